@@ -1,0 +1,236 @@
+// Runs one function of an IR file on the CPU, and prints or saves its results.
+
+#include "Inputs.h"
+#include "Npy.h"
+#include "Printing.h"
+
+#include "jagged/Compiler/Program.h"
+#include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
+#include "jagged/Support/ElementTypes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/WithColor.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::jagged;
+namespace cl = llvm::cl;
+
+namespace {
+
+enum class Pipeline : uint8_t { Tuned, Portable };
+
+struct Options {
+  cl::OptionCategory category{"jagged-run options"};
+  cl::opt<std::string> file{cl::Positional, cl::Required, cl::desc("<IR file>"), cl::cat(category)};
+  cl::list<std::string> positionalInputs{cl::Positional, cl::desc("<literal or .npy file>..."),
+                                         cl::cat(category)};
+  cl::list<std::string> namedInputs{"input", cl::desc("The next input: a literal or a .npy file"),
+                                    cl::value_desc("input"), cl::cat(category)};
+  /// A negative number looks like an unknown option.
+  cl::list<std::string> unknown{cl::Sink, cl::cat(category)};
+  cl::list<std::string> outputs{"output", cl::desc("Save the next result tensor as a .npy file"),
+                                cl::value_desc("path"), cl::cat(category)};
+  cl::opt<std::string> function{
+      "function", cl::desc("The function to run (default: main, or the only public one)"),
+      cl::value_desc("name"), cl::cat(category)};
+  cl::opt<Pipeline> pipeline{
+      "pipeline", cl::desc("The lowering to run"), cl::init(Pipeline::Tuned),
+      cl::values(clEnumValN(Pipeline::Tuned, "tuned", "The tuned CPU path (default)"),
+                 clEnumValN(Pipeline::Portable, "portable", "Plain loops, which report no faults")),
+      cl::cat(category)};
+  cl::opt<bool> canonicalize{"canonicalize",
+                             cl::desc("Use what types say about row lengths (default: true)"),
+                             cl::init(true), cl::cat(category)};
+  cl::opt<bool> checks{"checks",
+                       cl::desc("Report bad offsets, lengths and indices (default: true)"),
+                       cl::init(true), cl::cat(category)};
+  cl::opt<std::string> cpu{"cpu", cl::desc("An LLVM CPU name such as x86-64-v3 (default: native)"),
+                           cl::value_desc("name"), cl::init("native"), cl::cat(category)};
+  cl::opt<unsigned> vectorBytes{"vector-bytes",
+                                cl::desc("16, 32 or 64 (default: the widest of the CPU)"),
+                                cl::init(0), cl::cat(category)};
+};
+
+} // namespace
+
+static Expected<CpuOptions> getCpuOptions(const Options &options) {
+  CpuOptions result;
+  result.canonicalize = options.canonicalize;
+  result.checks = options.checks;
+  result.portable = options.pipeline == Pipeline::Portable;
+  result.cpu = options.cpu;
+  result.vectorBytes = options.vectorBytes;
+  if (!llvm::is_contained({0U, 16U, 32U, 64U}, result.vectorBytes))
+    return makeError("expected --vector-bytes to be 16, 32 or 64, found {0}", result.vectorBytes);
+  return result;
+}
+
+/// The inputs in the order of the command line, however each was spelled.
+static Expected<SmallVector<std::string>> getInputs(const Options &options) {
+  for (StringRef text : options.unknown)
+    if (text.find_first_of("0123456789.") != 1 && !text.starts_with_insensitive("-inf") &&
+        !text.starts_with_insensitive("-nan"))
+      return makeError("unknown option {0}; see --help", quote(text));
+  std::map<unsigned, std::string> byPosition;
+  auto add = [&](const cl::list<std::string> &list) {
+    for (auto [index, input] : llvm::enumerate(list))
+      byPosition[list.getPosition(index)] = input;
+  };
+  add(options.positionalInputs);
+  add(options.namedInputs);
+  add(options.unknown);
+  return llvm::to_vector(llvm::make_second_range(byPosition));
+}
+
+static Error loadSource(StringRef path, llvm::SourceMgr &sources) {
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    return makeError("cannot read '{0}': {1}", path, file.getError().message());
+  // MLIR's lexer does not skip a byte-order mark.
+  StringRef text = (*file)->getBuffer();
+  if (text.consume_front("\xEF\xBB\xBF"))
+    *file = llvm::MemoryBuffer::getMemBufferCopy(text, (*file)->getBufferIdentifier());
+  sources.AddNewSourceBuffer(std::move(*file), SMLoc());
+  return Error::success();
+}
+
+static Expected<func::FuncOp> findFunction(ModuleOp module, StringRef name) {
+  name.consume_front("@");
+  SmallVector<StringRef> names;
+  SmallVector<func::FuncOp> publicFunctions;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (function.isExternal())
+      continue;
+    if (function.getName() == (name.empty() ? "main" : name))
+      return function;
+    names.push_back(function.getName());
+    if (function.isPublic())
+      publicFunctions.push_back(function);
+  }
+  if (names.empty())
+    return makeError("the file defines no function");
+  if (!name.empty())
+    return makeError("no function is named '{0}'; the file defines: {1}", name,
+                     llvm::iterator_range(names));
+  if (publicFunctions.size() != 1)
+    return makeError("choose a function with --function; the file defines: {0}",
+                     llvm::iterator_range(names));
+  return publicFunctions.front();
+}
+
+/// The element type of each tensor that stands for one of `types`, if they can all be passed.
+static Expected<SmallVector<Type>> getElementTypes(ArrayRef<Type> types, StringRef role) {
+  SmallVector<Type> elementTypes;
+  for (auto [index, type] : llvm::enumerate(types)) {
+    for (Type storageType : getStorageTypes(type)) {
+      auto tensor = dyn_cast<RankedTensorType>(storageType);
+      elementTypes.push_back(tensor ? tensor.getElementType() : storageType);
+      if (!isElementType(elementTypes.back()) || (tensor && tensor.getRank() > kMaxRank))
+        return makeError("{0} {1} ({2}): expected a scalar, a layout, or a jagged or ranked tensor "
+                         "of scalars with at most {3} axes",
+                         role, index, type, kMaxRank);
+    }
+  }
+  return elementTypes;
+}
+
+static Expected<SmallVector<Array, 2>>
+invoke(const Program &program, MutableArrayRef<Array> arguments, ArrayRef<Type> elementTypes) {
+  SmallVector<DLTensor> tensors;
+  for (Array &argument : arguments)
+    tensors.push_back(argument.asDLTensor());
+  SmallVector<JaggedResult> results(jaggedFunctionResultCount(program.getFunction()));
+  if (jaggedInvoke(program.getFunction(), nullptr, tensors.data(), tensors.size(),
+                   results.data()) != JAGGED_OK)
+    return makeError("{0}", jaggedLastError());
+  SmallVector<Array, 2> arrays;
+  for (auto [type, result] : llvm::zip_equal(elementTypes, results))
+    arrays.push_back(Array::adopt(type, result.tensor));
+  return arrays;
+}
+
+static Error saveResults(ArrayRef<std::string> paths, ArrayRef<Array> results) {
+  for (auto [path, result] : llvm::zip_equal(paths, results))
+    if (Error error = writeNpy(path, result))
+      return withPlace("cannot save a result", std::move(error));
+  return Error::success();
+}
+
+static Error printResults(ArrayRef<Type> types, ArrayRef<Array> results) {
+  for (auto [index, type] : llvm::enumerate(types)) {
+    size_t count = getStorageTypes(type).size();
+    if (Error error = printResult(llvm::outs(), type, results.take_front(count)))
+      return withPlace("result " + Twine(index), std::move(error));
+    results = results.drop_front(count);
+  }
+  llvm::outs().flush();
+  std::error_code code = llvm::outs().error();
+  llvm::outs().clear_error();
+  return code ? makeError("cannot print the results: {0}", code.message()) : Error::success();
+}
+
+static Error run(const Options &options) {
+  Expected<SmallVector<std::string>> inputs = getInputs(options);
+  if (!inputs)
+    return inputs.takeError();
+  Expected<CpuOptions> cpuOptions = getCpuOptions(options);
+  if (!cpuOptions)
+    return cpuOptions.takeError();
+  llvm::SourceMgr sources;
+  if (Error error = loadSource(options.file, sources))
+    return error;
+
+  DialectRegistry registry;
+  registerCpuDialects(registry);
+  MLIRContext context(registry);
+  context.printOpOnDiagnostic(false);
+  SourceMgrDiagnosticHandler handler(sources, &context);
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module)
+    return makeError("'{0}' is not valid IR", options.file.getValue());
+  Expected<func::FuncOp> function = findFunction(*module, options.function);
+  if (!function)
+    return function.takeError();
+
+  // All that the command line can get wrong is found before the slow step, compiling.
+  FunctionType type = function->getFunctionType();
+  if (Error error = getElementTypes(type.getInputs(), "argument").takeError())
+    return error;
+  Expected<SmallVector<Type>> resultElements = getElementTypes(type.getResults(), "result");
+  if (!resultElements)
+    return resultElements.takeError();
+  if (!options.outputs.empty() && options.outputs.size() != resultElements->size())
+    return makeError("expected {0} --output path(s), one for each result tensor, found {1} (a "
+                     "jagged tensor is its values, then its offsets)",
+                     resultElements->size(), options.outputs.size());
+  Expected<SmallVector<Array, 2>> arguments = readArguments(type.getInputs(), *inputs);
+  if (!arguments)
+    return arguments.takeError();
+
+  std::unique_ptr<Program> program = Program::compile(*module, function->getName(), *cpuOptions);
+  if (!program)
+    return makeError("cannot compile '{0}'", function->getName());
+  Expected<SmallVector<Array, 2>> results = invoke(*program, *arguments, *resultElements);
+  if (!results)
+    return results.takeError();
+  return options.outputs.empty() ? printResults(type.getResults(), *results)
+                                 : saveResults(options.outputs, *results);
+}
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  Options options;
+  cl::HideUnrelatedOptions(options.category);
+  cl::ParseCommandLineOptions(argc, argv, "Runs one function of an IR file on the CPU.\n");
+  if (Error error = run(options)) {
+    llvm::WithColor::error(llvm::errs(), "jagged-run") << toString(std::move(error)) << '\n';
+    return 1;
+  }
+  return 0;
+}
