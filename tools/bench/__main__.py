@@ -1,0 +1,86 @@
+"""Times jagged beside its peers and prints a Markdown report.
+
+The exit status is 1 if jagged failed or gave a wrong result, or if a child process died.
+A missed target does not change it.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import peers
+from catalog import ROWS
+from records import Record
+from report import describe_machine, markdown, usable_cores
+from verdicts import judge
+
+
+def _row_id(text: str) -> str:
+    for row_id in ROWS:
+        if row_id.lower() == text.lower():
+            return row_id
+    raise argparse.ArgumentTypeError(f"unknown id {text!r}; choose from {', '.join(ROWS)}")
+
+
+def _thread_counts(text: str) -> list[int]:
+    words = [str(usable_cores()) if word == "all" else word for word in text.split(",")]
+    if not all(word.isdecimal() and int(word) > 0 for word in words):
+        raise argparse.ArgumentTypeError("expected positive counts or 'all', such as 1,all")
+    return sorted({int(word) for word in words})
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
+    parser.add_argument(
+        "ids", nargs="*", type=_row_id, metavar="ID", help=f"{', '.join(ROWS)} (default: all)"
+    )
+    parser.add_argument(
+        "--threads",
+        type=_thread_counts,
+        default="1,all",
+        help="thread counts, separated by commas (default: %(default)s)",
+    )
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every timing here")
+    arguments = parser.parse_intermixed_args()
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"no such directory: {arguments.json.parent}")
+    return arguments
+
+
+def _run_child(threads: int, row_ids: list[str]) -> tuple[list[Record], bool]:
+    """Thread pools are sized once in a process, so each count gets its own."""
+    with tempfile.NamedTemporaryFile("r") as output:
+        command = [sys.executable, str(Path(__file__).with_name("worker.py")), output.name]
+        status = subprocess.call(
+            [*command, *row_ids], env=peers.environment(threads), stdout=sys.stderr
+        )
+        if status != 0:
+            print(f"threads={threads}: the child ended with status {status}", file=sys.stderr)
+        return [Record.from_json(json.loads(line)) for line in output], status == 0
+
+
+def main() -> int:
+    arguments = _arguments()
+    row_ids = list(dict.fromkeys(arguments.ids or ROWS))
+    children = [_run_child(threads, row_ids) for threads in arguments.threads]
+    run = [record for records, _ in children for record in records]
+    complete = all(finished for _, finished in children)
+
+    machine = describe_machine()
+    print(markdown(machine, run))
+    if not complete:
+        print("\n**Incomplete:** a child process died, so some rows are missing.")
+    if arguments.json:
+        results = [{**asdict(record), "verdict": asdict(judge(record, run))} for record in run]
+        document = {**machine, "complete": complete, "results": results}
+        arguments.json.write_text(json.dumps(document, indent=2) + "\n")
+    failed = any(f.library == peers.JAGGED for record in run for f in record.failures)
+    return int(failed or not complete)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

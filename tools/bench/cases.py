@@ -1,0 +1,59 @@
+"""What a benchmark row is made of."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from inputs import Array
+
+Input = TypeVar("Input")
+Call = Callable[[], Any]
+Arrays = tuple[Array, ...]
+
+# The ways in which jagged itself is timed.
+CALL = "call"
+CONSTRUCTED = "constructor and call"
+SMALL = "call on a small input"
+
+
+def dense_result(result: Any) -> Arrays:
+    return (np.asarray(result),)
+
+
+def jagged_result(result: Any) -> Arrays:
+    compact = result.compact()
+    return np.asarray(compact.values), np.asarray(compact.lengths)
+
+
+@dataclass(frozen=True)
+class Candidate(Generic[Input]):
+    """One way to do a case's work with one library."""
+
+    library: str
+    way: str
+    # Converts an input, untimed, and returns the call to time.
+    bind: Callable[[Input], Call]
+    # Converts a result for comparison, untimed. None for yardsticks that do other work.
+    unpack: Callable[[Any], Arrays] | None = dense_result
+
+
+@dataclass(frozen=True)
+class Target:
+    speedup: float | None = None
+    of_copy: float | None = None
+    # The peer that `speedup` is against, where it is not the fastest one.
+    against: str | None = None
+    no_copy: bool = False
+    scales: bool = False
+
+
+@dataclass(frozen=True)
+class Case(Generic[Input]):
+    work: str
+    target: Target
+    inputs: Sequence[Input]
+    reference: Callable[[Input], Arrays]
+    candidates: Sequence[Candidate[Input]]
+    # The array that jagged's result should be a view of.
+    viewed: Callable[[Input], Array] | None = None

@@ -1,0 +1,26 @@
+"""The benchmark rows by id. Each yields its cases one at a time, as their inputs are large."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from cases import Case
+from rows_from_dense import from_dense
+from rows_gather import g2
+from rows_pad import p1, p2
+from rows_remap import r1
+from rows_select import g4, g5
+from rows_to_dense import t1, t2, t3, t4
+
+ROWS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
+    "T1": t1,
+    "T2": t2,
+    "T3": t3,
+    "T4": t4,
+    "from_dense": from_dense,
+    "P1": p1,
+    "P2": p2,
+    "G2": g2,
+    "G4": g4,
+    "G5": g5,
+    "R1": r1,
+}

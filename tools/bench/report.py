@@ -1,0 +1,112 @@
+"""Formats a run as Markdown."""
+
+import os
+import platform
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import peers
+from cases import CONSTRUCTED
+from records import Record, Timing
+from verdicts import MAX_GROWTH, MIN_SCALING, judge
+
+METHOD = f"""\
+- Times are medians in microseconds, ± half the interquartile range. They include allocating and
+  freeing the result, with each library's own allocator (torch's with huge pages on, as NumPy's
+  is by default). glibc reuses freed blocks under 32 MiB and maps larger ones afresh, for every
+  candidate alike. Each peer shows its fastest way.
+- "Speed-up" is the fastest peer's time over jagged's; "of copy" is jagged's time over copy's.
+- "Copy" writes an array of the output's size into a touched buffer. At 1 thread it is
+  single-threaded (`np.copyto`). At more, it is the faster of that and torch's threaded `copy_`.
+- "With constructor" adds `from_offsets` (and `assume` in T4), and is held against the same peer
+  time, since peers take bare arrays. Verdicts are on the call alone.
+- Heavy-tailed lengths follow a power law within the same range or total.
+- "No growth" allows {MAX_GROWTH}x, and "scaling" asks for {MIN_SCALING}x.
+- Not run: TorchRec, torch.compile, Paddle, tract, Arrow and Awkward."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _cpu_model() -> str:
+    path = Path("/proc/cpuinfo")
+    lines = path.read_text().splitlines() if path.exists() else []
+    fields = {key.strip(): value.strip() for key, _, value in (s.partition(":") for s in lines)}
+    if "model name" not in fields:
+        return platform.processor() or platform.machine()
+    # Virtual machines often hide the product name, but not the family.
+    return (
+        f"{fields['model name']} (family {fields.get('cpu family')}, model {fields.get('model')})"
+    )
+
+
+def describe_machine() -> dict[str, Any]:
+    versions = {"Python": platform.python_version(), **peers.versions()}
+    return {"cpu": _cpu_model(), "cores": usable_cores(), "versions": versions}
+
+
+def _time(timing: Timing | None) -> str:
+    if timing is None:
+        return "-"
+    median = timing.median_us
+    digits = 0 if median >= 100 else 1 if median >= 10 else 2
+    spread = (timing.upper_quartile_us - timing.lower_quartile_us) / 2 / median
+    return f"{median:,.{digits}f} ±{spread:.0%}"
+
+
+def _ratio(top: Timing | None, bottom: Timing | None) -> str:
+    return f"{top.median_us / bottom.median_us:.2f}x" if top and bottom else "-"
+
+
+def _table(rows: Sequence[dict[str, str]]) -> str:
+    widths = {name: max(len(name), 3, *(len(row[name]) for row in rows)) for name in rows[0]}
+    lines = [{name: name for name in widths}, {n: "-" * w for n, w in widths.items()}, *rows]
+    return "\n".join(
+        "| " + " | ".join(line[name].ljust(width) for name, width in widths.items()) + " |"
+        for line in lines
+    )
+
+
+def _target_row(record: Record, run: Sequence[Record]) -> dict[str, str]:
+    ours, constructed, peer = record.ours(), record.ours(CONSTRUCTED), record.fastest_peer()
+    verdict = judge(record, run)
+    return {
+        "Id": record.id,
+        "Work": record.work,
+        "jagged": _time(ours),
+        "Fastest peer": f"{peer.library} {_time(peer)}" if peer else "-",
+        "Speed-up": _ratio(peer, ours),
+        "Of copy": _ratio(ours, record.best(peers.COPY)),
+        "With constructor": (
+            f"{_time(constructed)} ({_ratio(peer, constructed)})" if constructed else "-"
+        ),
+        "Verdict": f"**{verdict.outcome}** {', '.join(verdict.details)}".strip(),
+    }
+
+
+def _peer_row(record: Record) -> dict[str, str]:
+    row = {"Id": record.id, "Work": record.work}
+    for library in peers.DISTRIBUTIONS:
+        row[library] = "failed" if library in record.absent() else _time(record.best(library))
+    copy = record.best(peers.COPY)
+    return row | {"Copy": f"{_time(copy)} {copy.way}" if copy else "failed"}
+
+
+def markdown(machine: dict[str, Any], run: Sequence[Record]) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
+    parts = ["# Benchmarks", f"{machine['cpu']}, {machine['cores']} cores. {versions}."]
+    for threads in sorted({record.threads for record in run}):
+        records = [record for record in run if record.threads == threads]
+        parts.append(f"## {threads} thread{'s' if threads > 1 else ''}")
+        parts.append(_table([_target_row(record, run) for record in records]))
+        parts.append(_table([_peer_row(record) for record in records]))
+    failures = dict.fromkeys(
+        f"- {record.id}, {failure.library} ({failure.way}): {failure.reason}"
+        for record in run
+        for failure in record.failures
+    )
+    if failures:
+        parts += ["## Failures", "\n".join(failures)]
+    return "\n\n".join([*parts, "## Method", METHOD])

@@ -1,0 +1,76 @@
+"""P1 and P2: constant padding of dense arrays."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import peers
+from cases import CALL, Call, Candidate, Case, Target, dense_result
+from inputs import Array, generators
+
+Pads = tuple[tuple[int, int], ...]
+
+
+def _ours(pads: Pads, array: Array) -> Call:
+    jagged = peers.jagged()
+    return lambda: jagged.pad(array, pads)
+
+
+def _numpy_assignment(pads: Pads, array: Array) -> Call:
+    axes = list(zip(array.shape, pads, strict=True))
+    shape = [low + size + high for size, (low, high) in axes]
+    interior = tuple(slice(low, low + size) for size, (low, _) in axes)
+
+    def call() -> Array:
+        result = np.zeros(shape, array.dtype)
+        result[interior] = array
+        return result
+
+    return call
+
+
+def _torch(pads: Pads, array: Array) -> Call:
+    pad, tensor = peers.torch().nn.functional.pad, peers.tensor(array)
+    innermost_first = [amount for pair in reversed(pads) for amount in pair]
+    return lambda: pad(tensor, innermost_first)
+
+
+def _tensorflow(pads: Pads, array: Array) -> Call:
+    tf = peers.tensorflow()
+    pad, tensor, paddings = tf.raw_ops.Pad, tf.constant(array), tf.constant(pads)
+    return lambda: pad(input=tensor, paddings=paddings)
+
+
+def _case(work: str, shape: tuple[int, ...], pads: Pads, target: Target) -> Case[Array]:
+    inputs: list[Array] = [rng.random(shape, np.float32) for rng in generators(4)]
+    lows_then_highs = np.array(pads, np.int64).T.reshape(-1)
+
+    @cache
+    def session() -> Any:
+        sample = inputs[0]
+        return peers.onnx_session("Pad", {"a": sample}, [lows_then_highs], np.pad(sample, pads))
+
+    def onnx_runtime(array: Array) -> Call:
+        return partial(session().run, ["result"], {"a": array})
+
+    candidates: list[Candidate[Array]] = [
+        Candidate(peers.JAGGED, CALL, partial(_ours, pads)),
+        Candidate(peers.ONNX_RUNTIME, "Pad", onnx_runtime, lambda r: dense_result(r[0])),
+        Candidate(peers.TENSORFLOW, "Pad", partial(_tensorflow, pads)),
+        Candidate(peers.TORCH, "pad", partial(_torch, pads)),
+        Candidate(peers.NUMPY, "pad", lambda array: lambda: np.pad(array, pads)),
+        Candidate(peers.NUMPY, "zeros and assignment", partial(_numpy_assignment, pads)),
+    ]
+    return Case(work, target, inputs, lambda array: (np.pad(array, pads),), candidates)
+
+
+def p1() -> Iterator[Case[Array]]:
+    pads = ((0, 0), (0, 0), (1, 1), (1, 1))
+    target = Target(speedup=1, of_copy=1.15)
+    yield _case("pad 1 x 3 x 640 x 640 by one cell", (1, 3, 640, 640), pads, target)
+
+
+def p2() -> Iterator[Case[Array]]:
+    pads = ((0, 0), (0, 0), (0, 1))
+    yield _case("pad 512 x 512 x 3 to 4 channels", (512, 512, 3), pads, Target(speedup=3))

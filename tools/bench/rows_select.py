@@ -1,0 +1,125 @@
+"""G4 and G5: rows of a jagged tensor."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import peers
+from cases import CALL, CONSTRUCTED, Arrays, Call, Candidate, Case, Target, jagged_result
+from inputs import SPREADS, Array, Rows, draw_lengths, generators, id_rows, split_total
+
+
+@dataclass(frozen=True)
+class Selection:
+    source: Rows
+    rows: Array
+
+
+def _by_slices(item: Selection) -> Arrays:
+    values, offsets = item.source.values, item.source.offsets
+    pieces = [values[offsets[row] : offsets[row + 1]] for row in item.rows]
+    return np.concatenate(pieces), item.source.lengths[item.rows]
+
+
+def _by_positions(item: Selection) -> Arrays:
+    lengths = item.source.lengths.take(item.rows)
+    ends = lengths.cumsum()
+    positions = (item.source.offsets.take(item.rows + 1) - ends).repeat(lengths)
+    positions += np.arange(ends[-1])
+    return item.source.values.take(positions), lengths
+
+
+def _ours(item: Selection) -> Call:
+    x, rows = peers.jagged().from_offsets(item.source.values, item.source.offsets), item.rows
+    return lambda: x[rows]
+
+
+def _ours_constructed(item: Selection) -> Call:
+    jagged, source, rows = peers.jagged(), item.source, item.rows
+    return lambda: jagged.from_offsets(source.values, source.offsets)[rows]
+
+
+def _fbgemm_select(item: Selection) -> Call:
+    operator = peers.fbgemm().jagged_index_select.default
+    values, lengths = peers.tensor(item.source.values[:, None]), peers.tensor(item.source.lengths)
+    rows = peers.tensor(item.rows)
+    return lambda: operator(values, lengths, rows)
+
+
+def _fbgemm_permute(item: Selection) -> Call:
+    operator = peers.fbgemm().permute_1D_sparse_data.default
+    values, lengths = peers.tensor(item.source.values), peers.tensor(item.source.lengths)
+    rows = peers.tensor(item.rows.astype(np.int32))
+    return lambda: operator(rows, lengths, values)
+
+
+def _torch_slices(item: Selection) -> Call:
+    cat, values = peers.torch().cat, peers.tensor(item.source.values)
+    offsets, lengths, rows = item.source.offsets, item.source.lengths, item.rows
+    return lambda: (cat([values[offsets[r] : offsets[r + 1]] for r in rows]), lengths[rows])
+
+
+def _tensorflow(item: Selection) -> Call:
+    tf = peers.tensorflow()
+    splits, values = [tf.constant(item.source.offsets)], tf.constant(item.source.values)
+    operator, rows = tf.raw_ops.RaggedGather, tf.constant(item.rows)
+    return lambda: operator(
+        params_nested_splits=splits, params_dense_values=values, indices=rows, OUTPUT_RAGGED_RANK=1
+    )
+
+
+def _values_and_lengths(result: Any) -> Arrays:
+    return np.asarray(result[0]).reshape(-1), np.asarray(result[1])
+
+
+def _lengths_and_values(result: Any) -> Arrays:
+    return np.asarray(result[1]), np.asarray(result[0])
+
+
+def _splits_and_values(result: Any) -> Arrays:
+    return np.asarray(result[1]), np.diff(result[0][0])
+
+
+_SHARED = [
+    Candidate(peers.JAGGED, CALL, _ours, jagged_result),
+    Candidate(peers.JAGGED, CONSTRUCTED, _ours_constructed, jagged_result),
+    Candidate(peers.FBGEMM, "permute_1D_sparse_data", _fbgemm_permute, _lengths_and_values),
+    Candidate(peers.TENSORFLOW, "RaggedGather", _tensorflow, _splits_and_values),
+]
+
+
+def g4() -> Iterator[Case[Selection]]:
+    candidates: list[Candidate[Selection]] = [
+        *_SHARED,
+        Candidate(peers.FBGEMM, "jagged_index_select", _fbgemm_select, _values_and_lengths),
+        Candidate(peers.NUMPY, "repeat and take", lambda s: lambda: _by_positions(s), tuple),
+    ]
+    for spread in SPREADS:
+        inputs = [
+            Selection(
+                id_rows(rng, draw_lengths(rng, 100_000, 20, spread)),
+                rng.integers(0, 100_000, 65_536),
+            )
+            for rng in generators(4)
+        ]
+        work = f"x[rows], 65,536 of 100,000 x [0 to 20], {spread}"
+        yield Case(work, Target(speedup=2), inputs, _by_slices, candidates)
+
+
+def g5() -> Iterator[Case[Selection]]:
+    candidates: list[Candidate[Selection]] = [
+        *_SHARED,
+        Candidate(peers.TORCH, "cat", _torch_slices, _values_and_lengths),
+        Candidate(peers.NUMPY, "concatenate", lambda s: lambda: _by_slices(s), tuple),
+    ]
+    for spread in SPREADS:
+        # Each row is taken four times, so that every input has the same output size.
+        inputs = [
+            Selection(
+                id_rows(rng, split_total(rng, 14, 7_800_000, spread)), rng.permutation(56) % 14
+            )
+            for rng in generators(3)
+        ]
+        work = f"x[rows], 56 from 14 rows of 7.8M in all, {spread}"
+        yield Case(work, Target(speedup=1, scales=True), inputs, _by_slices, candidates)

@@ -1,0 +1,58 @@
+"""Holds a record against its target."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from cases import SMALL
+from peers import COPY, JAGGED
+from records import Record, Timing
+from rows_to_dense import SMALL_ROWS
+
+# Two targets give no figure. These leave room for noise and no more.
+MAX_GROWTH = 1.5
+MIN_SCALING = 1.2
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # "met", "missed", "unmet" (something that the target needs did not run) or "no target".
+    outcome: str
+    details: list[str]
+
+
+def _checks(record: Record, ours: Timing, run: Sequence[Record]) -> Iterator[tuple[bool, str]]:
+    target = record.target
+    peer = record.best(target.against) if target.against else record.fastest_peer()
+    if target.speedup and peer:
+        yield peer.median_us / ours.median_us >= target.speedup, f"{target.speedup:g}x peer"
+    if target.of_copy and (copy := record.best(COPY)):
+        yield ours.median_us / copy.median_us <= target.of_copy, f"{target.of_copy:g}x of copy"
+    if target.no_copy and (small := record.ours(SMALL)):
+        growth = ours.median_us / small.median_us
+        yield growth <= MAX_GROWTH, f"no growth ({growth:.2f}x the time of {SMALL_ROWS:,} rows)"
+        yield bool(record.shares_memory), "shared memory"
+    if target.scales and record.threads > 1 and (serial := _serial(record, run)):
+        scaling = serial.median_us / ours.median_us
+        yield scaling >= MIN_SCALING, f"scaling ({scaling:.2f}x over 1 thread)"
+
+
+def _serial(record: Record, run: Sequence[Record]) -> Timing | None:
+    same = (r for r in run if (r.id, r.work, r.threads) == (record.id, record.work, 1))
+    return next((r.ours() for r in same), None)
+
+
+def judge(record: Record, run: Sequence[Record]) -> Verdict:
+    ours = record.ours()
+    if ours is None or any(failure.library == JAGGED for failure in record.failures):
+        return Verdict("unmet", ["jagged failed"])
+    gaps = [f"{library} not measured" for library in record.absent()]
+    if record.target.scales and record.threads > 1 and not _serial(record, run):
+        gaps.append("scaling needs a 1-thread run")
+    if gaps:
+        return Verdict("unmet", gaps)
+    checks = list(_checks(record, ours, run))
+    if not checks:
+        return Verdict("no target", [])
+    if all(passed for passed, _ in checks):
+        return Verdict("met", [name for _, name in checks])
+    return Verdict("missed", [name for passed, name in checks if not passed])
