@@ -1,0 +1,64 @@
+# Every target installs what it is missing: Debian's packages, then Python's into .venv.
+
+PYTHON ?= python3
+VENV := .venv/bin
+LLVM := /usr/lib/llvm-22/bin
+CXX_SOURCES = $(shell find include lib python test tools -name '*.cpp' -o -name '*.h' -o -name '*.c')
+
+.PHONY: build demo test lint format bench wheel packages clean
+
+build: build/build.ninja
+	cmake --build build
+
+demo: build
+	$(VENV)/python tools/demo $(if $(value TEXT),"$$DEMO_TEXT")
+# Through the environment, a file name stays text whatever characters it holds.
+demo: export override DEMO_TEXT := $(value TEXT)
+unexport TEXT
+
+test: build
+	ctest --test-dir build --verbose --no-tests=error
+
+lint: build/build.ninja
+	$(LLVM)/clang-format --dry-run --Werror $(CXX_SOURCES)
+	$(VENV)/ruff format --check
+	$(VENV)/ruff check
+	$(VENV)/mypy
+	cmake --build build --target jagged-headers
+	printf '%s\n' $(filter-out %.h,$(CXX_SOURCES)) | \
+	  xargs -P $$(nproc) -n 1 $(LLVM)/clang-tidy -p build --quiet
+
+format: .venv/installed
+	$(LLVM)/clang-format -i $(CXX_SOURCES)
+	$(VENV)/ruff check --fix-only --quiet
+	$(VENV)/ruff format
+
+bench: build .venv-bench/installed
+	PYTHONPATH=build/python .venv-bench/bin/python tools/bench $(BENCH_ARGS)
+
+wheel: | packages
+	CC=clang-22 CXX=clang++-22 $(PYTHON) -m pip wheel --no-deps --wheel-dir dist .
+
+clean:
+	rm -rf build dist
+
+packages:
+	@tools/install-packages.sh
+
+.venv/installed: requirements-dev.txt | packages
+	$(PYTHON) -m venv .venv
+	$(VENV)/pip install --quiet -r $<
+	$(VENV)/python -c 'import pathlib, site; \
+	  pathlib.Path(site.getsitepackages()[0], "jagged.pth").write_text("../../../../build/python")'
+	touch $@
+
+.venv-bench/installed: tools/bench/requirements.txt | packages
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet -r $<
+	touch $@
+
+# The compiler spends its time inside MLIR and LLVM, so -O1 costs it nothing and builds sooner.
+build/build.ninja: .venv/installed
+	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release \
+	  -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
+	  -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG" -DPython_EXECUTABLE="$$PWD/$(VENV)/python"
