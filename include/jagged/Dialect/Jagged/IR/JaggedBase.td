@@ -1,0 +1,125 @@
+// The dialect, its types and its enums.
+
+#ifndef JAGGED_BASE
+#define JAGGED_BASE
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+
+def Jagged_Dialect : Dialect {
+  let name = "jagged";
+  let cppNamespace = "::mlir::jagged";
+  let summary = "Tensors whose rows differ in length";
+  let description = [{
+    A jagged tensor is a dense tensor of values and a layout, which holds the offsets of each
+    jagged axis. Facts about the row lengths are part of the type, and the layout is an SSA value.
+
+    Axis 0 counts the rows, the jagged axes are numbered from 1, and the dense inner axes follow.
+    A constraint that static types decide fails verification. Otherwise it is a fault at run time.
+    A declared result type may say less than the inferred one, but never more.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
+  ];
+  let useDefaultTypePrinterParser = 1;
+  let hasConstantMaterializer = 1;
+  let extraClassDeclaration = [{
+    /// The unit attribute that lets a function argument have any strides.
+    static constexpr ::llvm::StringLiteral kStridedAttrName = "jagged.strided";
+
+  private:
+    void registerTypes();
+    void registerBytecode();
+  }];
+}
+
+class Jagged_Type<string name, string typeMnemonic> : TypeDef<Jagged_Dialect, name> {
+  let mnemonic = typeMnemonic;
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+def Jagged_LayoutType : Jagged_Type<"Layout", "layout"> {
+  let summary = "jagged layout";
+  let description = [{
+    The row structure of a jagged tensor: `!jagged.layout<?x[0 to 200], i32>` is the row count,
+    a bracket for each jagged axis, and the offset type if that is not `i64`.
+
+    | Bracket | Lengths |
+    | --- | --- |
+    | `[?]` | any |
+    | `[2 to 9]`, `[1 to ?]` | within bounds |
+    | `[20]` | all 20 |
+    | `[uniform]`, `[uniform 1 to 9]` | all equal, and known only at run time |
+
+    Offsets may be a window: `0 <= offsets[0] <= ... <= offsets[n] <=` the size of the next level.
+    Only what the window reaches counts. A fixed or uniform axis promises more: `offsets[i]` is
+    `i * length` and covers the next level exactly, so those offsets are not read.
+  }];
+  let parameters = (ins "int64_t":$rows, ArrayRefParameter<"RowLengths">:$levels,
+                        "IntegerType":$offsetType);
+  let builders = [
+    TypeBuilderWithInferredContext<(ins "int64_t":$rows, "ArrayRef<RowLengths>":$levels,
+                                        "IntegerType":$offsetType), [{
+      return $_get(offsetType.getContext(), rows, levels, offsetType);
+    }]>
+  ];
+  let extraClassDeclaration = [{
+    /// The number of jagged axes. Level `k` describes axis `k + 1`.
+    unsigned getDepth() const { return getLevels().size(); }
+    /// Whether every jagged axis is fixed or uniform.
+    bool isUniform() const;
+    /// The rows of `level`, or the items if it is the depth. It may be dynamic.
+    int64_t getStaticCount(unsigned level) const;
+    /// The length of the longest row of `level`. It may be dynamic.
+    int64_t getStaticMaxLength(unsigned level) const;
+    RankedTensorType getOffsetsType(unsigned level) const;
+  }];
+}
+
+def Jagged_TensorType : Jagged_Type<"JaggedTensor", "tensor"> {
+  let summary = "jagged tensor";
+  let description = [{
+    A layout, then dense inner axes and an element type: `!jagged.tensor<?x[0 to 200]x64xf32, i32>`.
+    At a function boundary it lowers to its values, then its offsets, outermost first.
+  }];
+  let parameters = (ins "LayoutType":$layout, ArrayRefParameter<"int64_t">:$innerShape,
+                        "Type":$elementType);
+  let builders = [
+    TypeBuilderWithInferredContext<(ins "LayoutType":$layout, "ArrayRef<int64_t>":$innerShape,
+                                        "Type":$elementType), [{
+      return $_get(layout.getContext(), layout, innerShape, elementType);
+    }]>
+  ];
+  let extraClassDeclaration = [{
+    unsigned getDepth() const { return getLayout().getDepth(); }
+    unsigned getRank() const { return 1 + getDepth() + getInnerShape().size(); }
+    RankedTensorType getValuesType() const;
+    /// The smallest dense shape that holds every item.
+    SmallVector<int64_t> getNaturalShape() const;
+    JaggedTensorType withLayout(LayoutType layout) const;
+  }];
+}
+
+def Jagged_Element : Type<CPred<"::mlir::jagged::isElementType($_self)">,
+    "integer, index, float, complex or per-tensor quantized type of at most 16 bytes">;
+def Jagged_Dense : RankedTensorOf<[Jagged_Element]>;
+def Jagged_Integer : Type<
+    CPred<"$_self.isIndex() || ($_self.isInteger() && $_self.getIntOrFloatBitWidth() > 1 && "
+          "$_self.getIntOrFloatBitWidth() <= 64)">, "index or integer of 2 to 64 bits">;
+def Jagged_Integers : RankedTensorOf<[Jagged_Integer]>;
+def Jagged_IntegerList : 1DTensorOf<[Jagged_Integer]>;
+def Jagged_Rows : AnyTypeOf<[Jagged_TensorType, Jagged_LayoutType]>;
+def Jagged_DenseOrJagged : AnyTypeOf<[Jagged_Dense, Jagged_TensorType]>;
+
+let cppNamespace = "::mlir::jagged" in {
+def Jagged_PadSide : I32EnumAttr<"PadSide", "where a short row is filled", [
+  I32EnumAttrCase<"Right", 0, "right">, I32EnumAttrCase<"Left", 1, "left">]>;
+def Jagged_Keep : I32EnumAttr<"Keep", "which items of a long row stay", [
+  I32EnumAttrCase<"First", 0, "first">, I32EnumAttrCase<"Last", 1, "last">]>;
+def Jagged_PadMode : I32EnumAttr<"PadMode", "what lies outside the input", [
+  I32EnumAttrCase<"Constant", 0, "constant">]>;
+}
+
+#endif // JAGGED_BASE

@@ -1,0 +1,30 @@
+// Elements as plain integers. In their own types they do not all move bit for bit: vectors of i1
+// pack bits, a choice between narrow floats quiets NaNs, and complex numbers form no vectors.
+
+#ifndef JAGGED_SUPPORT_BITS_H
+#define JAGGED_SUPPORT_BITS_H
+
+#include "jagged/Support/Emitter.h"
+
+namespace mlir::jagged {
+
+/// The stored bytes of a scalar, as one signless integer.
+Expr toBits(Emitter &emit, Value element);
+
+/// A vector of `type` that holds the bytes of the integer `bits` over and over.
+Value repeatBits(Emitter &emit, Value bits, VectorType type);
+
+/// A buffer as an address, in bytes, and its strides, in elements. It does not keep the buffer
+/// alive, so it belongs inside a kernel.
+struct RawBuffer {
+  RawBuffer(Emitter &emit, Value buffer);
+  Expr address;
+  Exprs sizes, strides;
+};
+
+/// The `!llvm.ptr` for an address.
+Value toPointer(Emitter &emit, Expr address, unsigned addressSpace = 0);
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_SUPPORT_BITS_H

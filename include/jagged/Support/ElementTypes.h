@@ -1,0 +1,25 @@
+// How elements are stored.
+
+#ifndef JAGGED_SUPPORT_ELEMENTTYPES_H
+#define JAGGED_SUPPORT_ELEMENTTYPES_H
+
+#include "mlir/IR/Types.h"
+
+#include <dlpack/dlpack.h>
+
+namespace mlir::jagged {
+
+/// Whether jagged ops can move `type`: an integer, index, float, complex or per-tensor
+/// `!quant.uniform` type of at most 16 bytes.
+bool isElementType(Type type);
+
+/// The bytes that one element takes in memory, a power of two. An i1 takes one byte.
+int64_t getElementBytes(Type type);
+
+/// The DLPack type of an element. Signless integers and `index` are signed, a quantized type is its
+/// storage type, and a type that DLPack lacks is an unsigned integer of its size.
+DLDataType getDLPackType(Type type);
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_SUPPORT_ELEMENTTYPES_H

@@ -1,0 +1,4 @@
+add_jagged_library(JaggedDialect
+  Bytecode.cpp Canonicalize.cpp Folds.cpp JaggedDialect.cpp JaggedOps.cpp JaggedTypes.cpp
+  TypeInference.cpp TypeSyntax.cpp
+  LINK JaggedSupport)

@@ -1,0 +1,41 @@
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Remarks.h"
+#include "mlir/Transforms/InliningUtils.h"
+
+#include "jagged/Dialect/Jagged/IR/JaggedOpsDialect.cpp.inc"
+
+namespace mlir::jagged {
+namespace {
+
+struct JaggedInliner : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final { return true; }
+};
+
+} // namespace
+
+void JaggedDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "jagged/Dialect/Jagged/IR/JaggedOps.cpp.inc"
+      >();
+  addInterfaces<JaggedInliner>();
+  registerTypes();
+  registerBytecode();
+}
+
+Operation *JaggedDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
+                                              Location loc) {
+  return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+void remarkOnForm(Operation *op, StringRef form, StringRef reason) {
+  remark::passed(op->getLoc(), remark::RemarkOpts::name(form).category("jagged"))
+      << remark::add("{0} takes the {1} form: {2}", op->getName().stripDialect(), form, reason);
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,77 @@
+// The ops' syntax, builders and accessors.
+
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+
+#include "jagged/Support/ElementTypes.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/Interfaces/ViewLikeInterface.h"
+
+namespace mlir::jagged {
+
+/// `sizes [1 = %width, 2 = %depth]`, or nothing.
+static ParseResult parseAxisSizes(OpAsmParser &parser, DenseI64ArrayAttr &axes,
+                                  SmallVectorImpl<OpAsmParser::UnresolvedOperand> &sizes) {
+  SmallVector<int64_t> numbers;
+  auto parseSize = [&] {
+    return failure(parser.parseInteger(numbers.emplace_back()) || parser.parseEqual() ||
+                   parser.parseOperand(sizes.emplace_back()));
+  };
+  if (succeeded(parser.parseOptionalKeyword("sizes")) &&
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseSize))
+    return failure();
+  axes = parser.getBuilder().getDenseI64ArrayAttr(numbers);
+  return success();
+}
+
+static void printAxisSizes(OpAsmPrinter &printer, Operation *, DenseI64ArrayAttr axes,
+                           OperandRange sizes) {
+  if (sizes.empty())
+    return;
+  printer << " sizes [";
+  llvm::interleaveComma(llvm::zip_equal(axes.asArrayRef(), sizes), printer, [&](auto entry) {
+    printer << std::get<0>(entry) << " = " << std::get<1>(entry);
+  });
+  printer << "]";
+}
+
+/// A rectangle may have any sizes, since its axes are cut or filled to fit.
+static bool hasSameRankAndElements(Type inferred, Type declared) {
+  auto dense = cast<RankedTensorType>(inferred);
+  auto other = dyn_cast<RankedTensorType>(declared);
+  return other && !other.getEncoding() && dense.getRank() == other.getRank() &&
+         dense.getElementType() == other.getElementType();
+}
+
+SmallVector<OpFoldResult> ToDenseOp::getRequestedShape() {
+  SmallVector<OpFoldResult> shape;
+  for (int64_t size : getType().getShape())
+    shape.push_back(ShapedType::isStatic(size) ? getAsIndexOpFoldResult(getContext(), size)
+                                               : OpFoldResult());
+  for (auto [axis, size] : llvm::zip_equal(getSizeAxes(), getSizes()))
+    shape[axis] = size;
+  return shape;
+}
+
+void PadOp::build(OpBuilder &builder, OperationState &state, Value input,
+                  ArrayRef<OpFoldResult> low, ArrayRef<OpFoldResult> high, Value fill) {
+  auto [staticLow, dynamicLow] = decomposeMixedValues(low);
+  auto [staticHigh, dynamicHigh] = decomposeMixedValues(high);
+  build(builder, state, input, dynamicLow, dynamicHigh, fill, staticLow, staticHigh);
+}
+
+SmallVector<OpFoldResult> PadOp::getMixedLow() {
+  return getMixedValues(getStaticLow(), getLow(), getContext());
+}
+
+SmallVector<OpFoldResult> PadOp::getMixedHigh() {
+  return getMixedValues(getStaticHigh(), getHigh(), getContext());
+}
+
+} // namespace mlir::jagged
+
+#include "jagged/Dialect/Jagged/IR/JaggedEnums.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "jagged/Dialect/Jagged/IR/JaggedOps.cpp.inc"

@@ -1,0 +1,314 @@
+// Result types, and the constraints that static types decide. The numbers are those of the op
+// descriptions.
+
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/CheckedArithmetic.h"
+
+namespace mlir::jagged {
+namespace {
+
+using Types = SmallVectorImpl<Type>;
+using OptionalLoc = std::optional<Location>;
+
+/// Words the violations of one op's constraints.
+template <typename Op>
+struct Constraints {
+  OptionalLoc loc;
+
+  template <typename... Parts>
+  LogicalResult violated(int number, const Parts &...parts) const {
+    return emitOptionalError(loc, "'", Op::getOperationName(), "' op ", parts..., " (C", number,
+                             ")");
+  }
+};
+
+bool differ(int64_t size, int64_t other) {
+  return ShapedType::isStatic(size) && ShapedType::isStatic(other) && size != other;
+}
+
+RankedTensorType denseType(Value value) { return cast<RankedTensorType>(value.getType()); }
+JaggedTensorType jaggedType(Value value) { return cast<JaggedTensorType>(value.getType()); }
+int64_t rowsOf(Value value) { return denseType(value).getDimSize(0); }
+
+LogicalResult add(Types &types, Type type) {
+  types.push_back(type);
+  return success();
+}
+
+/// A layout that knows nothing of its lengths, with a level for each of `lists`.
+template <typename Op>
+LogicalResult inferLayout(OptionalLoc loc, ValueRange lists, function_ref<int64_t()> rows,
+                          Types &types) {
+  if (lists.empty() || lists.size() >= kMaxRank)
+    return Constraints<Op>{loc}.violated(1, "expected 1 to ", kMaxRank - 1,
+                                         " jagged axes, but there are ", lists.size());
+  bool narrow = llvm::all_of(
+      lists, [](Value list) { return getElementTypeOrSelf(list).isSignlessInteger(32); });
+  return add(types,
+             LayoutType::get(rows(), SmallVector<RowLengths>(lists.size()),
+                             IntegerType::get(lists.front().getContext(), narrow ? 32 : 64)));
+}
+
+template <typename Op>
+LogicalResult checkJaggedAxis(OptionalLoc loc, Value input, uint64_t axis) {
+  unsigned depth = getLayoutType(input.getType()).getDepth();
+  if (axis < 1 || axis > depth)
+    return Constraints<Op>{loc}.violated(1, "expected a jagged axis from 1 to ", depth,
+                                         ", but it is ", static_cast<int64_t>(axis));
+  return success();
+}
+
+template <typename Op>
+LogicalResult checkFillType(OptionalLoc loc, Value fill, Type elementType) {
+  if (fill && getElementTypeOrSelf(fill) != elementType)
+    return Constraints<Op>{loc}.violated(3, "expected a fill of type ", elementType,
+                                         ", like the input, but it is ",
+                                         getElementTypeOrSelf(fill));
+  return success();
+}
+
+LogicalResult checkFillShape(OptionalLoc loc, ArrayRef<int64_t> fill, JaggedTensorType input) {
+  Constraints<ToDenseOp> constraints{loc};
+  ArrayRef<int64_t> inner = input.getInnerShape();
+  if (fill.size() > inner.size())
+    return constraints.violated(4, "expected a fill of at most ", inner.size(),
+                                " axes, like the inner shape, but it has ", fill.size());
+  for (auto [axis, size, innerSize] : llvm::enumerate(fill, inner.take_back(fill.size())))
+    if (size != 1 && differ(size, innerSize))
+      return constraints.violated(4, "expected the fill to broadcast to size ", innerSize,
+                                  " on axis ", input.getRank() - fill.size() + axis,
+                                  ", but it has size ", size);
+  return success();
+}
+
+} // namespace
+
+LogicalResult FromOffsetsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                              Types &types) {
+  for (auto [level, offsets] : llvm::enumerate(op.getOffsets()))
+    if (rowsOf(offsets) == 0)
+      return Constraints<FromOffsetsOp>{loc}.violated(2, "expected at least 1 offset for axis ",
+                                                      level + 1, ", but there are 0");
+  auto rows = [&] {
+    int64_t count = rowsOf(op.getOffsets().front());
+    return ShapedType::isDynamic(count) ? count : count - 1;
+  };
+  return inferLayout<FromOffsetsOp>(loc, op.getOffsets(), rows, types);
+}
+
+LogicalResult FromLengthsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                              Types &types) {
+  return inferLayout<FromLengthsOp>(
+      loc, op.getLengths(), [&] { return rowsOf(op.getLengths().front()); }, types);
+}
+
+LogicalResult FromRowIdsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                             Types &types) {
+  if (op.getIds().size() != op.getRows().size())
+    return Constraints<FromRowIdsOp>{loc}.violated(1, "expected ", op.getIds().size(),
+                                                   " row counts, one for each list of ids, but "
+                                                   "there are ",
+                                                   op.getRows().size());
+  return inferLayout<FromRowIdsOp>(loc, op.getIds(), [] { return ShapedType::kDynamic; }, types);
+}
+
+LogicalResult PackOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc, Adaptor op,
+                                       Types &types) {
+  Constraints<PackOp> constraints{loc};
+  RankedTensorType values = denseType(op.getValues());
+  auto layout = cast<LayoutType>(op.getLayout().getType());
+  if (int64_t most = kMaxRank - layout.getDepth(); values.getRank() < 1 || values.getRank() > most)
+    return constraints.violated(1, "expected values of 1 to ", most, " axes, but they have ",
+                                values.getRank());
+  if (int64_t items = layout.getStaticCount(layout.getDepth()); differ(items, values.getDimSize(0)))
+    return constraints.violated(2, "expected ", items, " values, which the layout covers, but ",
+                                "there are ", values.getDimSize(0));
+  return add(types, JaggedTensorType::get(layout, values.getShape().drop_front(),
+                                          values.getElementType()));
+}
+
+LogicalResult ValuesOp::inferReturnTypes(MLIRContext *, OptionalLoc, Adaptor op, Types &types) {
+  return add(types, jaggedType(op.getInput()).getValuesType());
+}
+
+LogicalResult LayoutOp::inferReturnTypes(MLIRContext *, OptionalLoc, Adaptor op, Types &types) {
+  return add(types, jaggedType(op.getInput()).getLayout());
+}
+
+LogicalResult OffsetsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                          Types &types) {
+  if (failed(checkJaggedAxis<OffsetsOp>(loc, op.getInput(), op.getAxis())))
+    return failure();
+  return add(types, getLayoutType(op.getInput().getType()).getOffsetsType(op.getAxis() - 1));
+}
+
+LogicalResult LengthsOp::inferReturnTypes(MLIRContext *, OptionalLoc, Adaptor op, Types &types) {
+  LayoutType layout = getLayoutType(op.getInput().getType());
+  return add(types, RankedTensorType::get(layout.getRows(), layout.getOffsetType()));
+}
+
+LogicalResult MaxLengthOp::verify() {
+  return checkJaggedAxis<MaxLengthOp>(getLoc(), getInput(), getAxis());
+}
+
+LogicalResult CompactOp::inferReturnTypes(MLIRContext *, OptionalLoc, Adaptor op, Types &types) {
+  return add(types, op.getInput().getType());
+}
+
+LogicalResult AssumeOp::verify() {
+  JaggedTensorType input = getInput().getType();
+  if (!refines(getType(), input) || getType().getInnerShape() != input.getInnerShape())
+    return emitOpError("expected a result type that only adds facts about the rows to ")
+           << input << ", but it is " << getType() << " (C1)";
+  return success();
+}
+
+LogicalResult CastOp::verify() {
+  if (!refines(getInput().getType(), getType()))
+    return emitOpError("expected a result type that only forgets facts of ")
+           << getInput().getType() << ", but it is " << getType() << " (C1)";
+  return success();
+}
+
+LogicalResult ToDenseOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                          Types &types) {
+  Constraints<ToDenseOp> constraints{loc};
+  JaggedTensorType input = jaggedType(op.getInput());
+  SmallVector<int64_t> shape = input.getNaturalShape();
+  ArrayRef<int64_t> axes = op.getSizeAxes();
+  if (axes.size() != op.getSizes().size())
+    return constraints.violated(2, "expected ", axes.size(), " sizes, one for each named axis, ",
+                                "but there are ", op.getSizes().size());
+  int64_t next = 0;
+  for (int64_t axis : axes) {
+    if (axis < next || axis >= input.getRank())
+      return constraints.violated(2, "expected sizes for ascending axes below the rank ",
+                                  input.getRank(), ", but one is for axis ", axis);
+    shape[axis] = ShapedType::kDynamic;
+    next = axis + 1;
+  }
+  if (failed(checkFillType<ToDenseOp>(loc, op.getFill(), input.getElementType())))
+    return failure();
+  if (op.getFill() && isa<RankedTensorType>(op.getFill().getType()) &&
+      failed(checkFillShape(loc, denseType(op.getFill()).getShape(), input)))
+    return failure();
+  return add(types, RankedTensorType::get(shape, input.getElementType()));
+}
+
+LogicalResult ToDenseOp::verify() {
+  Constraints<ToDenseOp> constraints{getLoc()};
+  JaggedTensorType input = getInput().getType();
+  RankedTensorType result = getType();
+  if (result.getRank() != input.getRank())
+    return constraints.violated(1, "expected a result of rank ", input.getRank(),
+                                ", like the input, but it has rank ", result.getRank());
+  if (result.getElementType() != input.getElementType())
+    return constraints.violated(1, "expected a result of element type ", input.getElementType(),
+                                ", like the input, but it is ", result.getElementType());
+  for (int64_t axis : getSizeAxes())
+    if (axis >= 0 && axis < result.getRank() && !result.isDynamicDim(axis))
+      return constraints.violated(2, "expected no size operand for axis ", axis,
+                                  ", which has the static size ", result.getDimSize(axis));
+  auto fill = getFill() ? dyn_cast<RankedTensorType>(getFill().getType()) : nullptr;
+  if (!fill || fill.getRank() == 0)
+    return success();
+  for (auto [axis, size] : llvm::enumerate(input.getInnerShape()))
+    if (unsigned resultAxis = 1 + input.getDepth() + axis;
+        differ(size, result.getDimSize(resultAxis)))
+      return constraints.violated(5, "expected a scalar fill to resize axis ", resultAxis, " from ",
+                                  size, " to ", result.getDimSize(resultAxis));
+  return success();
+}
+
+LogicalResult FromDenseOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                            Types &types) {
+  Constraints<FromDenseOp> constraints{loc};
+  RankedTensorType dense = denseType(op.getDense());
+  auto layout = cast<LayoutType>(op.getLayout().getType());
+  if (dense.getRank() <= layout.getDepth() || dense.getRank() > kMaxRank)
+    return constraints.violated(1, "expected a dense tensor of ", layout.getDepth() + 1, " to ",
+                                kMaxRank, " axes, but it has ", dense.getRank());
+  if (differ(dense.getDimSize(0), layout.getRows()))
+    return constraints.violated(2, "expected ", layout.getRows(),
+                                " dense rows, like the layout, but there are ",
+                                dense.getDimSize(0));
+  return add(types,
+             JaggedTensorType::get(layout, dense.getShape().drop_front(1 + layout.getDepth()),
+                                   dense.getElementType()));
+}
+
+LogicalResult PadOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
+  Constraints<PadOp> constraints{loc};
+  RankedTensorType input = denseType(op.getInput());
+  for (auto [amounts, operands] : {std::pair(op.getStaticLow(), op.getLow().size()),
+                                   std::pair(op.getStaticHigh(), op.getHigh().size())}) {
+    if (amounts.size() != input.getShape().size())
+      return constraints.violated(1, "expected amounts for ", input.getRank(),
+                                  " axes, like the input, but there are ", amounts.size());
+    if (size_t dynamic = llvm::count_if(amounts, ShapedType::isDynamic); dynamic != operands)
+      return constraints.violated(1, "expected ", dynamic, " dynamic amounts, but there are ",
+                                  operands);
+  }
+  if (failed(checkFillType<PadOp>(loc, op.getFill(), input.getElementType())))
+    return failure();
+
+  SmallVector<int64_t> shape;
+  for (auto [axis, size, low, high] :
+       llvm::enumerate(input.getShape(), op.getStaticLow(), op.getStaticHigh())) {
+    if (llvm::is_contained({size, low, high}, ShapedType::kDynamic)) {
+      shape.push_back(ShapedType::kDynamic);
+      continue;
+    }
+    std::optional<int64_t> growth = llvm::checkedAdd(low, high);
+    shape.push_back(growth ? llvm::checkedAdd(size, *growth).value_or(-1) : -1);
+    if (shape.back() < 0)
+      return constraints.violated(2, "expected a size from 0 to 2^63-1 on axis ", axis,
+                                  ", but it has size ", size, " and amounts ", low, " and ", high);
+  }
+  return add(types, RankedTensorType::get(shape, input.getElementType()));
+}
+
+LogicalResult GetItemOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                          Types &types) {
+  Constraints<GetItemOp> constraints{loc};
+  if (op.getIndices().size() != 1)
+    return constraints.violated(1, "expected 1 index, but there are ", op.getIndices().size());
+  RankedTensorType index = denseType(op.getIndices().front());
+  if (auto input = dyn_cast<JaggedTensorType>(op.getInput().getType())) {
+    if (index.getRank() != 1)
+      return constraints.violated(2, "expected an index of 1 axis, but it has ", index.getRank());
+    LayoutType layout = input.getLayout();
+    return add(types, input.withLayout(LayoutType::get(index.getDimSize(0), layout.getLevels(),
+                                                       layout.getOffsetType())));
+  }
+  RankedTensorType input = denseType(op.getInput());
+  if (input.getRank() == 0)
+    return constraints.violated(1, "expected an input of at least 1 axis, but it has 0");
+  SmallVector<int64_t> shape(index.getShape());
+  llvm::append_range(shape, input.getShape().drop_front());
+  return add(types, RankedTensorType::get(shape, input.getElementType()));
+}
+
+LogicalResult RemapOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
+  Constraints<RemapOp> constraints{loc};
+  Type input = op.getInput().getType();
+  auto ids = cast<RankedTensorType>(getStorageTypes(input).front());
+  auto integer = dyn_cast<IntegerType>(ids.getElementType());
+  if (!ids.getElementType().isIndex() &&
+      (!integer || integer.getWidth() < 2 || integer.getWidth() > 64))
+    return constraints.violated(1, "expected ids that are integers of 2 to 64 bits, but they are ",
+                                ids.getElementType());
+  if (differ(rowsOf(op.getSortedIds()), rowsOf(op.getSlots())))
+    return constraints.violated(2, "expected ", rowsOf(op.getSortedIds()),
+                                " slots, one for each sorted id, but there are ",
+                                rowsOf(op.getSlots()));
+  Type slot = op.getMissSlot().getType();
+  if (auto tensor = dyn_cast<JaggedTensorType>(input))
+    return add(types, JaggedTensorType::get(tensor.getLayout(), tensor.getInnerShape(), slot));
+  return add(types, RankedTensorType::get(ids.getShape(), slot));
+}
+
+} // namespace mlir::jagged

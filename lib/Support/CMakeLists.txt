@@ -1,0 +1,1 @@
+add_jagged_library(JaggedSupport Bits.cpp ElementTypes.cpp Emitter.cpp)

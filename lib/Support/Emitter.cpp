@@ -1,0 +1,163 @@
+#include "jagged/Support/Emitter.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::jagged {
+
+using Compare = arith::CmpIOp;
+using Is = arith::CmpIPredicate;
+
+Value Expr::resolve(Operand other) const {
+  return other.value ? other.value : emitter->constant(getType(), other.number);
+}
+
+template <typename Op, typename... Attrs>
+Expr Expr::apply(Operand other, Attrs... attrs) const {
+  return emitter->fold<Op>(attrs..., Value(*this), resolve(other));
+}
+
+Expr Expr::operator+(Operand other) const { return apply<arith::AddIOp>(other); }
+Expr Expr::operator-(Operand other) const { return apply<arith::SubIOp>(other); }
+Expr Expr::operator*(Operand other) const { return apply<arith::MulIOp>(other); }
+Expr Expr::operator/(Operand other) const { return apply<arith::DivUIOp>(other); }
+Expr Expr::operator%(Operand other) const { return apply<arith::RemUIOp>(other); }
+Expr Expr::operator&(Operand other) const { return apply<arith::AndIOp>(other); }
+Expr Expr::operator|(Operand other) const { return apply<arith::OrIOp>(other); }
+Expr Expr::operator~() const { return apply<arith::XOrIOp>(-1); }
+Expr Expr::operator<(Operand other) const { return apply<Compare>(other, Is::slt); }
+Expr Expr::operator<=(Operand other) const { return apply<Compare>(other, Is::sle); }
+Expr Expr::operator>(Operand other) const { return apply<Compare>(other, Is::sgt); }
+Expr Expr::operator>=(Operand other) const { return apply<Compare>(other, Is::sge); }
+Expr Expr::equals(Operand other) const { return apply<Compare>(other, Is::eq); }
+Expr Expr::differs(Operand other) const { return apply<Compare>(other, Is::ne); }
+Expr Expr::isBelow(Operand limit) const { return apply<Compare>(limit, Is::ult); }
+Expr Expr::isUpTo(Operand limit) const { return apply<Compare>(limit, Is::ule); }
+Expr Expr::min(Operand other) const { return apply<arith::MinSIOp>(other); }
+Expr Expr::max(Operand other) const { return apply<arith::MaxSIOp>(other); }
+Expr Expr::minUnsigned(Operand other) const { return apply<arith::MinUIOp>(other); }
+
+Expr Expr::when(Value condition, Operand otherwise) const {
+  return apply<arith::SelectOp>(otherwise, condition);
+}
+
+Expr Expr::to(Type type) const {
+  return (*emitter)(getValueOrCreateCastToIndexLike(emitter->builder, emitter->loc, type, *this));
+}
+
+OpFoldResult Expr::fold() const { return getAsOpFoldResult(Value(*this)); }
+
+std::optional<int64_t> Expr::getConstant() const { return getConstantIntValue(Value(*this)); }
+
+Exprs Emitter::wrap(ValueRange values) {
+  return llvm::map_to_vector(values, [&](Value value) { return (*this)(value); });
+}
+
+Expr Emitter::index(int64_t number) { return constant(builder.getIndexType(), number); }
+
+Expr Emitter::index(OpFoldResult number) {
+  return (*this)(getValueOrCreateConstantIndexOp(builder, loc, number));
+}
+
+Expr Emitter::constant(Type type, int64_t number) {
+  if (type.isIndex())
+    return (*this)(create<arith::ConstantIndexOp>(number));
+  APInt bits(getElementTypeOrSelf(type).getIntOrFloatBitWidth(), number, /*isSigned=*/true,
+             /*implicitTrunc=*/true);
+  return (*this)(createScalarOrSplatConstant(builder, loc, type, bits));
+}
+
+Expr Emitter::toIndex(Value integer) {
+  Type type = integer.getType();
+  if (type.isUnsignedInteger())
+    return fold<index::CastUOp>(builder.getIndexType(), integer);
+  if (type.isSignedInteger())
+    return fold<index::CastSOp>(builder.getIndexType(), integer);
+  return (*this)(integer).to(builder.getIndexType());
+}
+
+Expr Emitter::product(ArrayRef<Expr> factors) {
+  return std::accumulate(factors.begin(), factors.end(), index(1),
+                         [](Expr product, Expr factor) { return factor * product; });
+}
+
+Expr Emitter::linearize(ArrayRef<Expr> indices, ArrayRef<Expr> shape) {
+  Expr position = index(0);
+  for (auto [step, size] : llvm::zip_equal(indices, shape))
+    position = position * size + step;
+  return position;
+}
+
+Exprs Emitter::delinearize(Expr position, ArrayRef<Expr> shape) {
+  Exprs indices(shape.size(), position);
+  for (size_t axis = shape.size(); axis > 1; --axis) {
+    indices[axis - 1] = position % shape[axis - 1];
+    indices[0] = position = position / shape[axis - 1];
+  }
+  return indices;
+}
+
+// The callbacks of scf's builders are given this emitter's builder, so bodies simply go on using
+// it.
+
+void Emitter::ifThen(Value condition, function_ref<void()> then, function_ref<void()> otherwise) {
+  if (std::optional<int64_t> known = getConstantIntValue(condition)) {
+    if (function_ref<void()> taken = *known != 0 ? then : otherwise)
+      taken();
+    return;
+  }
+  auto branch = create<scf::IfOp>(condition, /*withElseRegion=*/bool(otherwise));
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(branch.thenBlock());
+  then();
+  if (otherwise) {
+    builder.setInsertionPointToStart(branch.elseBlock());
+    otherwise();
+  }
+}
+
+Exprs Emitter::ifElse(Value condition, function_ref<Values()> then,
+                      function_ref<Values()> otherwise) {
+  if (std::optional<int64_t> known = getConstantIntValue(condition))
+    return wrap(*known != 0 ? then() : otherwise());
+  auto branch = create<scf::IfOp>(
+      condition, [&](OpBuilder &, Location) { create<scf::YieldOp>(then()); },
+      [&](OpBuilder &, Location) { create<scf::YieldOp>(otherwise()); });
+  return wrap(branch.getResults());
+}
+
+void Emitter::loop(Value begin, Value end, Value step, function_ref<void(Expr)> body) {
+  loop(begin, end, step, {}, [&](Expr position, ArrayRef<Expr>) {
+    body(position);
+    return Values();
+  });
+}
+
+Exprs Emitter::loop(Value begin, Value end, Value step, ValueRange initial,
+                    function_ref<Values(Expr, ArrayRef<Expr>)> body) {
+  auto emitBody = [&](OpBuilder &, Location, Value position, ValueRange carried) {
+    create<scf::YieldOp>(body((*this)(position), wrap(carried)));
+  };
+  return wrap(create<scf::ForOp>(begin, end, step, initial, emitBody).getResults());
+}
+
+Expr Emitter::partitionPoint(Expr begin, Expr end, function_ref<Expr(Expr)> isBefore) {
+  auto emitTest = [&](OpBuilder &, Location, ValueRange range) {
+    create<scf::ConditionOp>((*this)(range[0]) < range[1], range);
+  };
+  auto emitStep = [&](OpBuilder &, Location, ValueRange range) {
+    Expr middle = ((*this)(range[0]) + range[1]) / 2;
+    Expr before = isBefore(middle);
+    Expr low = (middle + 1).when(before, range[0]);
+    create<scf::YieldOp>(Values{low, (*this)(range[1]).when(before, middle)});
+  };
+  Values range = {begin, end};
+  return (*this)(
+      create<scf::WhileOp>(TypeRange(ValueRange(range)), range, emitTest, emitStep).getResult(0));
+}
+
+} // namespace mlir::jagged
