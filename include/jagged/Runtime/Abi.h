@@ -1,0 +1,79 @@
+// What generated code and the runtime agree on. Hosts use jagged-c/Runtime.h instead.
+
+#ifndef JAGGED_RUNTIME_ABI_H
+#define JAGGED_RUNTIME_ABI_H
+
+#include "jagged-c/Runtime.h"
+
+#include <cstdint>
+
+namespace jagged::abi {
+
+/// Each fault has an axis, a row and three numbers, of which the comments name those in use.
+enum class Fault : uint8_t {
+  BadSpan = 1,     // start, end, items
+  BadWindow,       // start, end, items
+  NoOffsets,       //
+  NotCovered,      // rows, length or -1 if that is unknown, items
+  BadLength,       // length
+  OffsetOverflow,  // bits of the offset type
+  BadRowId,        // id, the id before it, rows
+  RowIdCount,      // rows, ids of the axis before
+  FalseLength,     // length, least, greatest
+  FalseRowCount,   // rows, assumed rows
+  NegativeSize,    // size
+  BadPadding,      // size, low, high
+  TooLarge,        //
+  FillShape,       // size of the fill, inner size
+  FillResize,      // inner size, size of the result
+  DenseRowCount,   // dense rows, rows of the layout
+  IndexOutOfRange, // index, rows, whether the index is unsigned
+  SlotCount,       // slots, sorted ids
+};
+
+/// The operands of `jaggedRuntimeFault`. A GPU's status buffer has them too, and then a word that
+/// the first thread with a fault sets to claim the buffer.
+inline constexpr int kFaultWords = 6;
+
+inline constexpr int64_t kVersion = 1;
+
+/// A signature is 64-bit words: these, and then for each argument and result its DLPack type code,
+/// its bits, its `Passing`, its rank and its sizes, of which a dynamic one is negative.
+enum HeaderWord : uint8_t { kVersionWord, kDeviceWord, kArgumentsWord, kResultsWord, kHeaderWords };
+enum class Passing : uint8_t { Scalar, Contiguous, Strided };
+
+/// Arguments and results are arrays of 64-bit words too. A tensor is a memref descriptor: its
+/// allocation, its data, an offset, its sizes and its strides. A scalar takes two words.
+inline constexpr int kScalarWords = 2;
+inline constexpr int64_t getDescriptorWords(int64_t rank) { return 3 + 2 * rank; }
+
+inline constexpr const char *kFunctionPrefix = "jagged_function_";
+inline constexpr const char *kAllocate = "jaggedRuntimeAllocate";
+inline constexpr const char *kFree = "jaggedRuntimeFree";
+inline constexpr const char *kFault = "jaggedRuntimeFault";
+inline constexpr const char *kParallelFor = "jaggedRuntimeParallelFor";
+inline constexpr const char *kAllocateOnDevice = "jaggedRuntimeAllocateOnDevice";
+inline constexpr const char *kReadDevice = "jaggedRuntimeReadDevice";
+inline constexpr const char *kWriteDevice = "jaggedRuntimeWriteDevice";
+inline constexpr const char *kGetStatusBuffer = "jaggedRuntimeGetStatusBuffer";
+inline constexpr const char *kLaunch = "jaggedRuntimeLaunch";
+
+} // namespace jagged::abi
+
+/// Its signature follows it in memory.
+struct JaggedFunction {
+  void (*entry)(const int64_t *arguments, int64_t *results);
+};
+
+// Generated code calls these. Outside a task, a fault or a failed allocation does not return: it
+// ends the `jaggedInvoke` that is under way. In a task, it does so once all tasks have finished.
+extern "C" {
+JAGGED_EXPORT void *jaggedRuntimeAllocate(size_t bytes);
+JAGGED_EXPORT void jaggedRuntimeFree(void *block);
+JAGGED_EXPORT void jaggedRuntimeFault(int64_t kind, int64_t axis, int64_t row, int64_t first,
+                                      int64_t second, int64_t third);
+JAGGED_EXPORT void jaggedRuntimeParallelFor(int64_t count, void (*task)(void *, int64_t),
+                                            void *data);
+}
+
+#endif // JAGGED_RUNTIME_ABI_H

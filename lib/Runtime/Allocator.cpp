@@ -1,0 +1,134 @@
+// The default allocator. Writing to fresh pages costs several times as much as the copies that fill
+// them, so large blocks are kept for the next result.
+
+#include "jagged-c/Runtime.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <mutex>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <utility>
+
+namespace jagged::runtime {
+namespace {
+
+constexpr size_t kAlignment = 64;
+constexpr size_t kLargeBytes = size_t{128} << 10;
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+constexpr size_t kMostKeptBytes = size_t{1} << 30;
+constexpr size_t kMostKeptBlocks = 64;
+
+size_t roundUp(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+/// There are eight sizes for each power of two, so results of similar sizes share blocks.
+size_t getBlockSize(size_t bytes) {
+  return roundUp(bytes, size_t{1} << (60 - __builtin_clzl(bytes)));
+}
+
+void *mapBlock(size_t size) {
+  size_t slack = size >= kHugePageBytes ? kHugePageBytes : 0;
+  void *mapped =
+      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED)
+    return nullptr;
+  if (slack == 0)
+    return mapped;
+  // Only aligned ranges get huge pages.
+  size_t head = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
+  char *block = static_cast<char *>(mapped) + head;
+  if (head != 0)
+    munmap(mapped, head);
+  munmap(block + size, slack - head);
+  madvise(block, size, MADV_HUGEPAGE);
+  return block;
+}
+
+class KeptBlocks {
+public:
+  static KeptBlocks &get() {
+    static KeptBlocks blocks;
+    return blocks;
+  }
+
+  /// The most recently freed block of `size`, which is the likeliest to be in a cache.
+  void *take(size_t size) {
+    std::scoped_lock lock(mutex);
+    for (size_t position = count; position-- > 0;)
+      if (blocks[position].second == size)
+        return remove(position).first;
+    return nullptr;
+  }
+
+  void keep(void *block, size_t size) {
+    if (size > kMostKeptBytes) {
+      munmap(block, size);
+      return;
+    }
+    std::scoped_lock lock(mutex);
+    while (count == kMostKeptBlocks || bytes + size > kMostKeptBytes)
+      releaseOldest();
+    blocks[count++] = {block, size};
+    bytes += size;
+  }
+
+  void releaseAll() {
+    std::scoped_lock lock(mutex);
+    while (count > 0)
+      releaseOldest();
+  }
+
+private:
+  using Block = std::pair<void *, size_t>;
+
+  KeptBlocks() {
+    auto unlock = [] { get().mutex.unlock(); };
+    pthread_atfork([] { get().mutex.lock(); }, unlock, unlock);
+  }
+
+  Block remove(size_t position) {
+    std::rotate(blocks.begin() + position, blocks.begin() + position + 1, blocks.begin() + count);
+    bytes -= blocks[--count].second;
+    return blocks[count];
+  }
+
+  void releaseOldest() {
+    auto [block, size] = remove(0);
+    munmap(block, size);
+  }
+
+  std::mutex mutex;
+  std::array<Block, kMostKeptBlocks> blocks;
+  size_t count = 0, bytes = 0;
+};
+
+void *allocate(void *, size_t bytes) {
+  if (bytes < kLargeBytes)
+    return std::aligned_alloc(kAlignment, roundUp(bytes, kAlignment));
+  if (bytes > PTRDIFF_MAX)
+    return nullptr;
+  size_t size = getBlockSize(bytes);
+  if (void *block = KeptBlocks::get().take(size))
+    return block;
+  if (void *block = mapBlock(size))
+    return block;
+  KeptBlocks::get().releaseAll();
+  return mapBlock(size);
+}
+
+void deallocate(void *, void *block, size_t bytes) {
+  if (bytes < kLargeBytes)
+    std::free(block);
+  else
+    KeptBlocks::get().keep(block, getBlockSize(bytes));
+}
+
+} // namespace
+} // namespace jagged::runtime
+
+JaggedAllocator jaggedDefaultAllocator() {
+  return {nullptr, jagged::runtime::allocate, jagged::runtime::deallocate};
+}
+
+void jaggedReleaseMemory() { jagged::runtime::KeptBlocks::get().releaseAll(); }

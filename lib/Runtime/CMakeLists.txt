@@ -1,0 +1,5 @@
+# It links no MLIR, so that compiled functions can run where there is none.
+add_library(JaggedRuntime STATIC Allocator.cpp Call.cpp Errors.cpp Executor.cpp Invoke.cpp
+            Signature.cpp)
+target_link_libraries(JaggedRuntime PRIVATE Eigen3::Eigen Threads::Threads)
+target_compile_options(JaggedRuntime PRIVATE -O2)

@@ -1,0 +1,81 @@
+#include "Executor.h"
+
+#include "Errors.h"
+
+#include <unsupported/Eigen/CXX11/ThreadPool>
+
+#include <charconv>
+#include <cstring>
+#include <pthread.h>
+#include <sched.h>
+
+namespace jagged::runtime {
+namespace {
+
+int getThreadCount() {
+  constexpr int kMostThreads = 1024;
+  const char *setting = std::getenv("JAGGED_NUM_THREADS");
+  if (setting == nullptr || *setting == '\0') {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  }
+  int count = 0;
+  const char *end = setting + std::strlen(setting);
+  if (std::from_chars(setting, end, count).ptr != end || count < 1 || count > kMostThreads)
+    throw makeError(JAGGED_INVALID_VALUE, "JAGGED_NUM_THREADS must be a number from 1 to ",
+                    kMostThreads, ", but it is '", setting, "'");
+  return count;
+}
+
+struct Helpers {
+  int count = getThreadCount() - 1;
+  std::unique_ptr<Eigen::ThreadPool> pool = count > 0 ? std::make_unique<Eigen::ThreadPool>(count)
+                                                      : nullptr;
+};
+
+/// The helpers are never destroyed: a child has none of its parent's threads to join, and at exit
+/// another thread may still be in a call.
+Helpers &getHelpers() {
+  static std::atomic<Helpers *> helpers = nullptr;
+  [[maybe_unused]] static int forgetsAtFork =
+      pthread_atfork(nullptr, nullptr, [] { helpers = nullptr; });
+  Helpers *existing = helpers.load();
+  if (existing != nullptr)
+    return *existing;
+  auto created = std::make_unique<Helpers>();
+  return helpers.compare_exchange_strong(existing, created.get()) ? *created.release() : *existing;
+}
+
+struct Job {
+  Job(int64_t count, void (*task)(void *, int64_t), void *data)
+      : count(count), task(task), data(data) {}
+
+  void work() {
+    int64_t done = 0;
+    for (int64_t number = next++; number < count; number = next++, ++done)
+      task(data, number);
+    finished += done;
+  }
+
+  const int64_t count;
+  void (*const task)(void *, int64_t);
+  void *const data;
+  std::atomic<int64_t> next = 0, finished = 0;
+};
+
+} // namespace
+
+void runOnPool(int64_t count, void (*task)(void *, int64_t), void *data) {
+  Helpers &helpers = getHelpers();
+  // The caller waits for tasks, never for a helper to wake, so a late helper must find the job.
+  auto job = std::make_shared<Job>(count, task, data);
+  std::vector<std::function<void()>> invitations(std::min<int64_t>(helpers.count, count - 1),
+                                                 [job] { job->work(); });
+  for (std::function<void()> &invitation : invitations)
+    helpers.pool->Schedule(std::move(invitation));
+  job->work();
+  while (job->finished < count)
+    std::this_thread::yield();
+}
+
+} // namespace jagged::runtime
