@@ -1,0 +1,43 @@
+// What the conversion to linalg tells the schedules about its loops. A loop without its tag still
+// means the same, and only runs more slowly.
+
+#ifndef JAGGED_CONVERSION_LOOPSHAPES_H
+#define JAGGED_CONVERSION_LOOPSHAPES_H
+
+#include "jagged/Support/Emitter.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace mlir::jagged {
+
+/// An `scf.forall` whose iterations, in order, write adjacent runs of one flat buffer, by at most
+/// a `linalg.fill` of the run and `linalg.copy` ops into parts of it. With equal runs, iteration
+/// `i` starts at `i` times the run length.
+inline constexpr StringLiteral kEqualRunsTag = "jagged.equal_runs";
+inline constexpr StringLiteral kPackedRunsTag = "jagged.packed_runs";
+
+/// An `scf.forall` of one axis, each of whose iterations is worth a thread.
+inline constexpr StringLiteral kTasksTag = "jagged.tasks";
+
+/// An `scf.for` from 0 that carries one sum, to which each iteration adds a term of its own. The
+/// sum stops at 2^63-1.
+inline constexpr StringLiteral kScanTag = "jagged.scan";
+
+/// On a function that hosts may call: its signature, in the words of the runtime's ABI.
+inline constexpr StringLiteral kEntryAttrName = "jagged.entry";
+
+/// Whether `op` reduces one axis to the unsigned maximum of a 64-bit value.
+bool isMaximum(linalg::LinalgOp op);
+
+/// Emits the value that iteration `position` of a bufferized maximum offers.
+Expr emitCandidate(Emitter &emit, linalg::LinalgOp maximum, Expr position);
+
+/// The outermost loops over data in `root`: its linalg ops, scans and `scf.forall` ops.
+SmallVector<Operation *> findDataLoops(Operation *root);
+
+/// Whether `op` is a call that reports a fault.
+bool isFaultReport(Operation *op);
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_CONVERSION_LOOPSHAPES_H

@@ -1,0 +1,95 @@
+// The passes, in the order in which the pipelines run them.
+
+#ifndef JAGGED_CONVERSION_PASSES
+#define JAGGED_CONVERSION_PASSES
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertJaggedToLinalgPass : Pass<"convert-jagged-to-linalg", "ModuleOp"> {
+  let summary = "Lowers jagged ops and types to linalg, tensor and scf";
+  let description = [{
+    Only upstream dialects remain, in signatures too. With the default options this is the form to
+    hand to another compiler: it guards its loads and reports nothing.
+  }];
+  let options = [
+    Option<"form", "form", "LoopForm", "LoopForm::Gather", "How loops are written", [{
+      ::llvm::cl::values(
+        clEnumValN(LoopForm::Gather, "gather", "a linalg.generic over the cells of the result"),
+        clEnumValN(LoopForm::Rows, "rows", "an scf.forall over rows, which copies and fills"),
+        clEnumValN(LoopForm::GpuRows, "gpu-rows", "the same, with no batching for CPU threads"))
+    }]>,
+    Option<"faults", "faults", "FaultReports", "FaultReports::None",
+           "Which faults are reported to the jagged runtime", [{
+      ::llvm::cl::values(
+        clEnumValN(FaultReports::None, "none", "none, so that the runtime is not needed"),
+        clEnumValN(FaultReports::Sizes, "sizes", "those that sizes alone decide"),
+        clEnumValN(FaultReports::All, "all", "those in the data as well"))
+    }]>
+  ];
+  let dependentDialects = [
+    "arith::ArithDialect", "complex::ComplexDialect", "func::FuncDialect", "index::IndexDialect",
+    "linalg::LinalgDialect", "math::MathDialect", "quant::QuantDialect", "scf::SCFDialect",
+    "tensor::TensorDialect"
+  ];
+}
+
+def JaggedBufferizePass : Pass<"jagged-bufferize", "ModuleOp"> {
+  let summary = "Bufferizes so that arguments are never written and views are never copied";
+  let description = [{
+    Quantized types become their storage types. Arguments are read-only, and contiguous unless they
+    are marked `jagged.strided`. Results keep the layout that they have. Each public function is
+    made private, so that deallocation does not clone its results, and records its signature in the
+    attribute `jagged.entry` for `--jagged-host-to-llvm`.
+  }];
+  let dependentDialects = [
+    "bufferization::BufferizationDialect", "linalg::LinalgDialect", "memref::MemRefDialect"
+  ];
+}
+
+def JaggedScheduleCpuPass : Pass<"jagged-schedule-cpu", "ModuleOp"> {
+  let summary = "Turns the bufferized row form into vectorized tasks";
+  let description = [{
+    Each loop over data becomes an `scf.forall` over tasks, whose body calls a kernel function.
+  }];
+  let options = [
+    Option<"vectorBytes", "vector-bytes", "unsigned", "16", "The width of a vector: 16, 32 or 64">
+  ];
+  let dependentDialects = [
+    "affine::AffineDialect", "complex::ComplexDialect", "func::FuncDialect", "LLVM::LLVMDialect",
+    "memref::MemRefDialect", "scf::SCFDialect", "vector::VectorDialect"
+  ];
+}
+
+def JaggedScheduleGpuPass : Pass<"jagged-schedule-gpu", "ModuleOp"> {
+  let summary = "Turns the bufferized row form into GPU kernels and their launches";
+  let description = [{
+    Each loop over data becomes a kernel of one `gpu.module`, whose threads stride over the work.
+    Buffers live on the device, and a load by the host becomes a read from it.
+  }];
+  let dependentDialects = [
+    "affine::AffineDialect", "complex::ComplexDialect", "func::FuncDialect", "gpu::GPUDialect",
+    "LLVM::LLVMDialect", "memref::MemRefDialect", "scf::SCFDialect", "vector::VectorDialect"
+  ];
+}
+
+def JaggedDeallocatePass : Pass<"jagged-deallocate", "ModuleOp"> {
+  let summary = "Runs ownership-based deallocation on the functions that own buffers";
+  let description = [{
+    Kernels own none, and upstream's pass would refuse their fences and launches.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "bufferization::BufferizationDialect", "memref::MemRefDialect",
+    "scf::SCFDialect"
+  ];
+}
+
+def JaggedHostToLlvmPass : Pass<"jagged-host-to-llvm", "ModuleOp"> {
+  let summary = "Connects host code to the runtime, and lowers it to the LLVM dialect";
+  let description = [{
+    Loops over tasks go to the executor and allocations to the allocator. Each entry `@name` gets a
+    `JaggedFunction` under the symbol `jagged_function_name`.
+  }];
+  let dependentDialects = ["cf::ControlFlowDialect", "LLVM::LLVMDialect"];
+}
+
+#endif // JAGGED_CONVERSION_PASSES

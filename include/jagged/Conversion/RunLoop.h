@@ -1,0 +1,83 @@
+// Reads a bufferized loop of equal or packed runs, for a schedule that writes it in its own way.
+
+#ifndef JAGGED_CONVERSION_RUNLOOP_H
+#define JAGGED_CONVERSION_RUNLOOP_H
+
+#include "jagged/Support/Bits.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace mlir::jagged {
+
+class RunLoop {
+public:
+  /// Nothing unless `loop` has the tag and the shape of a loop of runs. The fill becomes bits
+  /// here, so that kernels see only integers.
+  static std::optional<RunLoop> match(Emitter &emit, scf::ForallOp loop);
+
+  bool isPacked() const;
+  Type getElementType() const { return line.getType().getElementType(); }
+  int64_t getElementBytes() const;
+  /// The size of the flat result.
+  Expr emitCellCount(Emitter &emit) const;
+
+private:
+  friend class RunReader;
+
+  // The accessors of ops are not const.
+  mutable scf::ForallOp loop;
+  /// The whole run in the result.
+  mutable memref::SubViewOp line;
+  Value fill;
+  SmallVector<linalg::CopyOp, 2> copies;
+};
+
+/// The cells `[at, at + length)` of the result: `before` fills, `count` items, then more fills.
+struct Segment {
+  Expr at, length, before, count;
+  /// The line of the source, whose element `first` is the first item.
+  Expr lineAddress, lineLength, lineStride, first;
+  /// Whether that line exists. It may not if there are no items.
+  Expr hasLine;
+};
+
+/// Emits, inside a kernel, what the loop would do in one iteration.
+class RunReader {
+public:
+  RunReader(Emitter &emit, const RunLoop &loop);
+
+  struct Run {
+    /// The cell after the run.
+    Expr end;
+    SmallVector<Segment, 2> segments;
+  };
+  /// Reports the faults of the run as well.
+  Run read(ArrayRef<Expr> position) const;
+
+  /// The number of the first run from `from` on that ends after `cell`. It may be `runs`.
+  Expr findRunAt(Expr cell, Expr from) const;
+
+  Expr targetOf(Expr cell) const { return target.address + cell * elementBytes; }
+  /// The address of the item that goes to `cell`.
+  Expr sourceOf(const Segment &segment, Expr cell) const;
+
+  Emitter &emit;
+  const RunLoop &loop;
+  const int64_t elementBytes;
+  const RawBuffer target;
+  const Expr cells;
+  /// The bounds of the loop, and their product.
+  const Exprs counts;
+  const Expr runs;
+  /// The bits of the fill, or null if segments are all items.
+  const Value fill;
+
+private:
+  SmallVector<RawBuffer, 2> sources;
+};
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_CONVERSION_RUNLOOP_H

@@ -1,0 +1,60 @@
+// Whole lowerings, from the jagged dialect to the LLVM dialect.
+
+#ifndef JAGGED_PIPELINES_PIPELINES_H
+#define JAGGED_PIPELINES_PIPELINES_H
+
+#include "mlir/Support/LLVM.h"
+
+#include <optional>
+#include <string>
+
+namespace mlir {
+class DialectRegistry;
+class OpPassManager;
+} // namespace mlir
+
+namespace mlir::jagged {
+
+struct LoweringOptions {
+  /// Use what the types say about row lengths. Results are the same without.
+  bool canonicalize = true;
+  /// Report bad offsets, lengths, row ids, indices and facts. Accesses stay in bounds without.
+  bool checks = true;
+};
+
+struct CpuOptions : LoweringOptions {
+  /// Run the form that is handed to other compilers as plain loops. It reports nothing.
+  bool portable = false;
+  /// An LLVM CPU name such as `x86-64` or `x86-64-v3`, or `native`.
+  std::string cpu = "native";
+  /// 16, 32 or 64, or 0 for the widest vectors of `cpu`.
+  unsigned vectorBytes = 0;
+};
+
+struct NvvmOptions : LoweringOptions {
+  std::string chip = "sm_80";
+  /// `nvvm`, `isa`, `bin` or `fatbin`.
+  std::string format = "isa";
+};
+
+/// Reads options as `--jagged-to-llvm` takes them, such as `checks=false cpu=x86-64`.
+std::optional<CpuOptions> parseCpuOptions(StringRef text, raw_ostream &errors);
+
+/// `--jagged-to-llvm`. It runs on a module.
+void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options);
+
+/// `--jagged-to-nvvm`. It runs on a module.
+void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options);
+
+/// Adds the jagged dialect, and the dialects and interfaces that `--jagged-to-llvm` needs.
+void registerCpuDialects(DialectRegistry &registry);
+
+/// Adds those that `--jagged-to-nvvm` needs as well.
+void registerNvvmDialects(DialectRegistry &registry);
+
+/// Makes the passes and pipelines available by name.
+void registerPassesAndPipelines();
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_PIPELINES_PIPELINES_H

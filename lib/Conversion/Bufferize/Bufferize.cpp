@@ -1,0 +1,151 @@
+#include "jagged/Conversion/LoopShapes.h"
+#include "jagged/Conversion/Passes.h"
+#include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
+#include "jagged/Runtime/Abi.h"
+#include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Emitter.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::jagged {
+
+#define GEN_PASS_DEF_JAGGEDBUFFERIZEPASS
+#include "jagged/Conversion/Passes.h.inc"
+
+namespace {
+
+using bufferization::BufferizationDialect;
+using ::jagged::abi::Passing;
+
+bool isStrided(func::FuncOp function, unsigned argument) {
+  return argument < function.getNumArguments() &&
+         function.getArgAttr(argument, JaggedDialect::kStridedAttrName);
+}
+
+/// The words of the signature, unless a type has no place in the ABI.
+std::optional<SmallVector<int64_t>> encodeSignature(func::FuncOp function) {
+  SmallVector<int64_t> words = {::jagged::abi::kVersion, kDLCPU, function.getNumArguments(),
+                                function.getNumResults()};
+  for (auto [position, type] : llvm::enumerate(
+           llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    Type element = tensor ? tensor.getElementType() : type;
+    if (!isElementType(element))
+      return std::nullopt;
+    Passing passing = isStrided(function, position) ? Passing::Strided : Passing::Contiguous;
+    ArrayRef<int64_t> shape = tensor ? tensor.getShape() : ArrayRef<int64_t>();
+    words.append({getDLPackType(element).code, getDLPackType(element).bits,
+                  static_cast<int64_t>(tensor ? passing : Passing::Scalar),
+                  static_cast<int64_t>(shape.size())});
+    llvm::append_range(words, shape);
+  }
+  return words;
+}
+
+void prepareBoundary(func::FuncOp function) {
+  Builder builder(function.getContext());
+  for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    if (!tensor)
+      continue;
+    function.setArgAttr(position, BufferizationDialect::kWritableAttrName,
+                        builder.getBoolAttr(false));
+    if (!isStrided(function, position))
+      function.setArgAttr(position, BufferizationDialect::kBufferLayoutAttrName,
+                          AffineMapAttr::get(builder.getMultiDimIdentityMap(tensor.getRank())));
+  }
+  std::optional<SmallVector<int64_t>> signature = encodeSignature(function);
+  if (function.isPublic() && signature) {
+    function->setAttr(kEntryAttrName, builder.getDenseI64ArrayAttr(*signature));
+    function.setPrivate();
+  }
+}
+
+void useStorageTypes(ModuleOp module) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](quant::QuantizedType type) { return type.getStorageType(); });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true, /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+  module.walk([](quant::StorageCastOp cast) {
+    cast.replaceAllUsesWith(cast.getInput());
+    cast.erase();
+  });
+}
+
+/// Upstream's lowering of an expansion fails on two dynamic sizes, and divides by a size of 0.
+LogicalResult reinterpretInsteadOfExpand(memref::ExpandShapeOp op, PatternRewriter &rewriter) {
+  Emitter emit(rewriter, op.getLoc());
+  auto source = emit.create<memref::ExtractStridedMetadataOp>(op.getSrc());
+  SmallVector<OpFoldResult> sizes = op.getMixedOutputShape();
+  auto [staticStrides, staticOffset] = op.getType().getStridesAndOffset();
+  auto prefer = [&](int64_t known, Value computed) {
+    return ShapedType::isStatic(known) ? rewriter.getIndexAttr(known) : OpFoldResult(computed);
+  };
+  SmallVector<OpFoldResult> strides(sizes.size(), rewriter.getIndexAttr(1));
+  for (auto [group, innermost] :
+       llvm::zip_equal(op.getReassociationIndices(), source.getStrides())) {
+    Expr stride = emit(innermost);
+    for (int64_t axis : llvm::reverse(group)) {
+      strides[axis] = prefer(staticStrides[axis], stride);
+      stride = stride * emit.index(sizes[axis]);
+    }
+  }
+  rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
+      op, op.getType(), op.getSrc(), prefer(staticOffset, source.getOffset()), sizes, strides);
+  return success();
+}
+
+/// A strided `memref.copy` would become a call of upstream's slow `memrefCopy`.
+LogicalResult copyThroughLinalg(memref::CopyOp op, PatternRewriter &rewriter) {
+  if (op.getSource() != op.getTarget())
+    linalg::CopyOp::create(rewriter, op.getLoc(), op.getSource(), op.getTarget());
+  rewriter.eraseOp(op);
+  return success();
+}
+
+struct JaggedBufferize : impl::JaggedBufferizePassBase<JaggedBufferize> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    for (auto function : module.getOps<func::FuncOp>())
+      if (!function.isExternal())
+        prepareBoundary(function);
+    useStorageTypes(module);
+
+    bufferization::OneShotBufferizationOptions options;
+    options.bufferizeFunctionBoundaries = true;
+    options.setFunctionBoundaryTypeConversion(bufferization::LayoutMapOption::InferLayoutMap);
+    options.allowReturnAllocsFromLoops = true;
+    // The runtime's allocator aligns.
+    options.bufferAlignment = 0;
+    bufferization::BufferizationState state;
+    if (failed(bufferization::runOneShotModuleBufferize(module, options, state)))
+      return signalPassFailure();
+
+    // A slice that was written in place is copied to itself, which shows once equal views are one.
+    // Full canonicalization would do that too, but would reshape the loops that schedules match.
+    RewritePatternSet views(&getContext());
+    scf::ForOp::getCanonicalizationPatterns(views, &getContext());
+    views.add(reinterpretInsteadOfExpand);
+    (void)applyPatternsGreedily(module, std::move(views));
+    IRRewriter rewriter(&getContext());
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, module);
+    RewritePatternSet copies(&getContext());
+    copies.add(copyThroughLinalg);
+    (void)applyPatternsGreedily(module, std::move(copies));
+  }
+};
+
+} // namespace
+} // namespace mlir::jagged

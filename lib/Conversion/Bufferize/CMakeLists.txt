@@ -1,0 +1,1 @@
+add_jagged_library(JaggedBufferize Bufferize.cpp Deallocate.cpp LINK JaggedDialect)

@@ -1,0 +1,112 @@
+#include "RuntimeCalls.h"
+
+#include "jagged/Conversion/LoopShapes.h"
+#include "jagged/Conversion/Passes.h"
+#include "jagged/Runtime/Abi.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/Transforms/Transforms.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+namespace mlir::jagged {
+
+#define GEN_PASS_DEF_JAGGEDHOSTTOLLVMPASS
+#include "jagged/Conversion/Passes.h.inc"
+
+namespace {
+
+struct Entry {
+  StringAttr name, wrapper;
+  DenseI64ArrayAttr signature;
+};
+
+bool isTaskLoop(scf::ForallOp loop) {
+  auto call = dyn_cast<func::CallOp>(loop.getBody()->front());
+  return loop->hasAttr(kTasksTag) && loop.getRank() == 1 && loop.isNormalized() && call &&
+         call.getNumResults() == 0 && call->getNextNode() == loop.getTerminator();
+}
+
+struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    LowerToLLVMOptions options(&getContext());
+    options.useGenericFunctions = true;
+    LLVMTypeConverter converter(&getContext(), options);
+    // On x86 LLVM carries a bf16 as a float, and quiets its NaNs on the way back. By now it is only
+    // moved, never computed with.
+    converter.addConversion(
+        [](BFloat16Type type) { return IntegerType::get(type.getContext(), 16); });
+    SmallVector<Entry> entries = connectToRuntime(converter);
+    if (failed(convert(converter)))
+      return signalPassFailure();
+
+    SymbolTable symbols(module);
+    for (auto [generic, ours] : {std::pair("_mlir_memref_to_llvm_alloc", ::jagged::abi::kAllocate),
+                                 std::pair("_mlir_memref_to_llvm_free", ::jagged::abi::kFree)})
+      if (Operation *function = symbols.lookup(generic);
+          function && failed(symbols.rename(function, ours)))
+        return signalPassFailure();
+    for (const Entry &entry : entries)
+      emitFunctionRecord(module, entry.name, entry.wrapper, entry.signature);
+  }
+
+  SmallVector<Entry> connectToRuntime(const LLVMTypeConverter &converter) {
+    ModuleOp module = getOperation();
+    SymbolTable symbols(module);
+    SmallVector<Entry> entries;
+    for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
+      function.walk([&](scf::ForallOp loop) {
+        if (isTaskLoop(loop))
+          return lowerTasks(loop, converter, symbols);
+        IRRewriter rewriter(loop);
+        (void)scf::forallToForLoop(rewriter, loop);
+      });
+      if (auto signature = function->getAttrOfType<DenseI64ArrayAttr>(kEntryAttrName)) {
+        function->removeAttr(kEntryAttrName);
+        function.setPublic();
+        func::FuncOp wrapper = emitEntry(function, signature, converter, symbols);
+        entries.push_back({function.getSymNameAttr(), wrapper.getSymNameAttr(), signature});
+      }
+    }
+    for (auto function : module.getOps<func::FuncOp>())
+      if (function.isPrivate() && !function.isExternal())
+        function->setAttr("llvm.linkage",
+                          LLVM::LinkageAttr::get(&getContext(), LLVM::Linkage::Internal));
+    return entries;
+  }
+
+  LogicalResult convert(LLVMTypeConverter &converter) {
+    SymbolTableCollection symbols;
+    RewritePatternSet patterns(&getContext());
+    populateSCFToControlFlowConversionPatterns(patterns);
+    arith::populateArithToLLVMConversionPatterns(converter, patterns);
+    cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+    index::populateIndexToLLVMConversionPatterns(converter, patterns);
+    ub::populateUBToLLVMConversionPatterns(converter, patterns);
+    populateComplexToLLVMConversionPatterns(converter, patterns);
+    populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns, &symbols);
+    populateFuncToLLVMConversionPatterns(converter, patterns, &symbols);
+    populateMathToLLVMConversionPatterns(converter, patterns);
+    populateVectorToLLVMConversionPatterns(converter, patterns);
+
+    LLVMConversionTarget target(getContext());
+    target.addLegalOp<ModuleOp>();
+    addGpuCalls(converter, patterns, target);
+    return applyFullConversion(getOperation(), target, std::move(patterns));
+  }
+};
+
+} // namespace
+} // namespace mlir::jagged

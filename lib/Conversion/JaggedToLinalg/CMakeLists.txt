@@ -1,0 +1,4 @@
+add_jagged_library(JaggedToLinalg
+  Copies.cpp JaggedToLinalg.cpp Layout.cpp LinalgEmitter.cpp LowerDense.cpp
+  LowerGetItem.cpp LowerLayouts.cpp LowerPad.cpp LowerRemap.cpp Scan.cpp
+  LINK JaggedDialect)

@@ -1,0 +1,132 @@
+#include "Layout.h"
+
+namespace mlir::jagged {
+
+Layout::Layout(LinalgEmitter &emit, Type rowsType, ValueRange storage)
+    : emit(emit), type(getLayoutType(rowsType)),
+      values(isa<JaggedTensorType>(rowsType) ? storage.front() : nullptr),
+      offsets(storage.take_back(type.getDepth())), uniformLengths(type.getDepth()) {
+  for (auto [level, list] : llvm::enumerate(offsets)) {
+    Expr size = emit.dim(list, 0);
+    emit.checkSizes(size > 0, Fault::NoOffsets, static_cast<int64_t>(level) + 1);
+    counts.push_back(size.max(1) - 1);
+  }
+
+  unsigned last = getDepth() - 1;
+  if (values)
+    counts.push_back(emit.dim(values, 0));
+  else if (std::optional<int64_t> length = getFacts(last).getFixed())
+    counts.push_back((counts[last] * *length).max(0));
+  else if (getFacts(last).uniform)
+    counts.push_back(emit.load(offsets[last], counts[last]).max(0));
+  else
+    counts.push_back(emit.index(RowLengths::kUnbounded));
+
+  for (unsigned level : llvm::seq(getDepth()))
+    if (getFacts(level).uniform)
+      checkCover(level);
+}
+
+void Layout::checkCover(unsigned level) {
+  Expr rows = counts[level], items = counts[level + 1];
+  std::optional<int64_t> fixed = getFacts(level).getFixed();
+  Expr length = items / rows.max(1);
+  Expr covers = (length * rows).equals(items);
+  if (fixed)
+    covers = covers & (length.equals(*fixed) | rows.equals(0));
+  emit.checkSizes(covers, Fault::NotCovered, level + 1,
+                  {rows, emit.index(fixed.value_or(-1)), items});
+  // Where nothing is reported the call goes on, and a quotient can never reach past the items.
+  uniformLengths[level] = fixed && emit.faults != FaultReports::None ? emit.index(*fixed) : length;
+}
+
+Expr Layout::offset(unsigned level, Expr row) const {
+  if (getFacts(level).uniform)
+    return row * uniformLengths[level];
+  Value exists =
+      emit.faults == FaultReports::None ? emit.dim(offsets[level], 0) > 0 : emit.boolean(true);
+  return emit.ifElse(
+      exists, [&] { return Values{emit.load(offsets[level], row)}; },
+      [&] { return Values{emit.index(0)}; })[0];
+}
+
+Span Layout::readSpan(unsigned level, Expr row, Value present, bool reports) const {
+  auto read = [&]() -> Values {
+    if (getFacts(level).uniform)
+      return {offset(level, row), uniformLengths[level]};
+    Expr start = emit.load(offsets[level], row), end = emit.load(offsets[level], row + 1);
+    Expr valid = start.isUpTo(end) & end.isUpTo(counts[level + 1]);
+    if (reports)
+      emit.checkData(valid, Fault::BadSpan, level + 1, row, {start, end, counts[level + 1]});
+    return {start, (end - start).when(valid, 0)};
+  };
+  Exprs span = emit.ifElse(present ? present : emit.boolean(true), read,
+                           [&] { return Values(2, emit.index(0)); });
+  return {span[0], span[1]};
+}
+
+Span Layout::span(unsigned level, Expr row, Value present) const {
+  return readSpan(level, row, present, /*reports=*/true);
+}
+
+Span Layout::quietSpan(unsigned level, Expr row, Value present) const {
+  return readSpan(level, row, present, /*reports=*/false);
+}
+
+Span Layout::reach(unsigned level, Span rows) const {
+  if (getFacts(level).uniform)
+    return {offset(level, rows.start), rows.length * uniformLengths[level]};
+  Expr start = offset(level, rows.start), end = offset(level, rows.end());
+  Expr valid = start.isUpTo(end) & end.isUpTo(counts[level + 1]);
+  emit.checkData(valid, Fault::BadWindow, level + 1, rows.start, {start, end, counts[level + 1]});
+  return {start.when(valid, 0), (end - start).when(valid, 0)};
+}
+
+SmallVector<Span> Layout::windows(unsigned last) const {
+  SmallVector<Span> windows = {{emit.index(0), counts[0]}};
+  for (unsigned level : llvm::seq(last))
+    windows.push_back(reach(level, windows.back()));
+  return windows;
+}
+
+Expr Layout::findRow(unsigned level, Span rows, Expr item) const {
+  if (getFacts(level).uniform)
+    return (item / uniformLengths[level].max(1)).minUnsigned(rows.end());
+  return emit.partitionPoint(rows.start, rows.end(),
+                             [&](Expr row) { return emit.load(offsets[level], row + 1) <= item; });
+}
+
+Expr Layout::maxLength(unsigned level) const {
+  Span rows = windows(level).back();
+  if (getFacts(level).uniform)
+    return uniformLengths[level].when(rows.length > 0, 0);
+  return emit.maximum(offsets[level], rows, [&](Expr row) { return span(level, row).length; });
+}
+
+void Layout::validate(LayoutType claimed) const {
+  if (emit.faults != FaultReports::All)
+    return;
+  Span rows = {emit.index(0), counts[0]};
+  for (auto [level, claim] : llvm::enumerate(claimed.getLevels())) {
+    bool isKnown = getFacts(level).implies(claim);
+    auto checkRow = [&, level = level, claim = claim](Expr row) {
+      Expr length = span(level, row).length;
+      if (isKnown)
+        return length;
+      Expr least = emit.index(claim.min), greatest = emit.index(claim.max);
+      if (claim.uniform)
+        least = greatest = quietSpan(level, rows.start).length.clamp(least, greatest);
+      emit.checkData((length >= least) & (length <= greatest), Fault::FalseLength,
+                     static_cast<int64_t>(level) + 1, row, {length, least, greatest});
+      return length;
+    };
+    if (!isKnown || !getFacts(level).uniform)
+      emit.maximum(offsets[level], rows, checkRow);
+    // Past the last level this adds only the lone offset of no rows, which is not worth a GPU
+    // stall.
+    if (level + 1 < getDepth() || emit.form != LoopForm::GpuRows)
+      rows = reach(level, rows);
+  }
+}
+
+} // namespace mlir::jagged

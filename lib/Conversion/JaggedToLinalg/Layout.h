@@ -1,0 +1,59 @@
+// The one door to the buffers of a layout. Whatever the offsets hold, what it gives is in bounds.
+
+#ifndef JAGGED_CONVERSION_JAGGEDTOLINALG_LAYOUT_H
+#define JAGGED_CONVERSION_JAGGEDTOLINALG_LAYOUT_H
+
+#include "LinalgEmitter.h"
+
+#include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
+
+namespace mlir::jagged {
+
+class Layout {
+public:
+  /// `storage` stands for a value of `rowsType`, a jagged tensor or a layout. Emits the checks that
+  /// sizes alone decide.
+  Layout(LinalgEmitter &emit, Type rowsType, ValueRange storage);
+
+  unsigned getDepth() const { return type.getDepth(); }
+  const RowLengths &getFacts(unsigned level) const { return type.getLevels()[level]; }
+  /// Null for a layout alone.
+  Value getValues() const { return values; }
+  ValueRange getOffsets() const { return offsets; }
+
+  /// The rows that `level` stores, or the items if it is the depth.
+  Expr count(unsigned level) const { return counts[level]; }
+  /// The length of all rows of a uniform level.
+  Expr uniformLength(unsigned level) const { return uniformLengths[level]; }
+
+  /// Entry `row` of the offsets, unchecked. `row` may be `count(level)`.
+  Expr offset(unsigned level, Expr row) const;
+  /// The items of a row. A row that is bad, or not `present`, is empty. A bad one is reported.
+  Span span(unsigned level, Expr row, Value present = nullptr) const;
+  /// The same for a row that has been reported before.
+  Span quietSpan(unsigned level, Expr row, Value present = nullptr) const;
+  /// The rows that are reachable in each level up to `last`, and the items if that is the depth.
+  SmallVector<Span> windows(unsigned last) const;
+  /// The items that `rows` of `level` reach.
+  Span reach(unsigned level, Span rows) const;
+  /// The row among `rows` that holds `item`, or the end of `rows`.
+  Expr findRow(unsigned level, Span rows, Expr item) const;
+
+  Expr maxLength(unsigned level) const;
+  /// Checks every reachable row, and that it is as `claimed` says.
+  void validate(LayoutType claimed) const;
+
+private:
+  void checkCover(unsigned level);
+  Span readSpan(unsigned level, Expr row, Value present, bool reports) const;
+
+  LinalgEmitter &emit;
+  LayoutType type;
+  Value values;
+  Values offsets;
+  Exprs counts, uniformLengths;
+};
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_CONVERSION_JAGGEDTOLINALG_LAYOUT_H

@@ -1,0 +1,78 @@
+// Emits the tensors, checks and simple loop shapes that every lowering is built from.
+
+#ifndef JAGGED_CONVERSION_JAGGEDTOLINALG_LINALGEMITTER_H
+#define JAGGED_CONVERSION_JAGGEDTOLINALG_LINALGEMITTER_H
+
+#include "jagged/Conversion/Passes.h"
+#include "jagged/Runtime/Abi.h"
+#include "jagged/Support/Emitter.h"
+
+namespace mlir::jagged {
+
+using ::jagged::abi::Fault;
+
+/// Consecutive rows or items.
+struct Span {
+  Expr start, length;
+  Expr end() const { return start + length; }
+};
+
+class LinalgEmitter : public Emitter {
+public:
+  LinalgEmitter(OpBuilder &builder, Location loc, LoopForm form, FaultReports faults)
+      : Emitter(builder, loc), form(form), faults(faults) {}
+
+  /// Reports a fault that sizes alone decide. It is emitted outside loops, where it ends the call.
+  void checkSizes(Expr valid, Fault fault, int64_t axis, ArrayRef<Expr> numbers = {});
+  /// Reports a fault in the data. What follows must be safe whether or not `valid` holds.
+  void checkData(Expr valid, Fault fault, int64_t axis, Expr row, ArrayRef<Expr> numbers = {});
+
+  Expr dim(Value tensor, int64_t axis);
+  Exprs shapeOf(Value tensor);
+  /// An element of an integer tensor, as an index.
+  Expr load(Value tensor, ArrayRef<Expr> indices);
+  /// Zero, or the zero point of a quantized type.
+  Value zero(Type elementType);
+
+  /// Checks that a tensor of `shape` can be addressed.
+  void checkCapacity(ArrayRef<Expr> shape, Type elementType);
+  Value empty(ArrayRef<Expr> shape, Type elementType);
+  Value flatten(Value tensor);
+  Value unflatten(Value flat, ArrayRef<Expr> shape);
+  /// A part of a tensor of one axis, or of the line of a larger one that starts at `outer`.
+  Value slice(Value tensor, Span part, ArrayRef<Expr> outer = {});
+
+  /// A new tensor, given the element at each position.
+  Value generate(ArrayRef<Expr> shape, Type elementType,
+                 function_ref<Value(ArrayRef<Expr>)> element);
+  /// Gives each element of `target` a new value, given its old one and that of each of `inputs`.
+  Value update(Value target, ValueRange inputs, function_ref<Value(Expr, ValueRange)> element);
+  /// The greatest `measure` of the positions `range` in `list`, or 0.
+  Expr maximum(Value list, Span range, function_ref<Expr(Expr)> measure);
+
+  /// New contents for a part of a flat tensor.
+  struct Piece {
+    Value contents;
+    Span place;
+  };
+  /// An `scf.forall` over `counts` in which each iteration gives a piece of each of `targets`.
+  Values forall(StringRef tag, ArrayRef<Expr> counts, ValueRange targets,
+                function_ref<SmallVector<Piece>(ArrayRef<Expr>, ValueRange)> body);
+
+  const LoopForm form;
+  const FaultReports faults;
+
+private:
+  void report(Expr valid, Fault fault, int64_t axis, Expr row, ArrayRef<Expr> numbers);
+};
+
+/// The `count + 1` offsets of rows with the given lengths, none of which may be negative.
+Value emitOffsets(LinalgEmitter &emit, Expr count, IntegerType type, int64_t axis,
+                  function_ref<Expr(Expr)> lengthOf);
+
+/// Whether `tensor` will certainly be row-major without gaps, so that flattening it is free.
+bool isContiguous(Value tensor);
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_CONVERSION_JAGGEDTOLINALG_LINALGEMITTER_H

@@ -1,0 +1,157 @@
+// The ops that build, take apart and describe jagged tensors.
+
+#include "Layout.h"
+#include "Lowerings.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::jagged {
+
+Values lower(LinalgEmitter &emit, FromOffsetsOp op, Storage<FromOffsetsOp> operands) {
+  IntegerType type = op.getType().getOffsetType();
+  Values offsets = getPlain(operands.getOffsets());
+  for (Value &list : offsets)
+    if (getElementTypeOrSelf(list) != type)
+      list = emit.generate(emit.shapeOf(list), type,
+                           [&](ArrayRef<Expr> at) { return emit.load(list, at).to(type); });
+  return offsets;
+}
+
+Values lower(LinalgEmitter &emit, FromLengthsOp op, Storage<FromLengthsOp> operands) {
+  Values offsets;
+  for (Value lengths : getPlain(operands.getLengths())) {
+    auto axis = static_cast<int64_t>(offsets.size()) + 1;
+    auto lengthOf = [&](Expr row) {
+      Expr length = emit.load(lengths, row);
+      emit.checkData(length >= 0, Fault::BadLength, axis, row, length);
+      return length.max(0);
+    };
+    offsets.push_back(
+        emitOffsets(emit, emit.dim(lengths, 0), op.getType().getOffsetType(), axis, lengthOf));
+  }
+  return offsets;
+}
+
+static Value emitOffsetsFromRowIds(LinalgEmitter &emit, Value ids, Expr rows, IntegerType type,
+                                   int64_t axis) {
+  Expr zero = emit.index(0), items = emit.dim(ids, 0);
+  emit.checkSizes(rows >= 0, Fault::NegativeSize, axis - 1, rows);
+  emit.checkSizes(rows < RowLengths::kUnbounded, Fault::TooLarge, 0);
+  emit.checkSizes(items <= llvm::maxIntN(type.getWidth()), Fault::OffsetOverflow, axis,
+                  emit.index(type.getWidth()));
+  if (emit.faults == FaultReports::All)
+    emit.maximum(ids, {zero, items}, [&](Expr item) {
+      Expr id = emit.load(ids, item), before = emit.load(ids, item.max(1) - 1);
+      emit.checkData(id.isBelow(rows) & (before <= id), Fault::BadRowId, axis, item,
+                     {id, before, rows});
+      return id;
+    });
+  return emit.generate(rows.max(0) + 1, type, [&](ArrayRef<Expr> at) {
+    auto isEarlier = [&](Expr item) { return emit.load(ids, item) < at[0]; };
+    return emit.partitionPoint(zero, items, isEarlier).to(type);
+  });
+}
+
+Values lower(LinalgEmitter &emit, FromRowIdsOp op, Storage<FromRowIdsOp> operands) {
+  Values ids = getPlain(operands.getIds()), offsets;
+  for (auto [level, rows] : llvm::enumerate(emit.wrap(getPlain(operands.getRows())))) {
+    auto axis = static_cast<int64_t>(level) + 1;
+    if (level > 0) {
+      Expr above = emit.dim(ids[level - 1], 0);
+      emit.checkSizes(rows.equals(above), Fault::RowIdCount, axis, {rows, above});
+    }
+    offsets.push_back(
+        emitOffsetsFromRowIds(emit, ids[level], rows, op.getType().getOffsetType(), axis));
+  }
+  return offsets;
+}
+
+Values lower(LinalgEmitter &emit, PackOp op, Storage<PackOp> operands) {
+  Values storage = join(operands.getValues().front(), operands.getLayout());
+  LayoutType type = op.getLayout().getType();
+  if (type.getLevels().back().uniform && emit.faults != FaultReports::None) {
+    // Afterwards a uniform length is taken from the values, so they must be those of the offsets.
+    Layout layout(emit, type, operands.getLayout());
+    unsigned last = type.getDepth() - 1;
+    Expr items = emit.dim(storage.front(), 0);
+    emit.checkSizes(items.equals(layout.count(last + 1)), Fault::NotCovered, last + 1,
+                    {layout.count(last), layout.uniformLength(last), items});
+  }
+  return storage;
+}
+
+Values lower(LinalgEmitter &, ValuesOp, Storage<ValuesOp> operands) {
+  return {operands.getInput().front()};
+}
+
+Values lower(LinalgEmitter &, LayoutOp, Storage<LayoutOp> operands) {
+  return operands.getInput().drop_front();
+}
+
+Values lower(LinalgEmitter &, OffsetsOp op, Storage<OffsetsOp> operands) {
+  unsigned depth = getLayoutType(op.getInput().getType()).getDepth();
+  return {operands.getInput().take_back(depth)[op.getAxis() - 1]};
+}
+
+Values lower(LinalgEmitter &emit, LengthsOp op, Storage<LengthsOp> operands) {
+  Layout layout(emit, op.getInput().getType(), operands.getInput());
+  Type type = op.getType().getElementType();
+  return {emit.generate(layout.count(0), type,
+                        [&](ArrayRef<Expr> at) { return layout.span(0, at[0]).length.to(type); })};
+}
+
+Values lower(LinalgEmitter &emit, RowCountOp op, Storage<RowCountOp> operands) {
+  Layout layout(emit, op.getInput().getType(), operands.getInput());
+  Expr rows = layout.count(0);
+  if (emit.faults != FaultReports::None)
+    return {rows};
+  // A reshape relies on this count. With no fault to stop it, rows that lack values must not exist.
+  for (unsigned level : llvm::seq(layout.getDepth()))
+    if (std::optional<int64_t> length = layout.getFacts(level).getFixed())
+      rows = rows.when(layout.count(level) * *length <= layout.count(level + 1), 0);
+  return {rows};
+}
+
+Values lower(LinalgEmitter &emit, MaxLengthOp op, Storage<MaxLengthOp> operands) {
+  return {Layout(emit, op.getInput().getType(), operands.getInput()).maxLength(op.getAxis() - 1)};
+}
+
+/// The storage of only what `layout` reaches.
+static Values emitCompact(LinalgEmitter &emit, const Layout &layout, Type offsetType) {
+  SmallVector<Span> windows = layout.windows(layout.getDepth());
+  SmallVector<OpFoldResult> sizes = getAsOpFoldResult(toValues(emit.shapeOf(layout.getValues())));
+  SmallVector<OpFoldResult> starts(sizes.size(), emit.builder.getIndexAttr(0));
+  SmallVector<OpFoldResult> steps(sizes.size(), emit.builder.getIndexAttr(1));
+  starts.front() = windows.back().start;
+  sizes.front() = windows.back().length;
+  Values storage = {emit.create<tensor::ExtractSliceOp>(layout.getValues(), starts, sizes, steps)};
+  for (unsigned level : llvm::seq(layout.getDepth()))
+    storage.push_back(emit.generate(windows[level].length + 1, offsetType, [&](ArrayRef<Expr> at) {
+      Expr offset = layout.offset(level, windows[level].start + at[0]);
+      return (offset - windows[level + 1].start).to(offsetType);
+    }));
+  return storage;
+}
+
+Values lower(LinalgEmitter &emit, AssumeOp op, Storage<AssumeOp> operands) {
+  Layout layout(emit, op.getInput().getType(), operands.getInput());
+  LayoutType claimed = op.getType().getLayout();
+  if (ShapedType::isStatic(claimed.getRows()))
+    emit.checkSizes(layout.count(0).equals(claimed.getRows()), Fault::FalseRowCount, 0,
+                    {layout.count(0), emit.index(claimed.getRows())});
+  layout.validate(claimed);
+  for (auto [level, claim] : llvm::enumerate(claimed.getLevels()))
+    if (claim.uniform && !layout.getFacts(level).uniform)
+      return emitCompact(emit, layout, claimed.getOffsetType());
+  return operands.getInput();
+}
+
+Values lower(LinalgEmitter &, CastOp, Storage<CastOp> operands) { return operands.getInput(); }
+
+Values lower(LinalgEmitter &emit, CompactOp op, Storage<CompactOp> operands) {
+  return emitCompact(emit, Layout(emit, op.getInput().getType(), operands.getInput()),
+                     op.getType().getLayout().getOffsetType());
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,49 @@
+// The lowering of each op. It is given the storage of the op's operands, and gives that of its
+// result, in any static shape that can be cast to the right one.
+
+#ifndef JAGGED_CONVERSION_JAGGEDTOLINALG_LOWERINGS_H
+#define JAGGED_CONVERSION_JAGGEDTOLINALG_LOWERINGS_H
+
+#include "LinalgEmitter.h"
+
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+
+namespace mlir::jagged {
+
+template <typename Op>
+using Storage = typename Op::template GenericAdaptor<ArrayRef<ValueRange>>;
+
+Values lower(LinalgEmitter &emit, FromOffsetsOp op, Storage<FromOffsetsOp> operands);
+Values lower(LinalgEmitter &emit, FromLengthsOp op, Storage<FromLengthsOp> operands);
+Values lower(LinalgEmitter &emit, FromRowIdsOp op, Storage<FromRowIdsOp> operands);
+Values lower(LinalgEmitter &emit, PackOp op, Storage<PackOp> operands);
+Values lower(LinalgEmitter &emit, ValuesOp op, Storage<ValuesOp> operands);
+Values lower(LinalgEmitter &emit, LayoutOp op, Storage<LayoutOp> operands);
+Values lower(LinalgEmitter &emit, OffsetsOp op, Storage<OffsetsOp> operands);
+Values lower(LinalgEmitter &emit, LengthsOp op, Storage<LengthsOp> operands);
+Values lower(LinalgEmitter &emit, RowCountOp op, Storage<RowCountOp> operands);
+Values lower(LinalgEmitter &emit, MaxLengthOp op, Storage<MaxLengthOp> operands);
+Values lower(LinalgEmitter &emit, AssumeOp op, Storage<AssumeOp> operands);
+Values lower(LinalgEmitter &emit, CastOp op, Storage<CastOp> operands);
+Values lower(LinalgEmitter &emit, CompactOp op, Storage<CompactOp> operands);
+Values lower(LinalgEmitter &emit, ToDenseOp op, Storage<ToDenseOp> operands);
+Values lower(LinalgEmitter &emit, FromDenseOp op, Storage<FromDenseOp> operands);
+Values lower(LinalgEmitter &emit, PadOp op, Storage<PadOp> operands);
+Values lower(LinalgEmitter &emit, GetItemOp op, Storage<GetItemOp> operands);
+Values lower(LinalgEmitter &emit, RemapOp op, Storage<RemapOp> operands);
+
+/// The storage of operands that are not jagged, and so are one value each.
+inline Values getPlain(ArrayRef<ValueRange> operands) {
+  return llvm::map_to_vector(operands, [](ValueRange operand) { return operand.front(); });
+}
+
+/// The storage of a jagged tensor.
+inline Values join(Value values, ValueRange offsets) {
+  Values storage = {values};
+  llvm::append_range(storage, offsets);
+  return storage;
+}
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_CONVERSION_JAGGEDTOLINALG_LOWERINGS_H

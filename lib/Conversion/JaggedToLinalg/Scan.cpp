@@ -1,0 +1,106 @@
+// Offsets from lengths.
+
+#include "LinalgEmitter.h"
+
+#include "jagged/Conversion/LoopShapes.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace mlir::jagged {
+namespace {
+
+/// Sums stop at the largest offset instead of wrapping, so offsets ascend even after a fault.
+class Scan {
+public:
+  Scan(LinalgEmitter &emit, Expr count, IntegerType type, int64_t axis,
+       function_ref<Expr(Expr)> lengthOf)
+      : emit(emit), count(count), type(type), axis(axis), lengthOf(lengthOf),
+        largestOffset(std::min(llvm::maxIntN(type.getWidth()), kLargestSum - 1)),
+        zero(emit.index(0)), one(emit.index(1)), size(count + 1), target(emit.empty(size, type)) {}
+
+  Value emitOneLoop() {
+    Value offsets = emitLoop({zero, size}, target, /*checks=*/true)[1];
+    offsets.getDefiningOp()->setDiscardableAttr(kScanTag, emit.builder.getUnitAttr());
+    return offsets;
+  }
+
+  /// Chunks are summed on their own, and then each is raised by those before it.
+  Value emitChunks() {
+    // Each chunk adds up all earlier ones, which is cheap only while there are few.
+    constexpr int64_t kLeastChunk = 16384, kMostChunks = 128;
+    Expr chunk = size.ceilDiv(kMostChunks).max(kLeastChunk), chunks = size.ceilDiv(chunk);
+    auto spanOf = [&](Expr number) {
+      return Span{number * chunk, chunk.min(size - number * chunk)};
+    };
+    Type index = emit.builder.getIndexType();
+
+    Values targets = {target, emit.empty(chunks, index)};
+    Values summed =
+        emit.forall(kTasksTag, chunks, targets, [&](ArrayRef<Expr> at, ValueRange outs) {
+          Span part = spanOf(at[0]), own = {at[0], one};
+          Exprs last = emitLoop(part, emit.slice(outs[0], part), /*checks=*/false);
+          Value sum = emit.create<tensor::InsertOp>(last[0], emit.slice(outs[1], own), zero);
+          return SmallVector<LinalgEmitter::Piece>{{last[1], part}, {sum, own}};
+        });
+
+    Value bases = emit.generate(chunks, index, [&](ArrayRef<Expr> at) {
+      Expr base = emit.loop(zero, at[0], one, zero, [&](Expr earlier, ArrayRef<Expr> carried) {
+        return Values{add(carried[0], emit.load(summed[1], earlier))};
+      })[0];
+      check(add(base, emit.load(summed[1], at)));
+      return base;
+    });
+
+    return emit.forall(kTasksTag, chunks - 1, summed[0], [&](ArrayRef<Expr> at, ValueRange outs) {
+      Span part = spanOf(at[0] + 1);
+      Expr base = emit.load(bases, at[0] + 1);
+      Value raised = emit.update(emit.slice(outs[0], part), {}, [&](Expr offset, ValueRange) {
+        return toOffset(add(base, emit.toIndex(offset)));
+      });
+      return SmallVector<LinalgEmitter::Piece>{{raised, part}};
+    })[0];
+  }
+
+private:
+  static constexpr int64_t kLargestSum = std::numeric_limits<int64_t>::max();
+
+  static Expr add(Expr sum, Expr more) { return (sum + more).minUnsigned(kLargestSum); }
+  Expr toOffset(Expr sum) const { return sum.min(largestOffset).to(type); }
+  void check(Expr sum) {
+    emit.checkData(sum <= largestOffset, Fault::OffsetOverflow, axis, zero,
+                   emit.index(type.getWidth()));
+  }
+
+  /// Gives the sum of `rows`, and `offsets` with the sum before each of them.
+  Exprs emitLoop(Span rows, Value offsets, bool checks) {
+    auto step = [&](Expr position, ArrayRef<Expr> carried) {
+      Expr row = rows.start + position;
+      Expr length = emit.ifElse(
+          row < count, [&] { return Values{lengthOf(row)}; }, [&] { return Values{zero}; })[0];
+      if (checks)
+        check(carried[0]);
+      return Values{add(carried[0], length),
+                    emit.create<tensor::InsertOp>(toOffset(carried[0]), carried[1], position)};
+    };
+    return emit.loop(zero, rows.length, one, Values{zero, offsets}, step);
+  }
+
+  LinalgEmitter &emit;
+  Expr count;
+  IntegerType type;
+  int64_t axis;
+  function_ref<Expr(Expr)> lengthOf;
+  int64_t largestOffset;
+  Expr zero, one, size;
+  Value target;
+};
+
+} // namespace
+
+Value emitOffsets(LinalgEmitter &emit, Expr count, IntegerType type, int64_t axis,
+                  function_ref<Expr(Expr)> lengthOf) {
+  Scan scan(emit, count, type, axis, lengthOf);
+  return emit.form == LoopForm::Rows ? scan.emitChunks() : scan.emitOneLoop();
+}
+
+} // namespace mlir::jagged

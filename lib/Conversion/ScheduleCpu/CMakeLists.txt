@@ -1,0 +1,1 @@
+add_jagged_library(JaggedScheduleCpu Runs.cpp ScheduleCpu.cpp Sweeps.cpp LINK JaggedSchedule)

@@ -1,0 +1,164 @@
+// The schedule for runs. Tasks split the cells of the result, not its runs, so that one huge row
+// still balances.
+//
+// A short run is written in whole vectors, with no branch on its contents: each vector is loaded
+// from the source, and the fill is blended over the lanes that lie outside the run's items. The
+// last vector spills into the next runs, which are written later. This needs no masked access, so
+// it serves every x86-64 CPU and every element size. A run that is long, or so near the end of the
+// source or of the task that whole vectors would pass it, is written exactly.
+
+#include "Tasks.h"
+
+#include "jagged/Support/Bits.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::jagged {
+namespace {
+
+constexpr int64_t kTaskBytes = 256 << 10;
+/// Up to this size, reading a whole run costs less than mispredicting where its items end.
+constexpr int64_t kShortRunBytes = 1024;
+/// Runs of varying length are written in blocks of this size, so most take one step.
+constexpr int64_t kPackedStepBytes = 128;
+/// A larger result would leave the caches before it is read, so its stores bypass them.
+constexpr int64_t kStreamedResultBytes = 16 << 20;
+
+/// Emits the task that writes the cells `[begin, end)`.
+class RunTask : RunReader {
+public:
+  RunTask(Emitter &emit, Sweeps &sweeps, const RunLoop &loop, Expr begin, Expr end)
+      : RunReader(emit, loop), sweeps(sweeps), begin(begin), end(end),
+        streams(cells >= kStreamedResultBytes / elementBytes) {}
+
+  void emitBody() {
+    Expr first = findRunAt(begin, emit.index(0)), last = findRunAt(end.max(1) - 1, first) + 1;
+    // The outer tasks take the empty runs around all cells, which may still have faults to report.
+    first = first.when(begin > 0, 0);
+    last = last.when(end < cells, runs).min(runs);
+    forEachRun(first, last, [&](ArrayRef<Expr> position) {
+      for (const Segment &segment : read(position).segments)
+        write(segment);
+    });
+    emit.ifThen(streams, [&] { emit.create<LLVM::FenceOp>(LLVM::AtomicOrdering::seq_cst); });
+  }
+
+private:
+  /// Divides only once for each line of runs.
+  void forEachRun(Expr first, Expr last, function_ref<void(ArrayRef<Expr>)> visit) {
+    Expr one = emit.index(1);
+    if (counts.size() == 1)
+      return emit.loop(first, last, one, [&](Expr run) { visit(run); });
+    Expr inner = counts.back().max(1);
+    emit.loop(first / inner, last.ceilDiv(inner), one, [&](Expr outer) {
+      Exprs position = emit.delinearize(outer, ArrayRef(counts).drop_back());
+      emit.loop((first - outer * inner).max(0), (last - outer * inner).min(inner), one,
+                [&](Expr run) {
+                  position.push_back(run);
+                  visit(position);
+                });
+    });
+  }
+
+  void write(const Segment &segment) {
+    int64_t vectorBytes = sweeps.getVectorBytes();
+    int64_t stepBytes = loop.isPacked() ? kPackedStepBytes : vectorBytes;
+    // Lanes of one byte can only count that far.
+    int64_t longest = fill && elementBytes == 1 ? 256 - stepBytes : kShortRunBytes / elementBytes;
+    // Of equal runs, these limits are the same for all, and LLVM hoists them.
+    Expr touched = segment.length + (stepBytes / elementBytes - 1);
+    Expr isShort = (segment.length <= longest) & segment.lineStride.equals(1);
+    Expr targetRoom = (end - begin - touched + 1).max(0).when(isShort, 0);
+    Expr sourceRoom = (segment.lineLength - touched + 1).max(0);
+    Expr fits = (segment.at - begin).isBelow(targetRoom) &
+                (segment.first - segment.before).isBelow(sourceRoom) & segment.hasLine;
+    emit.ifThen(
+        emit.create<LLVM::ExpectOp>(fits, emit.boolean(true)),
+        [&] { writeVectors(segment, stepBytes / vectorBytes); }, [&] { writeExactly(segment); });
+  }
+
+  void writeVectors(const Segment &segment, int64_t vectorsInStep) {
+    int64_t vectorBytes = sweeps.getVectorBytes();
+    int64_t laneBytes = std::min<int64_t>(elementBytes, 4);
+    auto type =
+        VectorType::get(vectorBytes / laneBytes, emit.builder.getIntegerType(8 * laneBytes));
+    auto splat = [&](Expr number) {
+      return emit(emit.create<vector::BroadcastOp>(type, number.to(type.getElementType())));
+    };
+    // Each lane knows which item of the run it holds.
+    auto numbers = llvm::map_to_vector(llvm::seq(type.getNumElements()), [&](int64_t lane) {
+      return APInt(8 * laneBytes, lane * laneBytes / elementBytes);
+    });
+    Expr firstItems = emit(emit.create<arith::ConstantOp>(DenseElementsAttr::get(type, numbers))) -
+                      splat(segment.before);
+    Expr count = splat(segment.count);
+    bool mayBeNegative = laneBytes == 1 || segment.before.getConstant() != 0;
+    Value fills = fill ? repeatBits(emit, fill, type) : nullptr;
+
+    Expr from = segment.lineAddress + (segment.first - segment.before) * elementBytes;
+    Expr to = targetOf(segment.at);
+    auto step = [&](Expr start, ArrayRef<Expr> carried) {
+      Expr items = carried[0];
+      for (int64_t number : llvm::seq(vectorsInStep)) {
+        Expr offset = start + number * vectorBytes;
+        Expr vector = emit(emit.create<LLVM::LoadOp>(type, toPointer(emit, from + offset), 1));
+        if (fill)
+          vector = vector.when(mayBeNegative ? items.isBelow(count) : items < count, fills);
+        emit.create<LLVM::StoreOp>(vector, toPointer(emit, to + offset), 1);
+        items = items + vectorBytes / elementBytes;
+      }
+      return Values{items};
+    };
+    emit.loop(emit.index(0), segment.length * elementBytes, emit.index(vectorsInStep * vectorBytes),
+              firstItems, step);
+  }
+
+  void writeExactly(const Segment &segment) {
+    Expr itemsAt = segment.at + segment.before;
+    Expr low = segment.at.clamp(begin, end), high = (segment.at + segment.length).clamp(low, end);
+    Expr itemsLow = itemsAt.clamp(low, high),
+         itemsHigh = (itemsAt + segment.count).clamp(itemsLow, high);
+    auto ifAny = [&](Expr from, Expr to, function_ref<void(Expr)> sweep) {
+      emit.ifThen(from < to, [&] { sweep((to - from) * elementBytes); });
+    };
+    auto writeFills = [&](Expr from, Expr to) {
+      ifAny(from, to, [&](Expr bytes) { sweeps.fill(emit, targetOf(from), fill, bytes, streams); });
+    };
+    auto copyEach = [&] {
+      Type bits = emit.builder.getIntegerType(8 * elementBytes);
+      emit.loop(itemsLow, itemsHigh, emit.index(1), [&](Expr cell) {
+        Value element =
+            emit.create<LLVM::LoadOp>(bits, toPointer(emit, sourceOf(segment, cell)), 1);
+        emit.create<LLVM::StoreOp>(element, toPointer(emit, targetOf(cell)), 1);
+      });
+    };
+
+    if (segment.before.getConstant() != 0)
+      writeFills(low, itemsLow);
+    ifAny(itemsLow, itemsHigh, [&](Expr bytes) {
+      emit.ifThen(
+          segment.lineStride.equals(1),
+          [&] {
+            sweeps.copy(emit, targetOf(itemsLow), sourceOf(segment, itemsLow), bytes, streams);
+          },
+          copyEach);
+    });
+    if (fill)
+      writeFills(itemsHigh, high);
+  }
+
+  Sweeps &sweeps;
+  Expr begin, end, streams;
+};
+
+} // namespace
+
+scf::ForallOp scheduleRuns(Emitter &emit, const RunLoop &loop, Sweeps &sweeps) {
+  return emitTasks(
+      emit, loop.emitCellCount(emit), emit.index(kTaskBytes / loop.getElementBytes()),
+      [&](Expr begin, Expr end) { RunTask(emit, sweeps, loop, begin, end).emitBody(); });
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,126 @@
+// The pass, and the schedules for element maps and maxima. LLVM vectorizes their inner loops.
+
+#include "Tasks.h"
+
+#include "jagged/Conversion/LoopShapes.h"
+#include "jagged/Conversion/Outline.h"
+#include "jagged/Conversion/Passes.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::jagged {
+
+#define GEN_PASS_DEF_JAGGEDSCHEDULECPUPASS
+#include "jagged/Conversion/Passes.h.inc"
+
+scf::ForallOp emitTasks(Emitter &emit, Expr size, Expr grain,
+                        function_ref<void(Expr begin, Expr end)> body) {
+  auto tasks = emit.create<scf::ForallOp>(OpFoldResult(size.ceilDiv(grain).max(1)), ValueRange(),
+                                          /*mapping=*/std::nullopt);
+  tasks->setDiscardableAttr(kTasksTag, emit.builder.getUnitAttr());
+  OpBuilder::InsertionGuard guard(emit.builder);
+  emit.builder.setInsertionPointToStart(tasks.getBody());
+  Expr begin = emit(tasks.getInductionVar(0)) * grain;
+  body(begin, (begin + grain).min(size));
+  return tasks;
+}
+
+namespace {
+
+/// About as much work as waking a thread.
+constexpr int64_t kTaskElements = 32768;
+
+/// Takes the fault reports out of the current block, and gives whether any would have run.
+Expr takeOutReports(Emitter &emit) {
+  Expr isFaulty = emit.boolean(false);
+  for (auto branch : llvm::to_vector(emit.builder.getBlock()->getOps<scf::IfOp>())) {
+    if (branch.elseBlock() || !llvm::all_of(branch.thenBlock()->without_terminator(),
+                                            [](Operation &op) { return isFaultReport(&op); }))
+      continue;
+    isFaulty = emit(branch.getCondition()) | isFaulty;
+    branch.erase();
+  }
+  return isFaulty;
+}
+
+/// A call in the loop would keep it scalar, so faults are only noted, and then looked for again.
+scf::ForallOp scheduleMaximum(Emitter &emit, linalg::LinalgOp op) {
+  Expr size = emit.fold<memref::DimOp>(op.getDpsInputs().front(), 0), one = emit.index(1);
+  return emitTasks(emit, size, emit.index(kTaskElements), [&](Expr begin, Expr end) {
+    Expr zero = emit.constant(emit.builder.getI64Type(), 0);
+    Exprs found =
+        emit.loop(begin, end, one, Values{zero, zero}, [&](Expr position, ArrayRef<Expr> carried) {
+          Value largest =
+              emit.create<arith::MaxUIOp>(carried[0], emitCandidate(emit, op, position));
+          return Values{largest, carried[1] | takeOutReports(emit).to(zero.getType())};
+        });
+    emit.ifThen(found[1].differs(0), [&] {
+      emit.loop(begin, end, one, [&](Expr position) { emitCandidate(emit, op, position); });
+    });
+    emit.create<memref::AtomicRMWOp>(arith::AtomicRMWKind::maxu, found[0], op.getDpsInits()[0],
+                                     ValueRange());
+  });
+}
+
+/// Splits the outermost loop.
+scf::ForallOp scheduleMap(Emitter &emit, RewriterBase &rewriter, linalg::LinalgOp op) {
+  Exprs sizes;
+  for (Range range : op.createLoopRanges(rewriter, emit.loc))
+    sizes.push_back(emit.index(range.size));
+  Expr grain = emit.index(kTaskElements).ceilDiv(emit.product(ArrayRef(sizes).drop_front()).max(1));
+  return emitTasks(emit, sizes[0], grain, [&](Expr begin, Expr end) {
+    auto outermost = cast<scf::ForOp>(linalg::linalgOpToLoops(rewriter, op)->front());
+    outermost.setLowerBound(begin);
+    outermost.setUpperBound(end);
+  });
+}
+
+struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (!llvm::is_contained({16U, 32U, 64U}, vectorBytes)) {
+      emitError(getOperation().getLoc())
+          << "expected vectors of 16, 32 or 64 bytes, but they have " << vectorBytes.getValue();
+      return signalPassFailure();
+    }
+    SymbolTable symbols(getOperation());
+    Sweeps sweeps(symbols, vectorBytes);
+    IRRewriter rewriter(&getContext());
+    for (Operation *loop : findDataLoops(getOperation())) {
+      rewriter.setInsertionPoint(loop);
+      scf::ForallOp tasks = schedule(rewriter, loop, sweeps);
+      if (!tasks)
+        continue;
+      if (tasks != loop)
+        loop->erase();
+      outline(llvm::to_vector(llvm::make_pointer_range(tasks.getBody()->without_terminator())),
+              "jagged_kernel", symbols);
+    }
+  }
+
+  static scf::ForallOp schedule(RewriterBase &rewriter, Operation *loop, Sweeps &sweeps) {
+    Emitter emit(rewriter, loop->getLoc());
+    if (auto forall = dyn_cast<scf::ForallOp>(loop)) {
+      if (std::optional<RunLoop> runs = RunLoop::match(emit, forall))
+        return scheduleRuns(emit, *runs, sweeps);
+      return loop->hasAttr(kTasksTag) && forall.getRank() == 1 ? forall : nullptr;
+    }
+    auto op = dyn_cast<linalg::LinalgOp>(loop);
+    if (!op)
+      return nullptr;
+    if (isMaximum(op))
+      return scheduleMaximum(emit, op);
+    if (op.getNumLoops() == 0 || !linalg::isParallelIterator(op.getIteratorTypesArray().front()))
+      return nullptr;
+    return scheduleMap(emit, rewriter, op);
+  }
+};
+
+} // namespace
+} // namespace mlir::jagged

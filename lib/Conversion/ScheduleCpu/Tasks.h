@@ -1,0 +1,20 @@
+// The CPU schedules. Each emits a loop over tasks that does the work of a loop over data.
+
+#ifndef JAGGED_CONVERSION_SCHEDULECPU_TASKS_H
+#define JAGGED_CONVERSION_SCHEDULECPU_TASKS_H
+
+#include "Sweeps.h"
+
+#include "jagged/Conversion/RunLoop.h"
+
+namespace mlir::jagged {
+
+/// Splits `[0, size)` into parts of `grain`. There is always one part, if only an empty one.
+scf::ForallOp emitTasks(Emitter &emit, Expr size, Expr grain,
+                        function_ref<void(Expr begin, Expr end)> body);
+
+scf::ForallOp scheduleRuns(Emitter &emit, const RunLoop &loop, Sweeps &sweeps);
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_CONVERSION_SCHEDULECPU_TASKS_H

@@ -1,0 +1,122 @@
+// The schedules for maxima and scans, which combine within warps by shuffles.
+
+#include "Kernel.h"
+
+#include "jagged/Conversion/LoopShapes.h"
+
+namespace mlir::jagged {
+namespace {
+
+/// Enough to fill a GPU, and few enough that combining their results is cheap.
+constexpr int64_t kMostBlocks = 1024;
+
+Expr add(Expr sum, Expr more) {
+  return (sum + more).minUnsigned(std::numeric_limits<int64_t>::max());
+}
+
+struct BlockSums {
+  /// The sum of the threads before this one, and that of all.
+  Expr before, total;
+};
+
+/// The whole block must take part.
+BlockSums scanBlock(Emitter &emit, const Thread &thread, Value warpSums, Expr term) {
+  Expr upTo = term;
+  for (int64_t distance = 1; distance < kWarpThreads; distance *= 2)
+    upTo =
+        add(upTo,
+            thread.shuffle(upTo, gpu::ShuffleMode::UP, distance).when(thread.lane >= distance, 0));
+  Expr warp = thread.number / kWarpThreads;
+  emit.ifThen(thread.lane.equals(kWarpThreads - 1),
+              [&] { emit.create<memref::StoreOp>(upTo, warpSums, warp); });
+  emit.create<gpu::BarrierOp>();
+
+  BlockSums sums = {thread.shuffle(upTo, gpu::ShuffleMode::UP, 1).when(thread.lane > 0, 0),
+                    emit.index(0)};
+  for (int64_t other : llvm::seq(kBlockThreads / kWarpThreads)) {
+    Expr sum = emit(emit.create<memref::LoadOp>(warpSums, emit.index(other)));
+    sums = {add(sums.before, sum.when(warp > other, 0)), add(sums.total, sum)};
+  }
+  // The next scan will overwrite the sums.
+  emit.create<gpu::BarrierOp>();
+  return sums;
+}
+
+/// Emits an iteration of a scan that has summed `before` so far, and gives the new sum.
+Expr emitIteration(Emitter &emit, scf::ForOp loop, Expr position, Expr before, bool stores) {
+  IRMapping mapping;
+  mapping.map(loop.getBody()->getArguments(), Values{position, before});
+  for (Operation &op : loop.getBody()->without_terminator())
+    if (stores || !isa<memref::StoreOp>(op))
+      emit.builder.clone(op, mapping);
+  return emit(mapping.lookupOrDefault(loop.getYieldedValues().front()));
+}
+
+} // namespace
+
+void scheduleMaximum(Emitter &emit, linalg::LinalgOp op) {
+  Expr size = emit.fold<memref::DimOp>(op.getDpsInputs().front(), 0);
+  emitLaunch(emit, size.ceilDiv(kBlockThreads).min(kMostBlocks), [&](Thread &thread) {
+    Expr zero = emit.constant(emit.builder.getI64Type(), 0);
+    Expr largest = thread.stride(size, zero, [&](Expr position, ArrayRef<Expr> carried) {
+      return Values{emit.create<arith::MaxUIOp>(carried[0], emitCandidate(emit, op, position))};
+    })[0];
+    for (int64_t distance = kWarpThreads / 2; distance > 0; distance /= 2)
+      largest = emit.fold<arith::MaxUIOp>(largest,
+                                          thread.shuffle(largest, gpu::ShuffleMode::XOR, distance));
+    emit.ifThen(thread.lane.equals(0), [&] {
+      emit.create<memref::AtomicRMWOp>(arith::AtomicRMWKind::maxu, largest, op.getDpsInits()[0],
+                                       ValueRange());
+    });
+  });
+}
+
+/// Each block has a chunk. One launch sums the chunks, and a second scans each from its base.
+void scheduleScan(Emitter &emit, scf::ForOp loop) {
+  Expr size = emit(loop.getUpperBound()), zero = emit.index(0);
+  Expr chunk = size.ceilDiv(kMostBlocks * kBlockThreads).max(1) * kBlockThreads;
+  Expr blocks = size.ceilDiv(chunk);
+  Value chunkSums = emit.create<memref::AllocOp>(
+      MemRefType::get(ShapedType::kDynamic, zero.getType()), Values{blocks});
+  auto sumOver = [&](Thread &thread, Value warpSums, Expr begin, Expr end,
+                     function_ref<Expr(Expr)> termOf) {
+    Exprs own = emit.loop(begin + thread.number, end, emit.index(kBlockThreads), emit.index(0),
+                          [&](Expr position, ArrayRef<Expr> carried) {
+                            return Values{add(carried[0], termOf(position))};
+                          });
+    return scanBlock(emit, thread, warpSums, own[0]).total;
+  };
+  auto termOf = [&](Expr position) {
+    return emitIteration(emit, loop, position, emit.index(0), /*stores=*/false);
+  };
+
+  // No chunk comes after the last, so a short scan takes one launch.
+  emitLaunch(emit, blocks - 1, [&](Thread &thread) {
+    Expr begin = thread.block * chunk;
+    Expr total =
+        sumOver(thread, thread.share(kBlockThreads / kWarpThreads), begin, begin + chunk, termOf);
+    emit.ifThen(thread.number.equals(0),
+                [&] { emit.create<memref::StoreOp>(total, chunkSums, thread.block); });
+  });
+
+  emitLaunch(emit, blocks, [&](Thread &thread) {
+    Value warpSums = thread.share(kBlockThreads / kWarpThreads);
+    Expr base = sumOver(thread, warpSums, zero, thread.block, [&](Expr earlier) {
+      return emit(emit.create<memref::LoadOp>(chunkSums, earlier));
+    });
+    Expr begin = thread.block * chunk, end = (begin + chunk).min(size);
+    emit.loop(begin, end, emit.index(kBlockThreads), base, [&](Expr tile, ArrayRef<Expr> carried) {
+      Expr position = tile + thread.number;
+      Expr term = emit.ifElse(
+          position < end, [&] { return Values{termOf(position)}; },
+          [&] { return Values{zero}; })[0];
+      BlockSums sums = scanBlock(emit, thread, warpSums, term);
+      emit.ifThen(position < end, [&] {
+        emitIteration(emit, loop, position, add(carried[0], sums.before), /*stores=*/true);
+      });
+      return Values{add(carried[0], sums.total)};
+    });
+  });
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,171 @@
+// The pass, the schedule for element maps, and the making of kernels from launches.
+
+#include "Kernel.h"
+
+#include "jagged/Conversion/LoopShapes.h"
+#include "jagged/Conversion/Outline.h"
+#include "jagged/Conversion/Passes.h"
+#include "jagged/Runtime/Abi.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/Utils/GPUUtils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::jagged {
+
+#define GEN_PASS_DEF_JAGGEDSCHEDULEGPUPASS
+#include "jagged/Conversion/Passes.h.inc"
+
+namespace {
+
+namespace abi = ::jagged::abi;
+
+/// A thread for each point of the outer parallel loops.
+void scheduleMap(Emitter &emit, RewriterBase &rewriter, linalg::LinalgOp op) {
+  Exprs sizes;
+  for (auto [range, iterator] :
+       llvm::zip_equal(op.createLoopRanges(rewriter, emit.loc), op.getIteratorTypesArray())) {
+    if (!linalg::isParallelIterator(iterator))
+      break;
+    sizes.push_back(emit.index(range.size));
+  }
+  emitForEach(emit, emit.product(sizes), [&](Expr position) {
+    Exprs begins = emit.delinearize(position, sizes);
+    Exprs ends = llvm::map_to_vector(begins, [](Expr begin) { return begin + 1; });
+    linalg::LinalgLoops loops = *linalg::linalgOpToLoops(rewriter, op);
+    for (auto [loop, begin, end] : llvm::zip(loops, begins, ends)) {
+      cast<scf::ForOp>(loop).setLowerBound(begin);
+      cast<scf::ForOp>(loop).setUpperBound(end);
+    }
+  });
+}
+
+/// A thread for each iteration.
+void scheduleForall(Emitter &emit, scf::ForallOp loop) {
+  Exprs begins = emit.wrap(loop.getLowerBound(emit.builder));
+  Exprs steps = emit.wrap(loop.getStep(emit.builder)), counts;
+  for (auto [begin, end, step] : llvm::zip_equal(begins, loop.getUpperBound(emit.builder), steps))
+    counts.push_back((emit(end) - begin).max(0).ceilDiv(step));
+  emitForEach(emit, emit.product(counts), [&](Expr position) {
+    IRMapping mapping;
+    for (auto [variable, begin, step, count] : llvm::zip_equal(
+             loop.getInductionVars(), begins, steps, emit.delinearize(position, counts)))
+      mapping.map(variable, Value(begin + count * step));
+    for (Operation &op : loop.getBody()->without_terminator())
+      emit.builder.clone(op, mapping);
+  });
+}
+
+void schedule(RewriterBase &rewriter, Operation *loop) {
+  rewriter.setInsertionPoint(loop);
+  Emitter emit(rewriter, loop->getLoc());
+  if (auto forall = dyn_cast<scf::ForallOp>(loop)) {
+    std::optional<RunLoop> runs = RunLoop::match(emit, forall);
+    runs ? scheduleRuns(emit, *runs) : scheduleForall(emit, forall);
+  } else if (auto op = dyn_cast<linalg::LinalgOp>(loop)) {
+    isMaximum(op) ? scheduleMaximum(emit, op) : scheduleMap(emit, rewriter, op);
+  } else if (auto scan = dyn_cast<scf::ForOp>(loop);
+             scan && scan.getNumResults() == 1 && scan->use_empty()) {
+    scheduleScan(emit, scan);
+  } else {
+    return;
+  }
+  loop->erase();
+}
+
+/// The first thread with a fault claims the status buffer and fills it, so nothing has to wait.
+void reportToBuffer(Operation *report, Expr status, Emitter &emit) {
+  Type word = emit.builder.getI64Type();
+  auto wordAt = [&](int64_t position) {
+    return toPointer(emit, status + 8 * position, kGlobalAddressSpace);
+  };
+  Value wasClaimed =
+      emit.create<LLVM::AtomicRMWOp>(LLVM::AtomicBinOp::xchg, wordAt(abi::kFaultWords),
+                                     emit.constant(word, 1), LLVM::AtomicOrdering::monotonic);
+  emit.ifThen(emit(wasClaimed).equals(0), [&] {
+    for (OpOperand &number : report->getOpOperands())
+      emit.create<LLVM::StoreOp>(emit(number.get()).to(word), wordAt(number.getOperandNumber()));
+  });
+  report->erase();
+}
+
+class Kernels {
+public:
+  Kernels(ModuleOp host, SymbolTable &symbols) : builder(host.getContext()), symbols(symbols) {
+    module = gpu::GPUModuleOp::create(builder, host.getLoc(), "jagged_kernels");
+    symbols.insert(module);
+    host->setAttr(gpu::GPUDialect::getContainerModuleAttrName(), builder.getUnitAttr());
+  }
+
+  void add(gpu::LaunchOp launch) {
+    Emitter emit(builder, launch.getLoc());
+    SmallVector<Operation *> reports, host;
+    launch.walk([&](Operation *op) {
+      if (isFaultReport(op))
+        reports.push_back(op);
+    });
+    builder.setInsertionPoint(launch);
+    if (!reports.empty())
+      host.push_back(
+          callRuntime(emit, symbols, abi::kGetStatusBuffer, builder.getIndexType(), {})[0]
+              .getDefiningOp());
+    for (Operation *report : reports) {
+      builder.setInsertionPoint(report);
+      reportToBuffer(report, emit(host.front()->getResult(0)), emit);
+    }
+
+    (void)sinkOperationsIntoLaunchOp(
+        launch, [](Operation *op) { return op->hasTrait<OpTrait::ConstantLike>(); });
+    SmallVector<Value> operands;
+    gpu::GPUFuncOp kernel =
+        outlineKernelFunc(launch, "jagged_kernel_" + std::to_string(count++), operands);
+    module.getBody()->push_back(kernel);
+    builder.setInsertionPoint(launch);
+    host.push_back(emit.create<gpu::LaunchFuncOp>(kernel, launch.getGridSizeOperandValues(),
+                                                  launch.getBlockSizeOperandValues(),
+                                                  /*dynamicSharedMemorySize=*/Value(), operands));
+    launch.erase();
+    outline(host, "jagged_launch", symbols);
+  }
+
+private:
+  OpBuilder builder;
+  SymbolTable &symbols;
+  gpu::GPUModuleOp module;
+  unsigned count = 0;
+};
+
+struct JaggedScheduleGpu : impl::JaggedScheduleGpuPassBase<JaggedScheduleGpu> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+    IRRewriter rewriter(&getContext());
+    for (Operation *loop : findDataLoops(module))
+      schedule(rewriter, loop);
+
+    SymbolTable symbols(module);
+    SmallVector<gpu::LaunchOp> launches;
+    module.walk([&](gpu::LaunchOp launch) { launches.push_back(launch); });
+    if (!launches.empty()) {
+      Kernels kernels(module, symbols);
+      for (gpu::LaunchOp launch : launches)
+        kernels.add(launch);
+    }
+
+    for (func::FuncOp function : functions) {
+      moveBuffersToDevice(function, symbols);
+      if (auto signature = function->getAttrOfType<DenseI64ArrayAttr>(kEntryAttrName)) {
+        SmallVector<int64_t> words(signature.asArrayRef());
+        words[abi::kDeviceWord] = kDLCUDA;
+        function->setAttr(kEntryAttrName, rewriter.getDenseI64ArrayAttr(words));
+      }
+    }
+  }
+};
+
+} // namespace
+} // namespace mlir::jagged

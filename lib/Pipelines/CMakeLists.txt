@@ -1,0 +1,3 @@
+add_jagged_library(JaggedPipelines
+  CpuPipeline.cpp CpuTarget.cpp NvvmPipeline.cpp Registration.cpp Stages.cpp
+  LINK JaggedBufferize JaggedHostToLlvm JaggedScheduleCpu JaggedScheduleGpu JaggedToLinalg)

@@ -1,0 +1,44 @@
+// The pipelines' options as text.
+
+#ifndef JAGGED_PIPELINES_FLAGS_H
+#define JAGGED_PIPELINES_FLAGS_H
+
+#include "jagged/Pipelines/Pipelines.h"
+
+#include "mlir/Pass/PassOptions.h"
+
+namespace mlir::jagged {
+
+template <typename Derived>
+struct LoweringFlags : PassPipelineOptions<Derived> {
+  detail::PassOptions::Option<bool> canonicalize{
+      *this, "canonicalize", llvm::cl::desc("Use what the types say about row lengths"),
+      llvm::cl::init(true)};
+  detail::PassOptions::Option<bool> checks{
+      *this, "checks", llvm::cl::desc("Report faults in the data"), llvm::cl::init(true)};
+};
+
+struct CpuFlags : LoweringFlags<CpuFlags> {
+  CpuOptions get() const { return {{canonicalize, checks}, portable, cpu, vectorBytes}; }
+
+  Option<bool> portable{*this, "portable", llvm::cl::desc("Run the hand-over form as plain loops"),
+                        llvm::cl::init(false)};
+  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("An LLVM CPU name, or native"),
+                          llvm::cl::init(CpuOptions().cpu)};
+  Option<unsigned> vectorBytes{*this, "vector-bytes",
+                               llvm::cl::desc("16, 32 or 64, or 0 for the widest of the CPU"),
+                               llvm::cl::init(0)};
+};
+
+struct NvvmFlags : LoweringFlags<NvvmFlags> {
+  NvvmOptions get() const { return {{canonicalize, checks}, chip, format}; }
+
+  Option<std::string> chip{*this, "chip", llvm::cl::desc("The GPU, such as sm_90"),
+                           llvm::cl::init(NvvmOptions().chip)};
+  Option<std::string> format{*this, "format", llvm::cl::desc("nvvm, isa, bin or fatbin"),
+                             llvm::cl::init(NvvmOptions().format)};
+};
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_PIPELINES_FLAGS_H

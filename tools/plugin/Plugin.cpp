@@ -1,0 +1,25 @@
+// Loads the dialect and its passes into a stock `mlir-opt`.
+
+#include "jagged/Pipelines/Pipelines.h"
+
+#include "mlir/Tools/Plugins/DialectPlugin.h"
+#include "mlir/Tools/Plugins/PassPlugin.h"
+
+#include <mutex>
+
+/// A user may load this file as both kinds of plugin.
+static void registerPassesOnce() {
+  static std::once_flag once;
+  std::call_once(once, mlir::jagged::registerPassesAndPipelines);
+}
+
+extern "C" mlir::DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "jagged", JAGGED_VERSION, [](mlir::DialectRegistry *registry) {
+            mlir::jagged::registerNvvmDialects(*registry);
+            registerPassesOnce();
+          }};
+}
+
+extern "C" mlir::PassPluginLibraryInfo mlirGetPassPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "jagged", JAGGED_VERSION, registerPassesOnce};
+}
