@@ -1,0 +1,46 @@
+// Compiles a function to machine code and loads it into this process.
+
+#ifndef JAGGED_COMPILER_PROGRAM_H
+#define JAGGED_COMPILER_PROGRAM_H
+
+#include "jagged-c/Runtime.h"
+#include "jagged/Pipelines/Pipelines.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <memory>
+
+namespace llvm::orc {
+class JITDylib;
+} // namespace llvm::orc
+
+namespace mlir::jagged {
+
+class Program {
+public:
+  /// Compiles the function `name`, and leaves `module` as it was. Its context needs
+  /// `registerCpuDialects`. On failure the result is null and the cause is an MLIR diagnostic.
+  /// Machine code is kept in `cacheDirectory`, unless that is empty.
+  static std::unique_ptr<Program> compile(ModuleOp module, StringRef name,
+                                          const CpuOptions &options, StringRef cacheDirectory = {});
+
+  Program(const Program &) = delete;
+  Program &operator=(const Program &) = delete;
+  ~Program();
+
+  /// What to pass to `jaggedInvoke`. It lives as long as the program.
+  const JaggedFunction *getFunction() const { return function; }
+
+  bool isFromCache() const { return fromCache; }
+
+private:
+  Program(llvm::orc::JITDylib &library, bool fromCache) : library(library), fromCache(fromCache) {}
+
+  llvm::orc::JITDylib &library;
+  const JaggedFunction *function = nullptr;
+  bool fromCache;
+};
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_COMPILER_PROGRAM_H

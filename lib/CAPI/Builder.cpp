@@ -1,0 +1,171 @@
+#include "Session.h"
+
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Verifier.h"
+
+using namespace mlir;
+using namespace mlir::jagged;
+
+struct JaggedBuilder : Session {
+  JaggedBuilder() : builder(&context), loc(builder.getUnknownLoc()), module(ModuleOp::create(loc)) {
+    context.loadDialect<JaggedDialect, func::FuncDialect>();
+    builder.setInsertionPointToEnd(module->getBody());
+    function = func::FuncOp::create(builder, loc, "main", builder.getFunctionType({}, {}));
+    builder.setInsertionPointToEnd(function.addEntryBlock());
+  }
+
+  LogicalResult find(ArrayRef<JaggedValue> numbers, SmallVectorImpl<Value> &found) {
+    for (JaggedValue number : numbers) {
+      if (number >= values.size())
+        return emitError(loc) << "there is no value " << number;
+      found.push_back(values[number]);
+    }
+    return success();
+  }
+
+  JaggedStatus give(Value value, JaggedValue *result) {
+    *result = values.size();
+    values.push_back(value);
+    return JAGGED_OK;
+  }
+
+  /// Inference trusts the operands to be of the right kinds, and only the verifier can tell. It
+  /// sees them before the result, so a complaint about that means that they have passed.
+  JaggedStatus inferType(Operation *op) {
+    (void)op->getName().verifyInvariants(op);
+    if (!StringRef(errors).contains("result #0") && !op->hasTrait<OpTrait::ConstantLike>())
+      return fail(StringRef(errors).contains("operand #") ? JAGGED_INVALID_TYPE
+                                                          : JAGGED_INVALID_VALUE);
+    errors.clear();
+    SmallVector<Type> types;
+    if (failed(cast<InferTypeOpInterface>(op).inferReturnTypes(
+            &context, loc, op->getOperands(), op->getRawDictionaryAttrs(),
+            op->getPropertiesStorage(), {}, types)))
+      return fail();
+    op->getResult(0).setType(types.front());
+    return failed(verify(op)) ? fail() : JAGGED_OK;
+  }
+
+  OpBuilder builder;
+  Location loc;
+  OwningOpRef<ModuleOp> module;
+  func::FuncOp function;
+  SmallVector<Value> values;
+};
+
+JaggedBuilder *jaggedBuilderCreate() { return new JaggedBuilder; }
+
+void jaggedBuilderDestroy(JaggedBuilder *builder) { delete builder; }
+
+void jaggedBuilderSetLocation(JaggedBuilder *builder, const char *file, unsigned line) {
+  builder->loc = FileLineColLoc::get(&builder->context, file, line, 0);
+}
+
+JaggedStatus jaggedBuilderAddArgument(JaggedBuilder *builder, const char *type, bool isStrided,
+                                      JaggedValue *result) {
+  Type parsed = parseType(type, &builder->context);
+  if (!parsed)
+    return builder->fail();
+  NamedAttrList attributes;
+  if (isStrided)
+    attributes.append(JaggedDialect::kStridedAttrName, builder->builder.getUnitAttr());
+  func::FuncOp function = builder->function;
+  (void)function.insertArgument(function.getNumArguments(), parsed,
+                                attributes.getDictionary(&builder->context),
+                                builder->builder.getUnknownLoc());
+  return builder->give(function.getArguments().back(), result);
+}
+
+JaggedStatus jaggedBuilderAddOp(JaggedBuilder *builder, const char *name,
+                                const JaggedValue *operands, size_t operandCount,
+                                const char *attributes, JaggedValue *result) {
+  OperationState state(builder->loc, name);
+  auto dictionary =
+      dyn_cast_if_present<DictionaryAttr>(parseAttribute(attributes, &builder->context));
+  if (!dictionary || !state.name.hasInterface<InferTypeOpInterface>() ||
+      !state.name.hasTrait<OpTrait::OneResult>()) {
+    emitError(builder->loc) << "expected an op that infers one result, and a dictionary, but got "
+                            << name << " and " << attributes;
+    return builder->fail();
+  }
+  if (failed(builder->find({operands, operandCount}, state.operands)))
+    return builder->fail();
+  state.addAttributes(dictionary.getValue());
+  state.addTypes(builder->builder.getNoneType());
+  OwningOpRef<Operation *> op = builder->builder.create(state);
+  if (JaggedStatus status = builder->inferType(*op))
+    return status;
+  return builder->give(op.release()->getResult(0), result);
+}
+
+JaggedStatus jaggedBuilderAddAssume(JaggedBuilder *builder, JaggedValue input, int64_t axis,
+                                    int64_t minLength, int64_t maxLength, bool isUniform,
+                                    JaggedValue *result) {
+  SmallVector<Value> operands;
+  if (failed(builder->find(input, operands)))
+    return builder->fail();
+  auto type = dyn_cast<JaggedTensorType>(operands[0].getType());
+  if (!type || axis < 1 || axis > type.getDepth()) {
+    emitError(builder->loc) << "axis " << axis << " is not a jagged axis of "
+                            << operands[0].getType();
+    return builder->fail();
+  }
+  LayoutType layout = type.getLayout();
+  SmallVector<RowLengths> levels(layout.getLevels());
+  RowLengths &facts = levels[axis - 1];
+  facts = facts.meet({minLength, maxLength, isUniform});
+  if (facts.min > facts.max) {
+    emitError(builder->loc) << "no row can have at least " << facts.min << " and at most "
+                            << facts.max << " items";
+    return builder->fail();
+  }
+  type = type.withLayout(LayoutType::get(layout.getRows(), levels, layout.getOffsetType()));
+  return builder->give(AssumeOp::create(builder->builder, builder->loc, type, operands[0]), result);
+}
+
+JaggedStatus jaggedBuilderPrintType(JaggedBuilder *builder, JaggedValue value,
+                                    JaggedTextCallback print, void *self) {
+  SmallVector<Value> found;
+  if (failed(builder->find(value, found)))
+    return builder->fail();
+  std::string text;
+  llvm::raw_string_ostream(text) << found[0].getType();
+  print(self, text.data(), text.size());
+  return JAGGED_OK;
+}
+
+JaggedStatus jaggedBuilderPrint(JaggedBuilder *builder, const JaggedValue *results,
+                                size_t resultCount, JaggedTextCallback print, void *self) {
+  SmallVector<Value> found;
+  if (failed(builder->find({results, resultCount}, found)))
+    return builder->fail();
+  OwningOpRef<func::ReturnOp> end = func::ReturnOp::create(builder->builder, builder->loc, found);
+  func::FuncOp function = builder->function;
+  function.setFunctionType(
+      builder->builder.getFunctionType(function.getArgumentTypes(), end->getOperandTypes()));
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  builder->module->print(stream, OpPrintingFlags().enableDebugInfo().useLocalScope());
+  print(self, text.data(), text.size());
+  return JAGGED_OK;
+}
+
+JaggedStatus jaggedEncodeFloat(const char *type, double value, uint64_t *bits) {
+  Session session;
+  auto real = dyn_cast_if_present<FloatType>(parseType(type, &session.context));
+  APFloat number(value);
+  if (!real || real.getWidth() > 64 ||
+      (number.isNegative() && !APFloat::semanticsHasSignedRepr(real.getFloatSemantics())) ||
+      (!number.isFinite() && !APFloat::semanticsHasNaN(real.getFloatSemantics()))) {
+    emitError(UnknownLoc::get(&session.context)) << "cannot write " << value << " as " << type;
+    return session.fail();
+  }
+  bool isInexact = false;
+  number.convert(real.getFloatSemantics(), APFloat::rmNearestTiesToEven, &isInexact);
+  *bits = number.bitcastToAPInt().getZExtValue();
+  return JAGGED_OK;
+}

@@ -1,0 +1,73 @@
+#include "Session.h"
+
+#include "jagged/Compiler/Program.h"
+#include "jagged/Conversion/Passes.h"
+
+#include "mlir/IR/Remarks.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::jagged;
+
+namespace {
+
+/// Keeps the text of each remark, without the bookkeeping that MLIR prints around it.
+class RemarkLines : public remark::detail::MLIRRemarkStreamerBase {
+public:
+  void streamOptimizationRemark(const remark::detail::Remark &remark) override {
+    emitRemark(remark.getLocation(), remark.getArgs().front().val);
+  }
+};
+
+OwningOpRef<ModuleOp> parse(Session &session, const char *source) {
+  return parseSourceString<ModuleOp>(source, &session.context, "source");
+}
+
+Program *unwrap(const JaggedProgram *program) {
+  return reinterpret_cast<Program *>(const_cast<JaggedProgram *>(program));
+}
+
+} // namespace
+
+JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *self) {
+  Session session;
+  remark::RemarkCategories categories;
+  categories.passed = "jagged";
+  OwningOpRef<ModuleOp> module = parse(session, source);
+  PassManager passes(&session.context);
+  passes.addPass(createCanonicalizerPass());
+  passes.addPass(createConvertJaggedToLinalgPass());
+  if (!module ||
+      failed(remark::enableOptimizationRemarks(session.context, std::make_unique<RemarkLines>(),
+                                               std::make_unique<remark::RemarkEmittingPolicyAll>(),
+                                               categories)) ||
+      failed(passes.run(*module)))
+    return session.fail();
+  print(self, session.remarks.data(), session.remarks.size());
+  return JAGGED_OK;
+}
+
+JaggedStatus jaggedCompile(const char *source, const char *function, const char *options,
+                           const char *cacheDirectory, JaggedProgram **program) {
+  Session session;
+  llvm::raw_string_ostream errors(session.errors);
+  std::optional<CpuOptions> parsed = parseCpuOptions(options, errors);
+  OwningOpRef<ModuleOp> module = parse(session, source);
+  if (!parsed || !module)
+    return session.fail();
+  *program = reinterpret_cast<JaggedProgram *>(
+      Program::compile(*module, function, *parsed, cacheDirectory).release());
+  return *program != nullptr ? JAGGED_OK : session.fail();
+}
+
+void jaggedProgramDestroy(JaggedProgram *program) { delete unwrap(program); }
+
+const JaggedFunction *jaggedProgramGetFunction(const JaggedProgram *program) {
+  return unwrap(program)->getFunction();
+}
+
+bool jaggedProgramIsFromCache(const JaggedProgram *program) {
+  return unwrap(program)->isFromCache();
+}

@@ -1,0 +1,65 @@
+#include "MachineCode.h"
+
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/Transforms/IPO/Internalize.h"
+
+namespace mlir::jagged {
+
+void initializeNativeTarget() {
+  [[maybe_unused]] static bool failed =
+      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager calls;
+  llvm::ModuleAnalysisManager modules;
+  // The schedules have chosen the shape of their loops, and unrolling only costs compile time.
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopUnrolling = false;
+  tuning.LoopInterleaving = false;
+  llvm::PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(calls);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, calls, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
+}
+
+llvm::Expected<Object> emitObject(ModuleOp module, const CpuTarget &target, StringRef exported) {
+  initializeNativeTarget();
+  llvm::orc::JITTargetMachineBuilder description((llvm::Triple(llvm::sys::getProcessTriple())));
+  auto machine = description.setCPU(target.name)
+                     .addFeatures(target.features)
+                     .setRelocationModel(llvm::Reloc::PIC_)
+                     .setCodeModel(llvm::CodeModel::Small)
+                     .setCodeGenOptLevel(llvm::CodeGenOptLevel::Default)
+                     .createTargetMachine();
+  if (!machine)
+    return machine.takeError();
+
+  registerBuiltinDialectTranslation(*module.getContext());
+  registerLLVMDialectTranslation(*module.getContext());
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(module, context);
+  if (!translated)
+    return llvm::createStringError("the module cannot be translated to LLVM IR");
+  translated->setTargetTriple((*machine)->getTargetTriple());
+  translated->setDataLayout((*machine)->createDataLayout());
+  llvm::internalizeModule(
+      *translated, [&](const llvm::GlobalValue &value) { return value.getName() == exported; });
+  optimize(*translated, **machine);
+  return llvm::orc::SimpleCompiler(**machine)(*translated);
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,22 @@
+// From the LLVM dialect to an object file.
+
+#ifndef JAGGED_COMPILER_MACHINECODE_H
+#define JAGGED_COMPILER_MACHINECODE_H
+
+#include "jagged/Pipelines/CpuTarget.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace mlir::jagged {
+
+using Object = std::unique_ptr<llvm::MemoryBuffer>;
+
+void initializeNativeTarget();
+
+/// An optimized object file in which only `exported` is visible.
+llvm::Expected<Object> emitObject(ModuleOp module, const CpuTarget &target, StringRef exported);
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_COMPILER_MACHINECODE_H

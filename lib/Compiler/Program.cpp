@@ -1,0 +1,146 @@
+#include "jagged/Compiler/Program.h"
+
+#include "ObjectCache.h"
+
+#include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
+#include "jagged/Runtime/Abi.h"
+#include "jagged/Support/ElementTypes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+
+namespace mlir::jagged {
+namespace {
+
+namespace abi = ::jagged::abi;
+namespace orc = llvm::orc;
+
+/// The function is compiled under this name, so that its own cannot clash with the C library's.
+constexpr StringLiteral kName = "jagged_main";
+
+/// What the linker has reported on this thread. Its own errors only say that linking failed.
+thread_local std::string linkerReport;
+
+/// One linker serves all programs. It is never destroyed, since they may outlive static objects.
+llvm::Expected<orc::LLJIT &> getLinker() {
+  static std::mutex mutex;
+  static orc::LLJIT *linker = nullptr;
+  std::scoped_lock lock(mutex);
+  if (linker == nullptr) {
+    initializeNativeTarget();
+    auto created = orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
+    if (!created)
+      return created.takeError();
+    linker = created->release();
+    linker->getExecutionSession().setErrorReporter(
+        [](llvm::Error error) { linkerReport = llvm::toString(std::move(error)); });
+  }
+  return *linker;
+}
+
+llvm::Error defineRuntime(orc::LLJIT &linker, orc::JITDylib &library) {
+  orc::SymbolMap symbols;
+  auto define = [&](StringRef name, auto *function) {
+    symbols[linker.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(function),
+                                             llvm::JITSymbolFlags::Exported};
+  };
+  define(abi::kAllocate, &jaggedRuntimeAllocate);
+  define(abi::kFree, &jaggedRuntimeFree);
+  define(abi::kFault, &jaggedRuntimeFault);
+  define(abi::kParallelFor, &jaggedRuntimeParallelFor);
+  return library.define(orc::absoluteSymbols(std::move(symbols)));
+}
+
+/// A copy of `module` whose only public function is `name`, renamed.
+OwningOpRef<ModuleOp> isolate(ModuleOp module, StringRef name) {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  SymbolTable symbols(*copy);
+  auto function = symbols.lookup<func::FuncOp>(name);
+  if (!function || function.isExternal()) {
+    emitError(module.getLoc()) << "there is no function with a body named '" << name << "'";
+    return nullptr;
+  }
+  for (Type type :
+       llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes())) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    if (!getLayoutType(type) && !isElementType(tensor ? tensor.getElementType() : type)) {
+      emitError(function.getLoc()) << "a host cannot pass or receive " << type;
+      return nullptr;
+    }
+  }
+  for (auto other : copy->getOps<func::FuncOp>())
+    other.setVisibility(other == function ? SymbolTable::Visibility::Public
+                                          : SymbolTable::Visibility::Private);
+  if (name != kName && (symbols.lookup(kName) || failed(symbols.rename(function, kName)))) {
+    emitError(module.getLoc()) << "the name '" << kName << "' is reserved";
+    return nullptr;
+  }
+  return copy;
+}
+
+std::string describe(ModuleOp module, const CpuOptions &options, const CpuTarget &target) {
+  std::string description;
+  llvm::raw_string_ostream stream(description);
+  stream << options.canonicalize << options.checks << options.portable << options.vectorBytes << ' '
+         << target.name << llvm::join(target.features, ",") << '\n';
+  module.print(stream, OpPrintingFlags().assumeVerified());
+  return description;
+}
+
+} // namespace
+
+std::unique_ptr<Program> Program::compile(ModuleOp module, StringRef name,
+                                          const CpuOptions &options, StringRef cacheDirectory) {
+  auto fail = [&](llvm::Error error) {
+    std::string message = llvm::toString(std::move(error));
+    emitError(UnknownLoc::get(module.getContext()),
+              linkerReport.empty() ? message : std::exchange(linkerReport, {}));
+    return nullptr;
+  };
+  llvm::Expected<CpuTarget> target = CpuTarget::find(options.cpu);
+  if (llvm::Error error = target ? target->checkRunsHere() : target.takeError())
+    return fail(std::move(error));
+  OwningOpRef<ModuleOp> copy = isolate(module, name);
+  if (!copy)
+    return nullptr;
+
+  std::string symbol = (abi::kFunctionPrefix + kName).str();
+  std::optional<CacheEntry> entry;
+  if (!cacheDirectory.empty())
+    entry.emplace(cacheDirectory, describe(*copy, options, *target));
+  Object object = entry ? entry->read() : nullptr;
+  bool fromCache = object != nullptr;
+  if (!fromCache) {
+    PassManager passes(module.getContext());
+    buildJaggedToLlvmPipeline(passes, options);
+    if (failed(passes.run(*copy)))
+      return nullptr;
+    if (llvm::Error error = emitObject(*copy, *target, symbol).moveInto(object))
+      return fail(std::move(error));
+    if (entry)
+      entry->write(*object);
+  }
+
+  llvm::Expected<orc::LLJIT &> linker = getLinker();
+  if (!linker)
+    return fail(linker.takeError());
+  static std::atomic<uint64_t> programs = 0;
+  auto library = linker->createJITDylib("program " + std::to_string(programs++));
+  if (!library)
+    return fail(library.takeError());
+  auto program = std::unique_ptr<Program>(new Program(*library, fromCache));
+  if (llvm::Error error = llvm::joinErrors(defineRuntime(*linker, *library),
+                                           linker->addObjectFile(*library, std::move(object))))
+    return fail(std::move(error));
+  auto address = linker->lookup(*library, symbol);
+  if (!address)
+    return fail(address.takeError());
+  program->function = address->toPtr<const JaggedFunction *>();
+  return program;
+}
+
+Program::~Program() { llvm::consumeError(library.getExecutionSession().removeJITDylib(library)); }
+
+} // namespace mlir::jagged
