@@ -1,0 +1,26 @@
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NB_DOMAIN jagged NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
+                    native/Arrays.cpp native/Builder.cpp native/Module.cpp native/Program.cpp)
+
+# The linker takes only what is used from LLVM's archives, and hides it, so the package needs no
+# LLVM where it runs and cannot clash with another that has one.
+file(GLOB llvm_archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+find_package(ZLIB REQUIRED)
+target_link_libraries(_native PRIVATE JaggedCAPI Python::NumPy ${llvm_archives} ZLIB::ZLIB zstd)
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--icf=all LINKER:--as-needed
+                    LINKER:--strip-all)
+
+# The build tree holds an importable package, whose sources are links.
+set(package ${PROJECT_BINARY_DIR}/python/jagged)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/jagged jagged/*.py
+     jagged/*.pyi jagged/py.typed)
+file(MAKE_DIRECTORY ${package})
+foreach(source ${sources})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/jagged/${source} ${package}/${source} SYMBOLIC)
+endforeach()
+
+install(TARGETS _native LIBRARY DESTINATION jagged COMPONENT python)

@@ -1,0 +1,86 @@
+"""Takes the arguments of a call apart into a key, which decides the code, and leaves, its input."""
+
+import itertools
+import operator
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ._arrays import to_numpy
+from ._table import SortedTable
+from ._tensor import JaggedTensor
+from ._tracing import Trace, Traced, TracedNumber
+
+_NUMBERS = (int, float, complex, np.generic)
+
+
+class Numbers:
+    """An array that, like a Python number, gets its type where it is used."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+
+def flatten(value: Any, leaves: list[Any]) -> Hashable:
+    """Appends the arrays and numbers in `value` to `leaves`, and gives its key."""
+    kind = type(value)
+    if kind is JaggedTensor:
+        leaves += value._storage
+        return value._key  # type: ignore[no-any-return]
+    if kind is int:
+        leaves.append(value)
+        # As a size, -1 asks for other code: that which finds the natural size.
+        return value == -1
+    if value is None or kind is str or kind is bool:
+        return kind, value
+    if isinstance(value, _NUMBERS):
+        leaves.append(value)
+        return isinstance(value, np.integer) and bool(value == -1)
+    if isinstance(value, tuple | list):
+        return kind, *[flatten(item, leaves) for item in value]
+    if isinstance(value, dict):
+        return kind, *[(name, flatten(item, leaves)) for name, item in value.items()]
+    if kind is Numbers:
+        leaves.append(value.array)
+        return False
+    if kind is SortedTable:
+        leaves += value._sorted_ids, value._slots, value._miss_slot
+        return SortedTable
+    if isinstance(value, Traced):
+        raise TypeError("a traced value cannot be used after its jitted function has returned")
+    array, library = to_numpy(value)
+    leaves.append(array)
+    return array.dtype, array.ndim, array.flags.c_contiguous, library
+
+
+class TracedArgument(TracedNumber):
+    """A number that is an argument as it stands, so that the key tells whether it is -1."""
+
+    def __init__(self, position: int, is_minus_one: bool) -> None:
+        super().__init__(operator.itemgetter(position))
+        self.is_minus_one = is_minus_one
+
+
+def stand_in(value: Any, trace: Trace, positions: Iterator[int]) -> Any:
+    """`value` with its leaves traced. `positions` counts them as `flatten` does."""
+    if isinstance(value, JaggedTensor):
+        own = itertools.islice(positions, len(value._storage))
+        return value._add_to(trace, [operator.itemgetter(position) for position in own])
+    if value is None or type(value) in (str, bool):
+        return value
+    if isinstance(value, (*_NUMBERS, Numbers)):
+        return TracedArgument(next(positions), bool(flatten(value, [])))
+    if isinstance(value, tuple | list):
+        return rebuild(value, [stand_in(item, trace, positions) for item in value])
+    if isinstance(value, dict):
+        return {name: stand_in(item, trace, positions) for name, item in value.items()}
+    if isinstance(value, SortedTable):
+        parts = value._sorted_ids, value._slots, value._miss_slot
+        return SortedTable._of(*stand_in(parts, trace, positions))
+    return trace.add_array(operator.itemgetter(next(positions)), *to_numpy(value))
+
+
+def rebuild(like: tuple[Any, ...] | list[Any], items: list[Any]) -> Any:
+    """A list, tuple or named tuple of the same kind."""
+    return getattr(like, "_make", type(like))(items)

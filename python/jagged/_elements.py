@@ -1,0 +1,118 @@
+"""Element types: their names in NumPy, MLIR and DLPack, and exact conversion of numbers to them."""
+
+import functools
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+
+INT64 = np.dtype(np.int64)
+INT64_MAX = 2**63 - 1
+
+
+class Element(NamedTuple):
+    name: str
+    mlir: str
+    dlpack_code: int
+    size: int
+
+
+_INT, _UINT, _FLOAT, _BFLOAT, _COMPLEX, _BOOL = 0, 1, 2, 4, 5, 6
+# In the order of their DLPack codes, which start at 7.
+_FLOAT8 = ["e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"]
+_NUMPY_TYPES = [
+    Element("bool", "i1", _BOOL, 1),
+    *(Element(f"int{8 * size}", f"i{8 * size}", _INT, size) for size in (1, 2, 4, 8)),
+    *(Element(f"uint{8 * size}", f"ui{8 * size}", _UINT, size) for size in (1, 2, 4, 8)),
+    *(Element(f"float{8 * size}", f"f{8 * size}", _FLOAT, size) for size in (2, 4, 8)),
+    *(Element(f"complex{8 * size}", f"complex<f{4 * size}>", _COMPLEX, size) for size in (8, 16)),
+]
+_NARROW_FLOATS = [
+    Element("bfloat16", "bf16", _BFLOAT, 2),
+    *(Element(f"float8_{kind}", f"f8{kind.upper()}", 7 + at, 1) for at, kind in enumerate(_FLOAT8)),
+]
+_BY_NAME = {element.name: element for element in _NUMPY_TYPES + _NARROW_FLOATS}
+# Other libraries' narrow floats get these dtypes, so that ml_dtypes need not be installed.
+_STAND_INS = {np.dtype([(e.name, f"u{e.size}")]): e for e in _NARROW_FLOATS}
+_BY_DLPACK = {(e.dlpack_code, 8 * e.size, 1): np.dtype(e.name) for e in _NUMPY_TYPES} | {
+    (e.dlpack_code, 8 * e.size, 1): dtype for dtype, e in _STAND_INS.items()
+}
+
+
+@functools.cache
+def element_of(dtype: DType) -> Element:
+    if not dtype.isnative:
+        raise TypeError(f"dtype {dtype} is not in this machine's byte order; convert it by astype")
+    if known := _BY_NAME.get(dtype.name) or _STAND_INS.get(dtype):
+        return known
+    # Times, long doubles and the other types of ml_dtypes only need to be moved.
+    is_number = dtype.kind in "fcmM" or dtype.isbuiltin == 2
+    if is_number and dtype.itemsize in (1, 2, 4, 8, 16):
+        return Element(dtype.name, f"ui{8 * dtype.itemsize}", _UINT, dtype.itemsize)
+    raise TypeError(f"expected numbers of at most 16 bytes, but the dtype is {dtype}")
+
+
+def dtype_from_dlpack(code: int, bits: int, lanes: int) -> DType:
+    if (code, bits, lanes) not in _BY_DLPACK:
+        raise TypeError(f"DLPack type {code} with {bits} bits and {lanes} lanes is not supported")
+    return _BY_DLPACK[code, bits, lanes]
+
+
+def require_integers(dtype: DType, what: str) -> None:
+    if dtype.kind not in "iu":
+        raise TypeError(f"{what} must be integers, but the dtype is {element_of(dtype).name}")
+
+
+def to_index(number: Any, what: str = "a size") -> int:
+    try:
+        index = operator.index(number)
+    except TypeError:
+        raise TypeError(f"{what} must be an integer, but it is {number!r}") from None
+    if not -INT64_MAX <= index <= INT64_MAX:
+        raise ValueError(f"{what} must fit in 64 bits, but it is {index}")
+    return index
+
+
+def to_elements(numbers: Any, dtype: DType) -> Array:
+    """A fill in the data's type. Floats may be rounded, but nothing else may change."""
+    if type(numbers) is int:
+        return _integer_to_element(numbers, dtype)
+    return _convert(np.asarray(numbers), dtype)
+
+
+@functools.lru_cache(maxsize=256)
+def _integer_to_element(number: int, dtype: DType) -> Array:
+    if not -(2**63) <= number < 2**64:
+        if dtype.kind not in "fc" or number.bit_length() > 1023:
+            raise ValueError(f"the fill {number} does not fit {element_of(dtype).name}")
+        return _convert(np.asarray(float(number)), dtype)
+    return _convert(np.asarray(number), dtype)
+
+
+def _convert(given: Array, dtype: DType) -> Array:
+    if given.dtype.kind in "OSU" or (given.dtype.kind == "c" and dtype.kind != "c"):
+        raise TypeError(f"a fill of dtype {given.dtype} cannot become {element_of(dtype).name}")
+    given = given.astype(given.dtype.newbyteorder("="), copy=False)
+    element = element_of(dtype)
+    if element_of(given.dtype) == element:
+        return np.asarray(given.view(dtype), order="C")
+    if element in _NARROW_FLOATS:
+        bits = [_encode_float(element.mlir, float(number).hex()) for number in given.flat]
+        return np.array(bits, f"u{element.size}").reshape(given.shape).view(dtype)
+    with np.errstate(all="ignore"):
+        converted = given.astype(dtype, order="C")
+    if dtype.kind in "biu" and converted.tolist() != given.tolist():
+        raise ValueError(f"the fill {given.tolist()} does not fit {element.name}")
+    return converted
+
+
+@functools.lru_cache(maxsize=256)
+def _encode_float(mlir: str, number: str) -> int:
+    """The number comes as text, in which 0.0 and -0.0 differ."""
+    return _native.encode_float(mlir, float.fromhex(number))

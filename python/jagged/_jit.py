@@ -1,0 +1,79 @@
+"""Compiles a Python function of jagged ops as one program."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, overload
+
+from . import _native
+from ._program import Program, compiled
+from ._tracing import Trace
+
+
+class Jitted:
+    """A function that is traced and compiled once for each kind of arguments."""
+
+    def __init__(self, function: Callable[..., Any], static_argnames: Iterable[str]) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._signature = inspect.signature(function)
+        self._static_names = tuple(static_argnames)
+        for name in self._static_names:
+            if name not in self._signature.parameters:
+                raise ValueError(f"static_argnames has {name!r}, which is no parameter")
+        self._call = compiled(self._trace)
+
+    def _split(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        """The static arguments, and the others."""
+        if not self._static_names:
+            return (), (args, kwargs)
+        given = self._signature.bind(*args, **kwargs).arguments
+        static = [(name, given.pop(name)) for name in self._static_names if name in given]
+        # Values that are equal may still differ, as 0, 0.0 and -0.0 do.
+        return tuple((name, value, _exact(value)) for name, value in static), (given,)
+
+    def _trace(self, _: Trace, *arguments: Any) -> Any:
+        if not self._static_names:
+            args, kwargs = arguments
+            return self._function(*args, **kwargs)
+        *static, given = arguments
+        call = self._signature.bind_partial()
+        call.arguments.update({**given, **{name: value for name, value, _ in static}})
+        return self._function(*call.args, **call.kwargs)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        static, arguments = self._split(args, kwargs)
+        return self._call(static, *arguments)
+
+    def source(self, *args: Any, **kwargs: Any) -> str:
+        """The IR that a call with these arguments compiles, for `jagged-opt` or `jagged-run`."""
+        return Program(self._trace, *self._split(args, kwargs)).source
+
+    def explain(self, *args: Any, **kwargs: Any) -> str:
+        """Which form each `to_dense` takes with these arguments, and why, by source line."""
+        return _native.explain(self.source(*args, **kwargs))
+
+
+def _exact(value: Any) -> object:
+    if isinstance(value, tuple):
+        return tuple(map(_exact, value))
+    return type(value), repr(value) if isinstance(value, float | complex) else None
+
+
+@overload
+def jit(function: Callable[..., Any], *, static_argnames: Iterable[str] = ()) -> Jitted: ...
+@overload
+def jit(*, static_argnames: Iterable[str] = ()) -> Callable[[Callable[..., Any]], Jitted]: ...
+def jit(function: Callable[..., Any] | None = None, *, static_argnames: Iterable[str] = ()) -> Any:
+    """Traces `function` and compiles it as one program.
+
+    Numbers among the arguments are run-time values, unless `static_argnames` names them.
+    """
+    names = [static_argnames] if isinstance(static_argnames, str) else list(static_argnames)
+    return (
+        functools.partial(Jitted, static_argnames=names)
+        if function is None
+        else Jitted(function, names)
+    )

@@ -1,0 +1,155 @@
+"""The constructors, and the ops on row structure."""
+
+import contextvars
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._elements import INT64, INT64_MAX, require_integers, to_index
+from ._program import compiled
+from ._settings import checks_enabled
+from ._tensor import JaggedTensor, TracedJagged, trace_jagged
+from ._tracing import Trace, Traced, TracedArray, TracedSize, active_trace
+
+
+def as_array(array: Any, empty_dtype: Any = INT64) -> Any:
+    """Python lists become arrays here, since an op would take their entries one by one."""
+    if not isinstance(array, list | tuple | range):
+        return array
+    converted = np.asarray(array)
+    return converted if converted.size else converted.astype(empty_dtype)
+
+
+def as_levels(lists: Any) -> list[Any]:
+    """One array for each jagged axis, from one array or a list of them."""
+    if isinstance(lists, list | tuple) and lists:
+        first = lists[0]
+        if isinstance(first, list | tuple | range) or getattr(first, "ndim", 0) > 0:
+            return [as_array(level) for level in lists]
+    return [as_array(lists)]
+
+
+def trace_levels(trace: Trace, levels: Sequence[Any], what: str) -> list[int]:
+    values = []
+    for level in map(trace.array, levels):
+        require_integers(level.dtype, what)
+        if level.ndim != 1:
+            raise ValueError(f"{what} must have 1 axis, but there are {level.ndim}")
+        values.append(level._value)
+    return values
+
+
+def _pack(trace: Trace, values: TracedArray, layout: int, depth: int) -> TracedJagged:
+    packed = trace.add_op("jagged.pack", [values._value, layout])
+    ndim = values.ndim + depth
+    return TracedJagged(trace, packed, values.dtype, ndim, values._library, values._may_share)
+
+
+@compiled
+def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: list[Any]) -> Any:
+    values = trace.array(values)
+    operands = trace_levels(trace, levels, kind.replace("_", " "))
+    operands += [trace.size(count, "rows") for count in rows]
+    segments = {"operandSegmentSizes": f"array<i32: {len(levels)}, {len(rows)}>"}
+    layout = trace.add_op(
+        f"jagged.from_{kind}", operands, **(segments if kind == "row_ids" else {})
+    )
+    x = _pack(trace, values, layout, len(levels))
+    # An `assume` of nothing new checks every row.
+    return x._derive(trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False), x._may_share)
+
+
+def from_offsets(values: Any, offsets: Any) -> Any:
+    """Row `r` is `values[offsets[r]:offsets[r + 1]]`. Nothing is copied.
+
+    `offsets` is one array, or a list with one for each jagged axis, outermost first. They need not
+    start at 0 or reach the last value.
+    """
+    return _construct(("offsets",), as_array(values, float), as_levels(offsets), ())
+
+
+def from_lengths(values: Any, lengths: Any) -> Any:
+    """Rows of the given lengths, from the first value on. `lengths` is as `offsets` is."""
+    return _construct(("lengths",), as_array(values, float), as_levels(lengths), ())
+
+
+def from_row_ids(values: Any, row_ids: Any, rows: Any) -> Any:
+    """Value `i` lies in row `row_ids[i]` of `rows` rows. The ids must be sorted.
+
+    For several jagged axes, `row_ids` and `rows` are lists, outermost first.
+    """
+    values, levels = as_array(values, float), as_levels(row_ids)
+    counts = list(rows) if isinstance(rows, list | tuple) else [rows]
+    x = _construct(("row_ids",), values, levels, counts)
+    if isinstance(x, JaggedTensor) and len(levels[-1]) != len(x._storage[0]):
+        raise ValueError(f"there are {len(x._storage[0])} values, but {len(levels[-1])} row ids")
+    return x
+
+
+@compiled
+def _describe(trace: Trace, op: str, x: Any) -> Any:
+    x = trace_jagged(trace, x)
+    if op == "jagged.lengths":
+        return x._list(op, may_share=False)
+    return TracedSize(trace, trace.add_op(op, [x._value]))
+
+
+def lengths(x: Any) -> Any:
+    return _describe(("jagged.lengths",), x)
+
+
+def max_length(x: Any) -> Any:
+    return _describe(("jagged.max_length",), x)
+
+
+@compiled
+def _with_values(trace: Trace, x: Any, values: Any) -> TracedJagged:
+    x = trace_jagged(trace, x)
+    layout = trace.add_op("jagged.layout", [x._value])
+    return _pack(trace, trace.array(values), layout, len(x._facts()[0]))
+
+
+def with_values(x: Any, values: Any) -> Any:
+    y = _with_values((), x, as_array(values, float))
+    if not isinstance(y, Traced) and len(y._storage[0]) != len(x._storage[0]):
+        raise ValueError(f"expected {len(x._storage[0])} values, but got {len(y._storage[0])}")
+    return y
+
+
+@compiled
+def _compact(trace: Trace, x: Any) -> TracedJagged:
+    x = trace_jagged(trace, x)
+    checked = trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False)
+    return x._derive(trace.add_op("jagged.compact", [checked]), x._may_share)
+
+
+def compact(x: Any) -> Any:
+    return _compact((), x)
+
+
+def compact_eagerly(x: JaggedTensor) -> Any:
+    """Checked, and at once even while a function is traced."""
+    context = contextvars.copy_context()
+    context.run(active_trace.set, None)
+    context.run(checks_enabled.set, True)
+    return context.run(compact, x)
+
+
+@compiled
+def _assume(trace: Trace, axis: int, least: int, greatest: int, uniform: bool, x: Any) -> Any:
+    x = trace_jagged(trace, x)
+    trace.locate()
+    return x._derive(
+        trace.builder.add_assume(x._value, axis, least, greatest, uniform), x._may_share
+    )
+
+
+def assume(x: Any, axis: Any, length: Any, uniform: bool, min_length: Any, max_length: Any) -> Any:
+    def bounds(*given: Any) -> list[int]:
+        return [to_index(bound, "a length") for bound in given if bound is not None]
+
+    if min(bounds(0, length, min_length, max_length)) < 0:
+        raise ValueError("a length must not be negative")
+    least, greatest = max(bounds(0, length, min_length)), min(bounds(INT64_MAX, length, max_length))
+    return _assume((to_index(axis, "axis"), least, greatest, uniform), x)

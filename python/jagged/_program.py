@@ -1,0 +1,95 @@
+"""Traces a function into a program, compiles that, and keeps it for the calls that it fits."""
+
+import functools
+import itertools
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from . import _native
+from ._arguments import flatten, rebuild, stand_in
+from ._arrays import from_numpy
+from ._elements import INT64, Array, DType
+from ._settings import cache_directory, checks_enabled, events
+from ._tensor import JaggedTensor, TracedJagged
+from ._tracing import Trace, TracedArray, TracedNumber, TracedSize, active_trace
+
+# Gives a part of a call's result, from the program's results and the call's leaves.
+Assemble = Callable[[list[Array], list[Any]], Any]
+
+
+class Program:
+    """`function(trace, *static, *arguments)`, for any arguments that have the key of these."""
+
+    def __init__(
+        self, function: Callable[..., Any], static: tuple[Any, ...], arguments: tuple[Any, ...]
+    ) -> None:
+        trace = Trace()
+        self._values: list[int] = []
+        self._results: list[tuple[DType, bool]] = []
+        token = active_trace.set(trace)
+        try:
+            result = function(trace, *static, *stand_in(arguments, trace, itertools.count()))
+            self._assemble = self._plan(result, trace)
+        finally:
+            active_trace.reset(token)
+        self.source = trace.builder.source(self._values)
+        self._feeds, self._dlpack_codes = trace.feeds, trace.dlpack_codes
+
+    def _plan(self, result: Any, trace: Trace) -> Assemble:
+        first = len(self._results)
+        if isinstance(result, TracedJagged):
+            brackets, offset_dtype = result._facts()
+            self._values.append(trace.value_of(result))
+            self._results.append((result.dtype, result._may_share))
+            self._results += [(offset_dtype, True)] * len(brackets)
+            end, levels, library = len(self._results), "x".join(brackets), result._library
+            return lambda arrays, _: JaggedTensor(arrays[first:end], levels, library)
+        if isinstance(result, TracedArray):
+            self._values.append(trace.value_of(result))
+            self._results.append((result.dtype, result._may_share))
+            library = result._library
+            return lambda arrays, _: from_numpy(arrays[first], library)
+        if isinstance(result, TracedSize):
+            self._values.append(trace.value_of(result))
+            self._results.append((INT64, True))
+            return lambda arrays, _: int(arrays[first])
+        if isinstance(result, TracedNumber):
+            return lambda _, leaves: result.feed(leaves)
+        if isinstance(result, tuple | list):
+            items = [self._plan(item, trace) for item in result]
+            return lambda *call: rebuild(result, [item(*call) for item in items])
+        if isinstance(result, dict):
+            entries = {name: self._plan(item, trace) for name, item in result.items()}
+            return lambda *call: {name: item(*call) for name, item in entries.items()}
+        return lambda *_: result
+
+    @functools.cached_property
+    def _compiled(self) -> _native.Program:
+        options = "" if checks_enabled.get() else "checks=false"
+        compiled = _native.Program(
+            self.source, options, cache_directory(), self._dlpack_codes, self._results
+        )
+        events["cache_loads" if compiled.is_from_cache else "compilations"] += 1
+        return compiled
+
+    def run(self, leaves: list[Any]) -> Any:
+        return self._assemble(self._compiled.call([feed(leaves) for feed in self._feeds]), leaves)
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Turns `function(trace, *static, *arguments)` into `call(static, *arguments)`.
+
+    A call joins the function that is being traced, if there is one, and otherwise runs at once.
+    """
+    programs: dict[Hashable, Program] = {}
+
+    def call(static: tuple[Any, ...], *arguments: Any) -> Any:
+        if (trace := active_trace.get()) is not None:
+            return function(trace, *static, *arguments)
+        leaves: list[Any] = []
+        key = static, checks_enabled.get(), *[flatten(argument, leaves) for argument in arguments]
+        if (program := programs.get(key)) is None:
+            program = programs[key] = Program(function, static, arguments)
+        return program.run(leaves)
+
+    return call

@@ -1,0 +1,87 @@
+"""What surrounds a call: its checks, its counters and its cache."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextvars import ContextVar
+from pathlib import Path
+
+from . import _native
+
+checks_enabled: ContextVar[bool] = ContextVar("checks_enabled", default=True)
+events: Counter[str] = Counter()
+
+
+@contextlib.contextmanager
+def checks(enabled: bool) -> Iterator[None]:
+    """Turns the checks of offsets, lengths, indices and facts off or on, for this thread.
+
+    With checks off, bad input gives unspecified results, but still no access out of bounds.
+    """
+    token = checks_enabled.set(bool(enabled))
+    try:
+        yield
+    finally:
+        checks_enabled.reset(token)
+
+
+def check() -> None:
+    """Raises any fault that is still to be reported. On the CPU the faulty call has raised it."""
+
+
+def release_memory() -> None:
+    """Returns the memory that is kept for later results to the operating system."""
+    _native.release_memory()
+
+
+def cache_directory() -> bytes:
+    """Where machine code is kept. An empty JAGGED_CACHE_DIR turns the cache off."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.fsencode(os.environ.get("JAGGED_CACHE_DIR", Path(home, "jagged")))
+
+
+def _totals() -> Counter[str]:
+    return events + Counter(bytes_allocated=_native.bytes_allocated())
+
+
+class Profile:
+    """What all threads did since the `with` block began, and until it ended."""
+
+    def __init__(self) -> None:
+        self._start = _totals()
+        self._end: Counter[str] | None = None
+
+    def _count(self, event: str) -> int:
+        return (_totals() if self._end is None else self._end)[event] - self._start[event]
+
+    @property
+    def compilations(self) -> int:
+        """Programs that were compiled, and so were in no cache."""
+        return self._count("compilations")
+
+    @property
+    def cache_loads(self) -> int:
+        """Programs that were read from the disk cache."""
+        return self._count("cache_loads")
+
+    @property
+    def bytes_allocated(self) -> int:
+        """The bytes of results and temporaries, freed or not."""
+        return self._count("bytes_allocated")
+
+    def __repr__(self) -> str:
+        return (
+            f"Profile(compilations={self.compilations}, cache_loads={self.cache_loads}, "
+            f"bytes_allocated={self.bytes_allocated})"
+        )
+
+
+@contextlib.contextmanager
+def profile() -> Iterator[Profile]:
+    """Counts compilations and allocations."""
+    counts = Profile()
+    try:
+        yield counts
+    finally:
+        counts._end = _totals()

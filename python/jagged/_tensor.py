@@ -1,0 +1,184 @@
+"""The jagged tensor, as arrays and as a traced value."""
+
+import itertools
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Library, from_numpy
+from ._elements import Array, DType, element_of
+from ._tracing import Feed, Trace, TracedArray, TracedTensor
+
+
+def _module(name: str) -> Any:
+    """The ops are written on top of these classes, so the methods find them late."""
+    return sys.modules[f"{__package__}.{name}"]
+
+
+class _Methods:
+    """What both kinds of jagged tensor offer."""
+
+    __slots__ = ()
+
+    @property
+    def nested_offsets(self) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+    @property
+    def offsets(self) -> Any:
+        """The offsets of the first jagged axis."""
+        return self.nested_offsets[0]
+
+    @property
+    def lengths(self) -> Any:
+        """The row lengths of the first jagged axis, in the type of the offsets."""
+        return _module("_layouts").lengths(self)
+
+    @property
+    def max_length(self) -> Any:
+        """The length of the longest row of the first jagged axis, or 0 if there are no rows."""
+        return _module("_layouts").max_length(self)
+
+    def with_values(self, values: Any) -> Any:
+        """The same rows over other values, which may differ in dtype and inner shape."""
+        return _module("_layouts").with_values(self, values)
+
+    def compact(self) -> Any:
+        """The same rows with offsets from 0, over a slice that holds only the values in use."""
+        return _module("_layouts").compact(self)
+
+    def assume(
+        self,
+        *,
+        length: int | None = None,
+        uniform: bool = False,
+        min_length: int | None = None,
+        max_length: int | None = None,
+        axis: int = 1,
+    ) -> Any:
+        """Checks facts about the row lengths of a jagged axis, and gives a tensor that knows them.
+
+        Facts are part of the type, so each new one compiles new code; `uniform=True` serves every
+        length.
+        """
+        return _module("_layouts").assume(self, axis, length, bool(uniform), min_length, max_length)
+
+    def __getitem__(self, index: Any) -> Any:
+        return _module("_ops").getitem(self, index)
+
+
+class JaggedTensor(_Methods):
+    """Rows of differing lengths. `jagged.from_offsets` and its siblings make one."""
+
+    __slots__ = ("_key", "_levels", "_library", "_storage")
+
+    def __init__(self, storage: Sequence[Array], levels: str, library: Library) -> None:
+        # The values, then the offsets of each jagged axis.
+        self._storage = storage
+        # The brackets of the type, such as "[?]x[0 to 9]".
+        self._levels = levels
+        self._library = library
+        values = storage[0]
+        is_strided = not all(array.flags.c_contiguous for array in storage)
+        # All that decides the code that takes this tensor.
+        self._key = levels, values.dtype, values.shape[1:], storage[1].itemsize, is_strided, library
+
+    @property
+    def values(self) -> Any:
+        """The items of all rows, with any that lie outside the window of the offsets."""
+        return from_numpy(self._storage[0], self._library)
+
+    @property
+    def nested_offsets(self) -> tuple[Any, ...]:
+        """The offsets of each jagged axis, outermost first."""
+        return tuple(from_numpy(offsets, self._library) for offsets in self._storage[1:])
+
+    @property
+    def dtype(self) -> Any:
+        return self.values.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._storage) - 1 + self._storage[0].ndim
+
+    def __len__(self) -> int:
+        return len(self._storage[1]) - 1
+
+    # Otherwise Python would try to iterate through __getitem__, and NumPy to make an array of that.
+    __iter__ = None
+
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        raise TypeError("a jagged tensor is no rectangle; use jagged.to_dense or its .values")
+
+    def to_list(self) -> list[Any]:
+        """The rows as nested Python lists."""
+        compact: JaggedTensor = _module("_layouts").compact_eagerly(self)
+        values = compact.values
+        items: list[Any] = (values if hasattr(values, "tolist") else np.asarray(values)).tolist()
+        for offsets in reversed(compact._storage[1:]):
+            items = [items[start:end] for start, end in itertools.pairwise(offsets.tolist())]
+        return items
+
+    def _type(self, rows: object = "?") -> str:
+        values = self._storage[0]
+        axes = "x".join([str(rows), self._levels, *map(str, values.shape[1:])])
+        offsets = ", i32" if self._storage[1].itemsize == 4 else ""
+        return f"!jagged.tensor<{axes}x{element_of(values.dtype).mlir}{offsets}>"
+
+    def __repr__(self) -> str:
+        return f"JaggedTensor({self._type(len(self))}, {len(self._storage[0])} values)"
+
+    def _add_to(self, trace: Trace, feeds: Sequence[Feed]) -> "TracedJagged":
+        dtypes = [array.dtype for array in self._storage]
+        is_strided = not all(array.flags.c_contiguous for array in self._storage)
+        value = trace.add_argument(self._type(), list(zip(feeds, dtypes, strict=True)), is_strided)
+        return TracedJagged(trace, value, dtypes[0], self.ndim, self._library, True)
+
+
+class TracedJagged(_Methods, TracedTensor):
+    def _facts(self) -> tuple[list[str], DType]:
+        """The brackets of the type, and the dtype of the offsets."""
+        kind = self._trace.builder.type_of(self._value)
+        offsets = np.dtype(np.int32 if kind.endswith(", i32>") else np.int64)
+        return re.findall(r"\[.*?\]", kind), offsets
+
+    def _derive(self, value: int, may_share: bool) -> "TracedJagged":
+        return TracedJagged(self._trace, value, self.dtype, self.ndim, self._library, may_share)
+
+    def _list(self, op: str, may_share: bool, **attributes: str) -> TracedArray:
+        """A list of integers that describes the rows."""
+        value = self._trace.add_op(op, [self._value], **attributes)
+        return TracedArray(self._trace, value, self._facts()[1], 1, self._library, may_share)
+
+    @property
+    def values(self) -> TracedArray:
+        value = self._trace.add_op("jagged.values", [self._value])
+        ndim = self.ndim - len(self._facts()[0])
+        return TracedArray(self._trace, value, self.dtype, ndim, self._library, self._may_share)
+
+    @property
+    def nested_offsets(self) -> tuple[TracedArray, ...]:
+        axes = range(1, len(self._facts()[0]) + 1)
+        return tuple(self._list("jagged.offsets", True, axis=str(axis)) for axis in axes)
+
+
+def trace_jagged(trace: Trace, x: Any) -> TracedJagged:
+    """A traced jagged tensor. Any other is passed to every call, by reference."""
+    if isinstance(x, TracedJagged):
+        trace.value_of(x)
+        return x
+    if not isinstance(x, JaggedTensor):
+        kind = "an array" if isinstance(x, TracedArray) else type(x).__name__
+        raise TypeError(f"expected a jagged tensor, but got {kind}; see jagged.from_offsets")
+    return x._add_to(trace, [_constant(array) for array in x._storage])
+
+
+def trace_tensor(trace: Trace, x: Any) -> TracedArray | TracedJagged:
+    return trace_jagged(trace, x) if isinstance(x, _Methods) else trace.array(x)
+
+
+def _constant(array: Array) -> Feed:
+    return lambda _: array

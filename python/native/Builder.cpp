@@ -1,0 +1,70 @@
+// The C API that builds and explains programs.
+
+#include "Native.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <memory>
+
+namespace jagged::python {
+namespace {
+
+struct Builder {
+  std::unique_ptr<JaggedBuilder, decltype(&jaggedBuilderDestroy)> self = {jaggedBuilderCreate(),
+                                                                          jaggedBuilderDestroy};
+};
+
+/// Calls a function whose last parameter takes its result.
+template <typename Result, typename Function, typename... Arguments>
+Result getResult(Function function, Arguments... arguments) {
+  Result result = {};
+  raiseIfFailed(function(arguments..., &result));
+  return result;
+}
+
+template <typename Function, typename... Arguments>
+std::string getText(Function function, Arguments... arguments) {
+  return getResult<std::string>(function, arguments..., appendText);
+}
+
+} // namespace
+
+void bindBuilder(nb::module_ &module) {
+  using Values = std::vector<JaggedValue>;
+  nb::class_<Builder>(module, "Builder")
+      .def(nb::init<>())
+      .def("set_location",
+           [](Builder &builder, const char *file, unsigned line) {
+             jaggedBuilderSetLocation(builder.self.get(), file, line);
+           })
+      .def("add_argument",
+           [](Builder &builder, const char *type, bool isStrided) {
+             return getResult<JaggedValue>(jaggedBuilderAddArgument, builder.self.get(), type,
+                                           isStrided);
+           })
+      .def("add_op",
+           [](Builder &builder, const char *name, const Values &operands, const char *attributes) {
+             return getResult<JaggedValue>(jaggedBuilderAddOp, builder.self.get(), name,
+                                           operands.data(), operands.size(), attributes);
+           })
+      .def("add_assume",
+           [](Builder &builder, JaggedValue input, int64_t axis, int64_t least, int64_t greatest,
+              bool isUniform) {
+             return getResult<JaggedValue>(jaggedBuilderAddAssume, builder.self.get(), input, axis,
+                                           least, greatest, isUniform);
+           })
+      .def("type_of",
+           [](Builder &builder, JaggedValue value) {
+             return getText(jaggedBuilderPrintType, builder.self.get(), value);
+           })
+      .def("source", [](Builder &builder, const Values &results) {
+        return getText(jaggedBuilderPrint, builder.self.get(), results.data(), results.size());
+      });
+  module.def("encode_float", [](const char *type, double value) {
+    return getResult<uint64_t>(jaggedEncodeFloat, type, value);
+  });
+  module.def("explain", [](const char *source) { return getText(jaggedExplain, source); });
+}
+
+} // namespace jagged::python

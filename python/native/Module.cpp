@@ -1,0 +1,31 @@
+#define JAGGED_IMPORTS_NUMPY
+#include "Native.h"
+
+namespace jagged::python {
+
+void raiseIfFailed(JaggedStatus status) {
+  if (status == JAGGED_OK)
+    return;
+  PyObject *kind = PyExc_ValueError;
+  if (status == JAGGED_INVALID_TYPE)
+    kind = PyExc_TypeError;
+  else if (status == JAGGED_INDEX_OUT_OF_RANGE)
+    kind = PyExc_IndexError;
+  else if (status == JAGGED_OUT_OF_MEMORY)
+    kind = PyExc_MemoryError;
+  PyErr_Format(kind, "%s", jaggedLastError());
+  throw nb::python_error();
+}
+
+} // namespace jagged::python
+
+NB_MODULE(_native, module) {
+  using namespace jagged::python;
+  if (PyArray_ImportNumPyAPI() < 0)
+    throw nb::python_error();
+  // Compiled programs stay in module-level caches until the process ends.
+  nb::set_leak_warnings(false);
+  bindArrays(module);
+  bindBuilder(module);
+  bindProgram(module);
+}

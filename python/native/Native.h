@@ -1,0 +1,41 @@
+// The parts of the extension module `jagged._native`.
+
+#ifndef JAGGED_PYTHON_NATIVE_H
+#define JAGGED_PYTHON_NATIVE_H
+
+#include "jagged-c/Compiler.h"
+
+#include <nanobind/nanobind.h>
+
+#define NPY_NO_DEPRECATED_API NPY_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL jaggedNumpyApi
+#ifndef JAGGED_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <string>
+
+namespace jagged::python {
+
+namespace nb = nanobind;
+
+/// Raises the Python exception that stands for a failed `status`.
+void raiseIfFailed(JaggedStatus status);
+
+/// A `JaggedTextCallback` that appends to the `std::string` at `self`.
+inline void appendText(void *self, const char *text, size_t size) {
+  static_cast<std::string *>(self)->append(text, size);
+}
+
+/// A NumPy array over `data`, which `owner` keeps alive. Strides are in elements.
+nb::object wrapMemory(void *data, int rank, const int64_t *shape, const int64_t *strides,
+                      nb::handle dtype, nb::object owner, bool isWritable);
+
+void bindArrays(nb::module_ &module);
+void bindBuilder(nb::module_ &module);
+void bindProgram(nb::module_ &module);
+
+} // namespace jagged::python
+
+#endif // JAGGED_PYTHON_NATIVE_H

@@ -1,0 +1,159 @@
+// Compiles programs, and calls them on NumPy arrays with no copy.
+
+#include "Native.h"
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include <atomic>
+#include <memory>
+
+namespace jagged::python {
+namespace {
+
+std::atomic<uint64_t> bytesAllocated = 0;
+
+/// The default allocator, counted for `jagged.profile`.
+const JaggedContext *getContext() {
+  static const JaggedContext *context = [] {
+    JaggedContext *created = jaggedContextCreate();
+    JaggedAllocator allocator = jaggedDefaultAllocator();
+    allocator.allocate = [](void *self, size_t bytes) {
+      void *block = jaggedDefaultAllocator().allocate(self, bytes);
+      bytesAllocated += block != nullptr ? bytes : 0;
+      return block;
+    };
+    jaggedContextSetAllocator(created, allocator);
+    return created;
+  }();
+  return context;
+}
+
+void deleteTensor(void *tensor) noexcept {
+  auto *managed = static_cast<DLManagedTensorVersioned *>(tensor);
+  managed->deleter(managed);
+}
+
+/// The arguments of one call, as DLPack describes them.
+class Arguments {
+public:
+  Arguments(const nb::list &objects, const std::vector<uint8_t> &codes) {
+    if (objects.size() != codes.size())
+      throw nb::type_error("the number of arguments differs from the program's");
+    // Tensors point into `words`, so it must never move.
+    size_t wordCount = 0;
+    for (nb::handle object : objects)
+      wordCount += PyArray_Check(object.ptr()) ? 2 * PyArray_NDIM(asArray(object)) : 1;
+    words.reserve(wordCount);
+    tensors.reserve(codes.size());
+    for (nb::handle object : objects)
+      tensors.push_back(PyArray_Check(object.ptr()) ? describeArray(object, codes[tensors.size()])
+                                                    : describeInteger(object));
+  }
+
+  static PyArrayObject *asArray(nb::handle object) {
+    return reinterpret_cast<PyArrayObject *>(object.ptr());
+  }
+
+  std::vector<DLTensor> tensors;
+
+private:
+  DLTensor describeArray(nb::handle object, uint8_t code) {
+    PyArrayObject *array = asArray(object);
+    int rank = PyArray_NDIM(array);
+    npy_intp elementBytes = PyArray_ITEMSIZE(array);
+    int64_t *shape = words.data() + words.size();
+    words.insert(words.end(), PyArray_DIMS(array), PyArray_DIMS(array) + rank);
+    for (int axis = 0; axis < rank; ++axis)
+      words.push_back(PyArray_STRIDE(array, axis) / elementBytes);
+    DLDataType type = {code, static_cast<uint8_t>(8 * elementBytes), 1};
+    return {PyArray_DATA(array), {kDLCPU, 0}, rank, type, shape, shape + rank, 0};
+  }
+
+  DLTensor describeInteger(nb::handle object) {
+    return {&words.emplace_back(nb::cast<int64_t>(object)),
+            {kDLCPU, 0},
+            0,
+            {kDLInt, 64, 1},
+            nullptr,
+            nullptr,
+            0};
+  }
+
+  std::vector<int64_t> words;
+};
+
+class Program {
+public:
+  /// For each result, its dtype and whether it may share memory with an argument.
+  using Results = std::vector<std::pair<nb::object, bool>>;
+
+  Program(const char *source, const char *options, const nb::bytes &cacheDirectory,
+          std::vector<uint8_t> codes, Results results)
+      : codes(std::move(codes)), results(std::move(results)) {
+    JaggedProgram *compiled = nullptr;
+    const char *directory = cacheDirectory.c_str();
+    raiseIfFailed([&] {
+      nb::gil_scoped_release release;
+      return jaggedCompile(source, "main", options, directory, &compiled);
+    }());
+    program.reset(compiled);
+    if (jaggedFunctionResultCount(jaggedProgramGetFunction(compiled)) != this->results.size())
+      throw nb::type_error("the number of results differs from the program's");
+  }
+
+  bool isFromCache() const { return jaggedProgramIsFromCache(program.get()); }
+
+  nb::list call(const nb::list &objects) const {
+    Arguments arguments(objects, codes);
+    std::vector<JaggedResult> returned(results.size());
+    raiseIfFailed([&] {
+      nb::gil_scoped_release release;
+      return jaggedInvoke(jaggedProgramGetFunction(program.get()), getContext(),
+                          arguments.tensors.data(), arguments.tensors.size(), returned.data());
+    }());
+    std::vector<nb::capsule> owners;
+    owners.reserve(returned.size());
+    for (const JaggedResult &result : returned)
+      owners.emplace_back(result.tensor, deleteTensor);
+    nb::list arrays;
+    for (size_t position = 0; position < returned.size(); ++position)
+      arrays.append(toArray(returned[position], owners[position], results[position], objects));
+    return arrays;
+  }
+
+private:
+  static nb::object toArray(const JaggedResult &result, nb::object owner,
+                            const Results::value_type &wanted, const nb::list &objects) {
+    bool isView = result.viewOfArgument >= 0;
+    if (isView)
+      owner = objects[result.viewOfArgument];
+    const DLTensor &tensor = result.tensor->dl_tensor;
+    nb::object array =
+        wrapMemory(tensor.data, tensor.ndim, tensor.shape, tensor.strides, wanted.first, owner,
+                   !isView || PyArray_ISWRITEABLE(Arguments::asArray(owner)));
+    if (!isView || wanted.second)
+      return array;
+    bytesAllocated += PyArray_NBYTES(Arguments::asArray(array));
+    return array.attr("copy")();
+  }
+
+  std::unique_ptr<JaggedProgram, decltype(&jaggedProgramDestroy)> program = {nullptr,
+                                                                             jaggedProgramDestroy};
+  std::vector<uint8_t> codes;
+  Results results;
+};
+
+} // namespace
+
+void bindProgram(nb::module_ &module) {
+  nb::class_<Program>(module, "Program")
+      .def(nb::init<const char *, const char *, const nb::bytes &, std::vector<uint8_t>,
+                    Program::Results>())
+      .def_prop_ro("is_from_cache", &Program::isFromCache)
+      .def("call", &Program::call);
+  module.def("bytes_allocated", [] { return bytesAllocated.load(); });
+  module.def("release_memory", jaggedReleaseMemory);
+}
+
+} // namespace jagged::python
