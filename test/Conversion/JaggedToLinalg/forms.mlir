@@ -1,0 +1,38 @@
+// RUN: jagged-opt %s --convert-jagged-to-linalg | FileCheck %s --check-prefix=GATHER
+// RUN: jagged-opt %s --convert-jagged-to-linalg=form=rows | FileCheck %s --check-prefix=ROWS
+
+// The load of a value is guarded, since there may be no values at all.
+// GATHER-LABEL: func @padded(
+//  GATHER-SAME:     %[[VALUES:[^:]+]]: tensor<?xf32>, %{{.+}}: tensor<?xi64>, %[[FILL:[^:]+]]: f32
+//       GATHER:   linalg.generic {{.+}} ["parallel", "parallel"]
+//   GATHER-NOT:     tensor.extract %[[VALUES]]
+//       GATHER:     scf.if
+//  GATHER-NEXT:       tensor.extract %[[VALUES]]
+//       GATHER:     else
+//  GATHER-NEXT:       scf.yield %[[FILL]]
+//   GATHER-NOT:   linalg.generic
+
+// ROWS-LABEL: func @padded(
+//  ROWS-SAME:     %[[VALUES:[^:]+]]: tensor<?xf32>, %{{.+}}: tensor<?xi64>, %[[FILL:[^:]+]]: f32
+//       ROWS:   scf.forall
+//   ROWS-DAG:     linalg.fill ins(%[[FILL]] :
+//   ROWS-DAG:     %[[ROW:.+]] = tensor.extract_slice %[[VALUES]]
+//   ROWS-DAG:     linalg.copy ins(%[[ROW]] :
+//       ROWS:     tensor.parallel_insert_slice
+func.func @padded(%x: !jagged.tensor<?x[?]xf32>, %fill: f32) -> tensor<?x50xf32> {
+  %d = jagged.to_dense %x fill %fill : (!jagged.tensor<?x[?]xf32>, f32) -> tensor<?x50xf32>
+  return %d : tensor<?x50xf32>
+}
+
+// One loop does the search and the lookup, and the offsets pass through.
+// GATHER-LABEL: func @remap(
+//  GATHER-SAME:     %{{[^:]+}}: tensor<?xi64>, %[[OFFSETS:[^:]+]]: tensor<?xi32>
+//       GATHER:   linalg.generic
+//   GATHER-NOT:   linalg.generic
+//       GATHER:   return %{{.+}}, %[[OFFSETS]] :
+!list = tensor<?xi64>
+!ids = !jagged.tensor<?x[?]xi64, i32>
+func.func @remap(%x: !ids, %sorted: !list, %slots: !list, %miss: i64) -> !ids {
+  %y = jagged.remap %x sorted(%sorted, %slots) miss %miss : (!ids, !list, !list, i64) -> !ids
+  return %y : !ids
+}

@@ -1,0 +1,51 @@
+// Every op, with results that keep it alive.
+
+!list = tensor<?xi64>
+!grid = tensor<?x?xi64>
+!layout = !jagged.layout<?x[?]>
+!rows = !jagged.tensor<?x[?]xi64>
+!short = !jagged.tensor<?x[0 to 200]xi64>
+
+func.func @layouts(%a: tensor<?xi16>, %n: index, %x: !rows)
+    -> (!list, !list, !layout, index, !rows) {
+  %p = jagged.from_offsets %a : (tensor<?xi16>) -> !layout
+  %lengths = jagged.lengths %p : (!layout) -> !list
+  %q = jagged.from_lengths %a : (tensor<?xi16>) -> !layout
+  %offsets = jagged.offsets %q : (!layout) -> !list
+  %r = jagged.from_row_ids %a rows %n : (tensor<?xi16>, index) -> !layout
+  %rows = jagged.row_count %x : (!rows) -> index
+  %short = jagged.assume %x : !rows to !short
+  %any = jagged.cast %short : !short to !rows
+  %compact = jagged.compact %any : (!rows) -> !rows
+  return %lengths, %offsets, %r, %rows, %compact : !list, !list, !layout, index, !rows
+}
+
+func.func @features(%values: !list, %layout: !layout, %index: !list, %sorted: !list,
+                    %slots: !list, %miss: i64) -> (!grid, !list) {
+  %x = jagged.pack %values by %layout : (!list, !layout) -> !rows
+  %picked = jagged.getitem %x[%index] : (!rows, !list) -> !rows
+  %mapped = jagged.remap %picked sorted(%sorted, %slots) miss %miss
+      : (!rows, !list, !list, i64) -> !rows
+  %width = jagged.max_length %mapped : (!rows) -> index
+  %dense = jagged.to_dense %mapped sizes [1 = %width] : (!rows, index) -> !grid
+  %padded = jagged.pad %dense low [0, 1] high [0, -1] : (!grid) -> !grid
+  %some = jagged.getitem %padded[%index] : (!grid, !list) -> !grid
+  %own = jagged.layout %mapped : (!rows) -> !layout
+  %packed = jagged.from_dense %padded by %own : (!grid, !layout) -> !rows
+  %items = jagged.values %packed : (!rows) -> !list
+  return %some, %items : !grid, !list
+}
+
+!quantized = !quant.uniform<u8:f32, 0.5:128>
+func.func @element_types(%a: !jagged.tensor<?x[?]x[?]x?xbf16, i32>, %fill: tensor<?xbf16>,
+                         %b: !jagged.tensor<?x[uniform]xi1>, %c: tensor<?xcomplex<f64>>,
+                         %d: !jagged.tensor<?x[?]x!quantized>)
+    -> (tensor<?x4x5x?xbf16>, tensor<?x3xi1>, tensor<?xcomplex<f64>>, tensor<?x7x!quantized>) {
+  %w = jagged.to_dense %a fill %fill pad_side left keep last
+      : (!jagged.tensor<?x[?]x[?]x?xbf16, i32>, tensor<?xbf16>) -> tensor<?x4x5x?xbf16>
+  %x = jagged.to_dense %b : (!jagged.tensor<?x[uniform]xi1>) -> tensor<?x3xi1>
+  %y = jagged.pad %c low [1] high [2] : (tensor<?xcomplex<f64>>) -> tensor<?xcomplex<f64>>
+  %z = jagged.to_dense %d : (!jagged.tensor<?x[?]x!quantized>) -> tensor<?x7x!quantized>
+  return %w, %x, %y, %z
+      : tensor<?x4x5x?xbf16>, tensor<?x3xi1>, tensor<?xcomplex<f64>>, tensor<?x7x!quantized>
+}
