@@ -1,0 +1,55 @@
+import os
+import subprocess
+import sys
+import textwrap
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.register_assert_rewrite("reference")
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "cpu_only: about CPU threads or guard pages, or too large for a simulated GPU"
+    )
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cpu_only") and (target := os.environ.get("JAGGED_TARGET")):
+        pytest.skip(f"only for the CPU, but JAGGED_TARGET is {target}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAGGED_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def rng(request):
+    """Seeded by the test's name, so a failure repeats when the test runs alone."""
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture
+def run_python(tmp_path):
+    """Runs code in a new process that can import the tests' helpers, and gives what it printed."""
+
+    def run(code, **variables):
+        path = [str(Path(__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(code)],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(path), **variables},
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout.strip()
+
+    return run

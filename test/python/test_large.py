@@ -1,0 +1,149 @@
+"""Sizes at which the code changes: long runs, several tasks, blocked scans and streaming stores."""
+
+import jagged
+import numpy as np
+import pytest
+import reference
+from reference import assert_same_bits, assert_same_rows
+from samples import PLACEMENTS, random_bits, random_table, tensor, with_lengths
+
+SHORT_RUN_BYTES, TASK_BYTES, STREAMING_BYTES, SCAN_ROWS = 2**10, 2**18, 2**24, 2**14
+
+
+def check_moves(rng, lengths, width, dtype="float32", inner=()):
+    x, fill = with_lengths(rng, lengths, dtype, inner), random_bits(rng, (), dtype)
+    for placement in (PLACEMENTS[0], PLACEMENTS[3]):
+        dense = reference.to_dense(x, width, fill=fill, **placement)
+        assert_same_bits(jagged.to_dense(tensor(x), width, fill=fill, **placement), dense)
+        packed = jagged.from_dense(dense, np.asarray(lengths), **placement)
+        expected = reference.from_dense(dense, [lengths], **placement)
+        assert_same_bits(packed.values, expected.values)
+    rows = rng.permutation(len(lengths))
+    selected, expected = tensor(x)[rows], reference.getitem(x, rows)
+    assert_same_bits(selected.values, expected.values)
+    assert_same_bits(selected.offsets, expected.nested_offsets[0])
+    assert_same_bits(jagged.getitem(dense, rows), dense[rows])
+    pads = [(1, 2), (3, 5), *[(0, 0)] * len(inner)]
+    assert_same_bits(jagged.pad(dense, pads, fill=fill), reference.pad(dense, pads, fill=fill))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+@pytest.mark.parametrize("step", [-1, 0, 1])
+def test_runs_around_the_short_limit(rng, dtype, step):
+    limit = SHORT_RUN_BYTES // np.dtype(dtype).itemsize
+    lengths = [0, 1, limit - 1, limit, limit + 1, 2 * limit + 1, 3]
+    check_moves(rng, lengths, limit + step, dtype)
+    check_moves(rng, lengths, 2 * limit + step, dtype)
+
+
+@pytest.mark.parametrize("tasks", [1, 3])
+@pytest.mark.parametrize("step", [-1, 0, 1])
+def test_results_around_a_task(rng, tasks, step):
+    rows = tasks * TASK_BYTES // (4 * 64) + step
+    check_moves(rng, rng.integers(0, 100, rows), 64)
+    check_moves(rng, np.full(rows, 64), 64)
+
+
+def test_tasks_that_end_inside_an_item(rng):
+    check_moves(rng, rng.integers(0, 30, 2001), 21, inner=(3,))
+
+
+def test_one_giant_row(rng):
+    giant = 3 * TASK_BYTES // 4 + 11
+    check_moves(rng, [2, giant, 0], giant + 5)
+    check_moves(rng, [giant], giant - TASK_BYTES // 4)
+
+
+def test_mostly_empty_rows(rng):
+    lengths = np.zeros(40_000, np.int64)
+    lengths[[17, 20_000, 20_001]] = 70_000, 1, 90_000
+    check_moves(rng, lengths, 3)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(("dtype", "width"), [("int8", 4099), ("float32", 1001), ("float32", 201)])
+def test_streamed_results(rng, dtype, width):
+    rows = STREAMING_BYTES // (width * np.dtype(dtype).itemsize) + 3
+    check_moves(rng, rng.integers(0, width + 9, rows), width, dtype)
+
+
+@pytest.mark.cpu_only
+def test_streamed_long_rows(rng):
+    giant = STREAMING_BYTES // 4 + 13
+    check_moves(rng, [3, giant], giant - 2)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+@pytest.mark.parametrize("rows", [SCAN_ROWS - 1, SCAN_ROWS, SCAN_ROWS + 1, 5 * SCAN_ROWS + 7])
+def test_scans(rng, dtype, rows):
+    lengths = rng.integers(0, 4, rows).astype(dtype)
+    lengths[-1] = 9
+    offsets = reference.offsets_of(lengths).astype(dtype)
+    values = random_bits(rng, (int(offsets[-1]),))
+    x = jagged.from_lengths(values, lengths)
+    assert_same_bits(x.offsets, offsets)
+    assert_same_bits(x.lengths, lengths)
+    assert x.max_length == 9
+    ids = np.repeat(np.arange(rows, dtype=dtype), lengths)
+    assert_same_bits(jagged.from_row_ids(values, ids, rows).offsets, offsets)
+
+
+def test_nested_rows_over_several_tasks(rng):
+    outer = reference.offsets_of(rng.integers(0, 4, SCAN_ROWS + 100))
+    x = with_lengths(rng, rng.integers(0, 7, outer[-1]))
+    x.nested_offsets.insert(0, outer)
+    rows = rng.permutation(len(outer) - 1)
+    assert_same_rows(tensor(x)[rows], reference.getitem(x, rows))
+    dense = reference.to_dense(x)
+    assert_same_bits(jagged.to_dense(tensor(x)), dense)
+    assert_same_rows(jagged.from_dense(dense, reference.lengths(x)), x)
+
+
+def test_remap_over_several_tasks(rng):
+    ids = random_bits(rng, (100_003,), "int64")
+    arrays = random_table(rng, ids, 70_000, unused=5)
+    actual = jagged.remap(ids, jagged.SortedTable.from_arrays(*arrays))
+    assert_same_bits(actual, reference.remap(ids, *arrays))
+
+
+def test_first_fault_is_reported_whichever_task_ends_first():
+    rows = np.zeros(200_000, np.int64)
+    rows[[70_000, 150_000, 199_999]] = 5, 6, 7
+    for _ in range(3):
+        with pytest.raises(IndexError, match="index 5 at position 70000"):
+            jagged.getitem(np.arange(3), rows)
+
+
+@pytest.mark.cpu_only
+def test_more_cells_than_32_bits_can_count():
+    offsets = np.zeros(4101, np.int32)
+    offsets[-1] = 1
+    x = jagged.from_offsets(np.full((1, 128), 7, np.int8), offsets)
+    dense = jagged.to_dense(x, 4096, fill=1)
+    assert dense.shape == (4100, 4096, 128)
+    assert dense[4099, 0].tolist() == [7] * 128
+    dense[4099, 0] = 1
+    assert (dense.min(), dense.max()) == (1, 1)
+    del dense
+    jagged.release_memory()
+
+
+def test_memory_beyond_the_result_is_linear_in_the_rows(rng):
+    rows, width = 100, 1000
+    x = tensor(with_lengths(rng, rng.integers(500, width, rows), "int64"))
+    dense, index, lengths = jagged.to_dense(x, width), rng.permutation(rows), x.lengths
+    table = jagged.SortedTable.from_arrays(*random_table(rng, x.values, 5000))
+    strided = x.with_values(x.values[::-1])
+    for name, call in {
+        "to_dense": lambda: jagged.to_dense(x, width),
+        "to_dense at the natural width": lambda: jagged.to_dense(x),
+        "to_dense of strided values": lambda: jagged.to_dense(strided, width),
+        "from_dense": lambda: jagged.from_dense(dense, lengths).values,
+        "pad": lambda: jagged.pad(dense, [(1, 1), (-1, 2)]),
+        "jagged getitem": lambda: x[index].values,
+        "dense getitem": lambda: jagged.getitem(dense, index),
+        "remap": lambda: jagged.remap(x, table).values,
+    }.items():
+        with jagged.profile() as counts:
+            result = call()
+        assert 0 <= counts.bytes_allocated - result.nbytes <= 64 * rows, name

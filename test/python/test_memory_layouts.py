@@ -1,0 +1,150 @@
+"""Inputs that are strided, read-only or unaligned, or that touch an unreadable page."""
+
+import ctypes
+import mmap
+
+import jagged
+import numpy as np
+import pytest
+import reference
+from reference import assert_same_bits, assert_same_rows
+from samples import PLACEMENTS, random_bits, random_table, tensor, with_lengths
+
+
+def every_other(array):
+    return np.repeat(array, 2, axis=0)[::2]
+
+
+def reversed_strides(array):
+    return np.flip(np.flip(array).copy())
+
+
+def read_only(array):
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
+def unaligned(array):
+    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+
+def field_of_records(array):
+    records = np.zeros(array.shape, [("wanted", array.dtype), ("other", "u1")])
+    records["wanted"] = array
+    return records["wanted"]
+
+
+def guarded(array, at_end):
+    """A copy beside a page whose reading would kill the process."""
+    page, libc = mmap.PAGESIZE, ctypes.CDLL(None)
+    size = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
+    for guard in (0, page + size):
+        address = ctypes.c_void_p(memory.ctypes.data + guard)
+        assert libc.mprotect(address, ctypes.c_size_t(page), 0) == 0
+    start = page + size - array.nbytes if at_end else page
+    copy = np.ndarray(array.shape, array.dtype, memory, start)
+    copy[...] = array
+    return copy
+
+
+def check_moves(rng, x, place, width):
+    """Runs the ops that move data, with each array as `place` lays it out."""
+    placed = jagged.from_offsets(place(x.values), place(x.nested_offsets[0]))
+    lengths = reference.lengths(x)
+    rows = rng.permutation(len(lengths[0]))
+    assert_same_rows(placed[place(rows)], reference.getitem(x, rows))
+    for placement in (PLACEMENTS[0], PLACEMENTS[3]):
+        dense = reference.to_dense(x, width, **placement)
+        assert_same_bits(jagged.to_dense(placed, width, **placement), dense)
+        packed = jagged.from_dense(place(dense), place(lengths[0]), **placement)
+        assert_same_rows(packed, reference.from_dense(dense, lengths, **placement))
+    assert_same_bits(jagged.getitem(place(dense), place(rows)), dense[rows])
+    pads = [(0, 0), (3, 40), *[(0, 0)] * (dense.ndim - 2)]
+    assert_same_bits(jagged.pad(place(dense), pads), reference.pad(dense, pads))
+
+
+LAYOUTS = [every_other, reversed_strides, np.asfortranarray, read_only, unaligned, field_of_records]
+
+
+@pytest.mark.parametrize("place", LAYOUTS)
+@pytest.mark.parametrize("inner", [(), (3,)], ids=str)
+def test_moves(rng, place, inner):
+    for width in (1, 5, 20):
+        check_moves(rng, with_lengths(rng, rng.integers(0, 20, 9), inner=inner), place, width)
+
+
+@pytest.mark.parametrize("place", LAYOUTS)
+def test_ids_and_constructors(rng, place):
+    ids, lengths = random_bits(rng, (9, 4), "int64"), np.array([4, 0, 5])
+    arrays = random_table(rng, ids, 20)
+    table = jagged.SortedTable.from_arrays(place(arrays[0]), place(arrays[1]), arrays[2])
+    slots = reference.remap(ids, *arrays)
+    assert_same_bits(jagged.remap(place(ids), table), slots)
+    x = jagged.from_row_ids(place(ids), place(np.repeat(np.arange(3), lengths)), 3)
+    assert_same_rows(jagged.remap(x, table), reference.Jagged(slots, [np.array([0, 4, 4, 9])]))
+
+
+@pytest.mark.parametrize("place", LAYOUTS)
+def test_uniform_rows_and_array_fills(rng, place):
+    x, fill = with_lengths(rng, [4, 4, 4], inner=(3,)), random_bits(rng, (3,))
+    known = tensor(x._replace(values=place(x.values))).assume(uniform=True)
+    assert_same_bits(jagged.to_dense(known), x.values.reshape(3, 4, 3))
+    assert_same_bits(jagged.to_dense(known, 2), x.values.reshape(3, 4, 3)[:, :2])
+    expected = reference.to_dense(x, 6, fill=fill)
+    assert_same_bits(jagged.to_dense(known, 6, fill=place(fill)), expected)
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (12, 1), ()], ids=str)
+def test_broadcast_values(rng, shape):
+    values = np.broadcast_to(random_bits(rng, shape), (12, 3))
+    x = reference.Jagged(values, [np.array([0, 5, 5, 12])])
+    check_moves(rng, x, lambda array: array, 6)
+    assert jagged.from_lengths(values, np.broadcast_to(4, 3)).offsets.tolist() == [0, 4, 8, 12]
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("at_end", [True, False])
+@pytest.mark.parametrize(("dtype", "inner"), [("int8", ()), ("float32", ()), ("float32", (3,))])
+def test_moves_read_nothing_outside_their_input(rng, at_end, dtype, inner):
+    for lengths in [
+        [0, 0],
+        [1],
+        [0, 3, 0],
+        [70, 1],
+        [1, 70],
+        [1100, 2],
+        *rng.integers(0, 9, (9, 20)),
+    ]:
+        for width in (1, 5, 33, 300, 1200):
+            x = with_lengths(rng, lengths, dtype, inner)
+            check_moves(rng, x, lambda array: guarded(array, at_end), width)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("at_end", [True, False])
+def test_lookups_and_scans_read_nothing_outside_their_input(rng, at_end):
+    for count in range(70):
+        ids, lengths = random_bits(rng, (count,), "int64"), rng.integers(0, 2, count)
+        arrays = random_table(rng, ids, 20)
+        slots = jagged.remap(guarded(ids, at_end), jagged.SortedTable.from_arrays(*arrays))
+        assert_same_bits(slots, reference.remap(ids, *arrays))
+        offsets = jagged.from_lengths(ids, guarded(lengths, at_end)).offsets
+        assert_same_bits(offsets, reference.offsets_of(lengths))
+        x = jagged.from_offsets(ids, guarded(offsets, at_end))
+        assert x.max_length == lengths.max(initial=0)
+        x = jagged.from_row_ids(ids, guarded(np.arange(count), at_end), count)
+        assert_same_bits(x.offsets, np.arange(count + 1))
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("at_end", [True, False])
+def test_unchecked_bad_input_reads_nothing_outside(rng, at_end):
+    values = guarded(np.full(10, 7, np.float32), at_end)
+    wild = np.array([-(2**63), -5000, -1, 0, 3, 10, 11, 5000, 2**62, 2**63 - 1])
+    with jagged.checks(False):
+        for _ in range(200):
+            x = jagged.from_offsets(values, guarded(rng.choice(wild, 5), at_end))
+            rows = rng.choice(wild, 6)
+            assert set(jagged.to_dense(x, 16, fill=7).flat) == {7}
+            assert len(x[rows]) == 6
+            assert jagged.getitem(values, rows).shape == (6,)
