@@ -1,0 +1,88 @@
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import jagged
+import numpy as np
+import pytest
+import reference
+from reference import assert_same_bits
+from samples import tensor, with_lengths
+
+pytestmark = pytest.mark.cpu_only
+
+PRELUDE = """
+import os, jagged, numpy, reference, samples
+
+def work():
+    rng = numpy.random.default_rng(0)
+    x = samples.with_lengths(rng, rng.integers(0, 300, 2000))
+    reference.assert_same_bits(jagged.to_dense(samples.tensor(x)), reference.to_dense(x))
+
+def threads_started_by_work():
+    before = len(os.listdir("/proc/self/task"))
+    work()
+    return len(os.listdir("/proc/self/task")) - before
+"""
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_thread_count(run_python, count):
+    started = run_python(
+        PRELUDE + "print(threads_started_by_work())", JAGGED_NUM_THREADS=str(count)
+    )
+    assert int(started) == count - 1
+
+
+def test_bad_thread_counts(run_python):
+    code = """
+        for setting in ["0", "-1", "two", "2x", "99999999999"]:
+            os.environ["JAGGED_NUM_THREADS"] = setting
+            try:
+                work()
+            except ValueError as error:
+                print("JAGGED_NUM_THREADS" in str(error) and repr(setting) in str(error))
+        os.environ["JAGGED_NUM_THREADS"] = "2"
+        print(threads_started_by_work())
+    """
+    assert run_python(PRELUDE + textwrap.dedent(code)).split() == ["True"] * 5 + ["1"]
+
+
+def test_a_forked_child_runs_and_compiles(run_python):
+    code = """
+        import signal, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        work()
+        if os.fork() == 0:
+            signal.alarm(120)
+            os.environ["JAGGED_CACHE_DIR"] = ""
+            print(threads_started_by_work(), jagged.pad(numpy.array([7]), [(1, 0)]))
+        else:
+            print(os.wait()[1])
+            work()
+    """
+    assert run_python(PRELUDE + textwrap.dedent(code), JAGGED_NUM_THREADS="3") == "2 [0 7]\n0"
+
+
+def test_many_threads_compile_call_and_fail_at_once(rng):
+    inputs = [with_lengths(rng, rng.integers(0, 300, 1000)) for _ in range(8)]
+    select = jagged.jit(lambda x, rows: jagged.to_dense(x[rows], 257))
+    start = threading.Barrier(len(inputs))
+
+    def work(number):
+        start.wait()
+        x, expected = tensor(inputs[number]), reference.to_dense(inputs[number], 257)
+        for _ in range(20):
+            assert_same_bits(select(x, np.arange(1000)), expected)
+            with pytest.raises(IndexError, match=f"index {1000 + number} "):
+                select(x, np.array([1000 + number]))
+
+    with ThreadPoolExecutor(len(inputs)) as pool:
+        list(pool.map(work, range(len(inputs))))
+
+
+def test_turning_checks_off_affects_no_other_thread():
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        with jagged.checks(False), pytest.raises(IndexError, match="index 7"):
+            pool.submit(jagged.getitem, np.arange(3), [7]).result()
