@@ -1,0 +1,66 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.cpu_only
+
+DEMO = Path(__file__).parents[2] / "tools" / "demo"
+
+
+@pytest.fixture
+def demo(tmp_path):
+    def run(*arguments, **variables):
+        return subprocess.run(
+            [sys.executable, DEMO, *arguments],
+            cwd=tmp_path,
+            env={**os.environ, "PYTHONIOENCODING": "utf-8", **variables},
+            capture_output=True,
+            encoding="utf-8",
+        )
+
+    return run
+
+
+def test_on_the_docs(demo, tmp_path):
+    done = demo()
+    assert (done.returncode, done.stderr) == (0, "")
+    for part in ("padded form", "length-1 form", "uniform form", "linalg.generic", "vector<"):
+        assert part in done.stdout
+    for part in ("call @jaggedRuntimeParallelFor", ".entry", "equals NumPy's"):
+        assert part in done.stdout
+    assert done.stdout.count("shares memory with the input: True") == 2
+    assert ("ptxas assembled" in done.stdout) == bool(shutil.which("ptxas"))
+    assert ".target sm_90" in (tmp_path / "build/demo/5-kernels.ptx").read_text()
+
+
+def test_byte_order_mark_and_crlf_without_ptxas(demo, tmp_path):
+    (tmp_path / "text").write_bytes("\ufeffÉté, été b\r\n\r\nété".encode())
+    done = demo("text", PATH="")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "3 lines as rows, 4 words" in done.stdout
+    assert "the 2 commonest words" in done.stdout
+    assert "skipped" in done.stdout
+    shown = {" ".join(line.split()) for line in done.stdout.splitlines() if "été" in line}
+    assert shown
+    assert shown <= {f"1 3 3 4 {'0 ' * 9}'été été b'", f"1 3 {'0 ' * 11}'été'"}
+
+
+def test_empty_file(demo, tmp_path):
+    (tmp_path / "text").touch()
+    done = demo("text", PATH="")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "shape (0, 13)" in done.stdout
+
+
+@pytest.mark.parametrize(("name", "message"), [("missing", "cannot read"), ("latin", "not UTF-8")])
+def test_bad_files_give_one_line(demo, tmp_path, name, message):
+    (tmp_path / "latin").write_bytes("été".encode("latin-1"))
+    done = demo(name)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (1, "")
+    assert name in line
+    assert message in line
