@@ -2,8 +2,8 @@
 
 // RUN: jagged-opt %s --canonicalize --convert-jagged-to-linalg \
 // RUN:   | mlir-opt --one-shot-bufferize=bufferize-function-boundaries --convert-linalg-to-loops \
-// RUN:       --expand-strided-metadata --lower-affine --convert-scf-to-cf --convert-to-llvm \
-// RUN:       --reconcile-unrealized-casts \
+// RUN:       --memref-expand --expand-strided-metadata --lower-affine --convert-scf-to-cf \
+// RUN:       --convert-to-llvm --reconcile-unrealized-casts \
 // RUN:   | mlir-runner --entry-point-result=void --shared-libs=%{runner-utils} \
 // RUN:   | FileCheck %s --match-full-lines
 

@@ -15,7 +15,8 @@ func.func @main(%x: !rows, %pairs: !pairs, %fill: !item, %index: tensor<2xi64>)
   %swapped = jagged.getitem %filled[%index] : (!grid, tensor<2xi64>) -> !grid
   %layout = jagged.layout %x : (!rows) -> !jagged.layout<?x[?]>
   %packed = jagged.from_dense %swapped by %layout : (!grid, !jagged.layout<?x[?]>) -> !rows
-  return %filled, %padded, %swapped, %packed : !grid, !grid, !grid, !rows
+  %picked = jagged.getitem %packed[%index] : (!rows, tensor<2xi64>) -> !rows
+  return %filled, %padded, %swapped, %picked : !grid, !grid, !grid, !rows
 }
 """
 
@@ -31,7 +32,7 @@ def main(stem: str, element: str, zero: str, a: str, b: str, fill: str) -> None:
         f"tensor<2x3x{element}> = [[{a}, {b}, {a}], [{b}, {fill}, {fill}]]\n"
         f"tensor<1x3x{element}> = [[{zero}, {a}, {b}]]\n"
         f"tensor<2x3x{element}> = [[{b}, {fill}, {fill}], [{a}, {b}, {a}]]\n"
-        f"!jagged.tensor<2x[?]x{element}> = [[{b}, {fill}, {fill}, {zero}], [{a}]]\n"
+        f"!jagged.tensor<2x[?]x{element}> = [[{a}], [{b}, {fill}, {fill}, {zero}]]\n"
     )
     if actual != expected:
         sys.exit(f"expected\n{expected}but got\n{actual}")
