@@ -36,8 +36,8 @@ func.func @trim(%x: !rows) -> (!rows, !ones) {
 
 // RUN: %{run-everywhere} --function keep_nothing '[[1],[2]]' | %{expect} NOTHING
 // NOTHING{LITERAL}: tensor<2x0xi8> = [[], []]
-func.func @keep_nothing(%x: !jagged.tensor<?x[1]xi8>) -> tensor<?x0xi8> {
-  %dense = jagged.to_dense %x keep last : (!jagged.tensor<?x[1]xi8>) -> tensor<?x0xi8>
+func.func @keep_nothing(%x: !jagged.tensor<2x[1]xi8>) -> tensor<?x0xi8> {
+  %dense = jagged.to_dense %x keep last : (!jagged.tensor<2x[1]xi8>) -> tensor<?x0xi8>
   return %dense : tensor<?x0xi8>
 }
 
