@@ -1,0 +1,11 @@
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_test(NAME lit COMMAND ${Python_EXECUTABLE} -c "from lit.main import main; main()" --verbose
+                          --show-unsupported ${CMAKE_CURRENT_BINARY_DIR})
+
+find_package(GTest REQUIRED CONFIG)
+add_executable(jagged-unit-tests Runtime/AllocatorTest.cpp Runtime/CompilerTest.cpp
+               Runtime/ExecutorTest.cpp Runtime/InvokeTest.cpp)
+target_link_libraries(jagged-unit-tests PRIVATE JaggedCAPI MLIR LLVM GTest::gmock_main)
+add_test(NAME unit COMMAND jagged-unit-tests --gtest_brief=1)
+
+add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
