@@ -66,7 +66,8 @@ JAGGED_EXPORT size_t jaggedFunctionArgumentCount(const JaggedFunction *function)
 JAGGED_EXPORT size_t jaggedFunctionResultCount(const JaggedFunction *function);
 
 typedef struct {
-  /// The caller owns it, and frees it with its `deleter`. Its strides are never null.
+  /// The caller owns it, and frees it with its `deleter`. Its strides are never null. Results
+  /// that lie in one allocation have the same `manager_ctx`.
   DLManagedTensorVersioned *tensor;
   /// The argument whose memory `tensor` views, and which must outlive it, or -1.
   int64_t viewOfArgument;

@@ -37,7 +37,7 @@ struct JaggedBuilder : Session {
   /// sees them before the result, so a complaint about that means that they have passed.
   JaggedStatus inferType(Operation *op) {
     (void)op->getName().verifyInvariants(op);
-    if (!StringRef(errors).contains("result #0") && !op->hasTrait<OpTrait::ConstantLike>())
+    if (!errors.empty() && !StringRef(errors).contains("result"))
       return fail(StringRef(errors).contains("operand #") ? JAGGED_INVALID_TYPE
                                                           : JAGGED_INVALID_VALUE);
     errors.clear();

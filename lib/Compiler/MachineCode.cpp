@@ -18,22 +18,29 @@ void initializeNativeTarget() {
       llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
 }
 
+/// The schedules have chosen the shape of their loops, so few of -O2's passes have work to do. One
+/// of the others, load PRE, would keep the loops over offsets from being vectorized.
+static constexpr const char *kPipeline =
+    "function(lower-expect,early-cse,simplifycfg),cgscc(inline),globaldce,"
+    "function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,"
+    "loop-mssa(loop-rotate,licm),sink,gvn<no-load-pre;no-pre>,correlated-propagation,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm,indvars,loop-deletion),adce,"
+    "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
+
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager calls;
   llvm::ModuleAnalysisManager modules;
-  // The schedules have chosen the shape of their loops, and unrolling only costs compile time.
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopUnrolling = false;
-  tuning.LoopInterleaving = false;
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassBuilder builder(&machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(calls);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, calls, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kPipeline));
+  passes.run(module, modules);
 }
 
 llvm::Expected<Object> emitObject(ModuleOp module, const CpuTarget &target, StringRef exported) {

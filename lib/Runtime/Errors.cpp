@@ -40,6 +40,16 @@ static Error describeSpan(const std::string &subject, int64_t start, int64_t end
   return invalid(subject, " ends at offset ", end, ", but there are only ", items, " items");
 }
 
+static Error describePadding(const std::string &axis, int64_t size, int64_t low, int64_t high) {
+  int64_t padded = 0;
+  if (__builtin_add_overflow(low, high, &padded) || __builtin_add_overflow(size, padded, &padded) ||
+      padded >= 0)
+    return invalid("cannot pad ", axis, " of size ", size, " by ", low, " and ", high,
+                   ": an amount must lie within 2^61 of zero");
+  return invalid("cannot pad ", axis, " of size ", size, " by ", low, " and ", high,
+                 ": the size of ", axis, " must not be negative, but it is ", padded);
+}
+
 static std::string describeLengths(int64_t least, int64_t greatest) {
   if (least == greatest)
     return std::to_string(least);
@@ -84,8 +94,7 @@ Error describe(const FaultRecord &fault) {
   case abi::Fault::NegativeSize:
     return invalid("the size of ", axis, " must not be negative, but it is ", first);
   case abi::Fault::BadPadding:
-    return invalid("cannot pad ", axis, " of size ", first, " by ", second, " and ", third,
-                   ": the result must not be negative, nor an amount beyond 2^61");
+    return describePadding(axis, first, second, third);
   case abi::Fault::TooLarge:
     return makeError(JAGGED_OUT_OF_MEMORY, "the result would take more than 2^62 bytes");
   case abi::Fault::FillShape:

@@ -52,6 +52,7 @@ std::unique_ptr<Result> decode(Parameter parameter, int64_t *value, Call &call,
   }
   if (!result->block && result->viewOfArgument < 0)
     copyToBlock(*result, call, parameter.getElementBytes());
+  result->manager_ctx = result->block.get();
   return result;
 }
 

@@ -145,6 +145,17 @@ Exprs Emitter::loop(Value begin, Value end, Value step, ValueRange initial,
   return wrap(create<scf::ForOp>(begin, end, step, initial, emitBody).getResults());
 }
 
+Expr Emitter::loopWhile(Value initial, function_ref<Expr(Expr)> goesOn,
+                        function_ref<Expr(Expr)> next) {
+  auto emitTest = [&](OpBuilder &, Location, ValueRange state) {
+    create<scf::ConditionOp>(goesOn((*this)(state[0])), state);
+  };
+  auto emitStep = [&](OpBuilder &, Location, ValueRange state) {
+    create<scf::YieldOp>(next((*this)(state[0])));
+  };
+  return (*this)(create<scf::WhileOp>(initial.getType(), initial, emitTest, emitStep).getResult(0));
+}
+
 Expr Emitter::partitionPoint(Expr begin, Expr end, function_ref<Expr(Expr)> isBefore) {
   auto emitTest = [&](OpBuilder &, Location, ValueRange range) {
     create<scf::ConditionOp>((*this)(range[0]) < range[1], range);

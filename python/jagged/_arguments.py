@@ -24,26 +24,22 @@ class Numbers:
 
 def flatten(value: Any, leaves: list[Any]) -> Hashable:
     """Appends the arrays and numbers in `value` to `leaves`, and gives its key."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind is JaggedTensor:
         leaves += value._storage
         return value._key  # type: ignore[no-any-return]
-    if kind is int:
-        leaves.append(value)
-        # As a size, -1 asks for other code: that which finds the natural size.
-        return value == -1
     if value is None or kind is str or kind is bool:
         return kind, value
     if isinstance(value, _NUMBERS):
         leaves.append(value)
-        return isinstance(value, np.integer) and bool(value == -1)
+        return Numbers
     if isinstance(value, tuple | list):
         return kind, *[flatten(item, leaves) for item in value]
     if isinstance(value, dict):
         return kind, *[(name, flatten(item, leaves)) for name, item in value.items()]
     if kind is Numbers:
         leaves.append(value.array)
-        return False
+        return Numbers
     if kind is SortedTable:
         leaves += value._sorted_ids, value._slots, value._miss_slot
         return SortedTable
@@ -54,14 +50,6 @@ def flatten(value: Any, leaves: list[Any]) -> Hashable:
     return array.dtype, array.ndim, array.flags.c_contiguous, library
 
 
-class TracedArgument(TracedNumber):
-    """A number that is an argument as it stands, so that the key tells whether it is -1."""
-
-    def __init__(self, position: int, is_minus_one: bool) -> None:
-        super().__init__(operator.itemgetter(position))
-        self.is_minus_one = is_minus_one
-
-
 def stand_in(value: Any, trace: Trace, positions: Iterator[int]) -> Any:
     """`value` with its leaves traced. `positions` counts them as `flatten` does."""
     if isinstance(value, JaggedTensor):
@@ -70,7 +58,7 @@ def stand_in(value: Any, trace: Trace, positions: Iterator[int]) -> Any:
     if value is None or type(value) in (str, bool):
         return value
     if isinstance(value, (*_NUMBERS, Numbers)):
-        return TracedArgument(next(positions), bool(flatten(value, [])))
+        return TracedNumber(operator.itemgetter(next(positions)))
     if isinstance(value, tuple | list):
         return rebuild(value, [stand_in(item, trace, positions) for item in value])
     if isinstance(value, dict):

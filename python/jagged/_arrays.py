@@ -23,7 +23,7 @@ def to_numpy(array: Any) -> tuple[Array, Library]:
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack__"):
         converted = np.asarray(array)
     else:
-        converted, library = _import(array), _library_of(type(array))
+        converted, library = _import(array), _library_of(array.__class__)
     size = element_of(converted.dtype).size
     # Compiled code counts strides in whole, aligned elements.
     is_usable = converted.flags.aligned and not any(stride % size for stride in converted.strides)
@@ -42,6 +42,9 @@ def from_numpy(array: Array, library: Library) -> Any:
 def _import(array: Any) -> Array:
     if getattr(array, "requires_grad", False):
         raise ValueError("the tensor requires grad, which jagged cannot give; pass its .detach()")
+    if hasattr(array, "resolve_neg"):
+        # PyTorch negates and conjugates lazily, which DLPack cannot say.
+        array = array.resolve_neg().resolve_conj()
     try:
         device, _ = array.__dlpack_device__()
         if device not in _HOST_DEVICES:

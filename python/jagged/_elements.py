@@ -101,7 +101,11 @@ def _convert(given: Array, dtype: DType) -> Array:
     given = given.astype(given.dtype.newbyteorder("="), copy=False)
     element = element_of(dtype)
     if element_of(given.dtype) == element:
-        return np.asarray(given.view(dtype), order="C")
+        return np.require(given.view(dtype), requirements=["C", "A"])
+    if given.dtype.names == ("bfloat16",):
+        given = np.asarray(given.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    if given.dtype in _STAND_INS:
+        raise TypeError(f"a {element_of(given.dtype).name} fill needs data of that dtype")
     if element in _NARROW_FLOATS:
         bits = [_encode_float(element.mlir, float(number).hex()) for number in given.flat]
         return np.array(bits, f"u{element.size}").reshape(given.shape).view(dtype)

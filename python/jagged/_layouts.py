@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._arrays import to_numpy
 from ._elements import INT64, INT64_MAX, require_integers, to_index
 from ._program import compiled
 from ._settings import checks_enabled
@@ -21,11 +22,17 @@ def as_array(array: Any, empty_dtype: Any = INT64) -> Any:
     return converted if converted.size else converted.astype(empty_dtype)
 
 
+def is_sequence(item: Any) -> bool:
+    if hasattr(item, "__dlpack__") and not hasattr(item, "ndim"):
+        item, _ = to_numpy(item)
+    return isinstance(item, list | tuple | range) or getattr(item, "ndim", 0) > 0
+
+
 def as_levels(lists: Any) -> list[Any]:
     """One array for each jagged axis, from one array or a list of them."""
     if isinstance(lists, list | tuple) and lists:
         first = lists[0]
-        if isinstance(first, list | tuple | range) or getattr(first, "ndim", 0) > 0:
+        if is_sequence(first):
             return [as_array(level) for level in lists]
     return [as_array(lists)]
 
@@ -80,10 +87,13 @@ def from_row_ids(values: Any, row_ids: Any, rows: Any) -> Any:
     For several jagged axes, `row_ids` and `rows` are lists, outermost first.
     """
     values, levels = as_array(values, float), as_levels(row_ids)
-    counts = list(rows) if isinstance(rows, list | tuple) else [rows]
+    counts = [
+        count if isinstance(count, Traced) else to_index(count, "rows")
+        for count in (rows if isinstance(rows, list | tuple) else [rows])
+    ]
     x = _construct(("row_ids",), values, levels, counts)
-    if isinstance(x, JaggedTensor) and len(levels[-1]) != len(x._storage[0]):
-        raise ValueError(f"there are {len(x._storage[0])} values, but {len(levels[-1])} row ids")
+    if isinstance(x, JaggedTensor) and (ids := len(to_numpy(levels[-1])[0])) != len(x._storage[0]):
+        raise ValueError(f"there are {len(x._storage[0])} values, but {ids} row ids")
     return x
 
 
@@ -118,7 +128,7 @@ def with_values(x: Any, values: Any) -> Any:
 
 
 @compiled
-def _compact(trace: Trace, x: Any) -> TracedJagged:
+def _compact(trace: Trace, x: Any) -> Any:
     x = trace_jagged(trace, x)
     checked = trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False)
     return x._derive(trace.add_op("jagged.compact", [checked]), x._may_share)

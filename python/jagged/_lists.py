@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ._arrays import from_numpy, to_numpy
 from ._elements import Array
-from ._layouts import from_lengths, from_offsets
+from ._layouts import from_lengths, from_offsets, is_sequence
 
 
-def _is_row(item: Any) -> bool:
-    return isinstance(item, list | tuple | range) or getattr(item, "ndim", 0) > 0
+def _join(rows: list[Any], dtype: Any) -> Any:
+    """The arrays one after another. An empty one has no say in the dtype or the inner shape."""
+    arrays, libraries = zip(*map(to_numpy, rows), strict=True)
+    joined = np.concatenate([row for row in arrays if len(row)] or arrays[:1])
+    return from_numpy(joined if dtype is None else joined.astype(dtype), libraries[0])
 
 
 def from_list(rows: Any, dtype: Any = None) -> Any:
@@ -19,12 +23,12 @@ def from_list(rows: Any, dtype: Any = None) -> Any:
     A row that is an array ends the nesting: its first axis is jagged, and the others are inner.
     """
     items, levels = list(rows), list[list[int]]()
-    while not levels or any(map(_is_row, items)):
-        if strays := [item for item in items if not _is_row(item)]:
+    while not levels or any(map(is_sequence, items)):
+        if strays := [item for item in items if not is_sequence(item)]:
             raise ValueError(f"expected a row on axis {len(levels) + 1}, but got {strays[0]!r}")
         levels.append([len(item) for item in items])
         if items and all(hasattr(item, "ndim") for item in items):
-            return from_lengths(np.concatenate([np.asarray(row, dtype) for row in items]), levels)
+            return from_lengths(_join(items, dtype), levels)
         items = list(itertools.chain.from_iterable(items))
     try:
         return from_lengths(np.array(items, dtype), levels)
@@ -39,9 +43,9 @@ def _refuse_nulls(array: Any, start: int, end: int, axis: int) -> None:
 
 def _buffer_of(array: Any, sample: Array) -> Array:
     """The values of a primitive array, whatever nulls lie outside the window."""
-    return np.frombuffer(array.buffers()[1], sample.dtype, array.offset + len(array))[
-        array.offset :
-    ]
+    return np.frombuffer(
+        memoryview(array.buffers()[1]).toreadonly(), sample.dtype, array.offset + len(array)
+    )[array.offset :]
 
 
 def from_arrow(array: Any) -> Any:

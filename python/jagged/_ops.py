@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import Numbers, TracedArgument
+from ._arguments import Numbers
+from ._arrays import to_numpy
 from ._elements import INT64, require_integers, to_index
 from ._layouts import as_array, as_levels, trace_levels
 from ._program import compiled
@@ -31,16 +32,10 @@ def _array(kind: str, numbers: Sequence[int]) -> str:
 
 def _split_fill(fill: Any) -> tuple[Any, tuple[int, ...]]:
     """The fill and its shape. An array goes as numbers, to be converted as they are."""
-    if isinstance(fill, int | float | Traced):
+    if isinstance(fill, (int, float, Traced)):
         return (int(fill) if isinstance(fill, bool) else fill), ()
     array = np.asarray(fill_to_numpy(fill))
     return (Numbers(array) if active_trace.get() is None else array), array.shape
-
-
-def _is_natural(size: Any) -> bool:
-    if isinstance(size, Traced):
-        return isinstance(size, TracedArgument) and size.is_minus_one
-    return size is None or to_index(size) == -1
 
 
 @compiled
@@ -61,7 +56,7 @@ def _to_dense(
     given = {
         axis: trace.size(size, "a size")
         for axis, size in enumerate(sizes, 0 if has_shape else 1)
-        if not _is_natural(size)
+        if not trace.is_natural(size)
     }
     dense = trace.add_op(
         "jagged.to_dense",
@@ -71,6 +66,13 @@ def _to_dense(
         **_placement(pad_side, keep),
     )
     return TracedArray(trace, dense, x.dtype, x.ndim, x._library, x._may_share and not copy)
+
+
+def _size(size: Any) -> Any:
+    """A size as a Python integer or a traced value, or None for the natural one."""
+    if size is None or isinstance(size, Traced):
+        return size
+    return None if (number := to_index(size)) == -1 else number
 
 
 def _drop_inner_sizes(x: Any, shape: list[Any]) -> list[Any]:
@@ -102,12 +104,11 @@ def to_dense(
     values, unless `copy` is true.
     """
     if shape is None:
-        sizes = [width]
+        sizes = [_size(width)]
     elif width is None:
-        sizes = _drop_inner_sizes(x, list(shape))
+        sizes = _drop_inner_sizes(x, [_size(size) for size in shape])
     else:
         raise ValueError("give a width or a shape, but not both")
-    sizes = [s if s is None or isinstance(s, Traced) else to_index(s) for s in sizes]
     fill, fill_shape = _split_fill(fill)
     return _to_dense((shape is not None, fill_shape, pad_side, keep, copy), x, fill, *sizes)
 
@@ -132,7 +133,7 @@ def from_dense(
     if lengths is None:
         if isinstance(dense, Traced):
             raise TypeError("from_dense of a traced array needs lengths")
-        if len(shape := np.shape(dense)) < 2:
+        if len(shape := to_numpy(dense)[0].shape) < 2:
             raise ValueError(f"dense must have at least 2 axes, but its shape is {tuple(shape)}")
         lengths = np.full(shape[0], shape[1])
     return _from_dense((pad_side, keep), dense, as_levels(lengths))
@@ -188,7 +189,7 @@ def getitem(a: Any, index: Any) -> Any:
     """
     if isinstance(index, tuple) and len(index) == 1:
         (index,) = index
-    unsupported = tuple | slice | int | float | str | np.generic | TracedNumber | JaggedTensor
+    unsupported = (tuple, slice, int, float, str, np.generic, TracedNumber, JaggedTensor)
     if index is None or index is ... or isinstance(index, unsupported):
         raise TypeError(f"the index must be one array of rows, but it is a {type(index).__name__}")
     return _getitem((), as_array(a, float), as_array(index))

@@ -23,7 +23,9 @@ class Program:
     def __init__(
         self, function: Callable[..., Any], static: tuple[Any, ...], arguments: tuple[Any, ...]
     ) -> None:
-        trace = Trace()
+        leaves: list[Any] = []
+        flatten(arguments, leaves)
+        trace = Trace(leaves)
         self._values: list[int] = []
         self._results: list[tuple[DType, bool]] = []
         token = active_trace.set(trace)
@@ -33,7 +35,7 @@ class Program:
         finally:
             active_trace.reset(token)
         self.source = trace.builder.source(self._values)
-        self._feeds, self._dlpack_codes = trace.feeds, trace.dlpack_codes
+        self._feeds, self._dlpack_codes, self.guards = trace.feeds, trace.dlpack_codes, trace.guards
 
     def _plan(self, result: Any, trace: Trace) -> Assemble:
         first = len(self._results)
@@ -81,15 +83,18 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
     A call joins the function that is being traced, if there is one, and otherwise runs at once.
     """
-    programs: dict[Hashable, Program] = {}
+    programs: dict[Hashable, list[Program]] = {}
 
     def call(static: tuple[Any, ...], *arguments: Any) -> Any:
         if (trace := active_trace.get()) is not None:
             return function(trace, *static, *arguments)
         leaves: list[Any] = []
         key = static, checks_enabled.get(), *[flatten(argument, leaves) for argument in arguments]
-        if (program := programs.get(key)) is None:
-            program = programs[key] = Program(function, static, arguments)
+        for program in programs.get(key, ()):
+            if not program.guards or all(holds(leaves) for holds in program.guards):
+                return program.run(leaves)
+        program = Program(function, static, arguments)
+        programs.setdefault(key, []).append(program)
         return program.run(leaves)
 
     return call

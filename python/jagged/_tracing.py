@@ -93,7 +93,10 @@ def tensor_type(sizes: Sequence[object], dtype: DType) -> str:
 
 
 class Trace:
-    def __init__(self) -> None:
+    def __init__(self, leaves: list[Any]) -> None:
+        self._leaves = leaves
+        # What the code takes for granted of the numbers in a call.
+        self.guards: list[Callable[[list[Any]], bool]] = []
         self.builder = _native.Builder()
         self.feeds: list[Feed] = []
         self.dlpack_codes: list[int] = []
@@ -140,6 +143,14 @@ class Trace:
         captured, library = to_numpy(array)
         return self.add_array(lambda _: captured, captured, library)
 
+    def is_natural(self, size: Any) -> bool:
+        """Whether `size` asks for the natural size, which takes other code than a given one."""
+        if not isinstance(size, TracedNumber):
+            return size is None or (not isinstance(size, Traced) and size == -1)
+        is_natural = bool(size.feed(self._leaves) == -1)
+        self.guards.append(lambda leaves: bool(size.feed(leaves) == -1) == is_natural)
+        return is_natural
+
     def size(self, size: Any, what: str) -> int:
         if isinstance(size, TracedSize):
             return self.value_of(size)
@@ -152,6 +163,8 @@ class Trace:
         """A scalar or tensor of `dtype`. `shape` is that of the array for a `TracedNumber`."""
         if isinstance(fill, TracedArray) and element_of(fill.dtype) != element_of(dtype):
             raise TypeError(f"a traced fill must have dtype {dtype}, but it has {fill.dtype}")
+        if isinstance(fill, TracedArray) and fill.ndim == 0:
+            return self.add_op("tensor.extract", [self.value_of(fill)])
         if isinstance(fill, TracedValue):
             return self.value_of(fill)
         feed: Feed

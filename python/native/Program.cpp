@@ -117,25 +117,38 @@ public:
     for (const JaggedResult &result : returned)
       owners.emplace_back(result.tensor, deleteTensor);
     nb::list arrays;
-    for (size_t position = 0; position < returned.size(); ++position)
-      arrays.append(toArray(returned[position], owners[position], results[position], objects));
+    for (size_t position = 0; position < returned.size(); ++position) {
+      nb::object array =
+          toArray(returned[position], owners[position], results[position].first, objects);
+      if (needsCopy(returned, position)) {
+        bytesAllocated += PyArray_NBYTES(Arguments::asArray(array));
+        array = array.attr("copy")();
+      }
+      arrays.append(array);
+    }
     return arrays;
   }
 
 private:
-  static nb::object toArray(const JaggedResult &result, nb::object owner,
-                            const Results::value_type &wanted, const nb::list &objects) {
+  static nb::object toArray(const JaggedResult &result, nb::object owner, nb::handle dtype,
+                            const nb::list &objects) {
     bool isView = result.viewOfArgument >= 0;
     if (isView)
       owner = objects[result.viewOfArgument];
     const DLTensor &tensor = result.tensor->dl_tensor;
-    nb::object array =
-        wrapMemory(tensor.data, tensor.ndim, tensor.shape, tensor.strides, wanted.first, owner,
-                   !isView || PyArray_ISWRITEABLE(Arguments::asArray(owner)));
-    if (!isView || wanted.second)
-      return array;
-    bytesAllocated += PyArray_NBYTES(Arguments::asArray(array));
-    return array.attr("copy")();
+    return wrapMemory(tensor.data, tensor.ndim, tensor.shape, tensor.strides, dtype, owner,
+                      !isView || PyArray_ISWRITEABLE(Arguments::asArray(owner)));
+  }
+
+  /// The compiler treats tensors as values, and so may give equal ones the same memory.
+  bool needsCopy(const std::vector<JaggedResult> &returned, size_t position) const {
+    if (results[position].second)
+      return false;
+    for (size_t other = 0; other < returned.size(); ++other)
+      if (other != position && (other < position || results[other].second) &&
+          returned[other].tensor->manager_ctx == returned[position].tensor->manager_ctx)
+        return true;
+    return returned[position].viewOfArgument >= 0;
   }
 
   std::unique_ptr<JaggedProgram, decltype(&jaggedProgramDestroy)> program = {nullptr,

@@ -107,6 +107,8 @@ public:
   /// A loop that carries values from one iteration to the next, and gives the last ones.
   Exprs loop(Value begin, Value end, Value step, ValueRange initial,
              function_ref<Values(Expr, ArrayRef<Expr>)> body);
+  /// Replaces a value by `next` of it while `goesOn`, and gives the last one.
+  Expr loopWhile(Value initial, function_ref<Expr(Expr)> goesOn, function_ref<Expr(Expr)> next);
   /// The first position in `[begin, end)` for which `isBefore` is false, or `end`, by bisection.
   Expr partitionPoint(Expr begin, Expr end, function_ref<Expr(Expr)> isBefore);
 

@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/CSE.h"
@@ -83,6 +84,30 @@ void useStorageTypes(ModuleOp module) {
   });
 }
 
+/// Where one branch yields a view of an argument and the other a new tensor, the analysis takes
+/// the writes to the new one for writes to the argument, and copies that. So it must not see them.
+void hideNewTensors(scf::IfOp branch, const bufferization::AnalysisState &state) {
+  auto isNew = [&](Value origin) {
+    auto empty = origin.getDefiningOp<tensor::EmptyOp>();
+    return empty && branch->isAncestor(empty);
+  };
+  for (Region &region : branch->getRegions()) {
+    if (region.empty())
+      continue;
+    for (OpOperand &yielded : region.front().getTerminator()->getOpOperands()) {
+      auto type = dyn_cast<RankedTensorType>(yielded.get().getType());
+      if (!type || !llvm::all_of(state.findValueInReverseUseDefChain(&yielded, isNew), isNew))
+        continue;
+      OpBuilder builder(yielded.getOwner());
+      Value buffer = bufferization::ToBufferOp::create(
+          builder, branch.getLoc(), MemRefType::get(type.getShape(), type.getElementType()),
+          yielded.get(), /*read_only=*/true);
+      yielded.set(bufferization::ToTensorOp::create(builder, branch.getLoc(), type, buffer,
+                                                    /*restrict=*/true));
+    }
+  }
+}
+
 /// Upstream's lowering of an expansion fails on two dynamic sizes, and divides by a size of 0.
 LogicalResult reinterpretInsteadOfExpand(memref::ExpandShapeOp op, PatternRewriter &rewriter) {
   Emitter emit(rewriter, op.getLoc());
@@ -128,6 +153,8 @@ struct JaggedBufferize : impl::JaggedBufferizePassBase<JaggedBufferize> {
     options.allowReturnAllocsFromLoops = true;
     // The runtime's allocator aligns.
     options.bufferAlignment = 0;
+    bufferization::AnalysisState aliases(options);
+    module.walk([&](scf::IfOp branch) { hideNewTensors(branch, aliases); });
     bufferization::BufferizationState state;
     if (failed(bufferization::runOneShotModuleBufferize(module, options, state)))
       return signalPassFailure();

@@ -77,15 +77,16 @@ struct SplitSignature : OpConversionPattern<func::FuncOp> {
   }
 };
 
+/// A select of tensors is taken for an elementwise op, but these may differ in size.
 struct SplitSelect : OpConversionPattern<arith::SelectOp> {
   using OpConversionPattern::OpConversionPattern;
 
   LogicalResult matchAndRewrite(arith::SelectOp op, OneToNOpAdaptor operands,
                                 ConversionPatternRewriter &rewriter) const override {
-    Values storage;
-    for (auto [first, second] : llvm::zip_equal(operands.getTrueValue(), operands.getFalseValue()))
-      storage.push_back(arith::SelectOp::create(rewriter, op.getLoc(),
-                                                operands.getCondition().front(), first, second));
+    Emitter emit(rewriter, op.getLoc());
+    Values storage = toValues(emit.ifElse(
+        operands.getCondition().front(), [&] { return Values(operands.getTrueValue()); },
+        [&] { return Values(operands.getFalseValue()); }));
     rewriter.replaceOpWithMultiple(op, {ValueRange(storage)});
     return success();
   }
@@ -147,6 +148,11 @@ struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJagged
     target.markUnknownOpDynamicallyLegal([&](Operation *op) { return converter.isLegal(op); });
     target.addDynamicallyLegalOp<func::FuncOp>([&](func::FuncOp op) {
       return converter.isSignatureLegal(op.getFunctionType()) && converter.isLegal(&op.getBody());
+    });
+
+    target.addDynamicallyLegalOp<arith::SelectOp>([&](arith::SelectOp op) {
+      return !op.getCondition().getType().isInteger() ||
+             !isa<TensorType, JaggedTensorType, LayoutType>(op.getType());
     });
 
     RewritePatternSet patterns(context);

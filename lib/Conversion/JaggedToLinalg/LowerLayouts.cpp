@@ -121,7 +121,8 @@ Values lower(LinalgEmitter &emit, MaxLengthOp op, Storage<MaxLengthOp> operands)
 static Values emitCompact(LinalgEmitter &emit, const Layout &layout, Type offsetType) {
   SmallVector<Span> windows = layout.windows(layout.getDepth());
   SmallVector<OpFoldResult> sizes = getAsOpFoldResult(toValues(emit.shapeOf(layout.getValues())));
-  SmallVector<OpFoldResult> starts(sizes.size(), emit.builder.getIndexAttr(0));
+  // A static start would be refused on an axis of size 0.
+  SmallVector<OpFoldResult> starts(sizes.size(), emit.index(0));
   SmallVector<OpFoldResult> steps(sizes.size(), emit.builder.getIndexAttr(1));
   starts.front() = windows.back().start;
   sizes.front() = windows.back().length;

@@ -20,7 +20,8 @@ public:
 
   Value emitOneLoop() {
     Value offsets = emitLoop({zero, size}, target, /*checks=*/true)[1];
-    offsets.getDefiningOp()->setDiscardableAttr(kScanTag, emit.builder.getUnitAttr());
+    if (emit.form == LoopForm::GpuRows)
+      offsets.getDefiningOp()->setDiscardableAttr(kScanTag, emit.builder.getUnitAttr());
     return offsets;
   }
 

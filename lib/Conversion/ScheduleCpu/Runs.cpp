@@ -38,45 +38,74 @@ public:
     // The outer tasks take the empty runs around all cells, which may still have faults to report.
     first = first.when(begin > 0, 0);
     last = last.when(end < cells, runs).min(runs);
-    forEachRun(first, last, [&](ArrayRef<Expr> position) {
-      for (const Segment &segment : read(position).segments)
-        write(segment);
-    });
+    writeRuns(first, last);
     emit.ifThen(streams, [&] { emit.create<LLVM::FenceOp>(LLVM::AtomicOrdering::seq_cst); });
   }
 
 private:
   /// Divides only once for each line of runs.
-  void forEachRun(Expr first, Expr last, function_ref<void(ArrayRef<Expr>)> visit) {
-    Expr one = emit.index(1);
+  void writeRuns(Expr first, Expr last) {
     if (counts.size() == 1)
-      return emit.loop(first, last, one, [&](Expr run) { visit(run); });
+      return writeLine({}, first, last);
     Expr inner = counts.back().max(1);
-    emit.loop(first / inner, last.ceilDiv(inner), one, [&](Expr outer) {
-      Exprs position = emit.delinearize(outer, ArrayRef(counts).drop_back());
-      emit.loop((first - outer * inner).max(0), (last - outer * inner).min(inner), one,
-                [&](Expr run) {
-                  position.push_back(run);
-                  visit(position);
-                });
+    emit.loop(first / inner, last.ceilDiv(inner), emit.index(1), [&](Expr outer) {
+      writeLine(emit.delinearize(outer, ArrayRef(counts).drop_back()),
+                (first - outer * inner).max(0), (last - outer * inner).min(inner));
     });
   }
 
-  void write(const Segment &segment) {
-    int64_t vectorBytes = sweeps.getVectorBytes();
-    int64_t stepBytes = loop.isPacked() ? kPackedStepBytes : vectorBytes;
+  /// Short runs get an inner loop of their own, which has no call and keeps all in registers.
+  void writeLine(ArrayRef<Expr> outer, Expr first, Expr last) {
+    auto readRun = [&](Expr number) {
+      Exprs position(outer);
+      position.push_back(number);
+      return read(position);
+    };
+    auto tryVectors = [&](Expr number) {
+      Run run = readRun(number);
+      Expr isShort = ~takeOutReports(emit);
+      for (const Segment &segment : run.segments)
+        isShort = hasRoomForVectors(segment) & isShort;
+      emit.ifThen(emit.create<LLVM::ExpectOp>(isShort, emit.boolean(true)), [&] {
+        for (const Segment &segment : run.segments)
+          writeVectors(segment, getStepBytes() / sweeps.getVectorBytes());
+      });
+      return Values{isShort};
+    };
+    emit.loopWhile(
+        first, [&](Expr number) { return number < last; },
+        [&](Expr start) {
+          Expr stop = emit.loopWhile(
+              start,
+              [&](Expr number) {
+                return emit.ifElse(
+                    number < last, [&] { return tryVectors(number); },
+                    [&] { return Values{emit.boolean(false)}; })[0];
+              },
+              [](Expr number) { return number + 1; });
+          emit.ifThen(stop < last, [&] {
+            for (const Segment &segment : readRun(stop).segments)
+              writeExactly(segment);
+          });
+          return stop + 1;
+        });
+  }
+
+  int64_t getStepBytes() const {
+    return loop.isPacked() ? kPackedStepBytes : sweeps.getVectorBytes();
+  }
+
+  Expr hasRoomForVectors(const Segment &segment) {
     // Lanes of one byte can only count that far.
-    int64_t longest = fill && elementBytes == 1 ? 256 - stepBytes : kShortRunBytes / elementBytes;
+    int64_t longest =
+        fill && elementBytes == 1 ? 256 - getStepBytes() : kShortRunBytes / elementBytes;
     // Of equal runs, these limits are the same for all, and LLVM hoists them.
-    Expr touched = segment.length + (stepBytes / elementBytes - 1);
-    Expr isShort = (segment.length <= longest) & segment.lineStride.equals(1);
-    Expr targetRoom = (end - begin - touched + 1).max(0).when(isShort, 0);
-    Expr sourceRoom = (segment.lineLength - touched + 1).max(0);
-    Expr fits = (segment.at - begin).isBelow(targetRoom) &
-                (segment.first - segment.before).isBelow(sourceRoom) & segment.hasLine;
-    emit.ifThen(
-        emit.create<LLVM::ExpectOp>(fits, emit.boolean(true)),
-        [&] { writeVectors(segment, stepBytes / vectorBytes); }, [&] { writeExactly(segment); });
+    Expr touched = segment.length + (getStepBytes() / elementBytes - 1);
+    Expr targetRoom = (end - begin - touched + 1).max(0).when(segment.length <= longest, 0);
+    Expr sourceRoom =
+        (segment.lineLength - touched + 1).max(0).when(segment.lineStride.equals(1), 0);
+    return (segment.at - begin).isBelow(targetRoom) &
+           (segment.first - segment.before).isBelow(sourceRoom) & segment.hasLine;
   }
 
   void writeVectors(const Segment &segment, int64_t vectorsInStep) {
@@ -99,6 +128,7 @@ private:
 
     Expr from = segment.lineAddress + (segment.first - segment.before) * elementBytes;
     Expr to = targetOf(segment.at);
+    Expr bytes = segment.length * elementBytes;
     auto step = [&](Expr start, ArrayRef<Expr> carried) {
       Expr items = carried[0];
       for (int64_t number : llvm::seq(vectorsInStep)) {
@@ -111,8 +141,7 @@ private:
       }
       return Values{items};
     };
-    emit.loop(emit.index(0), segment.length * elementBytes, emit.index(vectorsInStep * vectorBytes),
-              firstItems, step);
+    emit.loop(emit.index(0), bytes, emit.index(vectorsInStep * vectorBytes), firstItems, step);
   }
 
   void writeExactly(const Segment &segment) {

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 namespace mlir::jagged {
 
@@ -30,12 +31,6 @@ scf::ForallOp emitTasks(Emitter &emit, Expr size, Expr grain,
   return tasks;
 }
 
-namespace {
-
-/// About as much work as waking a thread.
-constexpr int64_t kTaskElements = 32768;
-
-/// Takes the fault reports out of the current block, and gives whether any would have run.
 Expr takeOutReports(Emitter &emit) {
   Expr isFaulty = emit.boolean(false);
   for (auto branch : llvm::to_vector(emit.builder.getBlock()->getOps<scf::IfOp>())) {
@@ -43,23 +38,37 @@ Expr takeOutReports(Emitter &emit) {
                                             [](Operation &op) { return isFaultReport(&op); }))
       continue;
     isFaulty = emit(branch.getCondition()) | isFaulty;
+    Value valid;
+    matchPattern(branch.getCondition(), m_Op<arith::XOrIOp>(matchers::m_Any(&valid), m_One()));
     branch.erase();
+    // What follows a fault is not used, so only a choice that guards a later load must stay.
+    for (Operation &op : llvm::reverse(*emit.builder.getBlock())) {
+      if (!isPure(&op))
+        break;
+      if (auto choice = dyn_cast<arith::SelectOp>(op); choice && choice.getCondition() == valid)
+        choice.replaceAllUsesWith(choice.getTrueValue());
+    }
   }
   return isFaulty;
 }
+
+namespace {
+
+/// About as much work as waking a thread.
+constexpr int64_t kTaskElements = 32768;
 
 /// A call in the loop would keep it scalar, so faults are only noted, and then looked for again.
 scf::ForallOp scheduleMaximum(Emitter &emit, linalg::LinalgOp op) {
   Expr size = emit.fold<memref::DimOp>(op.getDpsInputs().front(), 0), one = emit.index(1);
   return emitTasks(emit, size, emit.index(kTaskElements), [&](Expr begin, Expr end) {
     Expr zero = emit.constant(emit.builder.getI64Type(), 0);
-    Exprs found =
-        emit.loop(begin, end, one, Values{zero, zero}, [&](Expr position, ArrayRef<Expr> carried) {
-          Value largest =
-              emit.create<arith::MaxUIOp>(carried[0], emitCandidate(emit, op, position));
-          return Values{largest, carried[1] | takeOutReports(emit).to(zero.getType())};
-        });
-    emit.ifThen(found[1].differs(0), [&] {
+    Exprs found = emit.loop(begin, end, one, Values{zero, emit.boolean(false)},
+                            [&](Expr position, ArrayRef<Expr> carried) {
+                              Value largest = emit.create<arith::MaxUIOp>(
+                                  carried[0], emitCandidate(emit, op, position));
+                              return Values{largest, carried[1] | takeOutReports(emit)};
+                            });
+    emit.ifThen(found[1], [&] {
       emit.loop(begin, end, one, [&](Expr position) { emitCandidate(emit, op, position); });
     });
     emit.create<memref::AtomicRMWOp>(arith::AtomicRMWKind::maxu, found[0], op.getDpsInits()[0],

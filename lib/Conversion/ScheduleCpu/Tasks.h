@@ -13,6 +13,10 @@ namespace mlir::jagged {
 scf::ForallOp emitTasks(Emitter &emit, Expr size, Expr grain,
                         function_ref<void(Expr begin, Expr end)> body);
 
+/// Takes the fault reports out of the current block, and gives whether any would have run.
+/// If so, the values of the block mean nothing.
+Expr takeOutReports(Emitter &emit);
+
 scf::ForallOp scheduleRuns(Emitter &emit, const RunLoop &loop, Sweeps &sweeps);
 
 } // namespace mlir::jagged

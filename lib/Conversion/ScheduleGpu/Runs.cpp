@@ -20,18 +20,14 @@ public:
 
   void writeVector(Expr number) {
     Expr begin = number * lanes, end = (begin + lanes).min(cells);
-    auto emitTest = [&](OpBuilder &, Location, ValueRange state) {
-      emit.create<scf::ConditionOp>(emit(state[0]) < end, state);
-    };
-    auto emitStep = [&](OpBuilder &, Location, ValueRange state) {
-      Expr cell = emit(state[0]), run = findRunAt(cell, emit(state[1]));
-      Exprs next = emit.ifElse(
-          run < runs, [&] { return Values{writePiece(run, cell, end)}; },
-          [&] { return Values{end}; });
-      emit.create<scf::YieldOp>(Values{next[0], run});
-    };
-    Values start = {begin, emit.index(0)};
-    emit.create<scf::WhileOp>(ValueRange(start).getTypes(), start, emitTest, emitStep);
+    emit.loopWhile(
+        begin, [&](Expr cell) { return cell < end; },
+        [&](Expr cell) {
+          Expr run = findRunAt(cell, emit.index(0));
+          return emit.ifElse(
+              run < runs, [&] { return Values{writePiece(run, cell, end)}; },
+              [&] { return Values{end}; })[0];
+        });
   }
 
 private:

@@ -93,6 +93,8 @@ public:
                      [](Value size) { return getConstantIntValue(size).value_or(0) < 0; }))
       return rewriter.notifyMatchFailure(op, "a negative size is a fault of this op");
     UniformForm form(op, rewriter);
+    if (llvm::is_contained(form.staticShape, 0) && (form.mayGrow || form.mayShrink))
+      return rewriter.notifyMatchFailure(op, "upstream has no slice of an empty axis");
     if (form.mayGrow && hasTensorFill(op))
       return rewriter.notifyMatchFailure(op, "a dense pad takes only a scalar fill");
     if ((form.mayGrow || form.mayShrink) &&
@@ -175,8 +177,10 @@ private:
   Value emitSlice() {
     Exprs starts;
     for (auto [axis, size, target] : llvm::enumerate(shape, targets))
-      starts.push_back(isJagged(axis) && op.getKeep() == Keep::Last ? size - target
-                                                                    : emit.index(0));
+      // Upstream refuses a slice that starts at the end of an axis, even an empty one.
+      starts.push_back(isJagged(axis) && op.getKeep() == Keep::Last && target.getConstant() != 0
+                           ? size - target
+                           : emit.index(0));
     SmallVector<OpFoldResult> steps(shape.size(), emit.builder.getIndexAttr(1));
     return castToResult(
         emit.create<tensor::ExtractSliceOp>(reshaped, foldAll(starts), foldAll(targets), steps));

@@ -174,7 +174,8 @@ def Jagged_AssumeOp : Op<Jagged_Dialect, "assume", [NoMemoryEffect]> {
   }];
   let arguments = (ins Jagged_TensorType:$input);
   let results = (outs Jagged_TensorType:$result);
-  let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
+  let assemblyFormat =
+      "$input attr-dict `:` qualified(type($input)) `to` qualified(type($result))";
   let hasVerifier = 1;
   let hasFolder = 1;
 }
@@ -190,7 +191,8 @@ def Jagged_CastOp : Op<Jagged_Dialect, "cast", [Pure]> {
   }];
   let arguments = (ins Jagged_Rows:$input);
   let results = (outs Jagged_Rows:$result);
-  let assemblyFormat = "$input attr-dict `:` type($input) `to` type($result)";
+  let assemblyFormat =
+      "$input attr-dict `:` qualified(type($input)) `to` qualified(type($result))";
   let hasVerifier = 1;
   let hasFolder = 1;
 }
