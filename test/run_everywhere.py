@@ -15,6 +15,7 @@ CONFIGURATIONS = [
     ("baseline", ["--cpu=x86-64"], True),
     ("32-byte vectors, unchecked", ["--vector-bytes=32", "--checks=false"], False),
     ("64-byte vectors", ["--vector-bytes=64"], True),
+    ("simulated GPU", ["--target=cuda-sim"], True),
 ]
 
 

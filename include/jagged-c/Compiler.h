@@ -60,8 +60,8 @@ JAGGED_EXPORT JaggedStatus jaggedExplain(const char *source, JaggedTextCallback 
 typedef struct JaggedProgram JaggedProgram;
 
 /// Compiles a function of the module `source` for this machine. `options` are those of
-/// `--jagged-to-llvm`, such as `checks=false`. Machine code is kept in `cacheDirectory`, unless
-/// that is empty.
+/// `--jagged-to-llvm`, such as `checks=false`, and `target=` cpu, cuda or cuda-sim. Machine code is
+/// kept in `cacheDirectory`, unless that is empty.
 JAGGED_EXPORT JaggedStatus jaggedCompile(const char *source, const char *function,
                                          const char *options, const char *cacheDirectory,
                                          JaggedProgram **program);

@@ -57,6 +57,11 @@ JAGGED_EXPORT JaggedAllocator jaggedDefaultAllocator(void);
 /// Returns that memory to the operating system.
 JAGGED_EXPORT void jaggedReleaseMemory(void);
 
+/// How many GPU kernels this process has launched, and how often a function has waited for a value
+/// from the GPU. The copies of a call's arguments and results are not counted.
+JAGGED_EXPORT uint64_t jaggedCountLaunches(void);
+JAGGED_EXPORT uint64_t jaggedCountHostReads(void);
+
 /// A compiled function and its signature.
 typedef struct JaggedFunction JaggedFunction;
 
@@ -75,6 +80,7 @@ typedef struct {
 
 /// Calls `function`, which never writes to its arguments. A null `context` means the defaults.
 /// An argument must be contiguous and row-major unless the function marks it `jagged.strided`.
+/// Tensors are in host memory: for a function that runs on a GPU they are copied there and back.
 /// On failure there are no results and nothing stays allocated.
 JAGGED_EXPORT JaggedStatus jaggedInvoke(const JaggedFunction *function,
                                         const JaggedContext *context, const DLTensor *arguments,

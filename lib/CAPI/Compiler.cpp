@@ -53,7 +53,7 @@ JaggedStatus jaggedCompile(const char *source, const char *function, const char 
                            const char *cacheDirectory, JaggedProgram **program) {
   Session session;
   llvm::raw_string_ostream errors(session.errors);
-  std::optional<CpuOptions> parsed = parseCpuOptions(options, errors);
+  std::optional<CompileOptions> parsed = parseCompileOptions(options, errors);
   OwningOpRef<ModuleOp> module = parse(session, source);
   if (!parsed || !module)
     return session.fail();

@@ -12,7 +12,7 @@ namespace mlir::jagged {
 // Threads would cost more than a small module takes, and would not survive a fork.
 Session::Session() : context(MLIRContext::Threading::DISABLED) {
   DialectRegistry registry;
-  registerCpuDialects(registry);
+  registerNvvmDialects(registry);
   context.appendDialectRegistry(registry);
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {

@@ -1,8 +1,7 @@
 #include "MachineCode.h"
 
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Export.h"
+#include "Kernels.h"
+
 #include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Module.h"
@@ -55,10 +54,8 @@ llvm::Expected<Object> emitObject(ModuleOp module, const CpuTarget &target, Stri
   if (!machine)
     return machine.takeError();
 
-  registerBuiltinDialectTranslation(*module.getContext());
-  registerLLVMDialectTranslation(*module.getContext());
   llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(module, context);
+  std::unique_ptr<llvm::Module> translated = translateWithKernels(module, context);
   if (!translated)
     return llvm::createStringError("the module cannot be translated to LLVM IR");
   translated->setTargetTriple((*machine)->getTargetTriple());

@@ -1,5 +1,6 @@
 #include "jagged/Compiler/Program.h"
 
+#include "Kernels.h"
 #include "ObjectCache.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
@@ -50,6 +51,13 @@ llvm::Error defineRuntime(orc::LLJIT &linker, orc::JITDylib &library) {
   define(abi::kFree, &jaggedRuntimeFree);
   define(abi::kFault, &jaggedRuntimeFault);
   define(abi::kParallelFor, &jaggedRuntimeParallelFor);
+  define(abi::kAllocateOnDevice, &jaggedRuntimeAllocateOnDevice);
+  define(abi::kReadDevice, &jaggedRuntimeReadDevice);
+  define(abi::kWriteDevice, &jaggedRuntimeWriteDevice);
+  define(abi::kGetStatusBuffer, &jaggedRuntimeGetStatusBuffer);
+  define(abi::kLaunch, &jaggedRuntimeLaunch);
+  for (const auto &[name, function] : getSimulatorSymbols())
+    define(name, function);
   return library.define(orc::absoluteSymbols(std::move(symbols)));
 }
 
@@ -80,11 +88,11 @@ OwningOpRef<ModuleOp> isolate(ModuleOp module, StringRef name) {
   return copy;
 }
 
-std::string describe(ModuleOp module, const CpuOptions &options, const CpuTarget &target) {
+std::string describe(ModuleOp module, const CompileOptions &options, const CpuTarget &target) {
   std::string description;
   llvm::raw_string_ostream stream(description);
   stream << options.canonicalize << options.checks << options.portable << options.vectorBytes << ' '
-         << target.name << llvm::join(target.features, ",") << '\n';
+         << options.target << ' ' << target.name << llvm::join(target.features, ",") << '\n';
   module.print(stream, OpPrintingFlags().assumeVerified());
   return description;
 }
@@ -92,7 +100,7 @@ std::string describe(ModuleOp module, const CpuOptions &options, const CpuTarget
 } // namespace
 
 std::unique_ptr<Program> Program::compile(ModuleOp module, StringRef name,
-                                          const CpuOptions &options, StringRef cacheDirectory) {
+                                          const CompileOptions &options, StringRef cacheDirectory) {
   auto fail = [&](llvm::Error error) {
     std::string message = llvm::toString(std::move(error));
     emitError(UnknownLoc::get(module.getContext()),
@@ -114,7 +122,7 @@ std::unique_ptr<Program> Program::compile(ModuleOp module, StringRef name,
   bool fromCache = object != nullptr;
   if (!fromCache) {
     PassManager passes(module.getContext());
-    buildJaggedToLlvmPipeline(passes, options);
+    buildTargetPipeline(passes, options);
     if (failed(passes.run(*copy)))
       return nullptr;
     if (llvm::Error error = emitObject(*copy, *target, symbol).moveInto(object))

@@ -1,4 +1,3 @@
-#include "Flags.h"
 #include "Stages.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
@@ -47,15 +46,6 @@ void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options)
   }
   addStagesToLoops(passes);
   addStagesToLlvm(passes);
-}
-
-std::optional<CpuOptions> parseCpuOptions(StringRef text, raw_ostream &errors) {
-  CpuFlags flags;
-  if (failed(flags.parseFromString(text, errors))) {
-    errors << "cannot read the options '" << text << "'\n";
-    return std::nullopt;
-  }
-  return flags.get();
 }
 
 void registerCpuDialects(DialectRegistry &registry) {

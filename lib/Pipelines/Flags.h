@@ -30,6 +30,10 @@ struct CpuFlags : LoweringFlags<CpuFlags> {
                                llvm::cl::init(0)};
 };
 
+struct CompileFlags : CpuFlags {
+  Option<std::string> target{*this, "target", llvm::cl::init(CompileOptions().target)};
+};
+
 struct NvvmFlags : LoweringFlags<NvvmFlags> {
   NvvmOptions get() const { return {{canonicalize, checks}, chip, format}; }
 

@@ -49,7 +49,7 @@ void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options
                       "unknown format '" + options.format + "'; expected nvvm, isa, bin or fatbin");
 
   addStagesToBuffers(passes, options.canonicalize, LoopForm::GpuRows, getFaultReports(options));
-  passes.addPass(createJaggedScheduleGpuPass());
+  passes.addPass(createJaggedScheduleGpuPass({options.simulated}));
   addStagesToLoops(passes);
   OpPassManager &kernels = passes.nest<gpu::GPUModuleOp>();
   kernels.addPass(createSCFToControlFlowPass());

@@ -39,12 +39,21 @@ Block::Block(JaggedAllocator allocator, size_t bytes)
 
 Block::~Block() { allocator.deallocate(allocator.self, data, bytes); }
 
+Call::Call(const JaggedContext &context, abi::Target target)
+    : context(context), device(target == abi::Target::Cpu ? nullptr : &Device::get(target)) {
+  if (device != nullptr)
+    deviceUse.emplace(*device);
+}
+
 void Call::run(const JaggedFunction &function, const int64_t *arguments, int64_t *results) {
   const Frame outer = std::exchange(frame, {this, false});
   // Generated frames own nothing: this object holds their memory.
   if (setjmp(exit) == 0)
     function.entry(arguments, results);
   frame = outer;
+  // A kernel's fault came first, and may be the cause of any other.
+  if (device != nullptr)
+    device->download(nullptr, 0, 0);
   if (fault.kind != 0)
     throw describe(fault);
   if (exception)
@@ -65,6 +74,10 @@ std::shared_ptr<Block> Call::find(const void *data) const {
 std::shared_ptr<Block> Call::allocate(size_t bytes) {
   std::scoped_lock lock(mutex);
   return blocks.emplace_back(std::make_shared<Block>(context.allocator, bytes));
+}
+
+std::shared_ptr<Block> Call::allocateOnDevice(size_t bytes) {
+  return blocks.emplace_back(std::make_shared<Block>(device->getAllocator(), bytes));
 }
 
 void Call::free(const void *data) {
@@ -110,4 +123,26 @@ void jaggedRuntimeFault(int64_t kind, int64_t axis, int64_t row, int64_t first, 
 
 void jaggedRuntimeParallelFor(int64_t count, void (*task)(void *, int64_t), void *data) {
   frame.call->serve([&] { frame.call->parallelFor(count, task, data); });
+}
+
+void *jaggedRuntimeAllocateOnDevice(size_t bytes) {
+  void *data = nullptr;
+  frame.call->serve([&] { data = frame.call->allocateOnDevice(bytes)->data; });
+  return data;
+}
+
+void jaggedRuntimeReadDevice(void *host, uint64_t device, size_t bytes) {
+  frame.call->serve([&] { frame.call->getDevice()->read(host, device, bytes); });
+}
+
+void jaggedRuntimeWriteDevice(const void *host, uint64_t device, size_t bytes) {
+  frame.call->serve([&] { frame.call->getDevice()->upload(device, host, bytes); });
+}
+
+uint64_t jaggedRuntimeGetStatusBuffer() { return frame.call->getDevice()->getStatusBuffer(); }
+
+void jaggedRuntimeLaunch(jagged::abi::Kernels *kernels, const char *name, int64_t blocks,
+                         int64_t threads, void **parameters) {
+  frame.call->serve(
+      [&] { frame.call->getDevice()->launch(*kernels, name, blocks, threads, parameters); });
 }

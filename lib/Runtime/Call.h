@@ -3,11 +3,12 @@
 #ifndef JAGGED_RUNTIME_CALL_H
 #define JAGGED_RUNTIME_CALL_H
 
-#include "Errors.h"
+#include "Cuda/Device.h"
 
 #include <csetjmp>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 struct JaggedContext {
@@ -31,7 +32,10 @@ struct Block {
 
 class Call {
 public:
-  explicit Call(const JaggedContext &context) : context(context) {}
+  Call(const JaggedContext &context, abi::Target target);
+
+  /// Null if the call runs on the CPU.
+  Device *getDevice() const { return device; }
 
   /// Throws if the function ends early.
   void run(const JaggedFunction &function, const int64_t *arguments, int64_t *results);
@@ -39,6 +43,7 @@ public:
   /// The block that starts at `data`, or null if this call does not hold one.
   std::shared_ptr<Block> find(const void *data) const;
   std::shared_ptr<Block> allocate(size_t bytes);
+  std::shared_ptr<Block> allocateOnDevice(size_t bytes);
   void free(const void *data);
   void report(const FaultRecord &reported);
   void parallelFor(int64_t count, void (*task)(void *, int64_t), void *data);
@@ -60,6 +65,9 @@ private:
   void leaveIfFailed();
 
   const JaggedContext &context;
+  Device *const device;
+  /// It outlives the blocks, which may be on the device.
+  std::optional<Device::Use> deviceUse;
   std::jmp_buf exit;
   /// Guards the rest while tasks run.
   std::mutex mutex;

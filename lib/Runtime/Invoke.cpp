@@ -1,7 +1,6 @@
 // Contexts, and the passage of DLPack tensors into and out of a call.
 
-#include "Call.h"
-#include "Signature.h"
+#include "Staging.h"
 
 #include <algorithm>
 #include <cstring>
@@ -16,42 +15,48 @@ struct Result : DLManagedTensorVersioned {
   int64_t viewOfArgument = -1;
 };
 
-/// Moves a result that lies in the program's constants, or in the call's words, to a block.
-void copyToBlock(Result &result, Call &call, int64_t elementBytes) {
-  DLTensor &tensor = result.dl_tensor;
-  int64_t low = 0, high = 0;
-  for (int axis = 0; axis < tensor.ndim; ++axis) {
-    if (tensor.shape[axis] == 0)
-      elementBytes = 0;
-    (tensor.strides[axis] < 0 ? low : high) += (tensor.shape[axis] - 1) * tensor.strides[axis];
+/// Where the arguments of a call are, and how far each has moved to reach the device.
+struct Arguments {
+  const DLTensor *tensors;
+  size_t count;
+  std::vector<int64_t> distances;
+
+  /// The position of the argument that `allocation` stands for, or -1.
+  int64_t find(const void *allocation) const {
+    for (size_t position = 0; position < count; ++position)
+      if (&tensors[position] == allocation)
+        return static_cast<int64_t>(position);
+    return -1;
   }
-  size_t bytes = (high - low + 1) * elementBytes;
-  result.block = call.allocate(bytes);
-  std::memcpy(result.block->data, static_cast<char *>(tensor.data) + low * elementBytes, bytes);
-  tensor.data = static_cast<char *>(result.block->data) - low * elementBytes;
-}
+};
 
 std::unique_ptr<Result> decode(Parameter parameter, int64_t *value, Call &call,
-                               const DLTensor *arguments, size_t argumentCount) {
+                               const Arguments &arguments) {
   auto result = std::make_unique<Result>();
   result->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
   result->deleter = [](DLManagedTensorVersioned *self) { delete static_cast<Result *>(self); };
   int rank = parameter.getRank();
   result->extents.resize(2 * rank + 1);
   int64_t *extents = result->extents.data();
-  result->dl_tensor = {value, {kDLCPU, 0}, rank, parameter.getType(), extents, extents + rank, 0};
+  DLTensor &tensor = result->dl_tensor;
+  tensor = {nullptr, {kDLCPU, 0}, rank, parameter.getType(), extents, extents + rank, 0};
 
-  if (parameter.getPassing() != abi::Passing::Scalar) {
-    const auto *pointers = reinterpret_cast<char *const *>(value);
-    std::copy_n(value + 3, 2 * rank, extents);
-    result->dl_tensor.data = pointers[1] + value[2] * parameter.getElementBytes();
-    result->block = call.find(pointers[0]);
-    for (size_t position = 0; position < argumentCount; ++position)
-      if (reinterpret_cast<const char *>(&arguments[position]) == pointers[0])
-        result->viewOfArgument = static_cast<int64_t>(position);
+  if (parameter.getPassing() == abi::Passing::Scalar) {
+    result->block = call.allocate(parameter.getElementBytes());
+    tensor.data = std::memcpy(result->block->data, value, parameter.getElementBytes());
+  } else {
+    Descriptor descriptor(parameter, value);
+    result->viewOfArgument = arguments.find(descriptor.getAllocation());
+    bool isOnDevice = call.getDevice() != nullptr;
+    // What the call has not allocated is a constant, which would not outlive the program.
+    if (result->viewOfArgument < 0 && (isOnDevice || !call.find(descriptor.getAllocation())))
+      descriptor.moveToHostBlock(call);
+    else if (isOnDevice)
+      descriptor.moveBy(-arguments.distances[result->viewOfArgument]);
+    result->block = call.find(descriptor.getAllocation());
+    std::copy_n(descriptor.getExtents(), 2 * rank, extents);
+    tensor.data = descriptor.getFirstElement();
   }
-  if (!result->block && result->viewOfArgument < 0)
-    copyToBlock(*result, call, parameter.getElementBytes());
   result->manager_ctx = result->block.get();
   return result;
 }
@@ -79,15 +84,20 @@ void invoke(const JaggedFunction &function, const JaggedContext &context, const 
     value += parameter.getValueWords();
     parameter = parameter.next();
   };
-  for (size_t position = 0; position < argumentCount; ++position, advance())
+  Call call(context, signature.getTarget());
+  Arguments given = {arguments, argumentCount, {}};
+  for (size_t position = 0; position < argumentCount; ++position, advance()) {
     parameter.encode(arguments[position], position, value);
-
-  Call call(context);
+    if (call.getDevice() != nullptr)
+      given.distances.push_back(parameter.getPassing() == abi::Passing::Scalar
+                                    ? 0
+                                    : Descriptor(parameter, value).moveToDevice(call));
+  }
   call.run(function, words.data(), value);
 
   std::vector<std::unique_ptr<Result>> decoded(signature.getResultCount());
   for (std::unique_ptr<Result> &result : decoded) {
-    result = decode(parameter, value, call, arguments, argumentCount);
+    result = decode(parameter, value, call, given);
     advance();
   }
   for (std::unique_ptr<Result> &result : decoded) {

@@ -42,7 +42,7 @@ public:
       : words(reinterpret_cast<const int64_t *>(&function + 1)) {}
 
   int64_t getVersion() const { return words[abi::kVersionWord]; }
-  bool isForCuda() const { return words[abi::kDeviceWord] == kDLCUDA; }
+  abi::Target getTarget() const { return static_cast<abi::Target>(words[abi::kTargetWord]); }
   size_t getArgumentCount() const { return words[abi::kArgumentsWord]; }
   size_t getResultCount() const { return words[abi::kResultsWord]; }
   Parameter getFirst() const { return Parameter(words + abi::kHeaderWords); }

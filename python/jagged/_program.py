@@ -9,7 +9,7 @@ from . import _native
 from ._arguments import flatten, rebuild, stand_in
 from ._arrays import from_numpy
 from ._elements import INT64, Array, DType
-from ._settings import cache_directory, checks_enabled, events
+from ._settings import cache_directory, checks_enabled, events, target
 from ._tensor import JaggedTensor, TracedJagged
 from ._tracing import Trace, TracedArray, TracedNumber, TracedSize, active_trace
 
@@ -67,7 +67,7 @@ class Program:
 
     @functools.cached_property
     def _compiled(self) -> _native.Program:
-        options = "" if checks_enabled.get() else "checks=false"
+        options = f"target={target()} checks={str(checks_enabled.get()).lower()}"
         compiled = _native.Program(
             self.source, options, cache_directory(), self._dlpack_codes, self._results
         )

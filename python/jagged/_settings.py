@@ -27,12 +27,20 @@ def checks(enabled: bool) -> Iterator[None]:
 
 
 def check() -> None:
-    """Raises any fault that is still to be reported. On the CPU the faulty call has raised it."""
+    """Raises any fault that is still to be reported. With host arrays the faulty call has done so."""
 
 
 def release_memory() -> None:
     """Returns the memory that is kept for later results to the operating system."""
     _native.release_memory()
+
+
+def target() -> str:
+    """Where programs run."""
+    name = os.environ.get("JAGGED_TARGET") or "cpu"
+    if name not in ("cpu", "cuda", "cuda-sim"):
+        raise ValueError(f"JAGGED_TARGET must be cpu, cuda or cuda-sim, but it is {name!r}")
+    return name
 
 
 def cache_directory() -> bytes:
@@ -42,7 +50,11 @@ def cache_directory() -> bytes:
 
 
 def _totals() -> Counter[str]:
-    return events + Counter(bytes_allocated=_native.bytes_allocated())
+    return events + Counter(
+        bytes_allocated=_native.bytes_allocated(),
+        launches=_native.launches(),
+        host_reads=_native.host_reads(),
+    )
 
 
 class Profile:
@@ -70,10 +82,21 @@ class Profile:
         """The bytes of results and temporaries, freed or not."""
         return self._count("bytes_allocated")
 
+    @property
+    def launches(self) -> int:
+        """GPU kernels that were launched."""
+        return self._count("launches")
+
+    @property
+    def host_reads(self) -> int:
+        """Times that a program waited for a size from the GPU."""
+        return self._count("host_reads")
+
     def __repr__(self) -> str:
         return (
             f"Profile(compilations={self.compilations}, cache_loads={self.cache_loads}, "
-            f"bytes_allocated={self.bytes_allocated})"
+            f"bytes_allocated={self.bytes_allocated}, launches={self.launches}, "
+            f"host_reads={self.host_reads})"
         )
 
 

@@ -166,6 +166,8 @@ void bindProgram(nb::module_ &module) {
       .def_prop_ro("is_from_cache", &Program::isFromCache)
       .def("call", &Program::call);
   module.def("bytes_allocated", [] { return bytesAllocated.load(); });
+  module.def("launches", jaggedCountLaunches);
+  module.def("host_reads", jaggedCountHostReads);
   module.def("release_memory", jaggedReleaseMemory);
 }
 

@@ -50,6 +50,8 @@ struct Options {
   cl::opt<bool> checks{"checks",
                        cl::desc("Report bad offsets, lengths and indices (default: true)"),
                        cl::init(true), cl::cat(category)};
+  cl::opt<std::string> target{"target", cl::desc("cpu (default), cuda or cuda-sim"),
+                              cl::init("cpu"), cl::cat(category)};
   cl::opt<std::string> cpu{"cpu", cl::desc("An LLVM CPU name such as x86-64-v3 (default: native)"),
                            cl::value_desc("name"), cl::init("native"), cl::cat(category)};
   cl::opt<unsigned> vectorBytes{"vector-bytes",
@@ -59,11 +61,12 @@ struct Options {
 
 } // namespace
 
-static Expected<CpuOptions> getCpuOptions(const Options &options) {
-  CpuOptions result;
+static Expected<CompileOptions> getCompileOptions(const Options &options) {
+  CompileOptions result;
   result.canonicalize = options.canonicalize;
   result.checks = options.checks;
   result.portable = options.pipeline == Pipeline::Portable;
+  result.target = options.target;
   result.cpu = options.cpu;
   result.vectorBytes = options.vectorBytes;
   if (!llvm::is_contained({0U, 16U, 32U, 64U}, result.vectorBytes))
@@ -179,15 +182,15 @@ static Error run(const Options &options) {
   Expected<SmallVector<std::string>> inputs = getInputs(options);
   if (!inputs)
     return inputs.takeError();
-  Expected<CpuOptions> cpuOptions = getCpuOptions(options);
-  if (!cpuOptions)
-    return cpuOptions.takeError();
+  Expected<CompileOptions> compileOptions = getCompileOptions(options);
+  if (!compileOptions)
+    return compileOptions.takeError();
   llvm::SourceMgr sources;
   if (Error error = loadSource(options.file, sources))
     return error;
 
   DialectRegistry registry;
-  registerCpuDialects(registry);
+  registerNvvmDialects(registry);
   MLIRContext context(registry);
   context.printOpOnDiagnostic(false);
   SourceMgrDiagnosticHandler handler(sources, &context);
@@ -213,7 +216,8 @@ static Error run(const Options &options) {
   if (!arguments)
     return arguments.takeError();
 
-  std::unique_ptr<Program> program = Program::compile(*module, function->getName(), *cpuOptions);
+  std::unique_ptr<Program> program =
+      Program::compile(*module, function->getName(), *compileOptions);
   if (!program)
     return makeError("cannot compile '{0}'", function->getName());
   Expected<SmallVector<Array, 2>> results = invoke(*program, *arguments, *resultElements);

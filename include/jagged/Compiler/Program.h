@@ -19,10 +19,11 @@ namespace mlir::jagged {
 class Program {
 public:
   /// Compiles the function `name`, and leaves `module` as it was. Its context needs
-  /// `registerCpuDialects`. On failure the result is null and the cause is an MLIR diagnostic.
+  /// `registerNvvmDialects`. On failure the result is null and the cause is an MLIR diagnostic.
   /// Machine code is kept in `cacheDirectory`, unless that is empty.
   static std::unique_ptr<Program> compile(ModuleOp module, StringRef name,
-                                          const CpuOptions &options, StringRef cacheDirectory = {});
+                                          const CompileOptions &options,
+                                          StringRef cacheDirectory = {});
 
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;

@@ -66,6 +66,9 @@ def JaggedScheduleGpuPass : Pass<"jagged-schedule-gpu", "ModuleOp"> {
     Each loop over data becomes a kernel of one `gpu.module`, whose threads stride over the work.
     Buffers live on the device, and a load by the host becomes a read from it.
   }];
+  let options = [
+    Option<"simulated", "simulated", "bool", "false", "Have the runtime use its simulated GPU">
+  ];
   let dependentDialects = [
     "affine::AffineDialect", "complex::ComplexDialect", "func::FuncDialect", "gpu::GPUDialect",
     "LLVM::LLVMDialect", "memref::MemRefDialect", "scf::SCFDialect", "vector::VectorDialect"

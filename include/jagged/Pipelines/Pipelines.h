@@ -35,16 +35,27 @@ struct NvvmOptions : LoweringOptions {
   std::string chip = "sm_80";
   /// `nvvm`, `isa`, `bin` or `fatbin`.
   std::string format = "isa";
+  /// The code is for the runtime's simulated GPU.
+  bool simulated = false;
 };
 
-/// Reads options as `--jagged-to-llvm` takes them, such as `checks=false cpu=x86-64`.
-std::optional<CpuOptions> parseCpuOptions(StringRef text, raw_ostream &errors);
+/// How to compile a function that is to run in this process.
+struct CompileOptions : CpuOptions {
+  /// `cpu`, `cuda` or `cuda-sim`. For the last two, the CPU's options only concern host code.
+  std::string target = "cpu";
+};
+
+/// Reads options as `--jagged-to-llvm` takes them, and `target`: `checks=false target=cuda-sim`.
+std::optional<CompileOptions> parseCompileOptions(StringRef text, raw_ostream &errors);
 
 /// `--jagged-to-llvm`. It runs on a module.
 void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options);
 
 /// `--jagged-to-nvvm`. It runs on a module.
 void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options);
+
+/// One of the two, as `options.target` says. Kernels are PTX, or stay NVVM for the simulator.
+void buildTargetPipeline(OpPassManager &passes, const CompileOptions &options);
 
 /// Adds the jagged dialect, and the dialects and interfaces that `--jagged-to-llvm` needs.
 void registerCpuDialects(DialectRegistry &registry);

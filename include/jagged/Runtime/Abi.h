@@ -39,13 +39,21 @@ inline constexpr int64_t kVersion = 1;
 
 /// A signature is 64-bit words: these, and then for each argument and result its DLPack type code,
 /// its bits, its `Passing`, its rank and its sizes, of which a dynamic one is negative.
-enum HeaderWord : uint8_t { kVersionWord, kDeviceWord, kArgumentsWord, kResultsWord, kHeaderWords };
+enum HeaderWord : uint8_t { kVersionWord, kTargetWord, kArgumentsWord, kResultsWord, kHeaderWords };
+enum class Target : uint8_t { Cpu, Cuda, CudaSim };
 enum class Passing : uint8_t { Scalar, Contiguous, Strided };
 
 /// Arguments and results are arrays of 64-bit words too. A tensor is a memref descriptor: its
 /// allocation, its data, an offset, its sizes and its strides. A scalar takes two words.
 inline constexpr int kScalarWords = 2;
 inline constexpr int64_t getDescriptorWords(int64_t rank) { return 3 + 2 * rank; }
+
+/// The GPU kernels of a program.
+struct Kernels {
+  const void *image;
+  /// The driver's handle, or null until the first launch.
+  void *module;
+};
 
 inline constexpr const char *kFunctionPrefix = "jagged_function_";
 inline constexpr const char *kAllocate = "jaggedRuntimeAllocate";
@@ -74,6 +82,15 @@ JAGGED_EXPORT void jaggedRuntimeFault(int64_t kind, int64_t axis, int64_t row, i
                                       int64_t second, int64_t third);
 JAGGED_EXPORT void jaggedRuntimeParallelFor(int64_t count, void (*task)(void *, int64_t),
                                             void *data);
+
+// The host code of the GPU path calls these as well. A read raises the fault that a kernel
+// recorded.
+JAGGED_EXPORT void *jaggedRuntimeAllocateOnDevice(size_t bytes);
+JAGGED_EXPORT void jaggedRuntimeReadDevice(void *host, uint64_t device, size_t bytes);
+JAGGED_EXPORT void jaggedRuntimeWriteDevice(const void *host, uint64_t device, size_t bytes);
+JAGGED_EXPORT uint64_t jaggedRuntimeGetStatusBuffer();
+JAGGED_EXPORT void jaggedRuntimeLaunch(jagged::abi::Kernels *kernels, const char *name,
+                                       int64_t blocks, int64_t threads, void **parameters);
 }
 
 #endif // JAGGED_RUNTIME_ABI_H

@@ -36,8 +36,9 @@ bool isStrided(func::FuncOp function, unsigned argument) {
 
 /// The words of the signature, unless a type has no place in the ABI.
 std::optional<SmallVector<int64_t>> encodeSignature(func::FuncOp function) {
-  SmallVector<int64_t> words = {::jagged::abi::kVersion, kDLCPU, function.getNumArguments(),
-                                function.getNumResults()};
+  SmallVector<int64_t> words = {::jagged::abi::kVersion,
+                                static_cast<int64_t>(::jagged::abi::Target::Cpu),
+                                function.getNumArguments(), function.getNumResults()};
   for (auto [position, type] : llvm::enumerate(
            llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))) {
     auto tensor = dyn_cast<RankedTensorType>(type);

@@ -139,7 +139,7 @@ static SmallVector<ReassociationIndices> allAxes(size_t rank) {
 Value LinalgEmitter::flatten(Value tensor) {
   int64_t rank = typeOf(tensor).getRank();
   // Upstream's reshapes disagree on whether 0 times a dynamic size is static.
-  if (llvm::is_contained(typeOf(tensor).getShape(), 0))
+  if (llvm::any_of(shapeOf(tensor), [](Expr size) { return size.getConstant() == 0; }))
     return empty(index(0), typeOf(tensor).getElementType());
   return rank == 1 ? tensor : create<tensor::CollapseShapeOp>(tensor, allAxes(rank));
 }

@@ -143,6 +143,8 @@ private:
 };
 
 struct JaggedScheduleGpu : impl::JaggedScheduleGpuPassBase<JaggedScheduleGpu> {
+  using Base::Base;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
@@ -163,7 +165,8 @@ struct JaggedScheduleGpu : impl::JaggedScheduleGpuPassBase<JaggedScheduleGpu> {
       moveBuffersToDevice(function, symbols);
       if (auto signature = function->getAttrOfType<DenseI64ArrayAttr>(kEntryAttrName)) {
         SmallVector<int64_t> words(signature.asArrayRef());
-        words[abi::kDeviceWord] = kDLCUDA;
+        words[abi::kTargetWord] =
+            static_cast<int64_t>(simulated ? abi::Target::CudaSim : abi::Target::Cuda);
         function->setAttr(kEntryAttrName, rewriter.getDenseI64ArrayAttr(words));
       }
     }

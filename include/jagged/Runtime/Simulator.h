@@ -1,0 +1,31 @@
+// What kernels that are compiled for the host and the simulated GPU agree on.
+
+#ifndef JAGGED_RUNTIME_SIMULATOR_H
+#define JAGGED_RUNTIME_SIMULATOR_H
+
+#include <cstdint>
+
+namespace jagged::simulator {
+
+/// The image of a module is an array of these that ends in one without a name.
+struct Kernel {
+  const char *name;
+  void (*run)(void **parameters);
+  /// Whether it has barriers or shuffles, for which its threads must take turns.
+  int64_t synchronizes;
+};
+
+// These stand for the NVVM intrinsics, and take their operands.
+int32_t getThreadId();
+int32_t getBlockId();
+int32_t getGridSize();
+void barrier(int32_t number);
+int32_t shuffleUp(int32_t members, int32_t value, int32_t distance, int32_t clamp);
+int32_t shuffleXor(int32_t members, int32_t value, int32_t bits, int32_t clamp);
+
+/// Where an access to device memory really goes. A bad one fails the launch.
+void *access(uint64_t address, uint64_t bytes, uint64_t alignment);
+
+} // namespace jagged::simulator
+
+#endif // JAGGED_RUNTIME_SIMULATOR_H

@@ -1,0 +1,111 @@
+// The very kernels that go to the NVPTX back end, with their intrinsics and their accesses to
+// device memory turned into calls of the simulator.
+
+#include "Kernels.h"
+
+#include "jagged/Runtime/Simulator.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+
+namespace mlir::jagged {
+
+namespace simulator = ::jagged::simulator;
+
+static constexpr StringLiteral kIntrinsicPrefix = "llvm.nvvm.",
+                               kStandInPrefix = "jagged.simulator.";
+static constexpr unsigned kSharedAddressSpace = 3;
+
+SmallVector<std::pair<std::string, void *>> getSimulatorSymbols() {
+  auto standIn = [](StringRef intrinsic, auto *function) {
+    return std::pair((kStandInPrefix + intrinsic).str(), reinterpret_cast<void *>(function));
+  };
+  return {standIn("read.ptx.sreg.tid.x", simulator::getThreadId),
+          standIn("read.ptx.sreg.ctaid.x", simulator::getBlockId),
+          standIn("read.ptx.sreg.nctaid.x", simulator::getGridSize),
+          standIn("barrier.cta.sync.aligned.all", simulator::barrier),
+          standIn("shfl.sync.up.i32", simulator::shuffleUp),
+          standIn("shfl.sync.bfly.i32", simulator::shuffleXor),
+          standIn("access", simulator::access)};
+}
+
+/// Sends the pointer of `access` through the simulator.
+template <typename Access>
+static void checkAccess(Access *access, llvm::Type *type) {
+  llvm::Use &pointer = access->getOperandUse(Access::getPointerOperandIndex());
+  if (pointer->getType()->getPointerAddressSpace() == kSharedAddressSpace)
+    return;
+  llvm::Module *module = access->getModule();
+  llvm::IRBuilder<> builder(access);
+  llvm::Type *word = builder.getInt64Ty();
+  llvm::FunctionCallee check = module->getOrInsertFunction((kStandInPrefix + "access").str(),
+                                                           builder.getPtrTy(), word, word, word);
+  pointer.set(
+      builder.CreateCall(check, {builder.CreatePtrToInt(pointer, word),
+                                 builder.getInt64(module->getDataLayout().getTypeStoreSize(type)),
+                                 builder.getInt64(access->getAlign().value())}));
+}
+
+/// Gives whether the kernel synchronizes.
+static bool instrument(llvm::Function &kernel) {
+  bool synchronizes = false;
+  for (llvm::Instruction &step : llvm::instructions(kernel)) {
+    if (auto *load = dyn_cast<llvm::LoadInst>(&step))
+      checkAccess(load, load->getType());
+    else if (auto *store = dyn_cast<llvm::StoreInst>(&step))
+      checkAccess(store, store->getValueOperand()->getType());
+    else if (auto *atomic = dyn_cast<llvm::AtomicRMWInst>(&step))
+      checkAccess(atomic, atomic->getType());
+
+    auto *call = dyn_cast<llvm::CallInst>(&step);
+    StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";
+    if (name.consume_front(kIntrinsicPrefix)) {
+      synchronizes |= call->isConvergent();
+      call->setCalledFunction(kernel.getParent()->getOrInsertFunction((kStandInPrefix + name).str(),
+                                                                      call->getFunctionType()));
+    }
+  }
+  return synchronizes;
+}
+
+/// A function that takes the kernel's parameters as the driver does.
+static llvm::Function *emitRunner(llvm::Function &kernel) {
+  llvm::IRBuilder<> builder(kernel.getContext());
+  llvm::Type *pointer = builder.getPtrTy();
+  auto *runner =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), pointer, false),
+                             llvm::GlobalValue::InternalLinkage, "run", kernel.getParent());
+  builder.SetInsertPoint(llvm::BasicBlock::Create(kernel.getContext(), "", runner));
+  SmallVector<llvm::Value *> arguments;
+  for (llvm::Argument &parameter : kernel.args()) {
+    llvm::Value *slot =
+        builder.CreateConstGEP1_64(pointer, runner->getArg(0), parameter.getArgNo());
+    arguments.push_back(builder.CreateLoad(parameter.getType(), builder.CreateLoad(pointer, slot)));
+  }
+  builder.CreateCall(&kernel, arguments);
+  builder.CreateRetVoid();
+  return runner;
+}
+
+void prepareForSimulator(llvm::Module &kernels, StringRef image) {
+  llvm::IRBuilder<> builder(kernels.getContext());
+  auto *entry = llvm::StructType::get(builder.getPtrTy(), builder.getPtrTy(), builder.getInt64Ty());
+  SmallVector<llvm::Constant *> entries;
+  for (llvm::Function *kernel : llvm::to_vector(llvm::make_pointer_range(kernels))) {
+    if (kernel->getCallingConv() != llvm::CallingConv::PTX_Kernel)
+      continue;
+    kernel->setCallingConv(llvm::CallingConv::C);
+    bool synchronizes = instrument(*kernel);
+    entries.push_back(llvm::ConstantStruct::get(
+        entry, builder.CreateGlobalString(kernel->getName(), "", 0, &kernels), emitRunner(*kernel),
+        builder.getInt64(synchronizes ? 1 : 0)));
+  }
+  entries.push_back(llvm::Constant::getNullValue(entry));
+  auto *table = llvm::ArrayType::get(entry, entries.size());
+  cast<llvm::GlobalVariable>(kernels.getOrInsertGlobal(image, table))
+      ->setInitializer(llvm::ConstantArray::get(table, entries));
+  kernels.setDataLayout("");
+  kernels.setTargetTriple({});
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,37 @@
+#include "Driver.h"
+
+#include "../Errors.h"
+
+#include <dlfcn.h>
+
+namespace jagged::runtime {
+
+Driver openCudaDriver() {
+  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr)
+    throw makeError(JAGGED_INVALID_VALUE, "the cuda target needs NVIDIA's driver: ", dlerror());
+  auto find = [&](auto &function, const char *name) {
+    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, name));
+    if (function == nullptr)
+      throw makeError(JAGGED_INVALID_VALUE, "the CUDA driver is too old to have ", name);
+  };
+  // Where cuda.h maps a name to a later version, the plain symbol is the old, 32-bit one.
+  Driver driver = {};
+  find(driver.init, "cuInit");
+  find(driver.getErrorString, "cuGetErrorString");
+  find(driver.deviceGet, "cuDeviceGet");
+  find(driver.devicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain");
+  find(driver.ctxPushCurrent, "cuCtxPushCurrent_v2");
+  find(driver.ctxPopCurrent, "cuCtxPopCurrent_v2");
+  find(driver.moduleLoadData, "cuModuleLoadData");
+  find(driver.moduleGetFunction, "cuModuleGetFunction");
+  find(driver.launchKernel, "cuLaunchKernel");
+  find(driver.memAllocAsync, "cuMemAllocAsync");
+  find(driver.memFreeAsync, "cuMemFreeAsync");
+  find(driver.memcpyHtoDAsync, "cuMemcpyHtoDAsync_v2");
+  find(driver.memcpyDtoHAsync, "cuMemcpyDtoHAsync_v2");
+  find(driver.streamSynchronize, "cuStreamSynchronize");
+  return driver;
+}
+
+} // namespace jagged::runtime

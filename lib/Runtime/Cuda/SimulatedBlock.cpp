@@ -1,0 +1,126 @@
+// Threads that synchronize are coroutines. Each warp runs as far as it can before the next one
+// starts, which is the order that shows a missing barrier.
+
+#include "SimulatedBlock.h"
+
+#include <algorithm>
+#include <array>
+#include <ucontext.h>
+#include <vector>
+
+namespace jagged::simulator {
+namespace {
+
+constexpr int32_t kWarpThreads = 32;
+constexpr size_t kStackBytes = size_t{32} << 10;
+
+struct Meeting {
+  int32_t arrived = 0;
+  uint64_t round = 0;
+};
+
+struct Thread {
+  ucontext_t context;
+  std::vector<char> stack = std::vector<char>(kStackBytes);
+  bool isDone = false;
+  /// What it waits for to pass `round`, if anything.
+  const Meeting *meeting = nullptr;
+  uint64_t round = 0;
+  /// Shuffles take turns between two slots, so that a fast lane cannot overwrite an unread one.
+  std::array<int32_t, 2> offered = {};
+};
+
+struct {
+  Launch launch;
+  int32_t block, thread;
+  ucontext_t scheduler;
+  std::vector<Thread> threads;
+  Meeting all;
+  std::vector<Meeting> warps;
+} state;
+
+void meet(Meeting &meeting, int32_t size) {
+  Thread &self = state.threads[state.thread];
+  if (++meeting.arrived == size) {
+    meeting = {0, meeting.round + 1};
+    return;
+  }
+  self.meeting = &meeting;
+  self.round = meeting.round;
+  swapcontext(&self.context, &state.scheduler);
+}
+
+int32_t shuffle(int32_t value, int32_t lane) {
+  int32_t first = state.thread / kWarpThreads * kWarpThreads;
+  Meeting &warp = state.warps[first / kWarpThreads];
+  size_t slot = warp.round % 2;
+  state.threads[state.thread].offered[slot] = value;
+  meet(warp, kWarpThreads);
+  return lane >= 0 && lane < kWarpThreads ? state.threads[first + lane].offered[slot] : value;
+}
+
+void runThread() {
+  state.launch.kernel->run(state.launch.parameters);
+  state.threads[state.thread].isDone = true;
+}
+
+/// Whether any thread of the warp could run.
+bool resumeWarp(int32_t first) {
+  bool hasRun = false;
+  for (state.thread = first; state.thread < std::min(first + kWarpThreads, state.launch.threads);
+       ++state.thread) {
+    Thread &thread = state.threads[state.thread];
+    if (thread.isDone || (thread.meeting != nullptr && thread.meeting->round == thread.round))
+      continue;
+    swapcontext(&state.scheduler, &thread.context);
+    hasRun = true;
+  }
+  return hasRun;
+}
+
+} // namespace
+
+bool runBlock(const Launch &launch, int32_t block) {
+  state.launch = launch;
+  state.block = block;
+  if (launch.kernel->synchronizes == 0) {
+    for (state.thread = 0; state.thread < launch.threads; ++state.thread)
+      launch.kernel->run(launch.parameters);
+    return true;
+  }
+
+  state.threads.resize(launch.threads);
+  state.all = {};
+  state.warps.assign((launch.threads + kWarpThreads - 1) / kWarpThreads, {});
+  for (Thread &thread : state.threads) {
+    thread.isDone = false;
+    thread.meeting = nullptr;
+    getcontext(&thread.context);
+    thread.context.uc_stack = {thread.stack.data(), 0, kStackBytes};
+    thread.context.uc_link = &state.scheduler;
+    makecontext(&thread.context, runThread, 0);
+  }
+  for (bool hasRun = true; hasRun;) {
+    hasRun = false;
+    for (int32_t first = 0; first < launch.threads; first += kWarpThreads)
+      while (resumeWarp(first))
+        hasRun = true;
+  }
+  return std::all_of(state.threads.begin(), state.threads.end(),
+                     [](const Thread &thread) { return thread.isDone; });
+}
+
+int32_t getThreadId() { return state.thread; }
+int32_t getBlockId() { return state.block; }
+int32_t getGridSize() { return state.launch.blocks; }
+void barrier(int32_t) { meet(state.all, state.launch.threads); }
+
+int32_t shuffleUp(int32_t, int32_t value, int32_t distance, int32_t) {
+  return shuffle(value, state.thread % kWarpThreads - distance);
+}
+
+int32_t shuffleXor(int32_t, int32_t value, int32_t bits, int32_t) {
+  return shuffle(value, (state.thread % kWarpThreads) ^ bits);
+}
+
+} // namespace jagged::simulator
