@@ -6,6 +6,7 @@
 #include "llvm/Support/SHA256.h"
 
 #include <dlfcn.h>
+#include <sys/stat.h>
 
 namespace mlir::jagged {
 
@@ -17,21 +18,22 @@ static std::string digest(std::initializer_list<StringRef> parts) {
 }
 
 /// The size and time of the file that this code was loaded from.
-static std::string identifyBuild() {
-  Dl_info library;
-  llvm::sys::fs::file_status status;
-  if (dladdr(reinterpret_cast<void *>(&identifyBuild), &library) == 0 ||
-      llvm::sys::fs::status(library.dli_fname, status))
-    (void)llvm::sys::fs::status("/proc/self/exe", status);
-  return std::to_string(status.getSize()) + " " +
-         std::to_string(status.getLastModificationTime().time_since_epoch().count());
+static std::array<int64_t, 3> identifyBuild() noexcept {
+  Dl_info library = {};
+  dladdr(reinterpret_cast<void *>(&identifyBuild), &library);
+  struct stat file = {};
+  // An executable is known only by the name that it was started under.
+  if (stat(library.dli_fname, &file) != 0)
+    stat("/proc/self/exe", &file);
+  return {file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
 }
 
 // Taken at load time, since the file may be replaced while the process runs.
-static const std::string kBuild = identifyBuild();
+static const std::array<int64_t, 3> kBuild = identifyBuild();
 
 CacheEntry::CacheEntry(StringRef directory, StringRef description)
-    : key(digest({kBuild, "\n", description})), path(directory) {
+    : key(digest({StringRef(reinterpret_cast<const char *>(&kBuild), sizeof kBuild), description})),
+      path(directory) {
   llvm::sys::path::append(path, key + ".entry");
 }
 

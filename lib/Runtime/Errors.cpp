@@ -46,7 +46,8 @@ static Error describePadding(const std::string &axis, int64_t size, int64_t low,
       padded >= 0)
     return invalid("cannot pad ", axis, " of size ", size, " by ", low, " and ", high,
                    ": an amount must lie within 2^61 of zero");
-  return invalid("the size of ", axis, " must not be negative, but it is ", padded);
+  return invalid("cannot pad ", axis, " of size ", size, " by ", low, " and ", high,
+                 ": the size of ", axis, " must not be negative, but it is ", padded);
 }
 
 static std::string describeLengths(int64_t least, int64_t greatest) {

@@ -11,7 +11,8 @@ bool isElementType(Type type) {
     return isa<FloatType>(complex.getElementType()) && getElementBytes(type) <= 16;
   if (auto integer = dyn_cast<IntegerType>(type))
     return integer.getWidth() >= 1 && integer.getWidth() <= 128;
-  return isa<IndexType, FloatType, quant::UniformQuantizedType>(type);
+  // tf32 is a way to compute, and has no form in memory.
+  return isa<IndexType, FloatType, quant::UniformQuantizedType>(type) && !type.isTF32();
 }
 
 int64_t getElementBytes(Type type) {

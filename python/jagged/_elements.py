@@ -75,7 +75,7 @@ def to_index(number: Any, what: str = "a size") -> int:
     except TypeError:
         raise TypeError(f"{what} must be an integer, but it is {number!r}") from None
     if not -INT64_MAX <= index <= INT64_MAX:
-        raise ValueError(f"{what} must fit in 64 bits, but it is {index}")
+        raise ValueError(f"{what} must fit in 64 bits with either sign, but it is {index}")
     return index
 
 
@@ -109,10 +109,17 @@ def _convert(given: Array, dtype: DType) -> Array:
     if element in _NARROW_FLOATS:
         bits = [_encode_float(element.mlir, float(number).hex()) for number in given.flat]
         return np.array(bits, f"u{element.size}").reshape(given.shape).view(dtype)
+    return cast_exactly(given, dtype, "the fill")
+
+
+def cast_exactly(given: Array, dtype: DType, what: str) -> Array:
+    """Like `astype`, but an integer type must hold every value."""
     with np.errstate(all="ignore"):
         converted = given.astype(dtype, order="C")
-    if dtype.kind in "biu" and converted.tolist() != given.tolist():
-        raise ValueError(f"the fill {given.tolist()} does not fit {element.name}")
+    if dtype.name.startswith(("bool", "int", "uint")) and dtype != given.dtype:
+        lost = given[converted.astype(object) != given.astype(object)]
+        if lost.size:
+            raise ValueError(f"{what} {lost[0]} does not fit {dtype.name}")
     return converted
 
 

@@ -11,15 +11,25 @@ from ._elements import INT64, INT64_MAX, require_integers, to_index
 from ._program import compiled
 from ._settings import checks_enabled
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged
-from ._tracing import Trace, Traced, TracedArray, TracedSize, active_trace
+from ._tracing import Trace, Traced, TracedArray, TracedNumber, TracedSize, active_trace
 
 
 def as_array(array: Any, empty_dtype: Any = INT64) -> Any:
     """Python lists become arrays here, since an op would take their entries one by one."""
     if not isinstance(array, list | tuple | range):
         return array
+    trace = active_trace.get()
+    if trace is not None and any(isinstance(entry, TracedNumber) for entry in array):
+        return trace.array_of(array)
     converted = np.asarray(array)
-    return converted if converted.size else converted.astype(empty_dtype)
+    return as_constant(converted if converted.size else converted.astype(empty_dtype))
+
+
+def as_constant(array: Any) -> Any:
+    """A traced function keeps the arrays that it makes, so a caller must not write to them."""
+    if active_trace.get() is not None and isinstance(array, np.ndarray):
+        array.flags.writeable = False
+    return array
 
 
 def is_sequence(item: Any) -> bool:

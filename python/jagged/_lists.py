@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 
 from ._arrays import from_numpy, to_numpy
-from ._elements import Array
-from ._layouts import from_lengths, from_offsets, is_sequence
+from ._elements import Array, cast_exactly
+from ._layouts import as_constant, from_lengths, from_offsets, is_sequence
 
 
 def _join(rows: list[Any], dtype: Any) -> Any:
     """The arrays one after another. An empty one has no say in the dtype or the inner shape."""
     arrays, libraries = zip(*map(to_numpy, rows), strict=True)
     joined = np.concatenate([row for row in arrays if len(row)] or arrays[:1])
-    return from_numpy(joined if dtype is None else joined.astype(dtype), libraries[0])
+    return from_numpy(
+        joined if dtype is None else cast_exactly(joined, np.dtype(dtype), "the value"),
+        libraries[0],
+    )
 
 
 def from_list(rows: Any, dtype: Any = None) -> Any:
@@ -28,12 +31,15 @@ def from_list(rows: Any, dtype: Any = None) -> Any:
             raise ValueError(f"expected a row on axis {len(levels) + 1}, but got {strays[0]!r}")
         levels.append([len(item) for item in items])
         if items and all(hasattr(item, "ndim") for item in items):
-            return from_lengths(_join(items, dtype), levels)
+            return from_lengths(as_constant(_join(items, dtype)), levels)
         items = list(itertools.chain.from_iterable(items))
     try:
-        return from_lengths(np.array(items, dtype), levels)
+        values = np.array(items, dtype)
     except OverflowError as error:
         raise ValueError(str(error)) from None
+    if dtype is None and values.dtype.kind == "f" and {*map(type, items)} == {int}:
+        raise ValueError(f"no integer dtype holds both {min(items)} and {max(items)}")
+    return from_lengths(as_constant(values), levels)
 
 
 def _refuse_nulls(array: Any, start: int, end: int, axis: int) -> None:

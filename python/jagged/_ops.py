@@ -26,6 +26,18 @@ def _placement(pad_side: str, keep: str) -> dict[str, str]:
     return {"pad_side": f"{int(pad_side == 'left')} : i32", "keep": f"{int(keep == 'last')} : i32"}
 
 
+def _refuse(**arguments: Any) -> None:
+    for name, value in arguments.items():
+        if value is not None:
+            raise ValueError(f"{name} is not supported, so it must be None")
+
+
+def _entries(sequence: Any, what: str) -> Any:
+    if not hasattr(sequence, "__iter__"):
+        raise TypeError(f"{what} must have an entry for each axis, but it is {sequence!r}")
+    return sequence
+
+
 def _array(kind: str, numbers: Sequence[int]) -> str:
     return f"array<{kind}: {', '.join(map(str, numbers))}>" if numbers else f"array<{kind}>"
 
@@ -92,6 +104,7 @@ def to_dense(
     fill: Any = 0,
     pad_side: str = "right",
     keep: str = "first",
+    mask: None = None,
     copy: bool | None = None,
 ) -> Any:
     """Lays the rows out in a rectangle, filling short ones and cutting long ones.
@@ -103,10 +116,11 @@ def to_dense(
     If `assume` has declared the rows uniform and none needs filling, the result is a view of the
     values, unless `copy` is true.
     """
+    _refuse(mask=mask)
     if shape is None:
         sizes = [_size(width)]
     elif width is None:
-        sizes = _drop_inner_sizes(x, [_size(size) for size in shape])
+        sizes = _drop_inner_sizes(x, [_size(size) for size in _entries(shape, "shape")])
     else:
         raise ValueError("give a width or a shape, but not both")
     fill, fill_shape = _split_fill(fill)
@@ -122,13 +136,20 @@ def _from_dense(trace: Trace, pad_side: str, keep: str, dense: Any, lengths: lis
 
 
 def from_dense(
-    dense: Any, lengths: Any = None, *, pad_side: str = "right", keep: str = "first"
+    dense: Any,
+    lengths: Any = None,
+    *,
+    pad_side: str = "right",
+    keep: str = "first",
+    mask: None = None,
+    capacity: None = None,
 ) -> Any:
     """Packs the rows of a rectangle, undoing `to_dense` with the same `pad_side` and `keep`.
 
     `lengths` is one array, or a list with one for each jagged axis; by default every row is whole.
     A row that is longer than the rectangle is wide gets zeros for the items that it lacks.
     """
+    _refuse(mask=mask, capacity=capacity)
     dense = as_array(dense, float)
     if lengths is None:
         if isinstance(dense, Traced):
@@ -163,7 +184,7 @@ def pad(a: Any, pads: Any, *, mode: str = "constant", fill: Any = 0) -> Any:
     if fill_shape:
         raise ValueError(f"the fill of pad must be a scalar, but its shape is {fill_shape}")
     amounts: list[Any] = []
-    for pair in pads:
+    for pair in _entries(pads, "pads"):
         if not hasattr(pair, "__len__") or len(pair) != 2:
             raise ValueError(f"pads must be a (low, high) pair for each axis, but one is {pair!r}")
         sizes = [s if isinstance(s, Traced) else to_index(s, "a pad amount") for s in pair]
@@ -182,17 +203,25 @@ def _getitem(trace: Trace, a: Any, index: Any) -> Any:
     return type(a)(trace, selected, a.dtype, a.ndim - 1 + rows.ndim, a._library, False)
 
 
-def getitem(a: Any, index: Any) -> Any:
+def getitem(a: Any, index: Any, *, capacity: None = None) -> Any:
     """Selects rows of a dense array or a jagged tensor by an array of integers.
 
     Entries may repeat, and a negative one counts from the end. `x[index]` is the same.
     """
+    _refuse(capacity=capacity)
     if isinstance(index, tuple) and len(index) == 1:
         (index,) = index
     unsupported = (tuple, slice, int, float, str, np.generic, TracedNumber, JaggedTensor)
     if index is None or index is ... or isinstance(index, unsupported):
         raise TypeError(f"the index must be one array of rows, but it is a {type(index).__name__}")
-    return _getitem((), as_array(a, float), as_array(index))
+    rows = as_array(index)
+    if (
+        isinstance(index, list)
+        and rows.dtype.kind in "Of"
+        and all(type(row) is int for row in index)
+    ):
+        raise IndexError(f"index {max(index, key=abs)} is out of range for axis 0")
+    return _getitem((), as_array(a, float), rows)
 
 
 @compiled

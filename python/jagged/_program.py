@@ -1,6 +1,5 @@
 """Traces a function into a program, compiles that, and keeps it for the calls that it fits."""
 
-import functools
 import itertools
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -10,6 +9,7 @@ from ._arguments import flatten, rebuild, stand_in
 from ._arrays import from_numpy
 from ._elements import INT64, Array, DType
 from ._settings import cache_directory, checks_enabled, events, target
+from ._table import SortedTable
 from ._tensor import JaggedTensor, TracedJagged
 from ._tracing import Trace, TracedArray, TracedNumber, TracedSize, active_trace
 
@@ -26,6 +26,7 @@ class Program:
         leaves: list[Any] = []
         flatten(arguments, leaves)
         trace = Trace(leaves)
+        self._compiled: _native.Program | None = None
         self._values: list[int] = []
         self._results: list[tuple[DType, bool]] = []
         token = active_trace.set(trace)
@@ -57,6 +58,9 @@ class Program:
             return lambda arrays, _: int(arrays[first])
         if isinstance(result, TracedNumber):
             return lambda _, leaves: result.feed(leaves)
+        if isinstance(result, SortedTable):
+            parts = self._plan((result._sorted_ids, result._slots, result._miss_slot), trace)
+            return lambda *call: SortedTable._of(*parts(*call))
         if isinstance(result, tuple | list):
             items = [self._plan(item, trace) for item in result]
             return lambda *call: rebuild(result, [item(*call) for item in items])
@@ -65,8 +69,7 @@ class Program:
             return lambda *call: {name: item(*call) for name, item in entries.items()}
         return lambda *_: result
 
-    @functools.cached_property
-    def _compiled(self) -> _native.Program:
+    def _compile(self) -> _native.Program:
         options = f"target={target()} checks={str(checks_enabled.get()).lower()}"
         compiled = _native.Program(
             self.source, options, cache_directory(), self._dlpack_codes, self._results
@@ -75,6 +78,8 @@ class Program:
         return compiled
 
     def run(self, leaves: list[Any]) -> Any:
+        if self._compiled is None:
+            self._compiled = self._compile()
         return self._assemble(self._compiled.call([feed(leaves) for feed in self._feeds]), leaves)
 
 

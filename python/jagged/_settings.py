@@ -27,7 +27,7 @@ def checks(enabled: bool) -> Iterator[None]:
 
 
 def check() -> None:
-    """Raises any fault that is still to be reported. With host arrays the faulty call has done so."""
+    """Raises any fault that is yet to be reported. With host arrays the faulty call has raised."""
 
 
 def release_memory() -> None:

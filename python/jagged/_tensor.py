@@ -10,7 +10,7 @@ import numpy as np
 
 from ._arrays import Library, from_numpy
 from ._elements import Array, DType, element_of
-from ._tracing import Feed, Trace, TracedArray, TracedTensor
+from ._tracing import Feed, Trace, Traced, TracedArray, TracedTensor
 
 
 def _module(name: str) -> Any:
@@ -171,7 +171,13 @@ def trace_jagged(trace: Trace, x: Any) -> TracedJagged:
         trace.value_of(x)
         return x
     if not isinstance(x, JaggedTensor):
-        kind = "an array" if isinstance(x, TracedArray) else type(x).__name__
+        kind = (
+            "an array"
+            if isinstance(x, TracedArray)
+            else "a number"
+            if isinstance(x, Traced)
+            else type(x).__name__
+        )
         raise TypeError(f"expected a jagged tensor, but got {kind}; see jagged.from_offsets")
     return x._add_to(trace, [_constant(array) for array in x._storage])
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
+import numpy as np
+
 from . import _native
 from ._arrays import Library, to_numpy
 from ._elements import INT64, Array, DType, element_of, to_elements, to_index
@@ -29,6 +31,9 @@ class Traced:
     __bool__ = __int__ = __index__ = __float__ = __array__ = _refuse
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __len__ = __iter__ = _refuse
     __hash__ = object.__hash__
+
+    def __repr__(self) -> str:
+        return "a traced value (see static_argnames)"
 
 
 class TracedValue(Traced):
@@ -82,7 +87,10 @@ class TracedNumber(Traced):
     __add__, __radd__ = _arithmetic(operator.add), _arithmetic(operator.add, True)
     __sub__, __rsub__ = _arithmetic(operator.sub), _arithmetic(operator.sub, True)
     __mul__, __rmul__ = _arithmetic(operator.mul), _arithmetic(operator.mul, True)
-    __floordiv__ = _arithmetic(operator.floordiv)
+    __floordiv__, __rfloordiv__ = (
+        _arithmetic(operator.floordiv),
+        _arithmetic(operator.floordiv, True),
+    )
 
     def __neg__(self) -> "TracedNumber":
         return TracedNumber(lambda leaves: -self.feed(leaves))
@@ -138,10 +146,20 @@ class Trace:
         if isinstance(array, TracedArray):
             self.value_of(array)
             return array
-        if hasattr(array, "nested_offsets") or isinstance(array, Traced):
-            raise TypeError(f"expected an array, but got {type(array).__name__}")
+        if isinstance(array, TracedTensor) or hasattr(array, "nested_offsets"):
+            raise TypeError("expected an array, but got a jagged tensor")
+        if isinstance(array, Traced):
+            raise TypeError("expected an array, but got a number")
         captured, library = to_numpy(array)
         return self.add_array(lambda _: captured, captured, library)
+
+    def array_of(self, entries: Sequence[Any]) -> TracedArray:
+        """A list with traced numbers in it, as an array."""
+
+        def feed(leaves: list[Any]) -> Array:
+            return np.array([e.feed(leaves) if isinstance(e, TracedNumber) else e for e in entries])
+
+        return self.add_array(feed, feed(self._leaves), None)
 
     def is_natural(self, size: Any) -> bool:
         """Whether `size` asks for the natural size, which takes other code than a given one."""

@@ -46,9 +46,9 @@ static nb::ndarray<nb::array_api> exportArray(nb::handle object, uint8_t code) {
   auto *array = reinterpret_cast<PyArrayObject *>(object.ptr());
   npy_intp elementBytes = PyArray_ITEMSIZE(array);
   std::vector<size_t> shape(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
-  std::vector<int64_t> strides;
-  for (int axis = 0; axis < PyArray_NDIM(array); ++axis)
-    strides.push_back(PyArray_STRIDE(array, axis) / elementBytes);
+  std::vector<int64_t> strides(PyArray_STRIDES(array), PyArray_STRIDES(array) + shape.size());
+  for (int64_t &stride : strides)
+    stride /= elementBytes;
   return {PyArray_DATA(array),   shape.size(),
           shape.data(),          object,
           strides.data(),        {code, static_cast<uint8_t>(8 * elementBytes), 1},

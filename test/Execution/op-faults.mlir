@@ -67,8 +67,8 @@ func.func @remap(%ids: !list, %sorted: !list, %slots: !list, %miss: i64) -> !lis
   return %y : !list
 }
 
-// The message does not depend on the form.
-// RUN: %{fault-everywhere} --function uniform '[[1]]' -2 | %{says} NEGATIVE
+// The uniform form resizes by a pad, whose message ends in the same words.
+// RUN: not jagged-run %s --function uniform '[[1]]' -2 2>&1 | FileCheck %s --check-prefix=NEGATIVE
 func.func @uniform(%x: !jagged.tensor<?x[1]xi64>, %width: index) -> !grid {
   %dense = jagged.to_dense %x sizes [1 = %width] : (!jagged.tensor<?x[1]xi64>, index) -> !grid
   return %dense : !grid

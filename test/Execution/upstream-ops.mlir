@@ -102,3 +102,21 @@ func.func @choose(%condition: i1, %x: !rows, %y: !rows, %index: tensor<?xi64>) -
   %selected = arith.select %condition, %x, %y : !rows
   return %guarded, %selected : !rows, !rows
 }
+
+// RUN: %{run-everywhere} --function rotate '[[1],[2,3],[]]' '[1,2,0]' 4 | %{expect} ROTATE
+// ROTATE: !jagged.tensor<3x[?]xi32> = [[2, 3], [], [1]]
+!ids = !jagged.tensor<?x[?]xi32>
+func.func @rotate(%x: !ids, %order: tensor<?xi64>, %times: index) -> !ids {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %done = arith.cmpi eq, %times, %c0 : index
+  %result = scf.if %done -> !ids {
+    scf.yield %x : !ids
+  } else {
+    %once = jagged.getitem %x[%order] : (!ids, tensor<?xi64>) -> !ids
+    %left = arith.subi %times, %c1 : index
+    %rest = func.call @rotate(%once, %order, %left) : (!ids, tensor<?xi64>, index) -> !ids
+    scf.yield %rest : !ids
+  }
+  return %result : !ids
+}

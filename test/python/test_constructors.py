@@ -93,3 +93,15 @@ def test_list_of_64_bit_ids_keeps_every_bit():
 def test_empty_array_rows_do_not_turn_ids_into_floats():
     x = jagged.from_list([np.array([2**62 + 1]), np.array([])])
     assert x.to_list() == [[2**62 + 1], []]
+
+
+@pytest.mark.parametrize(
+    ("rows", "dtype", "message"),
+    [
+        ([np.array([300])], "int8", "300 does not fit int8"),
+        ([[2**63, -1]], None, "no integer dtype holds both"),
+    ],
+)
+def test_from_list_refuses_to_change_an_integer(rows, dtype, message):
+    with pytest.raises(ValueError, match=message):
+        jagged.from_list(rows, dtype)

@@ -208,3 +208,21 @@ def test_explain_names_the_form_and_the_line(fact, form):
     dense, line = jagged.jit(lambda x: jagged.to_dense(x)), inspect.currentframe().f_lineno
     explanation = dense.explain(jagged.from_list([[1], [2]]).assume(**fact))
     assert f"test_jit.py:{line}: to_dense takes the {form} form" in explanation
+
+
+def test_a_list_argument_can_index():
+    select = jagged.jit(lambda x, rows: x[rows])
+    x = jagged.from_list([[1], [], [2, 3]])
+    assert select(x, [2, 0]).to_list() == [[2, 3], [1]]
+    assert select(x, [1, -1]).to_list() == [[], [2, 3]]
+
+
+def test_a_constant_result_cannot_change_later_calls():
+    constant = jagged.jit(lambda: jagged.from_list([[1], [2]]))
+    with pytest.raises(ValueError, match="read-only"):
+        constant().values[0] = 9
+
+
+def test_a_table_can_be_returned():
+    table = jagged.jit(lambda t: t)(jagged.SortedTable.from_arrays([5], [1], miss_slot=7))
+    assert jagged.remap([5, 6], table).tolist() == [1, 7]

@@ -161,7 +161,7 @@ static void printFloat(raw_ostream &os, FloatType type, const APInt &bits) {
 
   std::string scientific = getShortestScientific(value, type);
   auto [mantissa, exponentText] = StringRef(scientific).split('e');
-  int exponent = std::atoi(exponentText.data());
+  int exponent = std::stoi(exponentText.str());
   std::string digits = (mantissa.take_front() + mantissa.substr(2).rtrim('0')).str();
   // Python's limits for positional notation.
   bool positional = exponent >= -4 && exponent < 16;

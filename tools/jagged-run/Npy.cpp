@@ -167,7 +167,7 @@ Expected<Array> readNpy(StringRef path, RankedTensorType type) {
   bytes.reserve(size);
   auto append = [&](StringRef run) { append_range(bytes, run); };
   if (header->fortranOrder)
-    Array{elementType, header->shape, fortranStrides, file.data(), nullptr}.forEachRun(append);
+    Array{elementType, header->shape, fortranStrides, file.begin(), nullptr}.forEachRun(append);
   else
     append(file.take_front(size));
   if (header->descr.starts_with(">")) {

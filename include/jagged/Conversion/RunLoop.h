@@ -18,10 +18,12 @@ public:
   static std::optional<RunLoop> match(Emitter &emit, scf::ForallOp loop);
 
   bool isPacked() const;
+  bool reportsFaults() const;
   Type getElementType() const { return line.getType().getElementType(); }
   int64_t getElementBytes() const;
   /// The size of the flat result.
   Expr emitCellCount(Emitter &emit) const;
+  Expr emitRunCount(Emitter &emit) const;
 
 private:
   friend class RunReader;

@@ -46,7 +46,7 @@ enum class Passing : uint8_t { Scalar, Contiguous, Strided };
 /// Arguments and results are arrays of 64-bit words too. A tensor is a memref descriptor: its
 /// allocation, its data, an offset, its sizes and its strides. A scalar takes two words.
 inline constexpr int kScalarWords = 2;
-inline constexpr int64_t getDescriptorWords(int64_t rank) { return 3 + 2 * rank; }
+constexpr int64_t getDescriptorWords(int64_t rank) { return 3 + 2 * rank; }
 
 /// The GPU kernels of a program.
 struct Kernels {

@@ -92,12 +92,14 @@ void hideNewTensors(scf::IfOp branch, const bufferization::AnalysisState &state)
     auto empty = origin.getDefiningOp<tensor::EmptyOp>();
     return empty && branch->isAncestor(empty);
   };
+  // What a call aliases is known only during the analysis itself.
+  auto isEnd = [&](Value origin) { return isNew(origin) || origin.getDefiningOp<func::CallOp>(); };
   for (Region &region : branch->getRegions()) {
     if (region.empty())
       continue;
     for (OpOperand &yielded : region.front().getTerminator()->getOpOperands()) {
       auto type = dyn_cast<RankedTensorType>(yielded.get().getType());
-      if (!type || !llvm::all_of(state.findValueInReverseUseDefChain(&yielded, isNew), isNew))
+      if (!type || !llvm::all_of(state.findValueInReverseUseDefChain(&yielded, isEnd), isNew))
         continue;
       OpBuilder builder(yielded.getOwner());
       Value buffer = bufferization::ToBufferOp::create(

@@ -18,6 +18,8 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/Transforms/Transforms.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 namespace mlir::jagged {
@@ -38,6 +40,26 @@ bool isTaskLoop(scf::ForallOp loop) {
          call.getNumResults() == 0 && call->getNextNode() == loop.getTerminator();
 }
 
+/// Each loop splits its block. From the front, as upstream's pass goes, that takes quadratic time.
+void lowerToBranches(ModuleOp module) {
+  RewritePatternSet patterns(module.getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  PatternApplicator applicator(frozen);
+  applicator.applyDefaultCostModel();
+  SmallVector<Operation *> structured;
+  module.walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
+    if (isa_and_present<scf::SCFDialect>(op->getDialect()) &&
+        !op->hasTrait<OpTrait::IsTerminator>())
+      structured.push_back(op);
+  });
+  PatternRewriter rewriter(module.getContext());
+  for (Operation *op : structured) {
+    rewriter.setInsertionPoint(op);
+    (void)applicator.matchAndRewrite(op, rewriter);
+  }
+}
+
 struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -49,6 +71,7 @@ struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
     converter.addConversion(
         [](BFloat16Type type) { return IntegerType::get(type.getContext(), 16); });
     SmallVector<Entry> entries = connectToRuntime(converter);
+    lowerToBranches(module);
     if (failed(convert(converter)))
       return signalPassFailure();
 
@@ -90,6 +113,7 @@ struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
   LogicalResult convert(LLVMTypeConverter &converter) {
     SymbolTableCollection symbols;
     RewritePatternSet patterns(&getContext());
+    // For the loops that the lowering of an `scf.parallel` leaves.
     populateSCFToControlFlowConversionPatterns(patterns);
     arith::populateArithToLLVMConversionPatterns(converter, patterns);
     cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
@@ -104,7 +128,9 @@ struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
     LLVMConversionTarget target(getContext());
     target.addLegalOp<ModuleOp>();
     addGpuCalls(converter, patterns, target);
-    return applyFullConversion(getOperation(), target, std::move(patterns));
+    ConversionConfig config;
+    config.allowPatternRollback = false;
+    return applyFullConversion(getOperation(), target, std::move(patterns), config);
   }
 };
 

@@ -113,6 +113,12 @@ struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJagged
   using Base::Base;
 
   void runOnOperation() override {
+    if (auto nested = getOperation().getOps<ModuleOp>();
+        faults != FaultReports::None && !nested.empty()) {
+      emitError((*nested.begin()).getLoc(),
+                "nested modules are not supported; run the pipeline on each");
+      return signalPassFailure();
+    }
     func::FuncOp reportFault = faults == FaultReports::None ? nullptr : declareFaultReport();
     if (failed(convert()))
       return signalPassFailure();

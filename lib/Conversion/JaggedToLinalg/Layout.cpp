@@ -122,10 +122,13 @@ void Layout::validate(LayoutType claimed) const {
     };
     if (!isKnown || !getFacts(level).uniform)
       emit.maximum(offsets[level], rows, checkRow);
-    // Past the last level this adds only the lone offset of no rows, which is not worth a GPU
-    // stall.
-    if (level + 1 < getDepth() || emit.form != LoopForm::GpuRows)
+    if (level + 1 < getDepth() || emit.form != LoopForm::GpuRows) {
       rows = reach(level, rows);
+    } else if (!getFacts(level).uniform) {
+      // Only the lone offset of no rows is left to check, which must not stall the GPU.
+      emit.maximum(offsets[level], {rows.start, emit.index(1).when(rows.length.equals(0), 0)},
+                   [&, level = level](Expr) { return reach(level, rows).length; });
+    }
   }
 }
 

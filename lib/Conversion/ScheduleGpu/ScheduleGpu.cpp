@@ -14,6 +14,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::jagged {
 
@@ -93,6 +94,24 @@ void reportToBuffer(Operation *report, Expr status, Emitter &emit) {
   report->erase();
 }
 
+/// PTX has parameters of only the usual widths.
+void widenOddIntegers(gpu::LaunchOp launch, Emitter &emit) {
+  SetVector<Value> captures;
+  getUsedValuesDefinedAbove(launch.getBody(), captures);
+  for (Value capture : captures) {
+    auto type = dyn_cast<IntegerType>(capture.getType());
+    if (!type || llvm::isPowerOf2_32(type.getWidth()))
+      continue;
+    emit.builder.setInsertionPoint(launch);
+    Expr bits = toBits(emit, capture);
+    emit.builder.setInsertionPointToStart(&launch.getBody().front());
+    Value narrow = emit.create<arith::TruncIOp>(emit.builder.getIntegerType(type.getWidth()), bits);
+    replaceAllUsesInRegionWith(capture,
+                               emit.create<UnrealizedConversionCastOp>(type, narrow).getResult(0),
+                               launch.getBody());
+  }
+}
+
 class Kernels {
 public:
   Kernels(ModuleOp host, SymbolTable &symbols) : builder(host.getContext()), symbols(symbols) {
@@ -108,6 +127,7 @@ public:
       if (isFaultReport(op))
         reports.push_back(op);
     });
+    widenOddIntegers(launch, emit);
     builder.setInsertionPoint(launch);
     if (!reports.empty())
       host.push_back(

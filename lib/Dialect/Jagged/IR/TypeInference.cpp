@@ -115,8 +115,7 @@ LogicalResult FromRowIdsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Ada
   return inferLayout<FromRowIdsOp>(loc, op.getIds(), [] { return ShapedType::kDynamic; }, types);
 }
 
-LogicalResult PackOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc, Adaptor op,
-                                       Types &types) {
+LogicalResult PackOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
   Constraints<PackOp> constraints{loc};
   RankedTensorType values = denseType(op.getValues());
   auto layout = cast<LayoutType>(op.getLayout().getType());
