@@ -104,7 +104,7 @@ func.func @choose(%condition: i1, %x: !rows, %y: !rows, %index: tensor<?xi64>) -
 }
 
 // RUN: %{run-everywhere} --function rotate '[[1],[2,3],[]]' '[1,2,0]' 4 | %{expect} ROTATE
-// ROTATE: !jagged.tensor<3x[?]xi32> = [[2, 3], [], [1]]
+// ROTATE{LITERAL}: !jagged.tensor<3x[?]xi32> = [[2, 3], [], [1]]
 !ids = !jagged.tensor<?x[?]xi32>
 func.func @rotate(%x: !ids, %order: tensor<?xi64>, %times: index) -> !ids {
   %c0 = arith.constant 0 : index

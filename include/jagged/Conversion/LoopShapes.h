@@ -16,6 +16,9 @@ namespace mlir::jagged {
 inline constexpr StringLiteral kEqualRunsTag = "jagged.equal_runs";
 inline constexpr StringLiteral kPackedRunsTag = "jagged.packed_runs";
 
+/// Beside one of those: the runs come from all over the source, in no order that a cache foresees.
+inline constexpr StringLiteral kScatteredTag = "jagged.scattered";
+
 /// An `scf.forall` of one axis, each of whose iterations is worth a thread.
 inline constexpr StringLiteral kTasksTag = "jagged.tasks";
 

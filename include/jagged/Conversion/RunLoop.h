@@ -18,6 +18,7 @@ public:
   static std::optional<RunLoop> match(Emitter &emit, scf::ForallOp loop);
 
   bool isPacked() const;
+  bool isScattered() const;
   bool reportsFaults() const;
   Type getElementType() const { return line.getType().getElementType(); }
   int64_t getElementBytes() const;

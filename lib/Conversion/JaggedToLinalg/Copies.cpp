@@ -74,6 +74,8 @@ public:
       Value line = writeRun(emit.slice(targets[0], cells), cells.length, run, at);
       return SmallVector<LinalgEmitter::Piece>{{line, cells}};
     });
+    if (copy.isScattered)
+      result[0].getDefiningOp()->setDiscardableAttr(kScatteredTag, emit.builder.getUnitAttr());
     return emit.unflatten(result[0], copy.shape);
   }
 

@@ -15,6 +15,8 @@ struct Copy {
   Exprs shape;
   /// A scalar, a tensor of the result's last axes, or null if no cell needs one.
   Value fill;
+  /// Whether neighbours in the result may lie far apart in the source.
+  bool isScattered = false;
 };
 
 /// A line of the result: `before` fills, then `count` items of the source, then more fills.

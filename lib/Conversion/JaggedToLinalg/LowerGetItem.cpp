@@ -36,9 +36,9 @@ Value selectDenseRows(LinalgEmitter &emit, Value input, Value index) {
   RowIndex rows(emit, index, emit.dim(input, 0));
   Exprs shape = rows.getShape();
   llvm::append_range(shape, llvm::drop_begin(emit.shapeOf(input)));
-  return emitItems(emit, {input, shape, emit.zero(getElementTypeOrSelf(input))},
-                   rows.getShape().size(),
-                   [&](ArrayRef<Expr> at) { return rows.read(at, /*reports=*/true); });
+  return emitItems(
+      emit, {input, shape, emit.zero(getElementTypeOrSelf(input)), /*isScattered=*/true},
+      rows.getShape().size(), [&](ArrayRef<Expr> at) { return rows.read(at, /*reports=*/true); });
 }
 
 /// Selects from one level after another. The rows that a level selects list the next one's.
@@ -66,7 +66,7 @@ Values selectJaggedRows(LinalgEmitter &emit, const Layout &input, Value index, I
         Span source = sourceOf(position);
         return Run{{source.start}, source.length.min(length), emit.index(0)};
       };
-      Copy copy = {input.getValues(), shape, nullptr};
+      Copy copy = {input.getValues(), shape, nullptr, /*isScattered=*/true};
       return join(emitPackedRuns(emit, copy, result, selected, locate), offsets);
     }
     index = emit.generate(items, emit.builder.getIndexType(), [&](ArrayRef<Expr> at) {

@@ -51,6 +51,8 @@ std::optional<RunLoop> RunLoop::match(Emitter &emit, scf::ForallOp loop) {
 
 bool RunLoop::isPacked() const { return loop->hasAttr(kPackedRunsTag); }
 
+bool RunLoop::isScattered() const { return loop->hasAttr(kScatteredTag); }
+
 bool RunLoop::reportsFaults() const {
   auto find = [](Operation *op) {
     return isFaultReport(op) ? WalkResult::interrupt() : WalkResult::advance();

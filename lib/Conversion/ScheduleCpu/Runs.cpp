@@ -23,6 +23,8 @@ constexpr int64_t kTaskBytes = 256 << 10;
 constexpr int64_t kShortRunBytes = 1024;
 /// Runs of varying length are written in blocks of this size, so most take one step.
 constexpr int64_t kPackedStepBytes = 128;
+/// Enough to cover the latency of memory.
+constexpr int64_t kRunsAhead = 16;
 /// A larger result would leave the caches before it is read, so its stores bypass them.
 constexpr int64_t kStreamedResultBytes = 16 << 20;
 
@@ -62,6 +64,8 @@ private:
       return read(position);
     };
     auto tryVectors = [&](Expr number) {
+      if (loop.isScattered())
+        prefetch(readRun((number + kRunsAhead).min(last - 1)));
       Run run = readRun(number);
       Expr isShort = ~takeOutReports(emit);
       for (const Segment &segment : run.segments)
@@ -91,6 +95,18 @@ private:
         });
   }
 
+  /// Asks for the first cache lines of a run. The hardware follows a longer one by itself.
+  void prefetch(const Run &run) {
+    constexpr int64_t kLineBytes = 64;
+    takeOutReports(emit);
+    const Segment &segment = run.segments.back();
+    Expr address = sourceOf(segment, segment.at + segment.before);
+    Expr lastByte = (segment.count * elementBytes - 1).max(0);
+    for (int64_t line : llvm::seq(loop.isPacked() ? 3 : 5))
+      emit.create<LLVM::Prefetch>(toPointer(emit, address + lastByte.min(line * kLineBytes)),
+                                  /*rw=*/0, /*hint=*/3, /*cache=*/1);
+  }
+
   int64_t getStepBytes() const {
     return loop.isPacked() ? kPackedStepBytes : sweeps.getVectorBytes();
   }
@@ -100,7 +116,7 @@ private:
     int64_t longest =
         fill && elementBytes == 1 ? 256 - getStepBytes() : kShortRunBytes / elementBytes;
     // Of equal runs, these limits are the same for all, and LLVM hoists them.
-    Expr touched = segment.length + (getStepBytes() / elementBytes - 1);
+    Expr touched = segment.length + getStepBytes() / elementBytes;
     Expr targetRoom = (end - begin - touched + 1).max(0).when(segment.length <= longest, 0);
     Expr sourceRoom =
         (segment.lineLength - touched + 1).max(0).when(segment.lineStride.equals(1), 0);
@@ -128,7 +144,8 @@ private:
 
     Expr from = segment.lineAddress + (segment.first - segment.before) * elementBytes;
     Expr to = targetOf(segment.at);
-    Expr bytes = segment.length * elementBytes;
+    // A step for an empty packed run costs less than mispredicting that it is empty.
+    Expr bytes = (segment.length * elementBytes).max(loop.isPacked() ? 1 : 0);
     auto step = [&](Expr start, ArrayRef<Expr> carried) {
       Expr items = carried[0];
       for (int64_t number : llvm::seq(vectorsInStep)) {
