@@ -200,7 +200,7 @@ def main() -> None:
         f"and puts a start mark ({START}) in front."
     )
 
-    print("\n1. The program, traced from Python")
+    print("\n1. The program, traced from Python (operand types are left out)")
     source = features.source(lines, rows, table)
     show(ops_of(lower(source, "1-source")))
     show_forms((lines, rows, table), words)
