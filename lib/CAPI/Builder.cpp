@@ -1,4 +1,4 @@
-#include "Session.h"
+#include "Frontend.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
@@ -10,7 +10,7 @@
 using namespace mlir;
 using namespace mlir::jagged;
 
-struct JaggedBuilder : Session {
+struct JaggedBuilder : Frontend {
   JaggedBuilder() : builder(&context), loc(builder.getUnknownLoc()), module(ModuleOp::create(loc)) {
     context.loadDialect<JaggedDialect, func::FuncDialect>();
     builder.setInsertionPointToEnd(module->getBody());
@@ -155,14 +155,14 @@ JaggedStatus jaggedBuilderPrint(JaggedBuilder *builder, const JaggedValue *resul
 }
 
 JaggedStatus jaggedEncodeFloat(const char *type, double value, uint64_t *bits) {
-  Session session;
-  auto real = dyn_cast_if_present<FloatType>(parseType(type, &session.context));
+  Frontend frontend;
+  auto real = dyn_cast_if_present<FloatType>(parseType(type, &frontend.context));
   APFloat number(value);
   if (!real || real.getWidth() > 64 ||
       (number.isNegative() && !APFloat::semanticsHasSignedRepr(real.getFloatSemantics())) ||
       (!number.isFinite() && !APFloat::semanticsHasNaN(real.getFloatSemantics()))) {
-    emitError(UnknownLoc::get(&session.context)) << "cannot write " << value << " as " << type;
-    return session.fail();
+    emitError(UnknownLoc::get(&frontend.context)) << "cannot write " << value << " as " << type;
+    return frontend.fail();
   }
   bool isInexact = false;
   number.convert(real.getFloatSemantics(), APFloat::rmNearestTiesToEven, &isInexact);

@@ -1,1 +1,1 @@
-add_jagged_library(JaggedCAPI Builder.cpp Compiler.cpp Session.cpp LINK JaggedCompiler)
+add_jagged_library(JaggedCAPI Builder.cpp Compiler.cpp Frontend.cpp LINK JaggedCompiler)

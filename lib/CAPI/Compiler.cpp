@@ -1,4 +1,4 @@
-#include "Session.h"
+#include "Frontend.h"
 
 #include "jagged/Compiler/Program.h"
 #include "jagged/Conversion/Passes.h"
@@ -21,8 +21,8 @@ public:
   }
 };
 
-OwningOpRef<ModuleOp> parse(Session &session, const char *source) {
-  return parseSourceString<ModuleOp>(source, &session.context, "source");
+OwningOpRef<ModuleOp> parse(Frontend &frontend, const char *source) {
+  return parseSourceString<ModuleOp>(source, &frontend.context, "source");
 }
 
 Program *unwrap(const JaggedProgram *program) {
@@ -32,34 +32,34 @@ Program *unwrap(const JaggedProgram *program) {
 } // namespace
 
 JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *self) {
-  Session session;
+  Frontend frontend;
   remark::RemarkCategories categories;
   categories.passed = "jagged";
-  OwningOpRef<ModuleOp> module = parse(session, source);
-  PassManager passes(&session.context);
+  OwningOpRef<ModuleOp> module = parse(frontend, source);
+  PassManager passes(&frontend.context);
   passes.addPass(createCanonicalizerPass());
   passes.addPass(createConvertJaggedToLinalgPass());
   if (!module ||
-      failed(remark::enableOptimizationRemarks(session.context, std::make_unique<RemarkLines>(),
+      failed(remark::enableOptimizationRemarks(frontend.context, std::make_unique<RemarkLines>(),
                                                std::make_unique<remark::RemarkEmittingPolicyAll>(),
                                                categories)) ||
       failed(passes.run(*module)))
-    return session.fail();
-  print(self, session.remarks.data(), session.remarks.size());
+    return frontend.fail();
+  print(self, frontend.remarks.data(), frontend.remarks.size());
   return JAGGED_OK;
 }
 
 JaggedStatus jaggedCompile(const char *source, const char *function, const char *options,
                            const char *cacheDirectory, JaggedProgram **program) {
-  Session session;
-  llvm::raw_string_ostream errors(session.errors);
+  Frontend frontend;
+  llvm::raw_string_ostream errors(frontend.errors);
   std::optional<CompileOptions> parsed = parseCompileOptions(options, errors);
-  OwningOpRef<ModuleOp> module = parse(session, source);
+  OwningOpRef<ModuleOp> module = parse(frontend, source);
   if (!parsed || !module)
-    return session.fail();
+    return frontend.fail();
   *program = reinterpret_cast<JaggedProgram *>(
       Program::compile(*module, function, *parsed, cacheDirectory).release());
-  return *program != nullptr ? JAGGED_OK : session.fail();
+  return *program != nullptr ? JAGGED_OK : frontend.fail();
 }
 
 void jaggedProgramDestroy(JaggedProgram *program) { delete unwrap(program); }

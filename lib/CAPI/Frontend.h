@@ -1,7 +1,7 @@
 // An MLIR context whose diagnostics become text for the C API.
 
-#ifndef JAGGED_CAPI_SESSION_H
-#define JAGGED_CAPI_SESSION_H
+#ifndef JAGGED_CAPI_FRONTEND_H
+#define JAGGED_CAPI_FRONTEND_H
 
 #include "jagged-c/Compiler.h"
 
@@ -11,9 +11,9 @@
 
 namespace mlir::jagged {
 
-class Session {
+class Frontend {
 public:
-  Session();
+  Frontend();
 
   /// Reports the errors so far, and forgets them.
   JaggedStatus fail(JaggedStatus status = JAGGED_INVALID_VALUE);
@@ -25,4 +25,4 @@ public:
 
 } // namespace mlir::jagged
 
-#endif // JAGGED_CAPI_SESSION_H
+#endif // JAGGED_CAPI_FRONTEND_H

@@ -1,4 +1,4 @@
-#include "Session.h"
+#include "Frontend.h"
 
 #include "jagged/Pipelines/Pipelines.h"
 #include "jagged/Runtime/LastError.h"
@@ -10,7 +10,7 @@
 namespace mlir::jagged {
 
 // Threads would cost more than a small module takes, and would not survive a fork.
-Session::Session() : context(MLIRContext::Threading::DISABLED) {
+Frontend::Frontend() : context(MLIRContext::Threading::DISABLED) {
   DialectRegistry registry;
   registerNvvmDialects(registry);
   context.appendDialectRegistry(registry);
@@ -24,7 +24,7 @@ Session::Session() : context(MLIRContext::Threading::DISABLED) {
   });
 }
 
-JaggedStatus Session::fail(JaggedStatus status) {
+JaggedStatus Frontend::fail(JaggedStatus status) {
   std::string message = StringRef(errors).rtrim().str();
   errors.clear();
   return ::jagged::runtime::recordError(status, message.c_str());
