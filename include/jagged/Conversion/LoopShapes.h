@@ -25,6 +25,8 @@ inline constexpr StringLiteral kTasksTag = "jagged.tasks";
 /// An `scf.for` from 0 that carries one sum, to which each iteration adds a term of its own. The
 /// sum stops at 2^63-1.
 inline constexpr StringLiteral kScanTag = "jagged.scan";
+inline constexpr int64_t kLargestSum = std::numeric_limits<int64_t>::max();
+inline Expr addToSum(Expr sum, Expr more) { return (sum + more).minUnsigned(kLargestSum); }
 
 /// On a function that hosts may call: its signature, in the words of the runtime's ABI.
 inline constexpr StringLiteral kEntryAttrName = "jagged.entry";

@@ -46,9 +46,9 @@ public:
 
     Value bases = emit.generate(chunks, index, [&](ArrayRef<Expr> at) {
       Expr base = emit.loop(zero, at[0], one, zero, [&](Expr earlier, ArrayRef<Expr> carried) {
-        return Values{add(carried[0], emit.load(summed[1], earlier))};
+        return Values{addToSum(carried[0], emit.load(summed[1], earlier))};
       })[0];
-      check(add(base, emit.load(summed[1], at)));
+      check(addToSum(base, emit.load(summed[1], at)));
       return base;
     });
 
@@ -56,16 +56,13 @@ public:
       Span part = spanOf(at[0] + 1);
       Expr base = emit.load(bases, at[0] + 1);
       Value raised = emit.update(emit.slice(outs[0], part), {}, [&](Expr offset, ValueRange) {
-        return toOffset(add(base, emit.toIndex(offset)));
+        return toOffset(addToSum(base, emit.toIndex(offset)));
       });
       return SmallVector<LinalgEmitter::Piece>{{raised, part}};
     })[0];
   }
 
 private:
-  static constexpr int64_t kLargestSum = std::numeric_limits<int64_t>::max();
-
-  static Expr add(Expr sum, Expr more) { return (sum + more).minUnsigned(kLargestSum); }
   Expr toOffset(Expr sum) const { return sum.min(largestOffset).to(type); }
   void check(Expr sum) {
     emit.checkData(sum <= largestOffset, Fault::OffsetOverflow, axis, zero,
@@ -80,7 +77,7 @@ private:
           row < count, [&] { return Values{lengthOf(row)}; }, [&] { return Values{zero}; })[0];
       if (checks)
         check(carried[0]);
-      return Values{add(carried[0], length),
+      return Values{addToSum(carried[0], length),
                     emit.create<tensor::InsertOp>(toOffset(carried[0]), carried[1], position)};
     };
     return emit.loop(zero, rows.length, one, Values{zero, offsets}, step);

@@ -72,7 +72,7 @@ private:
         isShort = hasRoomForVectors(segment) & isShort;
       emit.ifThen(emit.create<LLVM::ExpectOp>(isShort, emit.boolean(true)), [&] {
         for (const Segment &segment : run.segments)
-          writeVectors(segment, getStepBytes() / sweeps.getVectorBytes());
+          writeVectors(segment);
       });
       return Values{isShort};
     };
@@ -124,7 +124,7 @@ private:
            (segment.first - segment.before).isBelow(sourceRoom) & segment.hasLine;
   }
 
-  void writeVectors(const Segment &segment, int64_t vectorsInStep) {
+  void writeVectors(const Segment &segment) {
     int64_t vectorBytes = sweeps.getVectorBytes();
     int64_t laneBytes = std::min<int64_t>(elementBytes, 4);
     auto type =
@@ -148,7 +148,7 @@ private:
     Expr bytes = (segment.length * elementBytes).max(loop.isPacked() ? 1 : 0);
     auto step = [&](Expr start, ArrayRef<Expr> carried) {
       Expr items = carried[0];
-      for (int64_t number : llvm::seq(vectorsInStep)) {
+      for (int64_t number : llvm::seq(getStepBytes() / vectorBytes)) {
         Expr offset = start + number * vectorBytes;
         Expr vector = emit(emit.create<LLVM::LoadOp>(type, toPointer(emit, from + offset), 1));
         if (fill)
@@ -158,7 +158,7 @@ private:
       }
       return Values{items};
     };
-    emit.loop(emit.index(0), bytes, emit.index(vectorsInStep * vectorBytes), firstItems, step);
+    emit.loop(emit.index(0), bytes, emit.index(getStepBytes()), firstItems, step);
   }
 
   void writeExactly(const Segment &segment) {

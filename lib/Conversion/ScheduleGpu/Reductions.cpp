@@ -10,10 +10,6 @@ namespace {
 /// Enough to fill a GPU, and few enough that combining their results is cheap.
 constexpr int64_t kMostBlocks = 1024;
 
-Expr add(Expr sum, Expr more) {
-  return (sum + more).minUnsigned(std::numeric_limits<int64_t>::max());
-}
-
 struct BlockSums {
   /// The sum of the threads before this one, and that of all.
   Expr before, total;
@@ -23,9 +19,9 @@ struct BlockSums {
 BlockSums scanBlock(Emitter &emit, const Thread &thread, Value warpSums, Expr term) {
   Expr upTo = term;
   for (int64_t distance = 1; distance < kWarpThreads; distance *= 2)
-    upTo =
-        add(upTo,
-            thread.shuffle(upTo, gpu::ShuffleMode::UP, distance).when(thread.lane >= distance, 0));
+    upTo = addToSum(
+        upTo,
+        thread.shuffle(upTo, gpu::ShuffleMode::UP, distance).when(thread.lane >= distance, 0));
   Expr warp = thread.number / kWarpThreads;
   emit.ifThen(thread.lane.equals(kWarpThreads - 1),
               [&] { emit.create<memref::StoreOp>(upTo, warpSums, warp); });
@@ -35,7 +31,7 @@ BlockSums scanBlock(Emitter &emit, const Thread &thread, Value warpSums, Expr te
                     emit.index(0)};
   for (int64_t other : llvm::seq(kBlockThreads / kWarpThreads)) {
     Expr sum = emit(emit.create<memref::LoadOp>(warpSums, emit.index(other)));
-    sums = {add(sums.before, sum.when(warp > other, 0)), add(sums.total, sum)};
+    sums = {addToSum(sums.before, sum.when(warp > other, 0)), addToSum(sums.total, sum)};
   }
   // The next scan will overwrite the sums.
   emit.create<gpu::BarrierOp>();
@@ -82,7 +78,7 @@ void scheduleScan(Emitter &emit, scf::ForOp loop) {
                      function_ref<Expr(Expr)> termOf) {
     Exprs own = emit.loop(begin + thread.number, end, emit.index(kBlockThreads), emit.index(0),
                           [&](Expr position, ArrayRef<Expr> carried) {
-                            return Values{add(carried[0], termOf(position))};
+                            return Values{addToSum(carried[0], termOf(position))};
                           });
     return scanBlock(emit, thread, warpSums, own[0]).total;
   };
@@ -112,9 +108,9 @@ void scheduleScan(Emitter &emit, scf::ForOp loop) {
           [&] { return Values{zero}; })[0];
       BlockSums sums = scanBlock(emit, thread, warpSums, term);
       emit.ifThen(position < end, [&] {
-        emitIteration(emit, loop, position, add(carried[0], sums.before), /*stores=*/true);
+        emitIteration(emit, loop, position, addToSum(carried[0], sums.before), /*stores=*/true);
       });
-      return Values{add(carried[0], sums.total)};
+      return Values{addToSum(carried[0], sums.total)};
     });
   });
 }
