@@ -30,6 +30,7 @@ from ._table import (
     one_of,
     own_copy,
     read_state,
+    read_statistics,
     refuse_unused,
     take_ids,
     uninterrupted,
@@ -279,10 +280,14 @@ class HashedTable(Table):
 
     @classmethod
     def _from_contents(cls, description: dict[str, Any], arrays: dict[str, Array]) -> Table:
+        # The arrays bound the size, before a table of that size is made.
+        size = len(read_state(arrays, _IDS, (description["settings"]["size"], 1), INT64))
         table = cls(**description["settings"])
         table.load_state_dict(arrays)
         table._unreported = own_copy(arrays["unreported"], "the unreported slots")
-        table.statistics = TableStatistics(**description["statistics"])
+        for slot in (table._unreported.min(initial=0), table._unreported.max(initial=0)):
+            bounded(slot, "each unreported slot", 0, size - 1)
+        table.statistics = read_statistics(description["statistics"])
         return table
 
     def __repr__(self) -> str:

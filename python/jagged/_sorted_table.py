@@ -30,6 +30,7 @@ from ._table import (
     one_of,
     own_copy,
     read_state,
+    read_statistics,
     refuse_unused,
     take_ids,
 )
@@ -112,6 +113,11 @@ def _require_ascending(ids: Array, what: str) -> None:
             f"{what} must ascend without repeats, but entry {entry} is {ids[entry]} "
             f"after {ids[entry - 1]}"
         )
+
+
+def _check_counts(ids: Array, counts: Array) -> None:
+    """So that no run can overflow them. TorchRec gives the last entry the greatest count."""
+    bounded(counts[ids != INT64_MAX].max(initial=0), f"each of {_COUNTS}", 0, INT64_MAX // 2)
 
 
 class SortedTable(Table):
@@ -335,8 +341,7 @@ class SortedTable(Table):
         ids, slots, *usage = (array[order] for array in (ids, slots, *usage))
         _require_ascending(ids, f"{_IDS} of all shards")
         self._check_slots(ids, slots)
-        # So that no run can overflow them. TorchRec gives the last entry the greatest count.
-        bounded(usage[0][ids != INT64_MAX].max(initial=0), f"each of {_COUNTS}", 0, INT64_MAX // 2)
+        _check_counts(ids, usage[0])
         # The last entries of the other shards would otherwise never be used.
         for array in usage:
             array[:-1][ids[:-1] == INT64_MAX] = 0
@@ -360,12 +365,17 @@ class SortedTable(Table):
         table = cls(1, **description["settings"])
         usage, step = table._read_usage(arrays, len(arrays[_IDS]))
         table._take_arrays(arrays[_IDS], arrays[_SLOTS], description["miss_slot"], *usage)
+        _check_counts(table._state.lists[0], usage[0])
+        history = own_copy(arrays["history"], "the history")
+        ends = own_copy(arrays["history_offsets"], "history_offsets").tolist()
+        if ends[:1] != [0] or ends[-1] != len(history) or ends != sorted(ends):
+            raise ValueError(f"history_offsets must ascend from 0 to {len(history)}")
         table._state = table._state._replace(
-            statistics=TableStatistics(**description["statistics"]),
+            statistics=read_statistics(description["statistics"]),
             step=step,
-            history=(own_copy(arrays["history"], "the history"),),
-            ends=tuple(arrays["history_offsets"].tolist()),
-            history_limit=description["history_limit"],
+            history=(history,),
+            ends=tuple(ends),
+            history_limit=bounded(description["history_limit"], "history_limit", len(history)),
         )
         return table
 

@@ -199,6 +199,10 @@ def bounded(number: Any, what: str, least: int, greatest: int = INT64_MAX) -> in
     return index
 
 
+def read_statistics(counts: Mapping[str, Any]) -> TableStatistics:
+    return TableStatistics(**{name: bounded(counts[name], name, 0) for name in counts})
+
+
 def describe(table: Table, settings: Mapping[str, Any], statistics: TableStatistics) -> str:
     """A table's `repr`, with those of its settings that are not the defaults."""
     defaults = {name: p.default for name, p in inspect.signature(type(table)).parameters.items()}

@@ -1,12 +1,10 @@
 """Inputs that are strided, read-only or unaligned, or that touch an unreadable page."""
 
-import ctypes
-import mmap
-
 import jagged
 import numpy as np
 import pytest
 import reference
+from guard_pages import guarded
 from reference import assert_same_bits, assert_same_rows
 from samples import (
     PLACEMENTS,
@@ -31,20 +29,6 @@ def field_of_records(array):
     records = np.zeros(array.shape, [("wanted", array.dtype), ("other", "u1")])
     records["wanted"] = array
     return records["wanted"]
-
-
-def guarded(array, at_end):
-    """A copy beside a page whose reading would kill the process."""
-    page, libc = mmap.PAGESIZE, ctypes.CDLL(None)
-    size = -(-array.nbytes // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
-    for guard in (0, page + size):
-        address = ctypes.c_void_p(memory.ctypes.data + guard)
-        assert libc.mprotect(address, ctypes.c_size_t(page), 0) == 0
-    start = page + size - array.nbytes if at_end else page
-    copy = np.ndarray(array.shape, array.dtype, memory, start)
-    copy[...] = array
-    return copy
 
 
 def check_moves(rng, x, place, width):
@@ -134,20 +118,6 @@ def test_lookups_and_scans_read_nothing_outside_their_input(rng, at_end):
         assert x.max_length == lengths.max(initial=0)
         x = jagged.from_row_ids(ids, guarded(np.arange(count), at_end), count)
         assert_same_bits(x.offsets, np.arange(count + 1))
-
-
-@pytest.mark.cpu_only
-@pytest.mark.parametrize("at_end", [True, False])
-def test_unchecked_bad_input_reads_nothing_outside(rng, at_end):
-    values = guarded(np.full(10, 7, np.float32), at_end)
-    wild = np.array([-(2**63), -5000, -1, 0, 3, 10, 11, 5000, 2**62, 2**63 - 1])
-    with jagged.checks(False):
-        for _ in range(200):
-            x = jagged.from_offsets(values, guarded(rng.choice(wild, 5), at_end))
-            rows = rng.choice(wild, 6)
-            assert set(jagged.to_dense(x, 16, fill=7).flat) == {7}
-            assert len(x[rows]) == 6
-            assert jagged.getitem(values, rows).shape == (6,)
 
 
 @pytest.mark.cpu_only

@@ -1,4 +1,5 @@
 import copy
+import itertools
 import json
 import os
 import pickle
@@ -8,6 +9,7 @@ import jagged
 import numpy as np
 import pytest
 import safetensors.numpy
+from guard_pages import limited_memory
 from jagged._safetensors import write_tensors
 from reference import UNUSED
 
@@ -93,6 +95,69 @@ def test_other_versions_and_unsorted_ids_are_refused(tmp_path):
     safetensors.numpy.save_file(arrays, path)
     with pytest.raises(ValueError, match="load_state_dict"):
         jagged.load_table(path)
+
+
+WILD = [-(2**63), -1, 0, 2**31, 2**62, 2**63 - 1, 2**64, 0.5, float("inf"), "a", None, [], {}]
+
+
+def forgeries(value):
+    """`value` with each of its parts wild in turn."""
+    if isinstance(value, np.ndarray):
+        yield from (value[1:], np.append(value, value), value[None], value.astype("i4"), value[:0])
+        for entry, number in itertools.product({0, value.size - 1} - {-1}, WILD[:6]):
+            if value.size:
+                forged = value.copy()
+                forged.flat[entry] = np.int64(number).astype(value.dtype)
+                yield forged
+        return
+    yield from WILD
+    for key in value if isinstance(value, dict) else ():
+        yield {name: part for name, part in value.items() if name != key}
+        yield from ({**value, key: forged} for forged in forgeries(value[key]))
+    for entry in range(len(value)) if isinstance(value, list) else ():
+        yield from ([*value[:entry], forged, *value[entry + 1 :]] for forged in WILD)
+
+
+def refuse_or_train(path):
+    """Whether the file is refused. If it is not, the table must work."""
+    try:
+        table = jagged.load_table(path)
+    except ValueError as error:
+        return f"cannot load the table {str(path)!r}" in str(error)
+    jagged.remap(IDS, table), repr(table), table.statistics.load
+    try:
+        table.state_dict()
+    except ValueError:
+        return False  # As from `from_arrays`, which makes tables that do not train.
+    table.update(IDS), table.update(IDS), table.save(path)
+    return False
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_forged_file_with_a_right_checksum_is_refused_or_works(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    path, (description, arrays) = tmp_path / "table", trained(kind)._contents()
+    header = {"format": "jagged.table", "version": "1", "kind": kind}
+    cases = [(forged, arrays) for forged in forgeries(description)]
+    cases += [(description, forged) for forged in forgeries(arrays) if isinstance(forged, dict)]
+    refusals = 0
+    for forged_description, forged_arrays in cases:
+        write_tensors(path, forged_arrays, {**header, "table": json.dumps(forged_description)})
+        with limited_memory(2**29):
+            refusals += refuse_or_train(path)
+    assert len(cases) // 2 < refusals < len(cases)
+
+
+def test_a_forged_header_is_refused(tmp_path):
+    path = tmp_path / "table"
+    trained("hashed").save(path)
+    whole = path.read_bytes()
+    end = 8 + int.from_bytes(whole[:8], "little")
+    header = json.loads(whole[8:end])
+    for forged in forgeries(header):
+        text = json.dumps(forged).encode()
+        path.write_bytes(len(text).to_bytes(8, "little") + text + whole[end:])
+        assert refuse_or_train(path) or json.loads(text) == header, forged
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
