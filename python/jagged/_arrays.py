@@ -14,6 +14,7 @@ from . import _native
 from ._devices import DeviceLibrary, Place, device_library
 from ._elements import Array, dtype_from_dlpack, element_of
 from ._native import DeviceArray
+from ._nesting import require_shallow
 
 # Turns a DLPack producer into an array of some library. None stands for NumPy. On a GPU it is a
 # `DeviceLibrary`, and so tells the device too.
@@ -96,7 +97,7 @@ def _convert(array: Any) -> Array:
     if nulls() if callable(nulls) else nulls:
         # NumPy would get NaN for each, and so integers as floats.
         raise ValueError(f"the {type(array).__name__} has nulls; fill or drop them")
-    converted = np.asarray(array)
+    converted = np.asarray(require_shallow(array))
     if converted.dtype == object and not isinstance(array, int | list | tuple):
         kind = f"{type(array).__module__.partition('.')[0]}.{type(array).__name__}"
         raise TypeError(

@@ -10,6 +10,7 @@ from ._arrow_types import BOOLEAN, DAYS, NULL, ListType, read_type
 from ._dynamo import breaks_graph
 from ._elements import INT64, Array, DType, to_elements
 from ._layouts import from_offsets
+from ._nesting import require_shallow
 from ._tensor import JaggedTensor
 
 _BYTE, _INT32 = np.dtype(np.uint8), np.dtype(np.int32)
@@ -192,7 +193,7 @@ def from_arrow(
     if null_rows not in ("raise", "empty"):
         raise ValueError(f"null_rows must be 'raise' or 'empty', but it is {null_rows!r}")
     kind, nodes = _open(array)
-    if fill is not None and (fill := to_elements(fill, kind.dtype)).ndim:
+    if fill is not None and (fill := to_elements(require_shallow(fill), kind.dtype)).ndim:
         raise ValueError(f"the fill must be a scalar, but its shape is {fill.shape}")
     nodes = [node for node in nodes if node.length]
     chunks = [_read_chunk(n, kind, null_rows == "empty", fill, len(nodes) > 1) for n in nodes]

@@ -6,6 +6,7 @@ import numpy as np
 
 from . import _native
 from ._elements import DType, element_of
+from ._nesting import MOST_AXES
 
 LISTS: dict[str, DType] = {"+l": np.dtype(np.int32), "+L": np.dtype(np.int64)}
 FIXED_SIZE_LIST, NULL, BOOLEAN, DAYS = "+w:", "n", "b", "tdD"
@@ -60,6 +61,8 @@ def read_type(schema: object) -> ListType:
             reason = "dictionary-encoded values; decode them, or take their indices"
         elif code in LISTS or code.startswith(FIXED_SIZE_LIST):
             levels.append(LISTS[code] if code in LISTS else int(code[len(FIXED_SIZE_LIST) :]))
+            if len(levels) == MOST_AXES:
+                raise ValueError(f"expected Arrow lists that are nested under {MOST_AXES} deep")
             continue
         elif code not in _ITEMS:
             reasons = (text for starts, text in _REFUSED.items() if code.startswith(starts))

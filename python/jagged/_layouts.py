@@ -9,13 +9,14 @@ import numpy as np
 from ._arrays import Portable, to_host, to_numpy
 from ._dynamo import breaks_graph
 from ._elements import INT64, INT64_MAX, Array, require_integers, to_index
+from ._nesting import MOST_AXES, require_shallow
 from ._program import compiled
 from ._settings import checks_enabled
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged
 from ._tracing import Trace, Traced, TracedArray, TracedNumber, TracedSize, active_trace, taped
 from ._types import Dense, Foreign, HostLike, Size
 
-MOST_LEVELS = 63
+MOST_LEVELS = MOST_AXES - 1
 
 
 def _holds_traced(entry: Any) -> bool:
@@ -28,6 +29,7 @@ def as_array(array: Any, empty_dtype: Any = INT64) -> Any:
     """Python lists become arrays here, since an op would take their entries one by one."""
     if not isinstance(array, list | tuple | range):
         return array
+    require_shallow(array)
     trace = active_trace.get()
     if trace is not None and _holds_traced(array):
         return trace.array_of(array)

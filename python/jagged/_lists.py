@@ -10,7 +10,8 @@ from numpy.typing import DTypeLike
 from ._arrays import from_numpy, to_numpy
 from ._dynamo import breaks_graph
 from ._elements import cast_exactly
-from ._layouts import MOST_LEVELS, as_array, as_constant, from_lengths, is_sequence
+from ._layouts import as_array, as_constant, from_lengths, is_sequence
+from ._nesting import require_shallow
 from ._tensor import JaggedTensor
 
 
@@ -24,31 +25,20 @@ def _join(rows: list[Any], dtype: Any) -> Any:
     )
 
 
-def _descend(rows: list[Any], depth: int) -> list[Any]:
-    """The items of all the rows, which are `depth` levels below the outermost ones."""
-    # Going down the first items finds a list that holds itself before it has filled the memory.
-    first: Any = rows
-    while depth <= MOST_LEVELS + 1 and isinstance(first, list | tuple) and first:
-        first, depth = first[0], depth + 1
-    if depth > MOST_LEVELS + 1:
-        raise ValueError(f"expected lists that are nested at most {MOST_LEVELS + 1} deep")
-    return list(itertools.chain.from_iterable(rows))
-
-
 @breaks_graph
 def from_list(rows: Iterable[Any], dtype: DTypeLike | None = None) -> JaggedTensor:
     """Each level of nested lists becomes a jagged axis.
 
     A row that is an array ends the nesting: its first axis is jagged, and the others are inner.
     """
-    items, levels = list(rows), list[list[int]]()
+    items, levels = require_shallow(list(rows)), list[list[int]]()
     while not levels or any(map(is_sequence, items)):
         if strays := [item for item in items if not is_sequence(item)]:
             raise ValueError(f"expected a row on axis {len(levels) + 1}, but got {strays[0]!r}")
         levels.append([len(item) for item in items])
         if items and all(hasattr(item, "ndim") for item in items):
             return from_lengths(as_constant(_join(items, dtype)), levels)
-        items = _descend(items, len(levels) - 1)
+        items = list(itertools.chain.from_iterable(items))
     try:
         values = np.array(items, dtype)
     except OverflowError as error:
@@ -60,11 +50,11 @@ def from_list(rows: Iterable[Any], dtype: DTypeLike | None = None) -> JaggedTens
 
 def is_ragged(rows: list[Any]) -> bool:
     """Whether nested lists differ in length, so that they can only be a jagged tensor."""
-    depth = 0
+    require_shallow(rows)
     while rows and all(isinstance(row, list) for row in rows):
         if len(set(map(len, rows))) > 1:
             return True
-        rows, depth = _descend(rows, depth), depth + 1
+        rows = list(itertools.chain.from_iterable(rows))
     return False
 
 

@@ -11,9 +11,11 @@ from ._keyed import KeyedJaggedTensor
 from ._layouts import as_array, trace_levels
 from ._ops import placement
 from ._program import compiled
-from ._tensor import JaggedTensor, trace_jagged, trace_result, trace_tensor
+from ._tensor import JaggedTensor, TracedJagged, trace_jagged, trace_result, trace_tensor
 from ._tracing import Trace, TracedArray, segments, taped
 from ._types import Dense, Foreign, Held, HostLike, PadSide, Size
+
+_MOST_OPERANDS = 32
 
 
 @compiled
@@ -29,6 +31,15 @@ def _concat(trace: Trace, axis: int, xs: list[Any], capacity: Any) -> Any:
         "jagged.concat", groups[0] + groups[1], axis=str(axis % first.ndim), **segments(groups)
     )
     return trace_result(trace, value, first.dtype, first._library, False)
+
+
+def _concat_in_groups(axis: int, xs: list[Any], capacity: Any) -> Any:
+    """The time to compile grows faster than the operands, so many take a few copies instead."""
+    # Dense operands need not agree in width if another is jagged, so a mixture stays whole.
+    while xs[_MOST_OPERANDS:] and len({isinstance(x, JaggedTensor | TracedJagged) for x in xs}) < 2:
+        starts = range(0, len(xs), _MOST_OPERANDS)
+        xs = [_concat((axis,), xs[start : start + _MOST_OPERANDS], capacity) for start in starts]
+    return _concat((axis,), xs, capacity)
 
 
 @overload
@@ -53,7 +64,7 @@ def concat(xs: Sequence[Any], axis: int = 0, *, capacity: Any = None) -> Any:
         if axis != 0 or capacity is not None:
             raise ValueError("keyed tensors are joined by their keys: on axis 0, with no capacity")
         return KeyedJaggedTensor.concat(xs)
-    return _concat((to_index(axis, "axis"),), [as_array(x, float) for x in xs], capacity)
+    return _concat_in_groups(to_index(axis, "axis"), [as_array(x, float) for x in xs], capacity)
 
 
 @compiled

@@ -26,6 +26,7 @@ from ._elements import (
     to_literal,
     to_operand,
 )
+from ._nesting import require_shallow
 from ._operators import Operators
 
 # Gives an argument of the program, from the arrays and numbers of a call.
@@ -421,7 +422,7 @@ def _is_computed(value: Any) -> bool:
 
 def fill_to_numpy(fill: Any) -> Any:
     is_foreign = hasattr(fill, "__dlpack__") and not isinstance(fill, np.ndarray)
-    return to_numpy(fill)[0] if is_foreign else fill
+    return to_numpy(fill)[0] if is_foreign else require_shallow(fill)
 
 
 def operands_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:

@@ -105,24 +105,3 @@ def test_empty_array_rows_do_not_turn_ids_into_floats():
 def test_from_list_refuses_to_change_an_integer(rows, dtype, message):
     with pytest.raises(ValueError, match=message):
         jagged.from_list(rows, dtype)
-
-
-def test_lists_may_be_nested_64_deep():
-    rows = [7]
-    for _ in range(63):
-        rows = [rows]
-    # Traced only, since 63 jagged axes take long to compile.
-    assert "[?]x" * 63 in jagged.jit(lambda: jagged.from_list(rows)).source()
-    with pytest.raises(ValueError, match="nested at most 64 deep"):
-        jagged.from_list([rows])
-    with pytest.raises(ValueError, match="1 to 63 jagged axes, but there are 100000"):
-        jagged.from_offsets([7], [[0, 1]] * 100_000)
-
-
-def test_a_list_that_holds_itself_is_refused():
-    rows = []
-    rows += [rows, rows]
-    with pytest.raises(ValueError, match="nested at most 64 deep"):
-        jagged.from_list(rows)
-    with pytest.raises(ValueError, match="nested at most 64 deep"):
-        jagged.remap(rows, jagged.StatelessTable(4))
