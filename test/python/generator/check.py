@@ -1,0 +1,92 @@
+"""Compiles a program in one pipeline, and compares what it gives with the reference."""
+
+import numpy as np
+from jagged import _native
+
+from . import storage
+from .elements import ELEMENTS, significant
+from .ragged import have_same_rows
+
+# The options of `jaggedCompile`. There is an odd number, so that each meets every thread count.
+PIPELINES = {
+    "tuned": "",
+    "general": "canonicalize=false",
+    "unfused": "fuse=false",
+    "plain-unchecked": "canonicalize=false fuse=false checks=false",
+    "vectors-16": "cpu=x86-64",
+    "vectors-32-unchecked": "vector-bytes=32 checks=false",
+    "vectors-64": "vector-bytes=64",
+    "portable": "portable=true",
+    "portable-plain": "portable=true canonicalize=false fuse=false",
+    "gpu": "target=cuda-sim",
+    "gpu-plain-unchecked": "target=cuda-sim canonicalize=false fuse=false checks=false",
+}
+# The simulator runs one thread after another.
+MOST_SIMULATED_ELEMENTS = 20_000
+# A NaN's bits and the sign of a zero are open after these.
+ARITHMETIC = ("map", "reduce", "_grad", "addf")
+
+
+def _elements(values):
+    return [ELEMENTS[name] for value in values for name in storage.part_elements(value.type)]
+
+
+def compile_in(program, pipeline):
+    codes = [element.dlpack_code for element in _elements(program.arguments())]
+    results = [(element.dtype, True) for element in _elements(program.results)]
+    return _native.Program(str(program), PIPELINES[pipeline], b"", codes, results)
+
+
+def arguments_of(program, case):
+    arrays = []
+    for value in program.arguments():
+        first, *others = storage.to_arrays(case.values[value], value.type)
+        if value.is_strided and first.ndim:
+            first = np.flip(np.repeat(np.flip(first), 2, axis=0))[::2]
+        arrays += [first, *others]
+    return arrays
+
+
+def _is_computed(program, value):
+    if program.is_argument(value):
+        return False
+    operands = value.step.operands
+    return value.step.name.endswith(ARITHMETIC) or any(_is_computed(program, x) for x in operands)
+
+
+def _compare(actual, expected, type, is_computed):
+    assert actual.shape == expected.shape, f"the shape is {actual.shape}, not {expected.shape}"
+    assert have_same_rows(actual, expected, actual.depth + 1), "the lengths differ"
+    if type.kind == "layout":
+        return
+    found, wanted = significant(actual.data, type.element), expected.data
+    if found.tobytes() == wanted.tobytes():
+        return
+    differs = found.copy().view(f"V{found.itemsize}") != wanted.copy().view(f"V{found.itemsize}")
+    if is_computed and type.element_kind in ("float", "complex"):
+        with np.errstate(all="ignore"):
+            differs = (found != wanted) & ~(np.isnan(found) & np.isnan(wanted))
+    at = differs.argmax()
+    assert not differs[at], f"element {at} of {len(found)} is {found[at]}, not {wanted[at]}"
+
+
+def run(program, compiled, case):
+    arguments = arguments_of(program, case)
+    before = [array.tobytes() for array in arguments]
+    arrays = iter(compiled.call(arguments))
+    assert before == [array.tobytes() for array in arguments], "an argument was overwritten"
+    for value in program.results:
+        parts = [next(arrays) for _ in storage.part_elements(value.type)]
+        actual = storage.from_arrays(parts, value.type)
+        _compare(actual, case.values[value], value.type, _is_computed(program, value))
+
+
+def size_of(program, case):
+    tensors = [case.values[value] for value in program.live_values() if value.type.kind != "keyed"]
+    return sum(len(x.data) + sum(map(len, x.lengths[1:2])) for x in tensors)
+
+
+def fitting_cases(program, cases, pipeline):
+    if "cuda-sim" not in PIPELINES[pipeline]:
+        return cases
+    return [case for case in cases if size_of(program, case) <= MOST_SIMULATED_ELEMENTS]

@@ -1,0 +1,77 @@
+"""Faults to plant in the compiler, each with a pipeline that it affects."""
+
+from typing import NamedTuple
+
+
+class Fault(NamedTuple):
+    summary: str
+    path: str
+    right: str
+    wrong: str
+    pipeline: str = "tuned"
+
+
+FAULTS = [
+    Fault(
+        "uniform form: `keep last` cuts dense axes at their start too",
+        "lib/Dialect/Jagged/IR/Canonicalize.cpp",
+        "starts.push_back(isJagged(axis) && op.getKeep()",
+        "starts.push_back(op.getKeep()",
+    ),
+    Fault(
+        "pattern: two pads merge though the first crops",
+        "lib/Dialect/Jagged/IR/Pad.cpp",
+        " || first.getCapacity() || !onlyGrows(first))",
+        " || first.getCapacity())",
+    ),
+    Fault(
+        "fold: `from_dense` undoes a `to_dense` that padded on the other side",
+        "lib/Dialect/Jagged/IR/Folds.cpp",
+        "dense.getPadSide() != getPadSide() || ",
+        "",
+    ),
+    Fault(
+        "facts: a view of some rows counts as compact",
+        "lib/Analysis/RowFacts.cpp",
+        "!indexing.isView() && ",
+        "",
+    ),
+    Fault(
+        "facts: the result of a branch is uniform if either side is",
+        "lib/Analysis/RowFacts.cpp",
+        "level.uniform && more.uniform",
+        "level.uniform || more.uniform",
+    ),
+    Fault(
+        "fusion: an op with a capacity is fused",
+        "lib/Dialect/Jagged/Transforms/Fuse.cpp",
+        "return !op.getCapacity() && ",
+        "return ",
+    ),
+    Fault(
+        "lowering: `wrap` goes wrong where it adds more than a row's length",
+        "lib/Conversion/JaggedToLinalg/LowerPad.cpp",
+        "(period - low % period)",
+        "(period - low)",
+        "portable",
+    ),
+    Fault(
+        "lowering: a chunk of offsets is raised by the base of the one before",
+        "lib/Conversion/JaggedToLinalg/Scan.cpp",
+        "emit.load(bases, at[0] + 1)",
+        "emit.load(bases, at[0])",
+    ),
+    Fault(
+        "CPU schedule: the last of several tasks is lost unless it is full",
+        "lib/Conversion/ScheduleCpu/ScheduleCpu.cpp",
+        "size.ceilDiv(grain).max(1)",
+        "(size / grain).max(1)",
+    ),
+    Fault(
+        "GPU schedule: the longest row is looked for in half of each warp",
+        "lib/Conversion/ScheduleGpu/Reductions.cpp",
+        "distance = kWarpThreads / 2; distance > 0; distance /= 2)\n      largest",
+        "distance = kWarpThreads / 4; distance > 0; distance /= 2)\n      largest",
+        "gpu",
+    ),
+]
