@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/EPCDynamicLibrarySearchGenerator.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 
 namespace mlir::jagged {
@@ -34,6 +35,13 @@ llvm::Expected<orc::LLJIT &> getLinker() {
     auto created = orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create();
     if (!created)
       return created.takeError();
+    // LLVM calls these helpers for what a CPU lacks, such as f16 or a division of 128 bits. Python
+    // loads the library so that a search of the process does not see it.
+    auto helpers = orc::EPCDynamicLibrarySearchGenerator::Load((*created)->getExecutionSession(),
+                                                               "libgcc_s.so.1");
+    if (!helpers)
+      return helpers.takeError();
+    (*created)->getProcessSymbolsJITDylib()->addGenerator(std::move(*helpers));
     linker = created->release();
     linker->getExecutionSession().setErrorReporter(
         [](llvm::Error error) { linkerReport = llvm::toString(std::move(error)); });

@@ -214,9 +214,12 @@ bool Indexing::isView() const {
   unsigned depth = input.getDepth(), axis = 0;
   while (axis < depth && items[axis].kind == IndexItem::Position)
     ++axis;
-  return isBasic() && (axis == depth || (items[axis].hasUnitStep() &&
-                                         llvm::all_of(ArrayRef(items).slice(axis + 1, depth - axis),
-                                                      std::mem_fn(&IndexItem::isWhole))));
+  // Behind a new axis the last jagged one stays jagged, and so needs offsets of its own.
+  if (axis == depth)
+    return isBasic() && (depth == 0 || items[depth].kind != IndexItem::NewAxis);
+  return isBasic() && items[axis].hasUnitStep() &&
+         llvm::all_of(ArrayRef(items).slice(axis + 1, depth - axis),
+                      std::mem_fn(&IndexItem::isWhole));
 }
 
 const IndexItem *Indexing::getLoneMask() const {

@@ -89,7 +89,9 @@ void absorbCasts(Operation *op) {
     result.setType(withLayout(declared, layout));
   // What is now seen to be wrong has to stay a fault at run time.
   ScopedDiagnosticHandler silence(op->getContext(), [](Diagnostic &) {});
-  if (failed(op->getName().verifyInvariants(op))) {
+  // Inferred types are checked with the regions.
+  if (failed(op->getName().verifyInvariants(op)) ||
+      failed(op->getName().verifyRegionInvariants(op))) {
     op->setOperands(before);
     if (result)
       result.setType(declared);
