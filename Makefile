@@ -12,7 +12,7 @@ CONFIGURE = cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=cl
   -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG" \
   -DPython_EXECUTABLE="$$PWD/$(VENV)/python"
 
-.PHONY: build demo test lint format docs bench wheel packages clean
+.PHONY: build demo test test-programs test-planted-faults lint format docs bench wheel packages clean
 
 build: build/build.ninja
 	cmake --build build
@@ -27,6 +27,16 @@ unexport TEXT
 test: | packages
 	$(MAKE) --jobs=2 build .venv-peers/installed
 	ctest --test-dir build --parallel $$(nproc) --verbose --no-tests=error
+
+# Random programs against a reference. PROGRAM_ARGS=--help lists the other options.
+COUNT ?= 1000
+SEED ?= 0
+test-programs: build
+	PYTHONPATH=test/python $(VENV)/python -m generator --reduce --count $(COUNT) --seed $(SEED) \
+	  $(PROGRAM_ARGS)
+
+test-planted-faults: build
+	PYTHONPATH=test/python $(VENV)/python -m generator.plant
 
 lint: build/lint/build.ninja
 	$(LLVM)/clang-format --dry-run --Werror $(CXX_SOURCES)

@@ -15,6 +15,13 @@ add_test(NAME python-on-simulated-gpu COMMAND ${Python_EXECUTABLE} -m pytest
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(python-on-simulated-gpu PROPERTIES ENVIRONMENT JAGGED_TARGET=cuda-sim)
 
+# A few random programs go through every pipeline, and more through one each.
+add_test(NAME programs-everywhere COMMAND ${Python_EXECUTABLE} -m generator --reduce --count 10
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python)
+add_test(NAME programs-in-rotation
+         COMMAND ${Python_EXECUTABLE} -m generator --reduce --seed 10 --count 132 --rotate
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python)
+
 add_test(NAME integration COMMAND ${PROJECT_SOURCE_DIR}/.venv-peers/bin/python -m pytest
                                   test/python/integration WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(integration PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
