@@ -45,6 +45,17 @@ def pool(items, lengths, kind, weights=None):
     return found.astype(items.dtype)
 
 
+def add_reduce(s, x, kind, weights=None, axis=None):
+    def compute(x, weights):
+        if axis is not None:
+            return dense(pool(np.moveaxis(x.array, axis, 0), np.array([x.shape[axis]]), kind)[0])
+        factors = None if weights is None else weights.data
+        return like(x, pool(x.array, x.lengths[x.depth], kind, factors), x.depth)
+
+    attributes = {"kind": enum(kind, KINDS), "axis": None if axis is None else str(axis)}
+    return s.op("reduce", [x, weights], compute, **attributes)
+
+
 def reduce(s):
     x = s.tensor(NUMBERS)
     type, weights = x.type, None
@@ -54,20 +65,7 @@ def reduce(s):
         weights = elementwise.same_rows_as(s, x, type.element, type.depth + 1)
     elif type.depth and s.chance(0.25):
         weights = item_weights(s, x, type.element)
-
-    def compute(x, weights):
-        if axis is not None:
-            return dense(pool(np.moveaxis(x.array, axis, 0), np.array([x.shape[axis]]), kind)[0])
-        factors = None if weights is None else weights.data
-        return like(x, pool(x.array, x.lengths[x.depth], kind, factors), x.depth)
-
-    s.op(
-        "reduce",
-        [x, weights],
-        compute,
-        kind=enum(kind, KINDS),
-        axis=None if type.depth else str(axis),
-    )
+    add_reduce(s, x, kind, weights, axis)
 
 
 def item_weights(s, x, element, offsets=None):
