@@ -11,19 +11,36 @@ namespace jagged::python {
 namespace {
 
 /// The default allocator, counted for `jagged.profile`.
-const JaggedContext *getContext() {
-  static const JaggedContext *context = [] {
+JaggedAllocator getCountedAllocator() {
+  JaggedAllocator allocator = jaggedDefaultAllocator();
+  allocator.allocate = [](void *self, size_t bytes) {
+    void *block = jaggedDefaultAllocator().allocate(self, bytes);
+    bytesAllocated += block != nullptr ? bytes : 0;
+    return block;
+  };
+  return allocator;
+}
+
+JaggedContext *getContext() {
+  static JaggedContext *context = [] {
     JaggedContext *created = jaggedContextCreate();
-    JaggedAllocator allocator = jaggedDefaultAllocator();
-    allocator.allocate = [](void *self, size_t bytes) {
-      void *block = jaggedDefaultAllocator().allocate(self, bytes);
-      bytesAllocated += block != nullptr ? bytes : 0;
-      return block;
-    };
-    jaggedContextSetAllocator(created, allocator);
+    jaggedContextSetAllocator(created, getCountedAllocator());
     return created;
   }();
   return context;
+}
+
+/// For tests: host memory comes from `lender` as a GPU's does from its library, until None is
+/// given. The caller keeps it alive, and makes no call meanwhile.
+void lendAllocator(nb::handle lender) {
+  auto allocate = [](void *self, size_t bytes) {
+    return getDeviceAllocator(nb::handle()).allocate(self, {}, nullptr, bytes);
+  };
+  auto deallocate = [](void *self, void *block, size_t bytes) {
+    getDeviceAllocator(nb::handle()).deallocate(self, {}, nullptr, block, bytes);
+  };
+  JaggedAllocator lent = {lender.ptr(), allocate, deallocate};
+  jaggedContextSetAllocator(getContext(), lender.is_none() ? getCountedAllocator() : lent);
 }
 
 using Context = std::unique_ptr<JaggedContext, decltype(&jaggedContextDestroy)>;
@@ -196,6 +213,7 @@ void bindProgram(nb::module_ &module) {
            [](const Program &self, const nb::list &feeds, nb::handle assemble, nb::handle leaves) {
              return assemble(self.call(feedAll(feeds, leaves), nb::none(), 0), leaves);
            });
+  module.def("lend_allocator", lendAllocator, nb::arg().none());
   module.def("bytes_allocated", [] { return bytesAllocated.load(); });
   module.def("launches", jaggedCountLaunches);
   module.def("host_reads", jaggedCountHostReads);
