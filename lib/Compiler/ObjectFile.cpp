@@ -1,24 +1,13 @@
 #include "jagged/Compiler/ObjectFile.h"
 
+#include "Boundary.h"
 #include "MachineCode.h"
 
-#include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
 #include "jagged/Runtime/Abi.h"
-#include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Pass/PassManager.h"
 
 namespace mlir::jagged {
-
-static LogicalResult checkBoundary(func::FuncOp function) {
-  for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
-    for (Type part : getStorageTypes(type))
-      if (auto tensor = dyn_cast<RankedTensorType>(part);
-          !isElementType(tensor ? tensor.getElementType() : part) &&
-          !(tensor && isQuantizedPerAxis(tensor.getElementType())))
-        return emitError(function.getLoc()) << "a host cannot pass or receive " << type;
-  return success();
-}
 
 Object compileObjectFile(ModuleOp module, ArrayRef<ExportedFunction> exports,
                          const CompileOptions &options) {

@@ -1,11 +1,10 @@
 #include "jagged/Compiler/Program.h"
 
+#include "Boundary.h"
 #include "Kernels.h"
 #include "ObjectCache.h"
 
-#include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
 #include "jagged/Runtime/Abi.h"
-#include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassManager.h"
@@ -79,15 +78,8 @@ OwningOpRef<ModuleOp> isolate(ModuleOp module, StringRef name) {
     emitError(module.getLoc()) << "there is no function with a body named '" << name << "'";
     return nullptr;
   }
-  for (Type type :
-       llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes())) {
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    if (!getLayoutType(type) && !isElementType(tensor ? tensor.getElementType() : type) &&
-        !(tensor && isQuantizedPerAxis(tensor.getElementType()))) {
-      emitError(function.getLoc()) << "a host cannot pass or receive " << type;
-      return nullptr;
-    }
-  }
+  if (failed(checkBoundary(function)))
+    return nullptr;
   for (auto other : copy->getOps<func::FuncOp>())
     other.setVisibility(other == function ? SymbolTable::Visibility::Public
                                           : SymbolTable::Visibility::Private);

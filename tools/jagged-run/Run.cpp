@@ -77,6 +77,16 @@ static Expected<func::FuncOp> findFunction(ModuleOp module, StringRef name) {
   return publicFunctions.front();
 }
 
+/// A keyed tensor is given and printed as its parts.
+static SmallVector<Type> splitKeyed(ArrayRef<Type> types) {
+  SmallVector<Type> parts;
+  for (Type type : types) {
+    auto keyed = dyn_cast<KeyedType>(type);
+    parts.append(keyed ? keyed.getPartTypes() : SmallVector<Type>{type});
+  }
+  return parts;
+}
+
 /// The element type of each tensor that stands for one of `types`, if they can all be passed.
 static Expected<SmallVector<Type>> getElementTypes(ArrayRef<Type> types, StringRef role) {
   SmallVector<Type> elementTypes;
@@ -136,7 +146,8 @@ static Error runModule(ModuleOp module, const Options &options, ArrayRef<std::st
     return function.takeError();
 
   // All that the command line can get wrong is found before the slow step, compiling.
-  FunctionType type = function->getFunctionType();
+  auto type = FunctionType::get(module.getContext(), splitKeyed(function->getArgumentTypes()),
+                                splitKeyed(function->getResultTypes()));
   if (Error error = getElementTypes(type.getInputs(), "argument").takeError())
     return error;
   Expected<SmallVector<Type>> resultElements = getElementTypes(type.getResults(), "result");

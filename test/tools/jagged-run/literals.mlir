@@ -29,3 +29,13 @@ func.func @floats(%a: tensor<?xf32>, %b: tensor<?x3x?xf16>) -> (tensor<?xf32>, t
 func.func @rows(%x: !rows, %layout: !layout) -> (!rows, !layout) {
   return %x, %layout : !rows, !layout
 }
+
+// RUN: jagged-run %s --function keyed '[[1,2],[],[3],[4]]' 2 | %{expect} KEYED
+// KEYED{LITERAL}: !jagged.tensor<4x[?]xi64> = [[3], [4], [1, 2], []]
+// KEYED-NEXT: index = 2
+!ab = !jagged.keyed<["a", "b"], !rows>
+!ba = !jagged.keyed<["b", "a"], !rows>
+func.func @keyed(%k: !ab) -> !ba {
+  %p = jagged.keyed_permute %k [1, 0] : (!ab) -> !ba
+  return %p : !ba
+}
