@@ -35,6 +35,8 @@ bool noteSize(const FaultRecord &fault) {
 /// As Python writes them, with a question mark for a jagged axis.
 static std::array<std::string, 2> takeShapes(int64_t rank, int64_t otherRank) {
   std::vector<int64_t> sizes = std::exchange(notedSizes, {});
+  // Earlier ones are of a call that ended with another error.
+  sizes.erase(sizes.begin(), sizes.end() - std::min<int64_t>(rank + otherRank, sizes.size()));
   sizes.resize(rank + otherRank);
   std::array<std::string, 2> shapes;
   for (int64_t number = 0; number < rank + otherRank; ++number) {
@@ -195,10 +197,8 @@ Error describe(const FaultRecord &fault) {
   case abi::Fault::SampleLists:
     return invalid("there are inverse indices for ", first, " keys, but ", second, " keys");
   case abi::Fault::SampleOutOfRange:
-    return makeError(JAGGED_INDEX_OUT_OF_RANGE, "sample ",
-                     third != 0 ? std::to_string(static_cast<uint64_t>(first))
-                                : std::to_string(first),
-                     " is out of range for key ", row, " with ", second, " rows");
+    return badIndex("sample ", index(), " is out of range for key ", row, " with ", second,
+                    " rows");
   case abi::Fault::KeyRowCount:
     return invalid("the keys have ", first, " rows, but there are ", second);
   }
