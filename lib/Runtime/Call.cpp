@@ -36,7 +36,7 @@ Block allocateFromPool(Stream &stream, size_t bytes) {
           }};
 }
 
-Block allocateFromHost(JaggedDeviceAllocator host, const Stream &stream, size_t bytes) {
+Block allocateFromLender(JaggedDeviceAllocator host, const Stream &stream, size_t bytes) {
   DLDevice place = stream.device.place;
   void *data = host.allocate(host.self, place, stream.handle, bytes);
   if (data == nullptr)
@@ -102,7 +102,7 @@ Block Call::allocate(size_t bytes) {
 Block Call::allocateOnDevice(size_t bytes) {
   size_t size = std::max<size_t>(bytes, 1);
   return blocks.emplace_back(context.deviceAllocator.allocate != nullptr
-                                 ? allocateFromHost(context.deviceAllocator, *getStream(), size)
+                                 ? allocateFromLender(context.deviceAllocator, *getStream(), size)
                                  : allocateFromPool(*getStream(), size));
 }
 

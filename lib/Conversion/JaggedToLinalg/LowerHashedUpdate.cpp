@@ -3,8 +3,7 @@
 // reaches into two regions ends the round, and has the next to itself.
 
 #include "Insertion.h"
-
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "Sort.h"
 
 namespace mlir::jagged {
 namespace {
@@ -44,11 +43,8 @@ private:
   /// More regions keep more threads busy, but make shorter rounds. There are at most 32, and none
   /// shares a word of `evictedBits`.
   Expr chooseRegionBits() {
-    auto bitsOf = [&](Expr number) {
-      Value zeros = emit.fold<math::CountLeadingZerosOp>(number.to(emit.builder.getI64Type()));
-      return emit.index(64) - emit.toIndex(zeros);
-    };
-    Expr slots = bitsOf(size), window = bitsOf(emit.index(op.getTable().getMaxProbe()));
+    Expr slots = countBits(emit, size),
+         window = countBits(emit, emit.index(op.getTable().getMaxProbe()));
     return ((slots + window + 7) / 2).max(slots - 5).clamp(6, 63);
   }
 

@@ -282,8 +282,7 @@ View describe(LinalgEmitter &emit, RemapOp op) {
   };
   if (!tables->keys)
     return mapInnerAxis(emit, ids, ids.getRank(), ids.sizes, type, withKey({}));
-  emit.checkSizes(tables->keys->getRowCount().equals(ids.sizes[0]), Fault::KeyRowCount, 0,
-                  {tables->keys->getRowCount(), ids.sizes[0]});
+  tables->keys->checkRowCount(ids.sizes[0]);
   View view =
       mapAxis(emit, ids, 1, ids.sizes, [&emit, tables, withKey](const Node &items, Expr row, Expr) {
         return mapItems(emit, items, 1, withKey(tables->keys->keyOf(row)));

@@ -12,12 +12,9 @@
 namespace mlir::jagged {
 namespace {
 
-template <typename Op>
-Expr countBits(LinalgEmitter &emit, Expr bits) {
-  return emit.toIndex(emit.fold<Op>(bits.to(emit.builder.getI64Type())));
+Expr countOnes(LinalgEmitter &emit, Expr bits) {
+  return emit.toIndex(emit.fold<math::CtPopOp>(bits.to(emit.builder.getI64Type())));
 }
-
-Expr countOnes(LinalgEmitter &emit, Expr bits) { return countBits<math::CtPopOp>(emit, bits); }
 
 /// The first `count` of `bits`, for a count from 0 to 63.
 Expr keepLow(LinalgEmitter &emit, Expr bits, Expr count) {
@@ -44,7 +41,7 @@ void tag(Value result, StringRef name) {
 Value forEachBit(LinalgEmitter &emit, Expr bits, Expr count, function_ref<void(Expr, Expr)> body) {
   return emit.loop(emit.index(0), count, emit.index(1), bits,
                    [&](Expr number, ArrayRef<Expr> left) {
-                     body(number, countBits<math::CountTrailingZerosOp>(emit, left[0]));
+                     body(number, left[0].lowestBit());
                      return Values{left[0] & (left[0] - 1)};
                    })[0];
 }

@@ -26,7 +26,7 @@ LogicalResult KeyedType::verify(function_ref<InFlightDiagnostic()> emitError, Ar
   if (weights && !isElementType(weights))
     return emitError() << "expected the element type of the weights, but it is " << weights;
   for (Type list : {rankStrides, inverse})
-    if (list && (!list.isIntOrIndex() || list.isInteger(1) || !isElementType(list)))
+    if (list && (!list.isIntOrIndex() || !isNumberType(list)))
       return emitError() << "expected strides and inverse indices of integers, but got " << list;
   if (rankStrides && !variable)
     return emitError() << "expected strides for each rank only in a variable batch";
@@ -76,8 +76,7 @@ static LogicalResult checkChoices(OptionalLoc loc, typename Op::Adaptor op, size
     return Constraints<Op>{loc}.violated(1, "expected a table, and a choice for each of ", keys,
                                          " keys, but there are ", op.getKeys().size());
   Type element = input.getRows().getElementType();
-  if (!input.getRows().getInnerShape().empty() || !element.isIntOrIndex() || element.isInteger(1) ||
-      getElementBytes(element) > 8)
+  if (!input.getRows().getInnerShape().empty() || !element.isIntOrIndex() || !isNumberType(element))
     return Constraints<Op>{loc}.violated(2, "expected rows of single ids, but they are ",
                                          input.getRows());
   return checkNames<Op>(loc, 1, "table", op.getKeys(), tables, least);

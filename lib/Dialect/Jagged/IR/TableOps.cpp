@@ -3,6 +3,8 @@
 #include "Constraints.h"
 #include "TableSyntax.h"
 
+#include "jagged/Support/ElementTypes.h"
+
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -88,8 +90,7 @@ template <typename Op>
 static LogicalResult inferSlots(OptionalLoc loc, Value input, Types &types) {
   auto ids = dyn_cast<RankedTensorType>(getStorageTypes(input.getType()).front());
   Type element = ids ? ids.getElementType() : input.getType();
-  unsigned width = element.isInteger() ? element.getIntOrFloatBitWidth() : 0;
-  if (!ids || (!element.isIndex() && (width < 2 || width > 64)))
+  if (!ids || !element.isIntOrIndex() || !isNumberType(element))
     return Constraints<Op>{loc}.violated(
         1, "expected ids that are integers of 2 to 64 bits, but they are ", element);
   if (!std::is_same_v<Op, RemapOp> && ids.getRank() == 0)
