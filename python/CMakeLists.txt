@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NB_DOMAIN jagged NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
                     native/Module.cpp native/Arguments.cpp native/Arrays.cpp native/Arrow.cpp
                     native/Builder.cpp native/Devices.cpp native/Program.cpp native/Simulator.cpp
-                    native/Tools.cpp)
+                    native/Tools.cpp native/OldGlibc.cpp)
 
 # Unlike the compiler, this code is on the path of every call.
 target_compile_options(_native PRIVATE -O2)

@@ -1,7 +1,5 @@
-// The ops that change values and keep the rows.
+// The ops that compute each element from those of their operands, or from its position.
 
-#include "Lookup.h"
-#include "Lowerings.h"
 #include "Numbers.h"
 #include "Views.h"
 
@@ -195,101 +193,6 @@ View describe(LinalgEmitter &emit, MapOp op) {
     return castSign(emit, mapping.lookup(body.getTerminator()->getOperand(0)), type);
   };
   return zipViews(emit, operands, result.size(), result.getDepth(), result.elementType, combine);
-}
-
-/// Each row picks the weights of its key, and its items then share one copy of the code.
-static View embedByKey(LinalgEmitter &emit, EmbedOp op) {
-  View ids = viewOf(emit, op.getIds());
-  Keys keys(emit, op.getKeyRows());
-  keys.checkRowCount(ids.sizes[0]);
-  Exprs rowShape(ArrayRef(emit.shapeOf(op.getWeights())).drop_front());
-  SmallVector<Values> tables;
-  for (Value weights : op->getOperands().slice(1, op.getMoreWeights().size() + 1)) {
-    Exprs shape = emit.shapeOf(weights);
-    Expr rows = shape[0];
-    for (auto [axis, size, first] : llvm::enumerate(ArrayRef(shape).drop_front(), rowShape)) {
-      emit.checkSizes(size.equals(first), Fault::BroadcastSizes, static_cast<int64_t>(axis) + 1,
-                      {first, size});
-      rows = rows.when(size.equals(first), 0);
-    }
-    tables.push_back({weights, rows});
-  }
-  auto choices = llvm::map_to_vector(op.getKeys(), [&](int64_t choice) { return tables[choice]; });
-
-  Exprs sizes = ids.sizes;
-  sizes.append(rowShape);
-  auto lookUp = [&emit, keys, choices, rank = sizes.size() - 1](const Node &items, Expr row, Expr) {
-    Exprs table = pick(emit, keys.keyOf(row), choices);
-    View weights = viewDense(emit, table[0]);
-    return mapItems(emit, items, rank,
-                    [&emit, weights, rows = table[1]](const Node &id, Expr, Expr present) {
-                      Expr row = checkId(emit, id.element, rows, present);
-                      Node found = descend(emit, weights.root(), row, row.isBelow(rows) & present);
-                      prefetchRow(emit, found, ArrayRef(weights.sizes).drop_front());
-                      return found;
-                    });
-  };
-  View view = mapAxis(emit, ids, 1, sizes, lookUp);
-  view.elementType = op.getWeights().getType().getElementType();
-  view.layout = ids.layout;
-  view.isScattered = true;
-  return view;
-}
-
-View describe(LinalgEmitter &emit, EmbedOp op) {
-  if (!op.getKeys().empty())
-    return embedByKey(emit, op);
-  View ids = viewOf(emit, op.getIds()), weights = viewOf(emit, op.getWeights());
-  Exprs sizes = ids.sizes;
-  llvm::append_range(sizes, llvm::drop_begin(weights.sizes));
-  auto lookUp = [&emit, weights](const Node &id, Expr, Expr present) {
-    Expr row = checkId(emit, id.element, weights.sizes[0], present);
-    Node found = descendWithin(emit, weights.root(), row, Expr(), present);
-    prefetchRow(emit, found, ArrayRef(weights.sizes).drop_front());
-    return found;
-  };
-  View view = mapInnerAxis(emit, ids, ids.getRank(), sizes, weights.elementType, lookUp);
-  view.isScattered = true;
-  return view;
-}
-
-Expr checkId(LinalgEmitter &emit, Value id, Expr rows, Expr present) {
-  Position row(emit, id);
-  emit.checkData(row.number.isBelow(rows) | ~present, Fault::IdOutOfRange, 0, emit.index(0),
-                 row.describe(rows));
-  return row.number;
-}
-
-View describe(LinalgEmitter &emit, RemapOp op) {
-  View ids = viewOf(emit, op.getInput());
-  auto tables = std::make_shared<const Tables>(emit, op, StorageOf(emit, op).get());
-  Type type = emit.builder.getI64Type();
-  auto withKey = [&emit, tables, type](Expr key) -> ItemRule {
-    return [&emit, tables, type, key](const Node &item, Expr, Expr) {
-      Expr id = emit.toIndex(item.element);
-      if (emit.prefetched != Miss::Lookups) {
-        Node slot = Node::of(tables->lookUp(id, key).to(type));
-        slot.tables = key ? nullptr : tables;
-        slot.id = id;
-        return slot;
-      }
-      tables->withTableOf(key, [&](const Table &table) {
-        table.prefetch(table.locate(id));
-        return Values();
-      });
-      return Node::of(id.to(type));
-    };
-  };
-  if (!tables->keys)
-    return mapInnerAxis(emit, ids, ids.getRank(), ids.sizes, type, withKey({}));
-  tables->keys->checkRowCount(ids.sizes[0]);
-  View view =
-      mapAxis(emit, ids, 1, ids.sizes, [&emit, tables, withKey](const Node &items, Expr row, Expr) {
-        return mapItems(emit, items, 1, withKey(tables->keys->keyOf(row)));
-      });
-  view.elementType = type;
-  view.layout = ids.layout;
-  return view;
 }
 
 View describe(LinalgEmitter &emit, PositionsOp op) {

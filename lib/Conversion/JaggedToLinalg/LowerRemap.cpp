@@ -1,7 +1,8 @@
-// A remap on its own: one loop over the ids of all keys.
+// A remap, as a view or, on its own, as one loop over the ids of all keys.
 
 #include "Ids.h"
 #include "Lookup.h"
+#include "Views.h"
 
 namespace mlir::jagged {
 namespace {
@@ -67,6 +68,38 @@ Value emitBatches(LinalgEmitter &emit, const Tables &tables, const Ids &ids, con
 }
 
 } // namespace
+
+View describe(LinalgEmitter &emit, RemapOp op) {
+  View ids = viewOf(emit, op.getInput());
+  auto tables = std::make_shared<const Tables>(emit, op, StorageOf(emit, op).get());
+  Type type = emit.builder.getI64Type();
+  auto withKey = [&emit, tables, type](Expr key) -> ItemRule {
+    return [&emit, tables, type, key](const Node &item, Expr, Expr) {
+      Expr id = emit.toIndex(item.element);
+      if (emit.prefetched != Miss::Lookups) {
+        Node slot = Node::of(tables->lookUp(id, key).to(type));
+        slot.tables = key ? nullptr : tables;
+        slot.id = id;
+        return slot;
+      }
+      tables->withTableOf(key, [&](const Table &table) {
+        table.prefetch(table.locate(id));
+        return Values();
+      });
+      return Node::of(id.to(type));
+    };
+  };
+  if (!tables->keys)
+    return mapInnerAxis(emit, ids, ids.getRank(), ids.sizes, type, withKey({}));
+  tables->keys->checkRowCount(ids.sizes[0]);
+  View view =
+      mapAxis(emit, ids, 1, ids.sizes, [&emit, tables, withKey](const Node &items, Expr row, Expr) {
+        return mapItems(emit, items, 1, withKey(tables->keys->keyOf(row)));
+      });
+  view.elementType = type;
+  view.layout = ids.layout;
+  return view;
+}
 
 Values lower(LinalgEmitter &emit, RemapOp op, Storage<RemapOp> operands) {
   Tables tables(emit, op, operands);

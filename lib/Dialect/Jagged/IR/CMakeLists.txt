@@ -1,7 +1,6 @@
 add_jagged_library(JaggedDialect
-  Bytecode.cpp Canonicalize.cpp Folds.cpp JaggedDialect.cpp JaggedOps.cpp JaggedTypes.cpp
-  TypeInference.cpp TypeSyntax.cpp
-  TableOps.cpp KeyedForms.cpp KeyedInference.cpp
-  Axes.cpp ComputeInference.cpp IndexInference.cpp IndexSyntax.cpp Indexing.cpp Pad.cpp
-  ResultSizes.cpp SizeInterfaces.cpp Speculation.cpp
+  Axes.cpp Bytecode.cpp Canonicalize.cpp ComputeInference.cpp Folds.cpp IndexInference.cpp
+  IndexSyntax.cpp Indexing.cpp JaggedDialect.cpp JaggedOps.cpp JaggedTypes.cpp KeyedForms.cpp
+  KeyedInference.cpp PadForms.cpp PadInference.cpp ResultSizes.cpp SizeInterfaces.cpp
+  Speculation.cpp TableOps.cpp TypeInference.cpp TypeSyntax.cpp
   LINK JaggedSupport)

@@ -1,51 +1,16 @@
-// The type of a pad, and its canonical forms.
+// The canonical forms of a pad.
 
 #include "Constraints.h"
 
-#include "jagged/Support/ElementTypes.h"
 #include "jagged/Support/Emitter.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 namespace mlir::jagged {
 namespace {
-
-template <typename Op>
-LogicalResult checkAmounts(OptionalLoc loc, typename Op::Adaptor op, size_t rank) {
-  for (auto [amounts, operands] : {std::pair(op.getStaticLow(), op.getLow().size()),
-                                   std::pair(op.getStaticHigh(), op.getHigh().size())}) {
-    if (amounts.size() != rank)
-      return Constraints<Op>{loc}.violated(1, "expected amounts for ", rank,
-                                           " axes, like the input, but there are ", amounts.size());
-    if (size_t dynamic = llvm::count_if(amounts, ShapedType::isDynamic); dynamic != operands)
-      return Constraints<Op>{loc}.violated(1, "expected ", dynamic,
-                                           " dynamic amounts, but there are ", operands);
-  }
-  return success();
-}
-
-/// A length that would be negative or too large is -1.
-RowLengths grow(RowLengths lengths, int64_t low, int64_t high, int64_t sign = 1) {
-  if (ShapedType::isDynamic(low) || ShapedType::isDynamic(high))
-    return {0, RowLengths::kUnbounded, lengths.uniform};
-  std::optional<int64_t> growth = llvm::checkedAdd(sign * low, sign * high);
-  auto add = [&](int64_t length) {
-    return growth ? std::max<int64_t>(llvm::checkedAdd(length, *growth).value_or(-1), -1) : -1;
-  };
-  return {add(lengths.min), lengths.max == RowLengths::kUnbounded ? lengths.max : add(lengths.max),
-          lengths.uniform};
-}
-
-/// Facts that hold of the rows for which padding is no fault.
-RowLengths ofValidRows(RowLengths lengths) {
-  return RowLengths{std::max<int64_t>(lengths.min, 0), std::max<int64_t>(lengths.max, 0),
-                    lengths.uniform}
-      .meet({});
-}
 
 bool isZeroBits(Value fill) {
   Attribute constant;
@@ -164,53 +129,6 @@ LogicalResult foldIntoToDense(PadOp op, PatternRewriter &rewriter) {
 }
 
 } // namespace
-
-LogicalResult PadOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
-  Constraints<PadOp> constraints{loc};
-  Axes axes = axesOf(op.getInput());
-  ArrayRef<int64_t> low = op.getStaticLow(), high = op.getStaticHigh();
-  auto channels = dyn_cast<quant::UniformQuantizedPerAxisType>(axes.elementType);
-  if (failed(checkAmounts<PadOp>(loc, op, axes.size())) ||
-      failed(checkFillType<PadOp>(loc, op.getFill(),
-                                  channels ? channels.getStorageType() : axes.elementType)))
-    return failure();
-  if (size_t axis = channels ? channels.getQuantizedDimension() : 0;
-      channels && (axis >= axes.size() || low[axis] != 0 || high[axis] != 0))
-    return constraints.violated(5, "expected static amounts of 0 for axis ", axis,
-                                ", which has a scale for each position");
-
-  for (auto [number, axis] : llvm::enumerate(axes)) {
-    if (axis.isJagged && op.getMode() == PadMode::Constant &&
-        llvm::any_of(std::array{low[number - 1], high[number - 1]},
-                     [](int64_t amount) { return amount > 0 || ShapedType::isDynamic(amount); }))
-      axis.lengths = RowLengths{0, axis.lengths.max}.meet({});
-    RowLengths grown = grow(axis.lengths, low[number], high[number]);
-    if (!axis.isJagged && axis.lengths.getFixed() && grown.max < 0)
-      return constraints.violated(2, "expected a size from 0 to 2^63-1 on axis ", number,
-                                  ", but it has size ", axis.lengths.min, " and amounts ",
-                                  low[number], " and ", high[number]);
-    axis.lengths = ofValidRows(grown);
-  }
-  return add(types, loc, axes);
-}
-
-LogicalResult PadGradOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
-                                          Types &types) {
-  Constraints<PadGradOp> constraints{loc};
-  Axes upstream = axesOf(op.getUpstream()), axes = op.getLike() ? axesOf(op.getLike()) : upstream;
-  if (failed(checkAmounts<PadGradOp>(loc, op, upstream.size())))
-    return failure();
-  if (axes.size() != upstream.size() || upstream.getDepth() != (op.getLike() ? axes.getDepth() : 0))
-    return constraints.violated(1, "expected a jagged upstream just with a tensor like the input, ",
-                                "and with its axes");
-  if (!isNumberType(upstream.elementType))
-    return constraints.violated(2, "expected numbers, but the elements are ", upstream.elementType);
-  axes.elementType = upstream.elementType;
-  if (!op.getLike())
-    for (auto [axis, low, high] : llvm::zip_equal(axes, op.getStaticLow(), op.getStaticHigh()))
-      axis.lengths = ofValidRows(grow(axis.lengths, low, high, /*sign=*/-1));
-  return add(types, loc, axes);
-}
 
 void PadOp::getCanonicalizationPatterns(RewritePatternSet &patterns, MLIRContext *) {
   patterns.add(makeAmountsStatic).add(mergePads).add(foldIntoToDense);

@@ -1,0 +1,58 @@
+#include "Nests.h"
+
+namespace mlir::jagged {
+
+/// How many items of a line are asked for by the line before it.
+static int64_t getReach(Miss miss) {
+  return miss == Miss::Picks ? int64_t{1} << 60 : miss == Miss::Rows ? 64 : 128;
+}
+
+/// If the part has no such load, nothing comes of this.
+void Lookahead::prefetch(const Part &part, Expr position, Miss miss) const {
+  llvm::SaveAndRestore quiet(emit.isQuiet, true);
+  llvm::SaveAndRestore mode(emit.prefetched, miss);
+  part.at(position, emit.boolean(true));
+}
+
+Lookahead::Lookahead(LinalgEmitter &emit, const Node &line, bool areScattered,
+                     function_ref<Node(int64_t)> lineAt, const LookupQueue *queue)
+    : queue(queue), emit(emit), line(line) {
+  // About the items of one cache line.
+  constexpr int64_t kStride = 8;
+  llvm::SaveAndRestore quiet(emit.isQuiet, true);
+  if (areScattered) {
+    llvm::SaveAndRestore mode(emit.prefetched, Miss::Offsets);
+    lineAt(8);
+    emit.prefetched = Miss::None;
+    for (const Part &part : lineAt(4).parts) {
+      Expr count = part.length.min(getReach(Miss::Items));
+      emit.loop(emit.index(0), (count + (kStride - 1)).when(count > 0, 0), emit.index(kStride),
+                [&](Expr position) { prefetch(part, position.min(count - 1), Miss::Items); });
+    }
+  }
+  // A burst of prefetches is dropped, so these are spread over the loops of the line.
+  for (Miss miss : {Miss::Lookups, Miss::Rows, Miss::Picks}) {
+    if (queue != nullptr && miss == Miss::Lookups)
+      continue;
+    Node next = lineAt(miss == Miss::Lookups ? 2 : 1);
+    // What the loops over this line will not come to.
+    for (auto [own, part] : llvm::zip_equal(line.parts, next.parts))
+      emit.loop(own.length, part.length.min(getReach(miss)), emit.index(1),
+                [&, &part = part](Expr position) { prefetch(part, position, miss); });
+    later.emplace_back(miss, next);
+  }
+}
+
+void Lookahead::step(size_t number, Expr position) const {
+  for (const std::pair<Miss, Node> &entry : later) {
+    Miss miss = entry.first;
+    const Part &own = line.parts[number], &next = entry.second.parts[number];
+    Expr along = position + getReach(miss);
+    emit.ifThen(position < next.length.min(getReach(miss)),
+                [&] { prefetch(next, position, miss); });
+    if (miss != Miss::Picks)
+      emit.ifThen(along < own.length, [&] { prefetch(own, along, miss); });
+  }
+}
+
+} // namespace mlir::jagged
