@@ -1,4 +1,4 @@
-// The stages that the CPU and GPU pipelines share, and the making of pipeline options.
+// The stages that the CPU and GPU pipelines share.
 
 #ifndef JAGGED_PIPELINES_STAGES_H
 #define JAGGED_PIPELINES_STAGES_H

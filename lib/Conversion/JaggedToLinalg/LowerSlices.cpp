@@ -160,24 +160,6 @@ Bounds::Bounds(LinalgEmitter &emit, const IndexItem &slice) {
   step = step.when(emit.afterCheck(step.differs(0)), 1);
 }
 
-Range Bounds::resolve(LinalgEmitter &emit, Expr length) const {
-  Expr zero = emit.index(0);
-  if (!start && !stop && !step)
-    return {zero, length, emit.index(1)};
-  Expr falls = step ? step < 0 : emit.boolean(false);
-  Expr least = emit.index(-1).when(falls, 0), greatest = length + least;
-  auto locate = [&](Expr bound, Expr otherwise) {
-    return bound ? (bound + length).when(bound < 0, bound).clamp(least, greatest) : otherwise;
-  };
-  Expr first = locate(start, greatest.when(falls, least));
-  Expr end = locate(stop, least.when(falls, greatest));
-  Expr distance = (first - end).when(falls, end - first).max(0);
-  if (!step)
-    return {first, distance, emit.index(1)};
-  return {first, ((distance - 1) / (zero - step).when(falls, step) + 1).when(distance > 0, 0),
-          step};
-}
-
 std::optional<Values> sliceStorage(LinalgEmitter &emit, const Indexing &indexing, Value input) {
   ArrayRef<IndexItem> items = indexing.items;
   if (!indexing.isView() ||

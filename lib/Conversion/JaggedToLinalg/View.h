@@ -134,8 +134,9 @@ View mapAxis(LinalgEmitter &emit, const View &view, unsigned axis, ArrayRef<Expr
 View mapInnerAxis(LinalgEmitter &emit, const View &view, unsigned axis, ArrayRef<Expr> sizes,
                   Type elementType, const ItemRule &rule);
 
-/// The sum or the maximum of the lengths of the nodes that lie `steps` axes below `node`.
+/// The sum of the lengths of the nodes that lie `steps` axes below `node`.
 Expr sumLengths(LinalgEmitter &emit, const Node &node, unsigned steps);
+/// The length of the longest row of `axis`.
 Expr emitMaxLength(LinalgEmitter &emit, const View &view, unsigned axis);
 
 /// Visits every row down to `axis`, for the sake of its faults.

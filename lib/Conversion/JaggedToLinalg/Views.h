@@ -6,6 +6,7 @@
 #include "View.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Support/Slices.h"
 
 namespace mlir::jagged {
 
@@ -64,14 +65,12 @@ Aligned align(LinalgEmitter &emit, Value value, unsigned rank, unsigned depth);
 View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, unsigned depth,
               Type elementType, const std::function<Value(ValueRange)> &combine);
 
-/// The positions of a Python slice.
-struct Range {
-  Expr start, count, step;
-};
 /// The parts of a slice as indices, each null if it is left out.
 struct Bounds {
   Bounds(LinalgEmitter &emit, const IndexItem &slice);
-  Range resolve(LinalgEmitter &emit, Expr length) const;
+  Range resolve(LinalgEmitter &emit, Expr length) const {
+    return resolveSlice(emit, start, stop, step, length);
+  }
 
   Expr start, stop, step;
 };

@@ -2,6 +2,8 @@
 
 #include "Constraints.h"
 
+#include "jagged/Support/Slices.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -66,19 +68,10 @@ Expr emitBound(Emitter &emit, OpFoldResult bound) {
 
 /// The length of a Python slice of `size` items.
 Expr emitSliceLength(Emitter &emit, const IndexItem &slice, Expr size) {
-  Expr step = slice.step ? emitBound(emit, slice.step) : emit.index(1), falls = step < 0;
-  Expr least = emit.index(-1).when(falls, 0), greatest = size + least;
-  auto locate = [&](OpFoldResult part, Expr otherwise) {
-    Expr bound = part ? emitBound(emit, part) : Expr();
-    return part ? (bound + size).when(bound < 0, bound).clamp(least, greatest) : otherwise;
-  };
-  Expr first = locate(slice.start, greatest.when(falls, least));
-  Expr end = locate(slice.stop, least.when(falls, greatest));
-  Expr distance = (first - end).when(falls, end - first).max(0);
-  if (slice.hasUnitStep())
-    return distance;
-  Expr stride = (emit.index(0) - step).when(falls, step.max(1));
-  return ((distance - 1) / stride + 1).when(distance > 0, 0);
+  auto read = [&](OpFoldResult part) { return part ? emitBound(emit, part) : Expr(); };
+  Expr start = read(slice.start), stop = read(slice.stop);
+  Expr step = slice.hasUnitStep() ? Expr() : read(slice.step);
+  return resolveSlice(emit, start, stop, step ? step.when(step.differs(0), 1) : step, size).count;
 }
 
 /// An axis of the shape that the arrays of an index broadcast to.
