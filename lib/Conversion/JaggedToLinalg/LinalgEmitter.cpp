@@ -1,6 +1,7 @@
 #include "LinalgEmitter.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
+#include "jagged/Support/CacheLine.h"
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -85,7 +86,7 @@ Value LinalgEmitter::choose(Expr condition, function_ref<Value()> then,
 
 void LinalgEmitter::prefetch(Value list, Span cells) {
   // The hardware follows a longer run by itself.
-  constexpr int64_t kLineBytes = 64, kMostLines = 8;
+  constexpr int64_t kMostLines = 8;
   auto type = cast<ShapedType>(list.getType());
   auto anywhere =
       StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic, ShapedType::kDynamic);

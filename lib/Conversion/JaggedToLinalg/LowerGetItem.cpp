@@ -7,6 +7,7 @@
 #include "Write.h"
 
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
+#include "jagged/Support/CacheLine.h"
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -291,7 +292,6 @@ private:
   /// Memory comes faster in its own order than in that of the picks, if those touch most of it.
   /// Gives how many items to ask for with each pick from `node`, or null if it is no stored line.
   Expr getSweepStep(const Node &node) const {
-    constexpr int64_t kLineBytes = 64;
     if (emit.form != LoopForm::Rows || node.rank != 1 || !node.parts.front().stored ||
         node.parts.front().stored->start.size() != 1)
       return {};

@@ -6,10 +6,9 @@
 #include "Sweeps.h"
 
 #include "jagged/Conversion/RunLoop.h"
+#include "jagged/Support/CacheLine.h"
 
 namespace mlir::jagged {
-
-inline constexpr int64_t kLineBytes = 64;
 
 void prefetchLine(Emitter &emit, Expr address);
 /// For memory that is read in order. The hardware alone would start anew at each page.
