@@ -19,6 +19,8 @@ public:
 
   bool isPacked() const;
   bool isScattered() const;
+  /// Whether it is one copy along one axis, with no fill if the runs are packed.
+  bool isPlain() const;
   /// Whether the runs along the last axis of the loop differ only in places that step evenly.
   bool isRegular() const;
   Type getElementType() const { return line.getType().getElementType(); }

@@ -56,6 +56,10 @@ bool RunLoop::isPacked() const { return loop->hasAttr(kPackedRunsTag); }
 
 bool RunLoop::isScattered() const { return loop->hasAttr(kScatteredTag); }
 
+bool RunLoop::isPlain() const {
+  return loop.getRank() == 1 && copies.size() == 1 && !(fill && isPacked());
+}
+
 bool RunLoop::isRegular() const {
   DenseSet<Value> stepping = {loop.getInductionVars().back()};
   auto steps = [&](Value value) { return stepping.contains(value); };

@@ -31,15 +31,10 @@ public:
         });
   }
 
-  /// Whether what has been written needs few registers: one copy along one axis, and no fill
-  /// beside a search.
-  bool isPlain = false;
-
 private:
   /// Writes the cells of `run` in `[begin, end)`, and gives the cell to go on from.
   Expr writePiece(Expr run, Expr begin, Expr end) {
     Run found = read(emit.delinearize(run, counts));
-    isPlain = counts.size() == 1 && found.segments.size() == 1 && !(fill && loop.isPacked());
     for (const Segment &segment : found.segments) {
       Expr low = segment.at.max(begin), high = (segment.at + segment.length).min(end);
       emit.ifThen((high - low).equals(lanes),
@@ -107,16 +102,14 @@ private:
 
 void scheduleRuns(Emitter &emit, const RunLoop &loop) {
   Expr vectors = loop.emitCellCount(emit).ceilDiv(kVectorBytes / loop.getElementBytes());
-  bool isPlain = false;
   // A grid can cover 8 TiB so, and a loop over it would cost the registers of a quarter of the
   // threads.
   gpu::LaunchOp launch = emitLaunch(emit, vectors.ceilDiv(kBlockThreads), [&](Thread &thread) {
-    RunKernel kernel(emit, loop);
-    kernel.writeVector(thread.block * kBlockThreads + thread.number);
-    isPlain = kernel.isPlain;
+    RunKernel(emit, loop).writeVector(thread.block * kBlockThreads + thread.number);
   });
   if (launch)
-    launch->setDiscardableAttr(kResidentBlocksAttrName, emit.builder.getIndexAttr(isPlain ? 8 : 5));
+    launch->setDiscardableAttr(kResidentBlocksAttrName,
+                               emit.builder.getIndexAttr(loop.isPlain() ? 8 : 5));
 }
 
 } // namespace mlir::jagged
