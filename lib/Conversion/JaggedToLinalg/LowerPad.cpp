@@ -133,6 +133,13 @@ View pad(LinalgEmitter &emit, View view, const Axes &axes, const Padding &paddin
          const Filler &filler) {
   auto padded = llvm::filter_to_vector(llvm::seq(view.getRank()),
                                        [&](unsigned axis) { return !padding.leavesAlone(axis); });
+  // A later axis pads the fills of earlier ones, which triples the parts. Dense axes can go first.
+  constexpr size_t kMostOutermostFirst = 4;
+  if (padding.mode == PadMode::Constant && padded.size() > kMostOutermostFirst) {
+    auto *dense = llvm::upper_bound(padded, axes.getDepth());
+    std::reverse(dense, padded.end());
+    std::rotate(padded.begin(), dense, padded.end());
+  }
   for (unsigned axis : padded) {
     Sides sides = {emit, axis, padding.low[axis], padding.high[axis], padding.mode};
     bool isJagged = axes[axis].isJagged, fills = padding.mode == PadMode::Constant;
