@@ -110,7 +110,12 @@ Values lower(LinalgEmitter &emit, LengthsOp op, Storage<LengthsOp> operands) {
   View rows = viewRows(emit, op.getInput(), operands.getInput());
   Type type = op.getType().getElementType();
   return {emit.generate(rows.sizes[0], type, [&](ArrayRef<Expr> at) {
-    return descendWithin(emit, rows.root(), at[0], rows.sizes[0]).length.to(type);
+    Expr length = descendWithin(emit, rows.root(), at[0], rows.sizes[0]).length;
+    // A row that is never stored has met no offsets that would have bounded it.
+    if (unsigned bits = type.getIntOrFloatBitWidth(); bits < 64 && isFused(op.getInput()))
+      emit.checkData(length <= llvm::maxIntN(bits), Fault::OffsetOverflow, 1, at[0],
+                     emit.index(bits));
+    return length.to(type);
   })};
 }
 
