@@ -105,7 +105,10 @@ class _Operands:
             )
         lead = min(self._tensors, key=lambda x: not isinstance(x, TracedJagged))
         library: Library = lead._library
-        return trace_result(self._trace, value, dtype, library, False)
+        traced = trace_result(self._trace, value, dtype, library, False)
+        sources = [x._shape_sources for x in self._tensors if x.ndim]
+        traced._shape_sources = frozenset().union(*sources)
+        return traced
 
 
 def _share_rows(operands: list[Any]) -> tuple[tuple[int, ...], list[Any]]:

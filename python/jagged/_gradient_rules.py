@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from . import _layouts
-from ._elementwise import apply, astype, where
+from ._elementwise import apply, astype, promote, where
 from ._indexing import getitem, getitem_grad
 from ._keyed import KeyedJaggedTensor
 from ._keyed_ops import count_up
+from ._layouts import depth_of
 from ._ops import from_dense, pad, pad_grad, to_dense
-from ._pooling import by_sample, embed, embed_by_key, embed_grad, reduce, sum_axis
+from ._pooling import by_sample, embed, embed_by_key, embed_grad, reduce
 from ._structure import concat, flatten, regroup
 from ._tensor import TracedJagged, trace_tensor
 from ._types import PadMode
+from ._unbroadcast import sum_like
 
 # A rule takes the upstream `g`, the result `y` and the op's own arguments. It lists the arguments
 # that have a gradient, each with a function that makes it, since few of them are ever needed.
@@ -32,10 +34,6 @@ def _rule(*ops: Any) -> Callable[[Rule], Rule]:
         return rule
 
     return register
-
-
-def _depth(x: Any) -> int:
-    return len(x._facts()[0]) if isinstance(x, TracedJagged) else 0
 
 
 def _on_values(g: Any, x: Any) -> Any:
@@ -99,12 +97,12 @@ def _from_dense(g: Any, _: Any, dense: Any, lengths: Any = None, **options: Any)
 
 @_rule(pad)
 def _pad(g: Any, _: Any, a: Any, pads: Any, *, mode: PadMode = "constant", **__: Any) -> Gradients:
-    return [(a, lambda: pad_grad(g, pads, mode=mode, like=a if _depth(a) else None))]
+    return [(a, lambda: pad_grad(g, pads, mode=mode, like=a if depth_of(a) else None))]
 
 
 @_rule(getitem)
 def _getitem(g: Any, _: Any, a: Any, index: Any, **__: Any) -> Gradients:
-    return [(a, lambda: getitem_grad(g, a if _depth(a) else a.shape, index))]
+    return [(a, lambda: getitem_grad(g, a if depth_of(a) else a.shape, index))]
 
 
 @_rule(getitem_grad)
@@ -130,12 +128,12 @@ def _concat(g: Any, y: Any, xs: Any, axis: int = 0, **_: Any) -> Gradients:
     parts: list[Any] = [trace_tensor(y._trace, x) for x in xs]
 
     def make(number: int) -> Any:
-        if 1 < axis <= _depth(y):
+        if 1 < axis <= depth_of(y):
             raise TypeError("concat has no gradient on a jagged axis after the first")
-        sizes = [x.lengths if axis == 1 and _depth(x) else x.shape[axis] for x in parts]
+        sizes = [x.lengths if axis == 1 and depth_of(x) else x.shape[axis] for x in parts]
         start = sum(sizes[:number])
         own = g[(slice(None),) * axis + (slice(start, start + sizes[number]),)]
-        is_dense = _depth(own) and not _depth(parts[number])
+        is_dense = depth_of(own) and not depth_of(parts[number])
         return to_dense(own, shape=parts[number].shape) if is_dense else own
 
     return [(x, functools.partial(make, number)) for number, x in enumerate(xs)]
@@ -169,41 +167,11 @@ def _embed_by_key(g: Any, _: Any, arrays: Any, choices: Any, keyed_parts: Any) -
     return [(arrays[number], functools.partial(getitem, whole, span)) for number, span in pairs]
 
 
-def _sum_like(g: Any, x: Any) -> Any:
-    """Sums `g` over the axes along which `x` was broadcast to it, and gives it the dtype of `x`."""
-    if _depth(x):
-        while _depth(g) > _depth(x):
-            g = reduce(g)
-        ones = [axis for axis in range(_depth(x) + 1, x.ndim) if x._trace.is_one(x, axis)]
-        values = g.values if ones or g.ndim > x.ndim else None
-        if values is not None:
-            g = g.with_values(_sum_dense(values, x.ndim - _depth(x), [a - _depth(x) for a in ones]))
-    else:
-        ones = [axis for axis in range(x.ndim) if x._trace.is_one(x, axis)]
-        depth, rank = _depth(g), g.ndim
-        for _ in range(depth):
-            g = reduce(g)
-        if depth and x.ndim == rank:
-            g = g[(slice(None),) + (None,) * depth]
-        for _ in range(0 if depth else rank - x.ndim):
-            g = sum_axis(g, 0)
-        g = _sum_dense(g, x.ndim, ones)
-    return g if g.dtype == x.dtype else astype(g, x.dtype)
-
-
-def _sum_dense(g: Any, rank: int, ones: list[int]) -> Any:
-    while g.ndim > rank:
-        g = sum_axis(g, g.ndim - 1)
-    for axis in ones:
-        g = sum_axis(g, axis)[(slice(None),) * axis + (None,)]
-    return g
-
-
 @_rule(reduce)
 def _reduce(g: Any, y: Any, x: Any, kind: str = "sum", weights: Any = None) -> Gradients:
     x_given, x = x, trace_tensor(y._trace, x)
     factors = weights if weights is None else trace_tensor(y._trace, weights)
-    if factors is not None and not _depth(factors):
+    if factors is not None and not depth_of(factors):
         factors = x.with_values(factors)
 
     def of_terms() -> Any:
@@ -211,25 +179,28 @@ def _reduce(g: Any, y: Any, x: Any, kind: str = "sum", weights: Any = None) -> G
         rows, own, best = x, g, y
         terms = x if factors is None else x * factors
         groups = []
-        while _depth(rows) > 1:
+        while depth_of(rows) > 1:
             groups.append(rows.lengths)
             rows, own, best, terms = map(flatten, (rows, own, best, terms))
+        # A narrow float cannot count the items of a long row.
+        counts = promote(g.dtype, np.dtype(np.float32))
         if kind == "mean":
-            own = own / rows.lengths.astype(own.dtype)[(slice(None),) + (None,) * (own.ndim - 1)]
+            own = own / rows.lengths.astype(counts)[(slice(None),) + (None,) * (own.ndim - 1)]
         takes = True if kind in ("sum", "mean") else terms == best
         if takes is not True:
-            own = own / reduce(astype(takes, own.dtype))
+            own = own / reduce(astype(takes, counts))
+        own = own if own.dtype == g.dtype else astype(own, g.dtype)
         spread = where(takes, own, where(True, 0, rows))
         for lengths in reversed(groups):
             spread = regroup(spread, lengths)
         return spread
 
     def of_weights() -> Any:
-        own = _sum_like(of_terms() * x, factors)
-        return own if _depth(weights) else _on_values(own, factors)
+        own = sum_like(of_terms() * x, factors, x)
+        return own if depth_of(weights) else _on_values(own, factors)
 
     def of_items() -> Any:
-        return _sum_like(of_terms() if factors is None else of_terms() * factors, x)
+        return sum_like(of_terms() if factors is None else of_terms() * factors, x, x)
 
     return [(x_given, of_items), (weights, of_weights)]
 
@@ -281,17 +252,17 @@ for _name in ("floor", "ceil", "trunc", "rint", "sign", "floor_divide"):
 @_rule(apply)
 def _apply(g: Any, y: Any, ufunc: np.ufunc, *operands: Any) -> Gradients:
     def make(derivative: Callable[..., Any], operand: Any) -> Callable[[], Any]:
-        return lambda: _sum_like(derivative(g, y, *operands), operand)
+        return lambda: sum_like(derivative(g, y, *operands), operand, y)
 
     pairs = zip(_DERIVATIVES[ufunc.__name__], operands, strict=False)
     return [(operand, make(derivative, operand)) for derivative, operand in pairs]
 
 
 @_rule(where)
-def _where(g: Any, _: Any, condition: Any, x: Any, y: Any) -> Gradients:
+def _where(g: Any, result: Any, condition: Any, x: Any, y: Any) -> Gradients:
     return [
-        (x, lambda: _sum_like(where(condition, g, 0), x)),
-        (y, lambda: _sum_like(where(condition, 0, g), y)),
+        (x, lambda: sum_like(where(condition, g, 0), x, result)),
+        (y, lambda: sum_like(where(condition, 0, g), y, result)),
     ]
 
 

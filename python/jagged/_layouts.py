@@ -50,6 +50,11 @@ def is_sequence(item: Any) -> bool:
     return isinstance(item, list | tuple | range) or getattr(item, "ndim", 0) > 0
 
 
+def depth_of(x: Any) -> int:
+    """The number of jagged axes of a traced value."""
+    return len(x._facts()[0]) if isinstance(x, TracedJagged) else 0
+
+
 def as_levels(lists: Any) -> list[Any]:
     """One array for each jagged axis, from one array or a list of them."""
     if isinstance(lists, list | tuple) and lists:
@@ -164,7 +169,7 @@ def max_length(x: Any) -> Any:
 def _with_values(trace: Trace, x: Any, values: Any) -> TracedJagged:
     x = trace_jagged(trace, x)
     layout = trace.add_op("jagged.layout", [x._value])
-    return _pack(trace, trace.array(values), layout, len(x._facts()[0]))
+    return _pack(trace, trace.array(values), layout, depth_of(x))
 
 
 @taped

@@ -124,6 +124,8 @@ class TracedTensor(Operators, TracedValue):
         self._library = library
         # The compiler may return an argument's memory for any result. If not this, it is copied.
         self._may_share = may_share
+        # The values whose shapes broadcast to this one's. Tensors that agree in it have one shape.
+        self._shape_sources = frozenset([value])
 
     @property
     @observed

@@ -105,3 +105,41 @@ def test_unpad_and_repad_are_each_other_s_gradient():
 def test_integers_have_no_gradient():
     with pytest.raises(TypeError, match="floats"):
         jagged.vjp(jagged.to_dense)(np.ones((1, 1)), jagged.from_list([[1]]))
+
+
+def test_an_operand_that_is_computed_may_be_stretched():
+    def shared(x, w):
+        doubled = w * 2
+        return x * doubled, doubled
+
+    x = jagged.from_list([[1.0], [2.0, 3.0]])
+    pullback, ones = jagged.vjp(shared, 1), x * 0 + 1
+    assert pullback((ones, np.ones(1)), x, np.ones(1)).tolist() == [14]
+    assert pullback((ones, np.ones(2)), x, np.ones(2)).tolist() == [4, 12]
+
+    first_items = jagged.vjp(lambda x, a, width: jagged.to_dense(x, width) * a)
+    for columns, width, expected in [(4, 1, [4, 4, 0]), (4, 4, [1, 1, 1]), (0, 1, [0, 0, 0])]:
+        a = np.ones((2, columns))
+        assert first_items(a, x, a, width).values.tolist() == expected
+
+
+@pytest.mark.parametrize("prepare", [lambda a: a, lambda a: +a], ids=["argument", "computed"])
+def test_a_dense_operand_may_lie_on_a_jagged_axis(prepare):
+    x = jagged.from_list([[1.0, 2.0], [3.0, 4.0]])
+    pullback = jagged.vjp(lambda a, x: x * prepare(a))
+    assert pullback(x, np.ones((2, 2)), x).tolist() == [[1, 4], [9, 16]]
+    assert pullback(x, np.ones((2, 1)), x).tolist() == [[5], [25]]
+
+
+def test_the_mean_of_more_items_than_a_half_can_count():
+    x = jagged.from_lengths(np.ones(2**16, np.float16), [2**16])
+    gradient = jagged.vjp(lambda x: jagged.reduce(x, "mean"))(np.array([2**10], np.float16), x)
+    assert set(gradient.values.tolist()) == {2**-6}
+
+
+@pytest.mark.cpu_only
+def test_operands_that_lie_on_a_second_jagged_axis():
+    x = jagged.from_list([[[1.0, 2.0]], [[3.0, 4.0]]])
+    pullback = jagged.vjp(lambda a, x: x * +a)
+    assert pullback(x, np.ones((2, 1, 2)), x).tolist() == [[[1, 4]], [[9, 16]]]
+    assert pullback(x, jagged.from_lengths(np.ones((2, 1)), [1, 1]), x).to_list() == [[[5]], [[25]]]

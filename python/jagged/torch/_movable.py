@@ -13,7 +13,9 @@ class Movable:
         raise NotImplementedError
 
     def to(self, device: Any = None, dtype: Any = None, non_blocking: bool = False) -> Self:
-        """As a tensor's: it takes a device, a dtype for the values, or both."""
+        """As a tensor's: it takes a device, a dtype for the values, both, or a tensor with both."""
+        if isinstance(device, torch.Tensor):
+            device, dtype = device.device, device.dtype
         if isinstance(device, torch.dtype):
             device, dtype = None, device
 

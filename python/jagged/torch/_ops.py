@@ -65,8 +65,18 @@ def _size(size: Any) -> Any:
 
 
 def _operand(operand: Any, like: Any) -> Any:
-    """Unlike a Python number, a scalar of NumPy's has a say in the dtype of the result."""
-    return as_tensor(np.asarray(operand) if isinstance(operand, np.generic) else operand, like)
+    """Unlike a Python number, a list or a scalar of NumPy's has a say in the result's dtype."""
+    tensor = as_tensor(np.asarray(operand) if isinstance(operand, np.generic) else operand, like)
+    if isinstance(operand, (list, tuple)) and (tensor.is_floating_point() or tensor.is_complex()):
+        # PyTorch would round it to its default dtype.
+        exact = torch.promote_types(tensor.dtype, torch.float64)
+        return torch.tensor(operand, dtype=exact, device=tensor.device)
+    return tensor
+
+
+def _operands(*operands: Any) -> list[Any]:
+    tensors = [x for x in operands if isinstance(x, (_tensor.JaggedTensor, torch.Tensor))]
+    return [_operand(operand, tensors[0] if tensors else None) for operand in operands]
 
 
 def _fill(fill: Any) -> Any:
@@ -288,7 +298,7 @@ def embed_grad(upstream: Any, rows: Any, ids: Any, *, sparse: bool = False) -> A
 
 @public
 def reduce(x: Any, kind: str = "sum", weights: Any = None) -> Any:
-    return _reduce(x, kind, as_tensor(weights, x, torch.float32))
+    return _reduce(x, kind, _operand(weights, x))
 
 
 @public
@@ -298,14 +308,14 @@ def remap(x: Any, table: Any) -> Any:
 
 @public
 def where(condition: Any, x: Any, y: Any) -> Any:
-    return _where(as_tensor(condition), _operand(x, condition), _operand(y, condition))
+    return _where(*_operands(condition, x, y))
 
 
 def apply(ufunc: str, *operands: Any) -> Any:
     """The NumPy ufunc of that name, such as "exp" or "maximum", on jagged and dense tensors."""
     if ufunc == "power" and len(operands) == 2 and _views.is_certain(operands[1], 2):
         return _apply("square", operands[0])
-    return _apply(ufunc, *[_operand(operand, operands[0]) for operand in operands])
+    return _apply(ufunc, *_operands(*operands))
 
 
 def astype(x: Any, dtype: Any) -> Any:

@@ -36,7 +36,9 @@ def borrow(x: Any) -> JaggedTensor:
     values, (offsets,) = x.values, x.nested_offsets
     places = values.data_ptr(), values.shape, values.stride(), offsets.data_ptr(), offsets.shape
     if x._borrowed[0] != (stamp := (places, values.dtype, offsets.dtype, offsets.stride())):
-        x._borrowed = stamp, join(values.detach(), [offsets.detach()], x._levels)
+        # Values that PyTorch conjugates or negates lazily are copied, and a copy would go stale.
+        is_copy = values.is_conj() or values.is_neg()
+        x._borrowed = None if is_copy else stamp, join(values.detach(), [offsets], x._levels)
     return x._borrowed[1]  # type: ignore[no-any-return]
 
 

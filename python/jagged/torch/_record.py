@@ -8,6 +8,7 @@ import numpy as np
 from .._arrays import to_host
 from .._elements import INT64, to_dtype
 from .._keyed import KeyedJaggedTensor
+from .._layouts import depth_of
 from .._table import Lookup
 from .._tensor import JaggedTensor, TracedJagged, trace_result
 from .._tracing import (
@@ -56,6 +57,9 @@ class _Recorder:
         else:
             is_real = isinstance(value, TracedNumber) and isinstance(value.feed([]), float)
             variable = Variable("real" if is_real else "integer")
+            if isinstance(value, TracedNumber):
+                # Only its type counts here, and it may yet be a divisor.
+                value.feed = lambda _: 1.0 if is_real else 1
         self._seen[id(value)] = value, {"v": len(self._variables)}
         self._variables.append(variable)
         return len(self._variables) - 1
@@ -121,8 +125,7 @@ class _Recorder:
             self._origins.setdefault(id(tensor), origin)
 
     def _origin_of(self, value: Any) -> Origin:
-        depth = len(value._facts()[0]) if isinstance(value, TracedJagged) else 0
-        return self._origins.get(id(value), [None] * (1 + depth))
+        return self._origins.get(id(value), [None] * (1 + depth_of(value)))
 
     def finish(self, result: Any, is_window: bool) -> Plan:
         leaves = [

@@ -105,6 +105,9 @@ class Forward:
 
     def __call__(self, tensors: list[Any], integers: Any, reals: Any) -> list[Any]:
         outputs: list[Any]
+        if self.recipe.is_window:
+            # The program must view the very memory in which its window is then looked for.
+            tensors = [tensors[0].resolve_conj().resolve_neg(), *tensors[1:]]
         outputs, _ = self._program(*self.recipe.bind(tensors, integers, reals, _to_argument))
         if self.recipe.is_window:
             outputs[0] = _locate(outputs[0], tensors[0])

@@ -82,7 +82,8 @@ def view_as_dense(x: Any, width: Any, keep: str, copy: bool | None) -> Any:
     sizes = [counts[0]]
     for level, facts in enumerate(x._levels.split("x")):
         if facts[1:-1].isdigit():
-            sizes.append(int(facts[1:-1]))
+            # With no rows, the longest has no items.
+            sizes.append(0 if guard_or_false(counts[level] == 0) else int(facts[1:-1]))
         elif "uniform" in facts:
             sizes.append(counts[level + 1] // torch.sym_max(counts[level], 1))
         else:

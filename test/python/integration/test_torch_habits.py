@@ -56,6 +56,7 @@ def test_moving_and_copying():
     assert x.requires_grad
     assert not x.detach().requires_grad
     assert x.to(torch.bfloat16).dtype == torch.bfloat16
+    assert x.to(torch.zeros(1)).dtype == torch.float32
     assert x.clone().values.data_ptr() != x.values.data_ptr()
     keyed = jt.KeyedJaggedTensor(["a", "b"], x.values, x.lengths, x.values * 2)
     assert as_lists(keyed.detach()) == as_lists(keyed)
@@ -121,3 +122,37 @@ def test_the_plain_package_breaks_the_graph():
     assert results[0] == results[1]
     with pytest.raises(torch._dynamo.exc.Unsupported, match=r"jit of jagged\.torch"):
         compile_whole(lambda a: jagged.pad(a, [(1, 1)]))(values)
+
+
+def test_a_list_of_floats_is_not_rounded():
+    x, factors = jt.from_lengths(torch.ones(2, dtype=torch.float64), [1, 1]), [0.1, 0.2]
+    for function in (
+        lambda x: (factors * x).values,
+        lambda x: jt.where(x > 0, factors, x).values,
+        lambda x: jt.reduce(x, weights=factors),
+    ):
+        assert function(x).tolist() == factors
+    assert compile_whole(lambda x: (x * factors).values, "eager")(x).tolist() == factors
+
+
+def test_values_that_are_conjugated_lazily():
+    values = torch.tensor([1j, 2j])
+    x = jt.from_lengths(values.conj(), [1, 1])
+    jt.to_dense(x)
+    values *= 2
+    assert (jt.to_dense(x).tolist(), x[1].tolist()) == ([[-2j], [-4j]], [-4j])
+
+
+def test_arguments_may_be_named_in_any_order():
+    x, window = jt.from_list([[1], [2, 3]]), jt.from_offsets(torch.tensor([9, 4, 5, 6]), [1, 2, 4])
+    choose = jt.jit(lambda a, b: jagged.where(y=a, x=b, condition=b > 1))
+    assert choose(window, x).to_list() == [[4], [2, 3]]
+
+
+def test_a_jitted_function_divides_by_a_number_that_it_computes():
+    assert jt.jit(lambda x, a, b: jt.to_dense(x, a // (b - 1)))(draw(), 4, 3).shape == (4, 2)
+
+
+def test_no_rows_have_no_width_whatever_is_assumed():
+    x = jt.from_lengths(torch.zeros(0), []).assume(length=3)
+    assert jt.to_dense(x).shape == jagged.to_dense(x).shape == (0, 0)
