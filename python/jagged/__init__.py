@@ -11,12 +11,14 @@ from ._layouts import from_lengths, from_offsets, from_row_ids
 from ._lists import from_list
 from ._ops import from_dense, pad, pad_grad, to_dense
 from ._pooling import embed, embed_grad, reduce
+from ._profile import profile
 from ._ragged import from_awkward, from_tensorflow, to_awkward, to_tensorflow
 from ._remap import remap
-from ._settings import check, checks, profile, release_memory
+from ._settings import check, checks, release_memory
 from ._sorted_table import SortedTable
+from ._stateless_table import StatelessTable
 from ._structure import concat, flatten, mask, positions, regroup
-from ._table import StatelessTable, TableStatistics
+from ._table import TableStatistics
 from ._table_files import load_table
 from ._tensor import JaggedTensor
 from ._vjp import vjp

@@ -80,13 +80,6 @@ def _aligned(array: Array, alignment: int) -> Array:
     return copy
 
 
-def to_device_of(array: Array, like: Any) -> Array:
-    """The host `array` as the package's own array where `like` is: on a GPU, that is a copy."""
-    _, library = to_numpy(like)
-    placed: Any = library.upload(array) if isinstance(library, DeviceLibrary) else array
-    return placed  # type: ignore[no-any-return]
-
-
 def to_host(array: Any) -> Array:
     """Any array as a NumPy array. From a GPU that is a copy, and a host read."""
     return np.asarray(to_numpy(array)[0])

@@ -13,30 +13,16 @@ from ._arrays import from_numpy, to_host, to_numpy
 from ._devices import DeviceLibrary
 from ._dynamo import breaks_graph
 from ._elements import INT64, Array, DType, require_integers
+from ._interrupts import uninterrupted
 from ._keyed import KeyedJaggedTensor
+from ._lookup import Replicas, device_of, move
 from ._program import compiled
 from ._remap import remap
 from ._settings import target
-from ._table import (
-    Replicas,
-    Table,
-    TableStatistics,
-    at_once,
-    bounded,
-    describe,
-    device_of,
-    draw,
-    move,
-    one_of,
-    own_copy,
-    read_state,
-    read_statistics,
-    refuse_unused,
-    take_ids,
-    uninterrupted,
-)
+from ._table import Table, TableStatistics, describe, read_statistics
+from ._table_input import bounded, draw, one_of, own_copy, read_state, refuse_unused, take_ids
 from ._tensor import JaggedTensor, trace_tensor
-from ._tracing import Trace, TracedArray, TracedSize
+from ._tracing import Trace, TracedArray, TracedSize, at_once
 from ._types import Dense, Held
 
 _IDS, _EXPIRY, _BUCKETS = "_hash_zch_identities", "_hash_zch_metadata", "_hash_zch_bucket"

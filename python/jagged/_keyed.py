@@ -1,6 +1,5 @@
 """The rows of several named features in one tensor, as TorchRec's `KeyedJaggedTensor` has them."""
 
-import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, Generic, Self, overload
 
@@ -11,7 +10,7 @@ from ._arrays import Portable
 from ._composite import Composite
 from ._dynamo import breaks_graph
 from ._elements import Array, to_index
-from ._keyed_parts import Parts, read_keys, read_parts
+from ._keyed_parts import Parts, read_keys, read_parts, read_split
 from ._layouts import as_array
 from ._printing import show_keyed
 from ._tensor import JaggedTensor, RowsIndex, TracedJagged, to_picklable
@@ -212,9 +211,7 @@ class KeyedJaggedTensor(Composite, Generic[Held]):
     def split(self, counts: Iterable[int]) -> list[Self]:
         """Views of consecutive groups of keys, which have the sizes `counts`."""
         sizes = [to_index(count, "a count of keys") for count in counts]
-        if min(sizes, default=0) < 0 or sum(sizes) != len(self._keys):
-            raise ValueError(f"cannot split {len(self._keys)} keys into groups of {sizes}")
-        return _keyed_ops.split((tuple(itertools.accumulate(sizes, initial=0)),), self)  # type: ignore[no-any-return]
+        return _keyed_ops.split((tuple(read_split(sizes, len(self._keys))),), self)  # type: ignore[no-any-return]
 
     @staticmethod
     @breaks_graph

@@ -33,6 +33,13 @@ def read_keys(keys: Iterable[str]) -> tuple[str, ...]:
     return names
 
 
+def read_split(sizes: list[int], keys: int) -> list[int]:
+    """The first key of each group, and then the number of keys."""
+    if min([0, *sizes]) < 0 or sum(sizes) != keys:
+        raise ValueError(f"cannot split {keys} keys into groups of {sizes}")
+    return [sum(sizes[:count]) for count in range(len(sizes) + 1)]
+
+
 @observed
 def read_parts(
     keys: tuple[str, ...], values: Any, lengths: Any, weights: Any, ranks: Any, inverse: Any
@@ -43,10 +50,10 @@ def read_parts(
     weighted = None if weights is None else rows.with_values(weights)
     if weighted is not None and weighted.ndim != 2:
         raise ValueError(f"weights must have 1 axis, but they have {weighted.ndim - 1}")
-    names, named = (tuple(inverse[0]), inverse[1]) if _is_named(inverse) else (keys, None)
-    ranks, inverse = _read_ranks(ranks, len(keys)), _read_inverse(inverse, keys, rows._library)
+    names, named = (tuple(inverse[0]), inverse[1]) if is_named(inverse) else (keys, None)
+    ranks, inverse = read_ranks(ranks, len(keys)), read_inverse(inverse, keys, rows._library)
     if (trace := active_trace.get()) is None:
-        _check_batch(keys, len(rows), ranks, inverse)
+        check_batch(keys, len(rows), ranks, inverse)
         stride: Any = len(rows) // max(len(keys), 1)
     else:
         given = inverse if names == keys else as_array(named)
@@ -62,7 +69,7 @@ def _divide_rows(trace: Trace, rows: Any, keys: int) -> TracedSize:
     return TracedSize(trace, trace.add_op("arith.divui", operands))
 
 
-def _read_ranks(table: Any, keys: int) -> Ranks | None:
+def read_ranks(table: Any, keys: int) -> Ranks | None:
     what = "stride_per_key_per_rank"
     rows = table.tolist() if hasattr(table, "tolist") else table
     if isinstance(rows, Traced):
@@ -79,16 +86,16 @@ def _read_ranks(table: Any, keys: int) -> Ranks | None:
     )
 
 
-def _is_named(inverse: Any) -> bool:
+def is_named(inverse: Any) -> bool:
     """Whether it is TorchRec's pair of the names of the rows, and the rows."""
     names = inverse[0] if isinstance(inverse, tuple | list) and len(inverse) == 2 else None
     return isinstance(names, tuple | list) and any(isinstance(name, str) for name in names)
 
 
-def _read_inverse(inverse: Any, keys: tuple[str, ...], library: Any) -> Any:
+def read_inverse(inverse: Any, keys: tuple[str, ...], library: Any) -> Any:
     if inverse is None:
         return None
-    names, inverse = inverse if _is_named(inverse) else (keys, inverse)
+    names, inverse = inverse if is_named(inverse) else (keys, inverse)
     inverse = as_array(inverse)
     array = inverse if isinstance(inverse, TracedArray) else to_numpy(inverse)[0]
     require_integers(array.dtype, "inverse_indices")
@@ -103,7 +110,7 @@ def _read_inverse(inverse: Any, keys: tuple[str, ...], library: Any) -> Any:
     return from_numpy(inverse, library) if is_listed else inverse
 
 
-def _find_rows(names: Sequence[str], keys: tuple[str, ...]) -> list[int]:
+def find_named_rows(names: Sequence[str], keys: tuple[str, ...]) -> list[int]:
     places = {name: place for place, name in enumerate(names)}
     if missing := [key for key in keys if key not in places]:
         raise ValueError(f"inverse_indices has no row for {missing[0]!r}, only for {list(names)}")
@@ -116,7 +123,7 @@ def _check_names(names: Sequence[str], rows: int) -> None:
 
 
 def _match_by_name(inverse: Any, names: Sequence[str], keys: tuple[str, ...]) -> Any:
-    order = _find_rows(names, keys)
+    order = find_named_rows(names, keys)
     if not isinstance(inverse, Traced):
         _check_names(names, len(to_numpy(inverse)[0]))
     return (
@@ -137,11 +144,11 @@ def _check_call(
         inverse = to_numpy(inverse)[0]
         _check_names(names, len(inverse))
         is_on_host = isinstance(inverse, np.ndarray)
-        inverse = inverse[_find_rows(names, keys)] if is_on_host else None
-    _check_batch(keys, rows, _read_ranks(ranks, len(keys)), inverse)
+        inverse = inverse[find_named_rows(names, keys)] if is_on_host else None
+    check_batch(keys, rows, read_ranks(ranks, len(keys)), inverse)
 
 
-def _check_batch(keys: tuple[str, ...], rows: int, ranks: Ranks | None, inverse: Any) -> None:
+def check_batch(keys: tuple[str, ...], rows: int, ranks: Ranks | None, inverse: Any) -> None:
     if ranks is None:
         strides = [rows // max(len(keys), 1)] * len(keys)
         if sum(strides) != rows:

@@ -1,6 +1,5 @@
 """The constructors, and the ops on row structure."""
 
-import contextvars
 from collections.abc import Sequence
 from typing import Any, overload
 
@@ -11,9 +10,19 @@ from ._dynamo import breaks_graph
 from ._elements import INT64, INT64_MAX, Array, require_integers, to_index
 from ._nesting import MOST_AXES, require_shallow
 from ._program import compiled
-from ._settings import checks_enabled
+from ._settings import checks
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged
-from ._tracing import Trace, Traced, TracedArray, TracedNumber, TracedSize, active_trace, taped
+from ._tracing import (
+    Trace,
+    Traced,
+    TracedArray,
+    TracedNumber,
+    TracedSize,
+    active_trace,
+    at_once,
+    segments,
+    taped,
+)
 from ._types import Dense, Foreign, HostLike, Size
 
 MOST_LEVELS = MOST_AXES - 1
@@ -89,10 +98,10 @@ def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: li
     values = trace.array(values)
     operands = trace_levels(trace, levels, kind.replace("_", " "))
     operands += [trace.size(count, "rows") for count in rows]
-    segments = {"operandSegmentSizes": f"array<i32: {len(levels)}, {len(rows)}>"}
-    layout = trace.add_op(
-        f"jagged.from_{kind}", operands, **(segments if kind == "row_ids" else {})
+    groups = (
+        segments([operands[: len(levels)], operands[len(levels) :]]) if kind == "row_ids" else {}
     )
+    layout = trace.add_op(f"jagged.from_{kind}", operands, **groups)
     x = _pack(trace, values, layout, len(levels))
     # An `assume` of nothing new checks every row.
     return x._derive(trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False), x._may_share)
@@ -194,10 +203,8 @@ def compact(x: Any) -> Any:
 
 def compact_eagerly(x: JaggedTensor) -> Any:
     """Checked, and at once even while a function is traced."""
-    context = contextvars.copy_context()
-    context.run(active_trace.set, None)
-    context.run(checks_enabled.set, True)
-    return context.run(compact, x)
+    with checks(True):
+        return at_once(compact, x)
 
 
 def packed_on_host(x: JaggedTensor) -> list[Array]:

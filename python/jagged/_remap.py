@@ -8,11 +8,12 @@ from ._elements import INT64, Array, require_integers
 from ._keyed import KeyedJaggedTensor
 from ._keyed_ops import choose_by_key, pack, require_ids, trace_keyed, unpack
 from ._lists import as_ids
+from ._lookup import Lookup, device_of, has_array
 from ._placement import find_library
 from ._program import compiled
-from ._table import Lookup, StatelessTable, device_of
+from ._stateless_table import StatelessTable
 from ._tensor import JaggedTensor, trace_tensor
-from ._tracing import Trace, array_attribute
+from ._tracing import Trace, array_attribute, segments
 from ._types import Foreign, Held, HostLike
 
 
@@ -25,7 +26,7 @@ def trace_tables(trace: Trace, tables: Sequence[Lookup], library: Any) -> tuple[
         feed = (lambda leaves: find(leaves)._lookup_array(device)), INT64
         return trace.add_argument("tensor<?xi64>", [feed])
 
-    operands = [add(table) for table in tables if not table._kind.startswith("#jagged.stateless")]
+    operands = [add(table) for table in tables if has_array(table._kind)]
     return operands, f"[{', '.join(table._kind for table in tables)}]"
 
 
@@ -34,10 +35,8 @@ def _remap(trace: Trace, x: Any, table: Lookup) -> Any:
     x = trace_tensor(trace, x)
     require_integers(x.dtype, "ids")
     operands, kinds = trace_tables(trace, [table], x._library)
-    segments = f"array<i32: 1, {len(operands)}, 0>"
-    slots = trace.add_op(
-        "jagged.remap", [x._value, *operands], tables=kinds, operandSegmentSizes=segments
-    )
+    groups = segments([[x._value], operands, []])
+    slots = trace.add_op("jagged.remap", [x._value, *operands], tables=kinds, **groups)
     return type(x)(trace, slots, INT64, x.ndim, x._library, False)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from ._hashed_table import HashedTable
 from ._safetensors import TensorFile
 from ._sorted_table import SortedTable
-from ._table import FORMAT, FORMAT_VERSION, StatelessTable, Table
+from ._stateless_table import StatelessTable
+from ._table import FORMAT, FORMAT_VERSION, Table
 
 _CLASSES: list[type[Table]] = [SortedTable, HashedTable, StatelessTable]
 

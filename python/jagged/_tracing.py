@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, NamedTuple, NoReturn, ParamSpec, TypeVar
 
 import numpy as np
@@ -44,6 +44,13 @@ Result = TypeVar("Result")
 
 # All that a traced function can call, by the name that an observer of the trace is told.
 CALLS: dict[str, Callable[..., Any]] = {}
+
+
+def at_once(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Calls `function` even while a function is traced."""
+    context = copy_context()
+    context.run(active_trace.set, None)
+    return context.run(function, *arguments)
 
 
 def name_call(function: Callable[..., Any]) -> str:

@@ -91,14 +91,14 @@ def test_lists_follow_the_device_of_the_arrays(gpu):
 
 def test_copies_between_the_host_and_the_device(gpu):
     host = np.arange(12).reshape(3, 4)[::-1, ::2]
+    _, library = _arrays.to_numpy(gpu.array([0]))
     with jagged.profile() as p:
-        placed = _arrays.to_device_of(host, gpu.array([0]))
+        placed = library.upload(host)
     assert (placed.shape, placed.strides, placed.flags.c_contiguous) == ((3, 2), (16, 8), True)
     assert p.bytes_to_device >= host.nbytes
     with jagged.profile() as p:
         assert _arrays.to_host(placed).tolist() == host.tolist()
     assert (p.host_reads, p.bytes_to_host) == (1, host.nbytes)
-    assert _arrays.to_device_of(host, np.arange(1)) is host
 
 
 def test_a_forced_copy_of_a_strided_view_is_made_on_the_device(gpu):

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from .._keyed import KeyedJaggedTensor
-from .._table import Lookup
+from .._lookup import Lookup, has_array
 from .._tensor import JaggedTensor
 from . import _keyed, _plain, _tables, _tensor
 
@@ -77,7 +77,7 @@ class Leaves:
 
     def _take_other(self, value: Any) -> Form:
         if isinstance(value, Lookup):
-            if not _tables.is_stateless(value):
+            if has_array(value._kind):
                 self.tensors.append(value._array if type(value) is _tables.TensorTable else value)
             return "table", value._kind
         if isinstance(value, np.generic):

@@ -1,5 +1,6 @@
 """The keyed tensor whose parts are tensors of `jagged.torch`. TorchDynamo traces this file."""
 
+import itertools
 import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -7,8 +8,16 @@ from typing import Any, Self
 import torch
 
 from .. import _keyed as plain
-from .._keyed_parts import Parts, _check_batch, _is_named, _read_ranks, read_keys
-from .._keyed_parts import _read_inverse as plain_inverse
+from .._keyed_parts import (
+    Parts,
+    check_batch,
+    find_named_rows,
+    is_named,
+    read_inverse,
+    read_keys,
+    read_ranks,
+    read_split,
+)
 from . import _ops, _tensor
 from ._custom_ops import define
 from ._forms import Literal
@@ -20,17 +29,13 @@ _permute = Operator(define("permute"), plain.KeyedJaggedTensor.permute)
 _expand = Operator(define("expand"), plain.KeyedJaggedTensor.expand)
 
 
-def _read_inverse(inverse: Any, keys: tuple[str, ...], rows: Any) -> Any:
+def _inverse_tensor(inverse: Any, keys: tuple[str, ...], rows: Any) -> Any:
     """TorchRec's pair of names and rows is matched by name, which copies if the order differs."""
-    if not _is_named(inverse):
+    if not is_named(inverse):
         return _ops.as_tensor(inverse, rows)
     names, inverse = list(inverse[0]), _ops.as_tensor(inverse[1], rows)
     _ops.require_equal(len(names), inverse.shape[0], "rows of inverse_indices")
-    for key in keys:
-        if key not in names:
-            raise ValueError(f"inverse_indices has no row for {key!r}, only for {names}")
-    places = {name: place for place, name in enumerate(names)}
-    return inverse if tuple(names) == keys else _ops.getitem(inverse, [places[key] for key in keys])
+    return inverse if tuple(names) == keys else _ops.getitem(inverse, find_named_rows(names, keys))
 
 
 def make_parts(keys: tuple[str, ...], rows: Any, weights: Any, ranks: Any, inverse: Any) -> Parts:
@@ -38,7 +43,7 @@ def make_parts(keys: tuple[str, ...], rows: Any, weights: Any, ranks: Any, inver
         weights = rows.with_values(weights)
         if weights.ndim != 2:
             raise ValueError(f"weights must have 1 axis, but they have {weights.ndim - 1}")
-    count, inverse = rows.shape[0], _read_inverse(inverse, keys, rows)
+    count, inverse = rows.shape[0], _inverse_tensor(inverse, keys, rows)
     if torch.compiler.is_compiling() or type(rows.offsets) is not torch.Tensor:
         ranks = ranks.tolist() if isinstance(ranks, torch.Tensor) else ranks
         ranks = tuple([tuple(row) for row in ranks]) if ranks else None
@@ -46,8 +51,8 @@ def make_parts(keys: tuple[str, ...], rows: Any, weights: Any, ranks: Any, inver
             count % max(len(keys), 1) == 0 if ranks is None else sum(map(sum, ranks)) == count
         )
     else:
-        ranks = _read_ranks(ranks, len(keys))
-        _check_batch(keys, count, ranks, plain_inverse(inverse, keys, None))
+        ranks = read_ranks(ranks, len(keys))
+        check_batch(keys, count, ranks, read_inverse(inverse, keys, None))
     return Parts(
         rows, weights, inverse, count // max(len(keys), 1) if ranks is None else None, ranks
     )
@@ -107,13 +112,11 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
         return _permute(self, Literal(order.tolist() if hasattr(order, "tolist") else list(order)))
 
     def split(self, counts: Iterable[int]) -> list[Self]:
-        sizes = list(counts)
-        if min([0, *sizes]) < 0 or sum(sizes) != len(self._keys):
-            raise ValueError(f"cannot split {len(self._keys)} keys into groups of {sizes}")
+        bounds = read_split(list(counts), len(self._keys))
         rows, weights, inverse, stride, ranks = self._parts
-        groups, begin = [], 0
-        for size in sizes:
-            keys, own = slice(begin, begin + size), self._row_range(begin, size)
+        groups = []
+        for begin, end in itertools.pairwise(bounds):
+            keys, own = slice(begin, end), self._row_range(begin, end - begin)
             parts = (
                 rows[own],
                 None if weights is None else weights[own],
@@ -122,7 +125,6 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
                 None if ranks is None else ranks[keys],
             )
             groups.append(self._put_together(self._keys[keys], parts))
-            begin += size
         return groups
 
     @staticmethod

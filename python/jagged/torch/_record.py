@@ -9,7 +9,7 @@ from .._arrays import to_host
 from .._elements import INT64, to_dtype
 from .._keyed import KeyedJaggedTensor
 from .._layouts import depth_of
-from .._table import Lookup
+from .._lookup import Lookup, has_array
 from .._tensor import JaggedTensor, TracedJagged, trace_result
 from .._tracing import (
     Trace,
@@ -24,7 +24,7 @@ from . import _plain
 from ._forms import Form, assemble, leaves_of
 from ._recipe import Recipe, Result, Step, Variable, encode
 from ._sharing import Origin, find_origins
-from ._tables import TensorTable, is_stateless
+from ._tables import TensorTable
 
 
 class Plan(NamedTuple):
@@ -67,8 +67,7 @@ class _Recorder:
     def add_argument(self, form: Form) -> Any:
         kind, *details = form
         if kind == "table":
-            has_array = not details[0].startswith("#jagged.stateless")
-            array = self.add_argument(("tensor", INT64, 1)) if has_array else None
+            array = self.add_argument(("tensor", INT64, 1)) if has_array(details[0]) else None
             return TensorTable(details[0], array)
         if kind in ("integer", "real"):
             value = TracedNumber(lambda _: 1 if kind == "integer" else 1.0)
@@ -90,7 +89,7 @@ class _Recorder:
 
     def _capture(self, value: Any) -> Any:
         if isinstance(value, Lookup):
-            self.captured += [] if is_stateless(value) else [value]
+            self.captured += [value] if has_array(value._kind) else []
             return self.add_argument(("table", value._kind))
         own = _plain.from_plain(value)
         if isinstance(value, JaggedTensor):

@@ -12,6 +12,7 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from .._keyed import KeyedJaggedTensor
 from .._keyed_parts import Parts
+from .._tracing import CALLS
 from ._forms import leaves_of
 from ._index_sizes import index_sizes, must_copy
 from ._recipe import Recipe, Step, Variable
@@ -53,7 +54,8 @@ def _counts(levels: Any) -> list[Any]:
 def _arithmetic(function: Callable[[Any, Any], Any], *names: str) -> None:
     for name in names:
         _RULES[name] = lambda _, a, b: function(a, b)
-        _RULES[f"{name}.reflected"] = lambda _, a, b: function(b, a)
+        if f"{name}.reflected" in CALLS:
+            _RULES[f"{name}.reflected"] = lambda _, a, b: function(b, a)
 
 
 _arithmetic(operator.add, "size.addi", "number.add")

@@ -6,7 +6,8 @@ import torch
 
 from .._arrays import from_numpy, to_torch
 from .._devices import device_library
-from .._table import Lookup, Table
+from .._lookup import Lookup
+from .._table import Table
 from .._tracing import Feed
 
 _CUDA = 2  # kDLCUDA
@@ -68,10 +69,6 @@ def _start_watching(table: Table, device: Any) -> str:
 
 
 _watch = torch.compiler.assume_constant_result(_start_watching)
-
-
-def is_stateless(table: Lookup) -> bool:
-    return table._kind.startswith("#jagged.stateless")
 
 
 def tensor_of(table: Any, device: Any) -> Any:

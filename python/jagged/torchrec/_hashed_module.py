@@ -13,7 +13,7 @@ import jagged.torch
 
 from .._arrays import to_numpy
 from .._hashed_table import HashedTable
-from .._table import Replicas
+from .._lookup import Replicas
 from ..torch._plain import share
 from ..torch._tables import TensorTable
 from ._tensors import with_values
