@@ -192,7 +192,7 @@ def test_a_replay_sees_offsets_that_were_overwritten(gpu):
         jagged.check()
 
 
-def every_op(values, offsets, rows, weights, table):
+def every_op(values, offsets, rows, weights, table, hashed):
     """Each has a width or a capacity, and so reads nothing back."""
     x = jagged.from_offsets(values, offsets)
     dense, mask = jagged.to_dense(x, 3), jagged.mask(x, 3)
@@ -205,11 +205,17 @@ def every_op(values, offsets, rows, weights, table):
         jagged.pad(x, [(0, 0), (1, 0)], capacity=9),
         jagged.concat([x, x], 1, capacity=8),
         jagged.remap(x, table) * 2 + jagged.positions(x),
+        jagged.where(x > 1, jagged.remap(x, hashed), jagged.remap(x, jagged.StatelessTable(3))),
+        jagged.from_lengths(values, x.lengths),
+        jagged.from_row_ids(values, [0, 0, 1, 1], 2),
+        jagged.remap(jagged.KeyedJaggedTensor(["a", "b"], values, x.lengths), {"b": table}).rows,
     ]
     return [
         *(jagged.to_dense(part, 5) for part in packed),
         jagged.to_dense(x, mask=mask),
         jagged.pad(dense, [(1, 0), (0, 1)], mode="wrap"),
+        jagged.pad_grad(dense, [(1, 0), (0, 1)], mode="wrap"),
+        jagged.reduce(jagged.reduce(jagged.regroup(x, [0, 2]), "sum"), "sum"),
         jagged.getitem(dense, mask, capacity=4),
         jagged.getitem_grad(jagged.getitem(dense, rows), (2, 3), rows),
         jagged.reduce(vectors, "max"),
@@ -220,14 +226,17 @@ def every_op(values, offsets, rows, weights, table):
 def test_every_op_is_captured_and_replayed_on_new_rows(gpu):
     first, second = ([1, 2, 3, 0], [0, 1, 4], [1, 1, 0]), ([3, 0, 2, 2], [0, 2, 4], [0, 1, 0])
     lists, weights = [gpu.array(data) for data in first], np.arange(8.0).reshape(4, 2)
-    table, placed = jagged.SortedTable.from_arrays([2, 3], [1, 0], 2), gpu.array(weights)
-    # The table moves to the device here, which a graph cannot do.
-    jagged.remap(lists[0], table)
-    results, replay = gpu.capture(lambda: every_op(*lists, placed, table))
+    tables = jagged.SortedTable.from_arrays([2, 3], [1, 0], 2), jagged.HashedTable(4)
+    tables[1].update([3, 2])
+    # These move to the device here, which a graph cannot do.
+    placed = gpu.array(weights)
+    for table in tables:
+        jagged.remap(lists[0], table)
+    results, replay = gpu.capture(lambda: every_op(*lists, placed, *tables))
     for array, data in zip(lists, second, strict=True):
         gpu.overwrite(array, data)
     replay()
-    expected = every_op(*map(np.array, second), weights, table)
+    expected = every_op(*map(np.array, second), weights, *tables)
     assert [result.tolist() for result in results] == [array.tolist() for array in expected]
 
 
@@ -302,8 +311,8 @@ def test_any_dlpack_library_is_ordered_with_the_default_stream(double, has_strea
 
 
 @pytest.mark.parametrize("kind", [jagged.SortedTable, jagged.HashedTable])
-def test_a_table_follows_its_ids(double, kind):
-    gpu, table, twin = double("torch"), kind(4), kind(4)
+def test_a_table_follows_its_ids(gpu, kind):
+    table, twin = kind(4), kind(4)
     for ids, place in (([5, 6], gpu.array), ([6, 7], np.array), ([8, 8, 8, 5], gpu.array)):
         results = table.update_and_remap(place(ids))
         assert [type(result) for result in results] == [type(place(ids))] * 2
@@ -316,8 +325,8 @@ def test_a_table_follows_its_ids(double, kind):
     assert str(table.state_dict()) == str(twin.state_dict())
 
 
-def test_keyed_tensors_stay_on_the_device(double):
-    gpu, table = double("torch"), jagged.SortedTable.from_arrays([2], [7], 0)
+def test_keyed_tensors_stay_on_the_device(gpu):
+    table = jagged.SortedTable.from_arrays([2], [7], 0)
     values, lengths, weights, inverse = map(gpu.array, ([1, 2], [1, 1], [0.5, 2.0], [[0], [0]]))
     k = jagged.KeyedJaggedTensor(["a", "b"], values, lengths, weights, [[1], [1]], inverse)
     with jagged.profile() as p:

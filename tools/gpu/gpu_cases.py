@@ -9,12 +9,14 @@ from typing import Any
 
 import torch
 
-jagged: Any = importlib.import_module("jagged")
-
 IS_SIMULATED = os.environ.get("JAGGED_TARGET") == "cuda-sim"
 DEVICE = "cpu" if IS_SIMULATED else "cuda"
 if IS_SIMULATED:
+    # Triton reads this as it is imported, which `jagged.torch` brings about.
     os.environ["TRITON_INTERPRET"] = "1"
+
+jagged: Any = importlib.import_module("jagged")
+jt: Any = importlib.import_module("jagged.torch")
 
 OURS, EAGER, COMPILED, TRITON, FBGEMM = "jagged", "eager", "compiled", "Triton", "FBGEMM"
 NEAR_COPY, AHEAD, FUSED = "90% of a copy", "ahead of all", "1 launch, 0 reads, 5x eager"
@@ -25,11 +27,11 @@ Calls = dict[str, Callable[[], Any]]
 @dataclass(frozen=True)
 class Case:
     name: str
-    target: str
+    target: str | None
     # Draws one set of inputs, and gives each candidate's call on them.
     prepare: Callable[[], Calls]
-    # Whether the candidates give the same result.
-    is_comparable: bool = True
+    # Raises unless a peer's result, the first argument, is as good as ours.
+    compare: Callable[[Any, Any], None] = torch.testing.assert_close
 
 
 def _scaled(count: int) -> int:
@@ -57,7 +59,8 @@ def _lengths(rows: int, shortest: int, longest: int, is_heavy: bool) -> Any:
 
 def _in_torch(function: Callable[..., Any], *arguments: Any) -> Calls:
     # Compiling for the host would only slow a dry run down.
-    compiled = torch.compile(function, backend="eager" if IS_SIMULATED else "inductor")
+    backend = "eager" if IS_SIMULATED else "inductor"
+    compiled = torch.compile(function, backend=backend, dynamic=False)
     return {EAGER: partial(function, *arguments), COMPILED: partial(compiled, *arguments)}
 
 
@@ -138,6 +141,7 @@ def _mask(share: float) -> Calls:
     return {
         OURS: partial(jagged.getitem, array, mask),
         **_in_torch(lambda array, mask: array[mask], array, mask),
+        **_triton("compress", array, mask),
     }
 
 
@@ -156,48 +160,84 @@ def _select(is_heavy: bool) -> Calls:
     return {
         OURS: lambda: x[rows].values,
         **_in_torch(_select_in_torch, values, offsets, rows),
+        **_triton("select", values, offsets, rows),
         **_fbgemm(lambda ops: ops.jagged_index_select(values[:, None], lengths, rows)[0][:, 0]),
     }
 
 
-def _table_and_ids(count: int) -> tuple[Any, Any, Any, Any]:
-    """Nine ids in ten are in the table, and the others get the slot after its last."""
+def _keys_and_ids(count: int) -> tuple[Any, Any]:
+    """Nine ids in ten are among the keys."""
     keys = _integers(1 << 62, _scaled(1_000_000)).unique()
+    known = keys[_integers(len(keys), count)]
+    return keys, torch.where(_floats(count) < 0.9, known, _integers(1 << 62, count))
+
+
+def _sorted_table(keys: Any) -> tuple[Any, Any]:
+    """It and the slots of its keys. A miss gets the slot after the last."""
     slots = torch.randperm(len(keys), device=DEVICE)
-    ids = torch.where(
-        _floats(count) < 0.9, keys[_integers(len(keys), count)], _integers(1 << 62, count)
-    )
-    return jagged.SortedTable.from_arrays(keys, slots, miss_slot=len(keys)), keys, slots, ids
+    return jagged.SortedTable.from_arrays(keys, slots, miss_slot=len(keys)), slots
 
 
-def _look_up_in_torch(ids: Any, keys: Any, slots: Any) -> Any:
+def _look_up_in_torch(ids: Any, keys: Any, slots: Any, miss: int) -> Any:
     entries = torch.searchsorted(keys, ids).clamp(max=len(keys) - 1)
-    return torch.where(keys[entries] == ids, slots[entries], len(keys))
+    return torch.where(keys[entries] == ids, slots[entries], miss)
 
 
-def _look_up() -> Calls:
-    table, keys, slots, ids = _table_and_ids(_scaled(1_000_000))
+def _look_up(table: Any, ids: Any, keys: Any, slots: Any, miss: int) -> Calls:
     return {
         OURS: partial(jagged.remap, ids, table),
-        **_in_torch(_look_up_in_torch, ids, keys, slots),
-        **_triton("look_up", ids, keys, slots),
+        **_in_torch(_look_up_in_torch, ids, keys, slots, miss),
+        **_triton("look_up", ids, keys, slots, miss),
+    }
+
+
+def _look_up_sorted() -> Calls:
+    keys, ids = _keys_and_ids(_scaled(1_000_000))
+    table, slots = _sorted_table(keys)
+    return _look_up(table, ids, keys, slots, len(keys))
+
+
+def _hash_in_fbgemm(ops: Any, ids: Any, identities: Any, **options: bool) -> Any:
+    return ops.zero_collision_hash(ids, identities, 128, circular_probe=True, **options)[0]
+
+
+def _look_up_hashed() -> Calls:
+    """Only FBGEMM hashes too. The others search for the same slots."""
+    keys, ids = _keys_and_ids(_scaled(1_000_000))
+    table = jagged.HashedTable(2 * len(keys), fallback=False)
+    slots, _ = table.update_and_remap(keys)
+    identities = torch.from_numpy(table.state_dict()["_hash_zch_identities"]).to(DEVICE)
+    options = {"readonly": True, "disable_fallback": True}
+    return {
+        **_look_up(table, ids, keys, slots, -1),
+        **_fbgemm(lambda ops: _hash_in_fbgemm(ops, ids, identities, **options)),
     }
 
 
 def _insert() -> Calls:
-    """Into an empty table. PyTorch has none, and gives new ids their slots by `unique`."""
-    ids = _integers(1 << 62, _scaled(1_000_000))
-    size = 2 * len(ids)
+    """Each call empties its table first. PyTorch has none, and gives slots by `unique`."""
+    _, ids = _keys_and_ids(_scaled(1_000_000))
+    table, identities = jagged.HashedTable(2 * len(ids)), ids.new_empty((2 * len(ids), 1))
 
-    def hash_ids(ops: Any) -> Any:
-        identities, _ = ops.create_zch_buffer(size, long_type=True, device=ids.device)
-        return ops.zero_collision_hash(ids, identities, 128, circular_probe=True)
+    def insert() -> Any:
+        # A new table would be made on the host, and uploaded.
+        torch.from_dlpack(table._ids.array).fill_(-1)
+        return table.update_and_remap(ids)[0]
 
+    # FBGEMM inserts only on a GPU.
+    peer = _fbgemm(lambda ops: _hash_in_fbgemm(ops, ids, identities.fill_(-1)))
     return {
-        OURS: lambda: jagged.HashedTable(size).update(ids),
-        EAGER: partial(torch.unique, ids, return_inverse=True),
-        **({} if IS_SIMULATED else _fbgemm(hash_ids)),
+        OURS: insert,
+        **_in_torch(lambda ids: ids.unique(return_inverse=True)[1], ids),
+        **_triton("insert", ids, identities[:, 0]),
+        **({} if IS_SIMULATED else peer),
     }
+
+
+def _assert_same_groups(slots: Any, ours: Any) -> None:
+    """Tables differ in the slots that they give, but not in which ids share one."""
+    pairs = torch.stack([slots, ours]).unique(dim=1)
+    assert len(slots.unique()) == len(ours.unique()) == pairs.shape[1]
 
 
 def _scatter_add_in_torch(upstream: Any, rows: Any, count: int) -> Any:
@@ -219,7 +259,7 @@ def _features_in_torch(
 ) -> Any:
     ends = offsets[rows + 1]
     raw, is_item = _padded(ids, torch.maximum(offsets[rows], ends - 50), ends, 50)
-    found = _look_up_in_torch(raw, keys, slots)
+    found = _look_up_in_torch(raw, keys, slots, len(keys))
     if form == "ids":
         return torch.where(is_item, found, 0)
     vectors = torch.where(is_item[..., None], weights[found], 0)
@@ -239,7 +279,8 @@ _fused = jagged.jit(_features_in_jagged, static_argnames="form")
 
 def _features(form: str, is_heavy: bool) -> Calls:
     offsets = _offsets(_lengths(_scaled(100_000), 0, 200, is_heavy))
-    table, keys, slots, ids = _table_and_ids(int(offsets[-1]))
+    keys, ids = _keys_and_ids(int(offsets[-1]))
+    table, slots = _sorted_table(keys)
     rows, weights = _integers(len(offsets) - 1, _scaled(4096)), _floats(len(keys) + 1, 64)
     return {
         OURS: partial(_fused, form, jagged.from_offsets(ids, offsets), rows, table, weights),
@@ -247,14 +288,31 @@ def _features(form: str, is_heavy: bool) -> Calls:
     }
 
 
+def _train() -> Calls:
+    """An embedding bag and its gradient, which takes `jagged.torch` through autograd."""
+    offsets = _offsets(_lengths(_scaled(4096), 0, 50, is_heavy=False))
+    weights = _floats(_scaled(100_000), 64).requires_grad_()
+    ids, upstream = _integers(len(weights), int(offsets[-1])), _floats(len(offsets) - 1, 64)
+    x, bag = jt.from_offsets(ids, offsets), jt.jit(lambda w, x: jt.reduce(jt.embed(w, x), "sum"))
+
+    def step(pool: Callable[[], Any]) -> Any:
+        sums = pool()
+        return sums.detach(), *torch.autograd.grad(sums, weights, upstream)
+
+    native = partial(torch.nn.functional.embedding_bag, ids, weights, offsets[:-1], mode="sum")
+    return {OURS: partial(step, partial(bag, weights, x)), EAGER: partial(step, native)}
+
+
 def cases() -> Iterator[Case]:
     yield Case("pad 2,048 x 22 x 512 bf16 to 25", NEAR_COPY, _pad)
     yield Case("gather 65,536 of 100,000 x 512 bf16", NEAR_COPY, _gather)
     for share in (0.01, 0.5, 0.99):
         yield Case(f"mask 16M f32, {share:.0%} true", AHEAD, partial(_mask, share))
-    yield Case("remap 1M ids in a sorted table of 1M", AHEAD, _look_up)
-    yield Case("insert 1M ids in a hashed table", AHEAD, _insert, is_comparable=False)
+    yield Case("remap 1M ids in a sorted table of 1M", AHEAD, _look_up_sorted)
+    yield Case("remap 1M ids in a hashed table of 1M", AHEAD, _look_up_hashed)
+    yield Case("insert 1M ids in a hashed table", AHEAD, _insert, _assert_same_groups)
     yield Case("scatter-add 262,144 x 64 f32", AHEAD, _scatter_add)
+    yield Case("train a bag of 4,096 rows by 64", None, _train)
     for is_heavy, spread in enumerate(["uniform", "heavy-tailed"]):
         for rows, shortest, width, inner, dtype in [
             (2048, 19, 25, (512,), torch.bfloat16),

@@ -7,10 +7,19 @@ from functools import partial
 
 import torch
 from gpu_cases import AHEAD, EAGER, IS_SIMULATED, NEAR_COPY, OURS, Calls, Case, cases, jagged
+from run import NOTHING_MATCHED
 
 COPY, GRAPH = "copy", "in a graph"
-# Rotating through the inputs keeps each out of the L2 cache.
-INPUTS, ROUNDS, LAPS = (1 if IS_SIMULATED else 4), 15, 5
+ROUNDS, LAPS = 15, 5
+
+
+def draw_inputs(case: Case) -> list[Calls]:
+    """Rotating through several keeps each out of the L2 cache. A huge one needs no others."""
+    torch.manual_seed(0)
+    before, inputs = torch.cuda.memory_allocated(), [case.prepare()]
+    while not IS_SIMULATED and len(inputs) < 4 and torch.cuda.memory_allocated() - before < 2**30:
+        inputs.append(case.prepare())
+    return inputs
 
 
 def time_once(name: str, inputs: list[Calls]) -> float:
@@ -25,15 +34,25 @@ def time_once(name: str, inputs: list[Calls]) -> float:
     return float(start.elapsed_time(end)) * 1000 / (len(inputs) * LAPS)
 
 
-def warm_and_compare(case: Case, calls: Calls) -> None:
-    ours = calls[OURS]()
-    for name, call in calls.items():
-        result = call()
-        if case.is_comparable:
-            torch.testing.assert_close(result, ours, msg=lambda text, n=name: f"{n}: {text}")
-    jagged.check()
-    if case.target == NEAR_COPY:
-        calls[COPY] = partial(torch.zeros_like(ours).copy_, ours)
+def warm_and_compare(case: Case, inputs: list[Calls]) -> list[str]:
+    """Takes out the peers that raise or disagree, and gives their names."""
+    failed = []
+    for calls in inputs:
+        ours = calls[OURS]()
+        # Unlike the first call, the second finds what that has left behind.
+        case.compare(calls[OURS](), ours)
+        jagged.check()
+        for name in [name for name in calls if name != OURS]:
+            try:
+                case.compare(calls[name](), ours)
+            except Exception:
+                print(f"  {name} FAILED:\n{traceback.format_exc()}")
+                failed.append(name)
+                for each in inputs:
+                    del each[name]
+        if case.target == NEAR_COPY:
+            calls[COPY] = partial(torch.zeros_like(ours).copy_, ours)
+    return failed
 
 
 def capture(calls: Calls) -> None:
@@ -54,20 +73,8 @@ def meets_target(case: Case, medians: dict[str, float], launches: int, reads: in
     return (launches, reads) == (1, 0) and medians[EAGER] >= 5 * medians[OURS]
 
 
-def run(case: Case) -> None:
-    torch.manual_seed(0)
-    torch.compiler.reset()
-    inputs = [case.prepare() for _ in range(INPUTS)]
-    for calls in inputs:
-        warm_and_compare(case, calls)
-    with jagged.profile() as counts:
-        inputs[0][OURS]()
-    print(f"  launches {counts.launches}, host reads {counts.host_reads}")
-    if IS_SIMULATED:
-        print(f"  {'agree' if case.is_comparable else 'ran'}: {', '.join(inputs[0])}")
-        return
-
-    if counts.host_reads == 0 and case.is_comparable:
+def time_and_judge(case: Case, inputs: list[Calls], launches: int, reads: int) -> None:
+    if case.target and reads == 0:
         for calls in inputs:
             capture(calls)
     rounds = [{name: time_once(name, inputs) for name in inputs[0]} for _ in range(ROUNDS)]
@@ -75,24 +82,38 @@ def run(case: Case) -> None:
     for name in inputs[0]:
         low, medians[name], high = statistics.quantiles(times[name] for times in rounds)
         print(f"  {name:11}{medians[name]:10,.1f} us, quartiles {low:,.1f} to {high:,.1f}")
-    is_met = meets_target(case, medians, counts.launches, counts.host_reads)
-    print(f"  {'met' if is_met else 'MISSED'}: {case.target}")
+    if case.target:
+        is_met = meets_target(case, medians, launches, reads)
+        print(f"  {'met' if is_met else 'MISSED'}: {case.target}")
+
+
+def run_case(case: Case) -> bool:
+    """Whether all candidates ran and agreed."""
+    print(case.name)
+    torch.compiler.reset()
+    try:
+        inputs = draw_inputs(case)
+        failed = warm_and_compare(case, inputs)
+        with jagged.profile() as counts:
+            inputs[0][OURS]()
+        print(f"  agree: {', '.join(name for name in inputs[0] if name != COPY)}")
+        print(f"  launches {counts.launches}, host reads {counts.host_reads}")
+        if not IS_SIMULATED:
+            time_and_judge(case, inputs, counts.launches, counts.host_reads)
+    except Exception:
+        # The other rows are still worth having from a machine that is hard to come by.
+        traceback.print_exc()
+        return False
+    return not failed
 
 
 def main(text: str) -> int:
     machine = "The simulator" if IS_SIMULATED else torch.cuda.get_device_name()
     print(f"{machine}, PyTorch {torch.__version__}")
-    failures = 0
-    for case in cases():
-        if text in case.name:
-            print(case.name)
-            try:
-                run(case)
-            except Exception:
-                # The other rows are still worth having from a machine that is hard to come by.
-                traceback.print_exc()
-                failures += 1
-    return 1 if failures else 0
+    outcomes = [run_case(case) for case in cases() if text in case.name]
+    if not outcomes:
+        return NOTHING_MATCHED
+    return 0 if all(outcomes) else 1
 
 
 if __name__ == "__main__":

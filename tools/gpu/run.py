@@ -8,8 +8,17 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-# Some tests ask for more memory than there is, which the sanitizer would count as an error.
-SANITIZER = ["compute-sanitizer", "--report-api-errors", "no", "--error-exitcode", "1"]
+SANITIZER = [
+    "compute-sanitizer",
+    *("--error-exitcode", "1"),
+    # Some tests ask for more memory than there is, which would count as an error.
+    *("--report-api-errors", "no"),
+    # It would give up while pytest is still collecting.
+    *("--launch-timeout", "0"),
+    *("--target-processes", "all"),
+]
+# pytest's exit status, and that of the benchmarks.
+NOTHING_MATCHED = 5
 # These are for the CPU alone, and import what a GPU host need not have, or need the build tree.
 LEFT_OUT = ("awkward", "compatibility", "docs", "docs_tools", "table_files", "typing")
 
@@ -42,29 +51,29 @@ def main() -> int:
             "PYTHONUNBUFFERED": "1",
         }
 
-        def succeeds(*command: str | Path) -> bool:
+        def run(*command: str | Path) -> int:
             try:
-                return subprocess.run(command, env=environment).returncode == 0
+                return subprocess.run(command, env=environment).returncode
             except FileNotFoundError:
                 sys.exit(f"{command[0]} is not on the PATH")
 
         python = sys.executable
         install = ["install", "--quiet", "--no-index", "--no-deps", "--target", site]
         probe = "import jagged; jagged.from_list([[1]])"
-        if not succeeds(python, "-m", "pip", *install, options.wheel.resolve()):
-            return 1
-        if not succeeds(python, "-c", probe):
+        if run(python, "-m", "pip", *install, options.wheel.resolve()) or run(python, "-c", probe):
             return 1
 
-        outcomes = []
+        statuses = set()
         if options.only != "benchmarks":
             tests = HERE.parents[1] / "test" / "python"
             prefix = [*SANITIZER, "--tool", options.sanitize] if options.sanitize else []
             chosen = ["-k", options.k, *(f"--ignore={tests}/test_{name}.py" for name in LEFT_OUT)]
-            outcomes.append(succeeds(*prefix, python, "-m", "pytest", "-q", *chosen, tests))
+            statuses.add(run(*prefix, python, "-m", "pytest", "-q", *chosen, tests))
         if options.only != "tests":
-            outcomes.append(succeeds(python, HERE / "gpu_timing.py", options.k))
-        return 0 if all(outcomes) else 1
+            statuses.add(run(python, HERE / "gpu_timing.py", options.k))
+        if statuses == {NOTHING_MATCHED}:
+            sys.exit(f"nothing has {options.k!r} in its name")
+        return 0 if statuses <= {0, NOTHING_MATCHED} else 1
 
 
 if __name__ == "__main__":

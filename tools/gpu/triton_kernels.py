@@ -10,12 +10,13 @@ import torch
 import triton
 import triton.language as tl
 
+# Both kernels of a mask must cut it alike.
+_CHUNK = 2048
 
-def _tuned(**options: Any) -> Any:
+
+def _tuned(blocks: tuple[int, ...] = (256, 1024, 4096), **options: Any) -> Any:
     configs = [
-        triton.Config({"block": block}, num_warps=warps)
-        for block in (256, 1024, 4096)
-        for warps in (2, 4, 8)
+        triton.Config({"block": block}, num_warps=warps) for block in blocks for warps in (2, 4, 8)
     ]
     is_interpreted = os.environ.get("TRITON_INTERPRET") == "1"
     return triton.autotune(configs[-1:] if is_interpreted else configs, key=["cells"], **options)
@@ -61,6 +62,54 @@ def gather(source: Any, rows: Any) -> Any:
     return target
 
 
+@_tuned((_CHUNK,))
+@triton.jit
+def _count(mask, counts, cells, block: tl.constexpr):
+    cell = tl.program_id(0) * block + tl.arange(0, block)
+    is_kept = tl.load(mask + cell, mask=cell < cells, other=0)
+    tl.store(counts + tl.program_id(0), tl.sum(is_kept.to(tl.int32)))
+
+
+@_tuned((_CHUNK,))
+@triton.jit
+def _compress(source, mask, ends, target, cells, block: tl.constexpr):
+    cell = tl.program_id(0) * block + tl.arange(0, block)
+    kept = tl.load(mask + cell, mask=cell < cells, other=0).to(tl.int32)
+    place = tl.load(ends + tl.program_id(0)) - tl.sum(kept) + tl.cumsum(kept) - 1
+    tl.store(target + place, tl.load(source + cell, mask=kept > 0), mask=kept > 0)
+
+
+def compress(source: Any, mask: Any) -> Any:
+    cells = len(source)
+    counts = source.new_empty(triton.cdiv(cells, _CHUNK), dtype=torch.int32)
+    _count[_grid(cells)](mask, counts, cells)
+    ends = counts.cumsum(0)
+    target = source.new_empty(int(ends[-1]))
+    _compress[_grid(cells)](source, mask, ends, target, cells)
+    return target
+
+
+@_tuned()
+@triton.jit
+def _select(source, starts, lengths, ends, target, cells, block: tl.constexpr):
+    row, item = tl.program_id(1), tl.program_id(0) * block + tl.arange(0, block)
+    length = tl.load(lengths + row)
+    items = tl.load(source + tl.load(starts + row) + item, mask=item < length)
+    tl.store(target + tl.load(ends + row) - length + item, items, mask=item < length)
+
+
+def select(values: Any, offsets: Any, rows: Any) -> Any:
+    """For few rows, and long ones."""
+    lengths = offsets.diff()[rows]
+    ends = lengths.cumsum(0)
+    cells, longest = torch.stack([ends[-1], lengths.max()]).tolist()
+    target = values.new_empty(cells)
+    _select[lambda meta: (triton.cdiv(longest, meta["block"]), len(rows))](
+        values, offsets[rows], lengths, ends, target, cells
+    )
+    return target
+
+
 @_tuned(reset_to_zero=["target"])
 @triton.jit
 def _scatter_add(source, rows, target, cells, line: tl.constexpr, block: tl.constexpr):
@@ -78,19 +127,41 @@ def scatter_add(source: Any, rows: Any, count: int) -> Any:
 
 @_tuned()
 @triton.jit
-def _look_up(ids, keys, slots, found, cells, size, steps: tl.constexpr, block: tl.constexpr):
+def _look_up(ids, keys, slots, found, cells, size, miss, steps: tl.constexpr, block: tl.constexpr):
     cell = tl.program_id(0) * block + tl.arange(0, block)
     wanted = tl.load(ids + cell, mask=cell < cells)
     entry = tl.zeros([block], tl.int32)
     for step in tl.static_range(steps):
         probe = tl.minimum(entry + (1 << (steps - 1 - step)), size - 1)
         entry = tl.where(tl.load(keys + probe) <= wanted, probe, entry)
-    slot = tl.load(slots + entry, mask=tl.load(keys + entry) == wanted, other=size)
+    slot = tl.load(slots + entry, mask=tl.load(keys + entry) == wanted, other=miss)
     tl.store(found + cell, slot, mask=cell < cells)
 
 
-def look_up(ids: Any, keys: Any, slots: Any) -> Any:
-    """A miss gets the size of the table as its slot."""
+def look_up(ids: Any, keys: Any, slots: Any, miss: int) -> Any:
     found, size = torch.empty_like(ids), len(keys)
-    _look_up[_grid(len(ids))](ids, keys, slots, found, len(ids), size, size.bit_length())
+    _look_up[_grid(len(ids))](ids, keys, slots, found, len(ids), size, miss, size.bit_length())
+    return found
+
+
+@_tuned((64, 256, 1024), restore_value=["table"])
+@triton.jit
+def _insert(ids, table, found, cells, size, block: tl.constexpr):
+    cell = tl.program_id(0) * block + tl.arange(0, block)
+    is_pending = cell < cells
+    wanted = tl.load(ids + cell, mask=is_pending, other=0)
+    slot = (wanted ^ (wanted >> 31)) % size
+    while tl.max(is_pending.to(tl.int32)) > 0:
+        # `atomic_cas` takes no mask, so the other lanes expect what no slot holds.
+        expected = tl.where(is_pending, -1, -2).to(tl.int64)
+        held = tl.atomic_cas(table + slot, expected, wanted, sem="relaxed")
+        is_pending = is_pending & (held != -1) & (held != wanted)
+        slot = tl.where(is_pending, (slot + 1) % size, slot)
+    tl.store(found + cell, slot, mask=cell < cells)
+
+
+def insert(ids: Any, table: Any) -> Any:
+    """Empties `table` first, which must have room for the ids. Gives their slots."""
+    found = torch.empty_like(ids)
+    _insert[_grid(len(ids))](ids, table.fill_(-1), found, len(ids), len(table))
     return found
