@@ -207,6 +207,10 @@ class HashedTable(Table):
         # Host arrays that are sent through a GPU do not come back, except as results.
         is_in_place = device is not None or target() == "cpu"
         lists = [self._ids.on(device), move(self._expiry, device)]
+        if device and not self._settings["eviction"]:
+            # An earlier call's fault must be raised before the table is written. An eviction waits
+            # for its count by then, and reading this empty list waits too.
+            device.download(lists[1])
         slots, evicted, (hits, misses, filled), copies = _update(
             (self._attributes, is_in_place), ids, Numbers(lists), now, ttl, *numbers
         )

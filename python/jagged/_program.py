@@ -50,6 +50,8 @@ class Program:
                 self._assemble = _checked(self._assemble, check, self._plan(given, trace))
         finally:
             active_trace.reset(token)
+            # The program may keep the trace, and must not keep these arrays alive through it.
+            leaves.clear()
         self.source = trace.builder.source(self._values)
         self._feeds, self._dlpack_codes, self.guards = trace.feeds, trace.dlpack_codes, trace.guards
 
