@@ -62,14 +62,22 @@ void addStagesToBuffers(OpPassManager &passes, const LoweringOptions &options, L
   passes.addPass(createJaggedPortableMathPass({form == LoopForm::GpuRows}));
 }
 
+/// Upstream's verifier refuses a view of an axis whose static size is 0, and yet one of its
+/// patterns makes such views.
+static std::unique_ptr<Pass> createBufferCanonicalizer() {
+  CanonicalizerOptions options;
+  options.disabledPatterns = {"(anonymous namespace)::SubViewOpMemRefCastFolder"};
+  return createCanonicalizerPass(options);
+}
+
 void addStagesToLoops(OpPassManager &passes) {
   passes.addPass(createConvertLinalgToLoopsPass());
   passes.addPass(createJaggedDeallocatePass());
-  passes.addPass(createCanonicalizerPass());
+  passes.addPass(createBufferCanonicalizer());
   passes.addPass(bufferization::createBufferDeallocationSimplificationPass());
   passes.addPass(bufferization::createLowerDeallocationsPass());
   passes.addPass(createCSEPass());
-  passes.addPass(createCanonicalizerPass());
+  passes.addPass(createBufferCanonicalizer());
   passes.addNestedPass<func::FuncOp>(bufferization::createOptimizeAllocationLivenessPass());
   passes.addPass(createConvertBufferizationToMemRefPass());
   passes.addPass(memref::createExpandStridedMetadataPass());

@@ -15,6 +15,11 @@ from .ops import (
 from .program import Program
 from .sketch import Sketch
 
+
+def _uniform_root(s):
+    s.root(is_uniform=True)
+
+
 LAYOUTS = [layouts.from_offsets, layouts.from_lengths, layouts.from_row_ids]
 KEYED = [
     *(keyed.lookup, keyed.permute, keyed.slice_, keyed.concat, keyed.select, keyed.expand),
@@ -23,7 +28,8 @@ KEYED = [
 WEIGHTS = {
     indexing.getitem: 16,
     rectangles.to_dense: 12,
-    padding.pad: 9,
+    padding.pad: 7,
+    padding.pad_twice: 3,
     elementwise.map_: 7,
     pooling.reduce: 7,
     pooling.embed: 7,
@@ -53,7 +59,8 @@ FOLLOWERS = {
     **dict.fromkeys([keyed.select, keyed.expand], KEYED),
     keyed.remap: [keyed.embed],
     keyed.embed: [keyed.reduce],
-    padding.pad: [padding.pad],
+    _uniform_root: [rectangles.to_dense],
+    indexing.getitem: [layouts.compact, rectangles.to_dense, indexing.getitem, pooling.reduce],
     rectangles.to_dense: [padding.pad, padding.pad, rectangles.to_dense, rectangles.mask],
     tables.remap: [pooling.embed],
     pooling.embed: [pooling.reduce],
@@ -86,7 +93,7 @@ def generate(seed):
     s, recipe = Sketch(seed), None
     while not s.pool:
         with s.attempt():
-            recipe = s.rng.choice(LAYOUTS) if s.chance(0.12) else Sketch.root
+            [recipe] = s.rng.choices([Sketch.root, _uniform_root, *LAYOUTS], [76, 12, 4, 4, 4])
             recipe(s)
     count = s.rng.choice([2, 2, 2, 3, 3, 3, 4, 4, 5])
     for _ in range(count + (recipe in LAYOUTS)):

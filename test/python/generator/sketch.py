@@ -99,9 +99,11 @@ class Sketch:
         value.is_strided = value.type.kind in ("dense", "jagged") and self.chance(0.08)
         return value
 
-    def root(self):
+    def root(self, is_uniform=False):
         [depth] = self.rng.choices(range(4), [15, 66, 16, 3])
         type = value_types.random_type(self.rng, random_element(self.rng), depth)
+        if is_uniform:
+            type = type._replace(axes=tuple(axis._replace(is_uniform=True) for axis in type.axes))
         self.pool.append(self.argument(type.element, lambda case: case.tensor(type), type=type))
         return self.pool[-1]
 

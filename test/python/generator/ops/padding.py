@@ -17,15 +17,17 @@ SOURCES = {
 
 
 class Amounts:
-    def __init__(self, s, x, mode):
+    def __init__(self, s, x, mode, axis=None, chance_of_crop=0.3):
         self.mode, self.static, self.operands = mode, ([], []), ([], [])
-        least = -2 if mode == "constant" and s.chance(0.3) else 0
-        padded = {s.rng.choice([min(1, x.type.rank - 1), s.rng.randrange(x.type.rank)])}
-        padded |= {axis for axis in range(x.type.rank) if s.chance(0.2)}
+        least = -2 if mode == "constant" and s.chance(chance_of_crop) else 0
+        padded = {axis}
+        if axis is None:
+            padded = {s.rng.choice([min(1, x.type.rank - 1), s.rng.randrange(x.type.rank)])}
+            padded |= {axis for axis in range(x.type.rank) if s.chance(0.2)}
         for axis in range(x.type.rank):
             for static, operands in zip(self.static, self.operands, strict=True):
                 amount = (
-                    s.rng.choice([least, -(least < 0), 1, 1, 2, 9])
+                    s.rng.choice([least, -(least < 0), -(least < 0), 1, 1, 2, 9])
                     * (axis in padded)
                     * s.chance(0.7)
                 )
@@ -65,17 +67,28 @@ def _random_mode(s):
     return s.rng.choice(["constant"] * 4 + ["edge", *SOURCES])
 
 
-def pad(s):
-    x = s.tensor()
-    amounts, element = Amounts(s, x, _random_mode(s)), x.type.element
+def _add_pad(s, x, amounts, fill):
     low, high = amounts.operands
-    fill = random_fill(s, x) if amounts.mode == "constant" else None
     capacity = random_capacity(s, amounts.apply, x, *low, *high) if x.type.depth else None
 
     def compute(x, low, high, fill, _):
         return fetch(x, amounts.apply(x, *low, *high), fill_array(fill, element))
 
-    s.op("pad", [x, low, high, fill, capacity], compute, sized=True, **amounts.attributes())
+    element, groups = x.type.element, [x, low, high, fill, capacity]
+    return s.op("pad", groups, compute, sized=True, **amounts.attributes())
+
+
+def pad(s):
+    x, mode = s.tensor(), _random_mode(s)
+    _add_pad(s, x, Amounts(s, x, mode), random_fill(s, x) if mode == "constant" else None)
+
+
+def pad_twice(s):
+    """The two could be merged, were it not for their amounts."""
+    x, mode = s.tensor(), _random_mode(s)
+    fill, axis = random_fill(s, x) if mode == "constant" else None, s.rng.randrange(x.type.rank)
+    for _ in range(2):
+        x = _add_pad(s, x, Amounts(s, x, mode, axis, chance_of_crop=0.5), fill)
 
 
 def pad_grad(s):

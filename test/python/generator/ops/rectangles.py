@@ -71,9 +71,9 @@ def _width(s):
 
 def add_to_dense(s, x, side, keep, chance_of_size=0.6):
     fill, element = random_fill(s, x, may_be_tensor=True), x.type.element
-    operands, static = {}, {}
+    operands, static, rarity = {}, {}, s.rng.choice([0.1, 0.1, 1])
     for axis in range(x.type.depth + 1 if fill and fill.type.rank else x.type.rank):
-        if not s.chance(chance_of_size * (1 if 0 < axis <= x.type.depth else 0.2)):
+        if not s.chance(chance_of_size * (1 if 0 < axis <= x.type.depth else rarity)):
             continue
         if s.chance(0.4):
             bound = min(x.type.axes[axis].most, 40) + s.rng.choice([-1, 0, 1])
