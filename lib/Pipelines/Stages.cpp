@@ -65,9 +65,9 @@ void addStagesToBuffers(OpPassManager &passes, const LoweringOptions &options, L
 /// Upstream's verifier refuses a view of an axis whose static size is 0, and yet one of its
 /// patterns makes such views.
 static std::unique_ptr<Pass> createBufferCanonicalizer() {
-  CanonicalizerOptions options;
-  options.disabledPatterns = {"(anonymous namespace)::SubViewOpMemRefCastFolder"};
-  return createCanonicalizerPass(options);
+  GreedyRewriteConfig config;
+  config.setUseTopDownTraversal().setRegionSimplificationLevel(GreedySimplifyRegionLevel::Normal);
+  return createCanonicalizerPass(config, {"(anonymous namespace)::SubViewOpMemRefCastFolder"});
 }
 
 void addStagesToLoops(OpPassManager &passes) {
