@@ -6,7 +6,10 @@ import numpy as np
 from built_tools import run_tool
 
 from . import storage
-from .check import PIPELINES
+from .check import PIPELINES, size_of
+
+# More would not fit a command line.
+MOST_ELEMENTS = 5000
 
 
 def _literal(array):
@@ -35,6 +38,8 @@ def _printed(value, case):
 
 
 def lit_test(program, case, pipeline):
+    if size_of(program, case) > MOST_ELEMENTS:
+        return f"// It fails only on an input with {case.size}, too large to print.\n{program}"
     flags = PIPELINES[pipeline].replace("portable=true", "pipeline=portable").split()
     arguments = shlex.join([*_inputs(program.arguments(), case), *(f"--{own}" for own in flags)])
     return "\n".join(

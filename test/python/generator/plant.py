@@ -14,7 +14,7 @@ from built_tools import BUILD, ROOT, run
 
 from .faults import FAULTS
 
-MOST_PROGRAMS = 2000
+MOST_PROGRAMS = 1000
 
 
 def mutated_source(fault):

@@ -85,7 +85,7 @@ def number(value):
 
 def with_items(lengths, shape, items):
     """The axes of each of `items` follow the given ones."""
-    require(math.prod(max(size, 1) for size in items.shape) <= 4 * MOST_ITEMS)
+    require(items.size <= 4 * MOST_ITEMS)
     sizes = items.shape
     inner = [np.full(math.prod(sizes[:axis]), sizes[axis]) for axis in range(1, items.ndim)]
     return Ragged([*lengths, *inner], (*shape, *sizes[1:]), items.reshape(-1))
