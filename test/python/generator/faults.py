@@ -20,7 +20,7 @@ FAULTS = [
     ),
     Fault(
         "pattern: two pads merge though the first crops",
-        "lib/Dialect/Jagged/IR/Pad.cpp",
+        "lib/Dialect/Jagged/IR/PadForms.cpp",
         " || first.getCapacity() || !onlyGrows(first))",
         " || first.getCapacity())",
     ),
