@@ -194,6 +194,22 @@ void delayRead(tensor::ExtractOp read) {
   }
 }
 
+/// Upstream would cancel a cast from an index against the one back, and so restore the lost bits.
+void truncateExplicitly(Operation *op) {
+  if (!isa<arith::IndexCastOp, arith::IndexCastUIOp>(op) ||
+      isa<BaseMemRefType>(op->getResultTypes()[0]))
+    return;
+  Value result = op->getResult(0);
+  Type narrow = result.getType(), element = getElementTypeOrSelf(narrow);
+  if (element.isIndex() || element.getIntOrFloatBitWidth() >= 64)
+    return;
+  OpBuilder builder(op->getNextNode());
+  auto shaped = dyn_cast<ShapedType>(narrow);
+  result.setType(shaped ? Type(shaped.clone(builder.getI64Type())) : builder.getI64Type());
+  auto truncated = arith::TruncIOp::create(builder, op->getLoc(), narrow, result);
+  result.replaceAllUsesExcept(truncated, truncated);
+}
+
 struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJaggedToLinalg> {
   using Base::Base;
 
@@ -206,6 +222,7 @@ struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJagged
     }
     func::FuncOp reportFault = faults == FaultReports::None ? nullptr : declareFaultReport();
     decomposeKeyedOps(getOperation());
+    getOperation().walk(truncateExplicitly);
     if (failed(splitTypes(getOperation())))
       return signalPassFailure();
     HostReads reads(getContext(), form);

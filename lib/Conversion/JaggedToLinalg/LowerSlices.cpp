@@ -24,10 +24,15 @@ Value sliceDense(LinalgEmitter &emit, Value tensor, ArrayRef<IndexItem> items,
   OpFoldResult one = emit.builder.getIndexAttr(1);
   SmallVector<OpFoldResult> starts, sizes, steps, kept, shape;
   SmallVector<ReassociationIndices> groups(1);
+  auto addUnitAxis = [&] {
+    groups.back().push_back(static_cast<int64_t>(shape.size()));
+    shape.push_back(one);
+  };
+  bool dropsAxes =
+      llvm::any_of(items, [](const IndexItem &item) { return item.kind == IndexItem::Position; });
   for (const IndexItem &item : items) {
     if (item.kind == IndexItem::NewAxis) {
-      groups.back().push_back(static_cast<int64_t>(shape.size()));
-      shape.push_back(one);
+      addUnitAxis();
       continue;
     }
     bool isFirst = starts.empty() && first;
@@ -42,6 +47,11 @@ Value sliceDense(LinalgEmitter &emit, Value tensor, ArrayRef<IndexItem> items,
     starts.push_back(axis.start + range.start.when(range.count > 0, 0));
     sizes.push_back(range.count.fold());
     steps.push_back(item.hasUnitStep() ? one : Value(range.step));
+    // Upstream guesses which axes of size 1 a slice drops, so all go, and this one comes back.
+    if (dropsAxes && range.count.getConstant() == 1) {
+      addUnitAxis();
+      continue;
+    }
     if (!kept.empty())
       groups.emplace_back();
     groups.back().push_back(static_cast<int64_t>(shape.size()));
