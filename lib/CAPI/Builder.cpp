@@ -2,7 +2,6 @@
 
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
-#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
@@ -34,35 +33,48 @@ struct JaggedBuilder : Frontend {
     return JAGGED_OK;
   }
 
-  /// Inference trusts the operands to be of the right kinds, and only the verifier can tell. It
-  /// sees them before the result, so a complaint about that means that they have passed.
-  JaggedStatus inferType(Operation *op) {
+  /// What the verifier says of `op`, if anything.
+  std::string findComplaint(Operation *op) {
+    std::string complaint;
+    ScopedDiagnosticHandler handler(&context,
+                                    [&](Diagnostic &diagnostic) { complaint = diagnostic.str(); });
     (void)op->getName().verifyInvariants(op);
-    if (!errors.empty() && !StringRef(errors).contains("result"))
-      return fail(StringRef(errors).contains("operand #") ? JAGGED_INVALID_TYPE
-                                                          : JAGGED_INVALID_VALUE);
-    errors.clear();
-    SmallVector<Type> types;
-    if (failed(cast<InferTypeOpInterface>(op).inferReturnTypes(
-            &context, loc, op->getOperands(), op->getRawDictionaryAttrs(),
-            op->getPropertiesStorage(), {}, types)))
-      return fail();
-    op->getResult(0).setType(types.front());
-    return failed(verify(op)) ? fail() : JAGGED_OK;
+    return complaint;
   }
 
-  /// The ops with several results infer them from operands of any kind.
-  JaggedStatus addWithResults(OperationState &state, JaggedValue *first) {
-    OwningOpRef<Operation *> bare = Operation::create(state);
-    if (failed(cast<InferTypeOpInterface>(*bare).inferReturnTypes(
-            &context, loc, bare->getOperands(), bare->getRawDictionaryAttrs(),
-            bare->getPropertiesStorage(), {}, state.types)))
+  /// Inference trusts the operands and attributes to be of the right kinds, and only the verifier
+  /// can tell. It sees them after the number of results and before their types, so the op gets
+  /// stand-ins for its results, and a complaint about those means that the rest has passed.
+  JaggedStatus inferTypes(OperationState &state) {
+    constexpr size_t kMostResults = 16;
+    OwningOpRef<Operation *> op;
+    std::string complaint;
+    auto isAbout = [&](const Twine &start) {
+      return StringRef(complaint).starts_with(
+          ("'" + state.name.getStringRef() + "' op " + start).str());
+    };
+    do {
+      state.addTypes(builder.getNoneType());
+      op = Operation::create(state);
+      complaint = findComplaint(*op);
+    } while (isAbout("expected ") && StringRef(complaint).ends_with(" results") &&
+             state.types.size() < kMostResults);
+
+    // An op drops an attribute of the wrong kind.
+    for (NamedAttribute given : state.attributes)
+      if (op->getAttr(given.getName()) != given.getValue()) {
+        op->emitOpError() << "cannot take " << given.getValue() << " as " << given.getName();
+        return fail();
+      }
+    if (!complaint.empty() && !isAbout("result #") && !isAbout("failed to verify that")) {
+      emitError(loc, complaint);
+      return fail(isAbout("operand #") ? JAGGED_INVALID_TYPE : JAGGED_INVALID_VALUE);
+    }
+    state.types.clear();
+    if (failed(cast<InferTypeOpInterface>(*op).inferReturnTypes(
+            &context, loc, op->getOperands(), op->getRawDictionaryAttrs(),
+            op->getPropertiesStorage(), {}, state.types)))
       return fail();
-    OwningOpRef<Operation *> op = builder.create(state);
-    if (failed(verify(*op)))
-      return fail();
-    *first = values.size();
-    llvm::append_range(values, op.release()->getResults());
     return JAGGED_OK;
   }
 
@@ -84,12 +96,12 @@ void jaggedBuilderSetLocation(JaggedBuilder *builder, const char *file, unsigned
 JaggedStatus jaggedBuilderAddArgument(JaggedBuilder *builder, const char *type, bool isStrided,
                                       JaggedValue *result) {
   size_t used = 0;
-  Type parsed = parseType(type, &builder->context, &used);
+  Type parsed = builder->readType(type, &used);
   if (!parsed)
     return builder->fail();
   NamedAttrList attributes;
   if (StringRef rest = StringRef(type).drop_front(used).trim(); !rest.empty()) {
-    auto dictionary = dyn_cast_if_present<DictionaryAttr>(parseAttribute(rest, &builder->context));
+    DictionaryAttr dictionary = builder->readDictionary(rest);
     if (!dictionary) {
       emitError(builder->loc) << "expected a dictionary after the type, but got " << rest;
       return builder->fail();
@@ -109,8 +121,7 @@ JaggedStatus jaggedBuilderAddOp(JaggedBuilder *builder, const char *name,
                                 const JaggedValue *operands, size_t operandCount,
                                 const char *attributes, JaggedValue *result) {
   OperationState state(builder->loc, name);
-  auto dictionary =
-      dyn_cast_if_present<DictionaryAttr>(parseAttribute(attributes, &builder->context));
+  DictionaryAttr dictionary = builder->readDictionary(attributes);
   if (!dictionary || !state.name.hasInterface<InferTypeOpInterface>()) {
     emitError(builder->loc) << "expected an op that infers its results, and a dictionary, but got "
                             << name << " and " << attributes;
@@ -119,13 +130,14 @@ JaggedStatus jaggedBuilderAddOp(JaggedBuilder *builder, const char *name,
   if (failed(builder->find({operands, operandCount}, state.operands)))
     return builder->fail();
   state.addAttributes(dictionary.getValue());
-  if (!state.name.hasTrait<OpTrait::OneResult>())
-    return builder->addWithResults(state, result);
-  state.addTypes(builder->builder.getNoneType());
-  OwningOpRef<Operation *> op = builder->builder.create(state);
-  if (JaggedStatus status = builder->inferType(*op))
+  if (JaggedStatus status = builder->inferTypes(state))
     return status;
-  return builder->give(op.release()->getResult(0), result);
+  OwningOpRef<Operation *> op = builder->builder.create(state);
+  if (failed(verify(*op)))
+    return builder->fail();
+  *result = builder->values.size();
+  llvm::append_range(builder->values, op.release()->getResults());
+  return JAGGED_OK;
 }
 
 JaggedStatus jaggedBuilderAddAssume(JaggedBuilder *builder, JaggedValue input, int64_t axis,
@@ -163,7 +175,7 @@ JaggedStatus jaggedBuilderAddAssume(JaggedBuilder *builder, JaggedValue input, i
 JaggedStatus jaggedBuilderAddCast(JaggedBuilder *builder, JaggedValue input, const char *type,
                                   JaggedValue *result) {
   SmallVector<Value> operands;
-  Type parsed = parseType(type, &builder->context);
+  Type parsed = builder->readType(type);
   if (!parsed || failed(builder->find(input, operands)))
     return builder->fail();
   StringRef name = isa<TensorType>(parsed) ? "tensor.from_elements" : "arith.index_cast";
@@ -179,9 +191,10 @@ JaggedStatus jaggedBuilderAddMap(JaggedBuilder *builder, const JaggedValue *oper
                                  JaggedValue *result) {
   OperationState state(builder->loc, MapOp::getOperationName());
   Block parsed;
-  Type element = parseType(elementType, &builder->context);
+  Type element = builder->readType(elementType);
   // Only an op can be parsed, so the region comes in one that is never verified.
-  if (!element || failed(builder->find({operands, operandCount}, state.operands)) ||
+  if (!element || !builder->admit(region) ||
+      failed(builder->find({operands, operandCount}, state.operands)) ||
       failed(parseSourceString(("\"jagged.map\"() (" + Twine(region) + ") : () -> ()").str(),
                                &parsed,
                                ParserConfig(&builder->context, /*verifyAfterParse=*/false))))
@@ -230,7 +243,7 @@ JaggedStatus jaggedBuilderPrint(JaggedBuilder *builder, const JaggedValue *resul
 
 JaggedStatus jaggedEncodeFloat(const char *type, double value, uint64_t *bits) {
   Frontend frontend;
-  auto real = dyn_cast_if_present<FloatType>(parseType(type, &frontend.context));
+  auto real = dyn_cast_if_present<FloatType>(frontend.readType(type));
   APFloat number(value);
   if (!real || real.getWidth() > 64 ||
       (number.isNegative() && !APFloat::semanticsHasSignedRepr(real.getFloatSemantics())) ||

@@ -21,6 +21,8 @@ public:
 };
 
 OwningOpRef<ModuleOp> parse(Frontend &frontend, const char *source) {
+  if (!frontend.admit(source))
+    return nullptr;
   return parseSourceString<ModuleOp>(source, &frontend.context, "source");
 }
 

@@ -2,8 +2,9 @@
 
 #include "jagged/Pipelines/Pipelines.h"
 #include "jagged/Runtime/LastError.h"
+#include "jagged/Support/Nesting.h"
 
-#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -22,6 +23,22 @@ Frontend::Frontend() : context(MLIRContext::Threading::DISABLED) {
       text << place.getFilename().getValue() << ':' << place.getLine() << ": ";
     text << diagnostic << '\n';
   });
+}
+
+bool Frontend::admit(StringRef text) {
+  std::string refusal = toString(checkNesting(text));
+  if (!refusal.empty())
+    emitError(UnknownLoc::get(&context), refusal);
+  return refusal.empty();
+}
+
+Type Frontend::readType(StringRef text, size_t *used) {
+  return admit(text) ? parseType(text, &context, used) : nullptr;
+}
+
+DictionaryAttr Frontend::readDictionary(StringRef text) {
+  return admit(text) ? dyn_cast_if_present<DictionaryAttr>(parseAttribute(text, &context))
+                     : nullptr;
 }
 
 JaggedStatus Frontend::fail(JaggedStatus status) {

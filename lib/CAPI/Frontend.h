@@ -5,7 +5,7 @@
 
 #include "jagged-c/Compiler.h"
 
-#include "mlir/IR/MLIRContext.h"
+#include "mlir/IR/BuiltinAttributes.h"
 
 #include <string>
 
@@ -14,6 +14,12 @@ namespace mlir::jagged {
 class Frontend {
 public:
   Frontend();
+
+  /// Whether MLIR's parser may be given `text`. If not, that is an error.
+  bool admit(StringRef text);
+  /// These give null after an error. Text may follow a type if `used` is there to tell of it.
+  Type readType(StringRef text, size_t *used = nullptr);
+  DictionaryAttr readDictionary(StringRef text);
 
   /// Reports the errors so far, and forgets them.
   JaggedStatus fail(JaggedStatus status = JAGGED_INVALID_VALUE);

@@ -110,6 +110,12 @@ TEST_F(BuilderTest, AFailureLeavesTheFunctionAsItWas) {
   expectRefusal(add("jagged.offsets", x, "{axis = 2}"), JAGGED_INVALID_VALUE, "but it is 2");
   expectRefusal(add("jagged.max_length", x, "{axis = 2}"), JAGGED_INVALID_VALUE, "but it is 2");
   expectRefusal(add("jagged.to_dense", x), JAGGED_INVALID_VALUE, "operandSegmentSizes");
+  expectRefusal(add("jagged.to_dense", x, "{keep = 9, operandSegmentSizes = array<i32: 1, 0, 0>}"),
+                JAGGED_INVALID_VALUE, "cannot take 9 : i64 as \"keep\"");
+  expectRefusal(add("jagged.sparse_embed_grad", x), JAGGED_INVALID_VALUE, "expected 3 operands");
+  expectRefusal(add("jagged.update_hashed", x), JAGGED_INVALID_VALUE,
+                "expected 5 or more operands");
+  expectRefusal(add("jagged.keyed_unpack", x), JAGGED_INVALID_TYPE, "operand #0");
   expectRefusal(jaggedBuilderAddArgument(builder, "!jagged.layout<?x[2 to 2]>", false, &last),
                 JAGGED_INVALID_VALUE, "write [2]");
   expectRefusal(jaggedBuilderAddAssume(builder, x, 2, 0, 9, false, &last), JAGGED_INVALID_VALUE,
@@ -117,6 +123,22 @@ TEST_F(BuilderTest, AFailureLeavesTheFunctionAsItWas) {
   expectRefusal(jaggedBuilderAddAssume(builder, x, 1, 5, 3, false, &last), JAGGED_INVALID_VALUE,
                 "at least 5 and at most 3");
   EXPECT_EQ(add("jagged.lengths", x), JAGGED_OK);
+}
+
+TEST_F(BuilderTest, RefusesDeepNestingInEveryText) {
+  std::string deep;
+  for (int level = 0; level < 100000; ++level)
+    deep += "tuple<";
+  std::string dictionary = "{a = " + deep, region = "{^bb(%a: " + deep;
+  auto expectRefusal = [](JaggedStatus status) {
+    EXPECT_EQ(status, JAGGED_INVALID_VALUE);
+    EXPECT_THAT(jaggedLastError(), HasSubstr("brackets may nest 256 deep"));
+  };
+  expectRefusal(jaggedBuilderAddArgument(builder, deep.c_str(), false, &last));
+  expectRefusal(jaggedBuilderAddCast(builder, x, deep.c_str(), &last));
+  expectRefusal(jaggedBuilderAddMap(builder, &x, 1, region.c_str(), "i64", &last));
+  expectRefusal(add("jagged.values", x, dictionary.c_str()));
+  expectRefusal(jaggedExplain(("!a = " + deep).c_str(), append, nullptr));
 }
 
 } // namespace

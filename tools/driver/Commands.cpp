@@ -1,5 +1,8 @@
 #include "Commands.h"
 
+#include "jagged/Support/Nesting.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/SourceMgr.h"
@@ -21,6 +24,8 @@ Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(StringRef path) {
   StringRef text = (*file)->getBuffer();
   if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
     return makeError("'{0}' is in UTF-16; save it as UTF-8", path);
+  if (Error error = isBytecode(**file) ? Error::success() : checkNesting(text))
+    return withPlace(path, std::move(error));
   // MLIR's lexer does not skip a byte-order mark.
   if (text.consume_front("\xEF\xBB\xBF"))
     return llvm::MemoryBuffer::getMemBufferCopy(text, (*file)->getBufferIdentifier());

@@ -94,6 +94,11 @@ static Expected<APSInt> parseFloat(StringRef text, FloatType type) {
 }
 
 Error parseElement(StringRef text, Type type, std::vector<char> &bytes) {
+  // With many more digits APInt takes minutes, and APFloat overruns a buffer.
+  constexpr size_t kMostCharacters = 2000;
+  if (text.size() > kMostCharacters)
+    return makeError("an element may have {0} characters, but {1} has {2}", kMostCharacters,
+                     quote(text), text.size());
   if (auto complex = dyn_cast<ComplexType>(type)) {
     if (!text.starts_with("(") || !text.ends_with(")") || text.count(',') != 1)
       return makeError("expected (real,imaginary) for {0}, found {1}", type, quote(text));

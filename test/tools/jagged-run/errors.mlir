@@ -21,6 +21,10 @@
 // CHECK: '128' is outside the range of i8, -128 to 127
 // RUN: %{grid} '[[1.5]]'
 // CHECK: expected an integer for i8, found '1.5'
+// RUN: %{python} -c "print('[[1.' + '0' * 100000 + '1]]')" | xargs %{grid}
+// CHECK: an element may have 2000 characters, but '1.000{{0+}}...' has 100003
+// RUN: %{python} -c "print('[' * 100000)" | xargs %{grid}
+// CHECK: at [0, 0]: expected an element, found '[[[
 // RUN: %{grid} '[[1],[2,3]]'
 // CHECK: expected size 1 on axis 1, found 2
 // RUN: %{grid} '[[1]'
