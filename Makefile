@@ -2,6 +2,7 @@
 # and the libraries that jagged is tested and timed against into .venv-peers.
 
 PYTHON ?= python3
+FUZZ_SECONDS ?= 60
 VENV := .venv/bin
 PEERS := .venv-peers/bin
 INTEGRATION := test/python/integration
@@ -12,7 +13,8 @@ CONFIGURE = cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=cl
   -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG" \
   -DPython_EXECUTABLE="$$PWD/$(VENV)/python"
 
-.PHONY: build demo test test-programs test-planted-faults lint format docs bench wheel packages clean
+.PHONY: build demo test test-programs test-planted-faults test-sanitized fuzz
+.PHONY: lint format docs bench wheel packages clean
 
 build: build/build.ninja
 	cmake --build build
@@ -37,6 +39,22 @@ test-programs: build
 
 test-planted-faults: build
 	PYTHONPATH=test/python $(VENV)/python -m generator.plant
+
+test-sanitized: build/address/build.ninja build/thread/build.ninja
+	cmake --build build/thread --target jagged-thread-tests
+	ctest --test-dir build/thread --verbose --no-tests=error --tests-regex '^threads$$'
+	cmake --build build/address
+	ctest --test-dir build/address --parallel $$(nproc) --verbose --exclude-regex integration
+
+fuzz: build/address/build.ninja
+	cmake --build build/address --target jagged-fuzz jagged-opt
+	$(VENV)/python test/fuzz/run.py build/address $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+# LLVM's headers poison the memory of its arenas, but its libraries are not instrumented and would
+# never lift that. The tests ask for more memory than there is, and expect a refusal.
+test-sanitized fuzz: export ASAN_OPTIONS = allow_user_poisoning=0:allocator_may_return_null=1
+test-sanitized fuzz: export LSAN_OPTIONS = suppressions="$(CURDIR)/test/leaks.supp":print_suppressions=0
+test-sanitized fuzz: export UBSAN_OPTIONS = print_stacktrace=1
 
 lint: build/lint/build.ninja
 	$(LLVM)/clang-format --dry-run --Werror $(CXX_SOURCES)
@@ -90,6 +108,10 @@ packages:
 
 build/build.ninja: .venv/installed
 	$(CONFIGURE) -B build
+
+build/address/build.ninja build/thread/build.ninja: build/%/build.ninja: .venv/installed
+	tools/install-packages.sh libclang-rt-22-dev
+	$(CONFIGURE) -B build/$* -DJAGGED_SANITIZE=$*
 
 # clang-tidy spends its time in MLIR's headers, so it reads the sources of a library as one.
 build/lint/build.ninja: .venv/installed

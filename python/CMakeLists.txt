@@ -18,8 +18,10 @@ file(GLOB llvm_archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLL
 find_package(ZLIB REQUIRED)
 target_link_libraries(_native PRIVATE JaggedCAPI JaggedTools Python::NumPy ${llvm_archives}
                       ZLIB::ZLIB -l:libzstd.a)
-target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--icf=all LINKER:--as-needed
-                    LINKER:--strip-all)
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--icf=all LINKER:--as-needed)
+if(NOT JAGGED_SANITIZE)
+  target_link_options(_native PRIVATE LINKER:--strip-all)
+endif()
 
 # The build tree holds an importable package, whose sources are links.
 set(package ${PROJECT_BINARY_DIR}/python/jagged)

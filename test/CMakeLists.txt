@@ -10,6 +10,13 @@ target_include_directories(jagged-unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(jagged-unit-tests PRIVATE JaggedCAPI MLIR MLIRCAPIIR LLVM GTest::gmock_main)
 add_test(NAME unit COMMAND jagged-unit-tests --gtest_brief=1)
 
+# It links only the runtime, so a build with ThreadSanitizer needs no more.
+add_executable(jagged-thread-tests Runtime/ThreadTest.cpp)
+target_link_libraries(jagged-thread-tests PRIVATE JaggedRuntime GTest::gmock_main)
+add_test(NAME threads COMMAND jagged-thread-tests --gtest_brief=1)
+
+add_subdirectory(fuzz)
+
 add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME python-on-simulated-gpu COMMAND ${Python_EXECUTABLE} -m pytest
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -21,6 +28,14 @@ add_test(NAME programs-everywhere COMMAND ${Python_EXECUTABLE} -m generator --re
 add_test(NAME programs-in-rotation
          COMMAND ${Python_EXECUTABLE} -m generator --reduce --seed 10 --count 132 --rotate
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python)
+
+if(JAGGED_ASAN_LIBRARY)
+  # Python and NumPy do not free their memory at exit, so leaks are left to the other tests.
+  set_property(TEST python python-on-simulated-gpu programs-everywhere programs-in-rotation
+               APPEND PROPERTY ENVIRONMENT_MODIFICATION
+               ASAN_OPTIONS=string_append::detect_leaks=0 LD_PRELOAD=set:${JAGGED_ASAN_LIBRARY}
+               PYTHONMALLOC=set:malloc PYTHONPATH=set:${PROJECT_BINARY_DIR}/python)
+endif()
 
 add_test(NAME integration COMMAND ${PROJECT_SOURCE_DIR}/.venv-peers/bin/python -m pytest
                                   test/python/integration WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -40,3 +40,7 @@ config.substitutions += [
     # Takes a prefix. Whole lines, so that `index = 3` does not match `index = 30`.
     ("%{expect}", "FileCheck %s --match-full-lines --check-prefix"),
 ]
+if config.asan_library:
+    # An instrumented plugin needs its host to start with the sanitizer.
+    preload = f"env LD_PRELOAD={shlex.quote(config.asan_library)}"
+    config.substitutions.append((r"mlir-opt(?= \S+ --load-)", f"{preload} mlir-opt"))

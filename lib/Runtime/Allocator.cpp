@@ -128,6 +128,14 @@ void deallocate(void *, void *block, size_t bytes) {
 } // namespace jagged::runtime
 
 JaggedAllocator jaggedDefaultAllocator() {
+#ifdef __SANITIZE_ADDRESS__
+  // Rounded sizes would hide an overrun from AddressSanitizer, and kept blocks a use after free.
+  auto allocateExactly = [](void *, size_t bytes) {
+    void *block = nullptr;
+    return posix_memalign(&block, jagged::runtime::kAlignment, bytes) == 0 ? block : nullptr;
+  };
+  return {nullptr, allocateExactly, [](void *, void *block, size_t) { std::free(block); }};
+#endif
   return {nullptr, jagged::runtime::allocate, jagged::runtime::deallocate};
 }
 

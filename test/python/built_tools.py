@@ -3,8 +3,10 @@
 import subprocess
 from pathlib import Path
 
+import jagged
+
 ROOT = Path(__file__).parents[2]
-BUILD = ROOT / "build"
+BUILD = Path(jagged.__file__).parents[2]
 
 
 def run(*command, source=None):
