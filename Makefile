@@ -51,10 +51,13 @@ fuzz: build/address/build.ninja
 	$(VENV)/python test/fuzz/run.py build/address $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # LLVM's headers poison the memory of its arenas, but its libraries are not instrumented and would
-# never lift that. The tests ask for more memory than there is, and expect a refusal.
-test-sanitized fuzz: export ASAN_OPTIONS = allow_user_poisoning=0:allocator_may_return_null=1
-test-sanitized fuzz: export LSAN_OPTIONS = suppressions="$(CURDIR)/test/leaks.supp":print_suppressions=0
-test-sanitized fuzz: export UBSAN_OPTIONS = print_stacktrace=1
+# never lift that. The tests ask for more memory than there is, and expect a refusal. A finding
+# aborts, since a test that expects an error would accept its exit code.
+test-sanitized fuzz: export ASAN_OPTIONS = \
+  allow_user_poisoning=0 allocator_may_return_null=1 abort_on_error=1
+test-sanitized fuzz: export LSAN_OPTIONS = \
+  suppressions="$(CURDIR)/test/leaks.supp" print_suppressions=0
+test-sanitized fuzz: export UBSAN_OPTIONS = print_stacktrace=1 abort_on_error=1
 
 lint: build/lint/build.ninja
 	$(LLVM)/clang-format --dry-run --Werror $(CXX_SOURCES)

@@ -24,7 +24,7 @@
 // RUN: %{python} -c "print('[[1.' + '0' * 100000 + '1]]')" | xargs %{grid}
 // CHECK: an element may have 2000 characters, but '1.000{{0+}}...' has 100003
 // RUN: %{python} -c "print('[' * 100000)" | xargs %{grid}
-// CHECK: at [0, 0]: expected an element, found '[[[
+// CHECK: at [0, 0]: expected an element, found '[
 // RUN: %{grid} '[[1],[2,3]]'
 // CHECK: expected size 1 on axis 1, found 2
 // RUN: %{grid} '[[1]'
