@@ -22,6 +22,7 @@ def fuzz(tools, target, seeds, seconds, directory):
         "-dict=dictionary",
         "-max_len=4096",
         "-timeout=20",
+        "-print_funcs=0",
         "-malloc_limit_mb=256",
         # The context grows with each input, so leaks are looked for only at the end.
         "-detect_leaks=0",
