@@ -164,9 +164,13 @@ Values lower(LinalgEmitter &emit, AssumeOp op, Storage<AssumeOp> operands) {
     emit.checkSizes(layout.count(0).equals(claimed.getRows()), Fault::FalseRowCount, 0,
                     {layout.count(0), emit.index(claimed.getRows())});
   layout.validate(claimed);
-  for (auto [level, claim] : llvm::enumerate(claimed.getLevels()))
-    if (claim.uniform && !layout.getFacts(level).uniform)
+  for (auto [level, claim] : llvm::enumerate(claimed.getLevels())) {
+    RowLengths known = layout.getFacts(level);
+    // A uniform length also binds the rows outside a window, which have not been checked.
+    bool mayHaveWindow = !known.uniform || (level > 0 && !claimed.isUniform());
+    if (claim.uniform && mayHaveWindow && !known.implies(claim))
       return emitCompact(emit, layout, claimed.getOffsetType());
+  }
   return operands.getInput();
 }
 

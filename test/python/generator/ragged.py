@@ -103,7 +103,7 @@ def starts(lengths):
 
 def places(lengths):
     """For each item, its row and its position there."""
-    require(lengths.min(initial=0) >= 0 and lengths.sum() <= MOST_ITEMS)
+    require(lengths.min(initial=0) >= 0 and lengths.sum(dtype=float) <= MOST_ITEMS)
     rows = np.repeat(np.arange(len(lengths)), lengths)
     return rows, np.arange(len(rows)) - starts(lengths)[rows]
 
