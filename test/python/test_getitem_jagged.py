@@ -6,12 +6,9 @@ import numpy as np
 import pytest
 from indices import jagged_pattern, random_index
 from nested import assert_same
+from pipelines import for_jagged
 from reference import Jagged
-from samples import IS_ON_GPU, VECTORS, Kind, inputs, random_kind, seeds, tensor
-
-
-def with_tensors(index):
-    return tuple(tensor(item) if isinstance(item, Jagged) else item for item in index)
+from samples import IS_ON_GPU, VECTORS, Kind, inputs, random_kind, seeds
 
 
 def check_pattern(rng, pattern, kind):
@@ -22,9 +19,9 @@ def check_pattern(rng, pattern, kind):
             expected = lists[index]
         except IndexError:
             with pytest.raises(IndexError):
-                x[with_tensors(index)]
+                x[*for_jagged(index)]
         else:
-            actual = x[with_tensors(index)]
+            actual = x[*for_jagged(index)]
             assert_same(actual, expected)
             assert not expected.depth or actual.offsets.dtype == kind.offsets
 
@@ -83,7 +80,7 @@ def test_awkward_agrees(rng, pattern, depth):
             expected = awkward.Array(lists_of(x))[tuple(theirs)].to_list()
         except (IndexError, OverflowError, TypeError, ValueError):
             continue
-        assert lists_of(x[with_tensors(index)]) == expected
+        assert lists_of(x[*for_jagged(index)]) == expected
         compared += 1
     assert compared >= 10
 

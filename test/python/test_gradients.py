@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import reference
 from indices import dense_pattern, jagged_pattern, random_index
+from pipelines import for_jagged
 from reference import Jagged, assert_same_bits, assert_same_rows
 from samples import (
     IS_ON_GPU,
     NUMERIC_DTYPES,
+    ROUNDS,
     VECTORS,
     Kind,
     inputs,
@@ -32,7 +34,13 @@ def numbered(shape):
     return np.arange(np.prod(shape, dtype=int)).reshape(shape)
 
 
+def assert_some(compared):
+    """Invalid draws are passed over. Only among many random patterns may one allow no other."""
+    assert compared or ROUNDS > 1
+
+
 def check_dense(rng, pattern, rank, dtype="float32"):
+    compared = 0
     for _ in inputs(20):
         places = numbered(rng.integers(1, 6, rank))
         index = random_index(rng, pattern, places)
@@ -43,6 +51,8 @@ def check_dense(rng, pattern, rank, dtype="float32"):
         upstream = random_numbers(rng, sources.shape, dtype)
         expected = scatter_add(upstream, sources, places.shape)
         assert_same_bits(jagged.getitem_grad(upstream, places.shape, index), expected)
+        compared += 1
+    assert_some(compared)
 
 
 @pytest.mark.parametrize(("pattern", "rank"), [("a:b:k i", 3), (": column row", 3), ("mask2", 2)])
@@ -67,6 +77,7 @@ def test_every_numeric_dtype(rng):
 
 def check_jagged(rng, kind, forward, backward):
     """`forward` draws an argument for nested lists, and gives it with the op's result."""
+    compared = 0
     for _ in inputs(20):
         x, _ = kind.draw(rng, rows=int(rng.integers(1, 7)))
         places = Jagged(numbered(x.values.shape), x.nested_offsets)
@@ -80,12 +91,14 @@ def check_jagged(rng, kind, forward, backward):
         given = tensor(unwrapped._replace(values=upstream)) if result.depth else upstream
         expected = places._replace(values=scatter_add(upstream, sources, places.values.shape))
         assert_same_rows(backward(given, x, argument), expected)
+        compared += 1
+    assert_some(compared)
 
 
 def check_jagged_getitem(rng, pattern, kind):
     def forward(lists):
         index = random_index(rng, pattern, lists)
-        return tuple(tensor(i) if isinstance(i, Jagged) else i for i in index), lists[index]
+        return tuple(for_jagged(index)), lists[index]
 
     check_jagged(rng, kind, forward, jagged.getitem_grad)
 

@@ -1,12 +1,11 @@
-import os
-
 import jagged
 import numpy as np
 import pytest
 from reference import UNUSED
+from samples import IS_ON_GPU
 from table_models import HashedModel, batches, murmur
 
-STEPS = 40 if os.environ.get("JAGGED_TARGET") else 200
+STEPS = 40 if IS_ON_GPU else 200
 
 
 def stored(table, name="_hash_zch_identities"):

@@ -1,4 +1,3 @@
-import os
 import re
 
 import jagged
@@ -6,6 +5,7 @@ import numpy as np
 import pytest
 from jagged import KeyedJaggedTensor
 from reference import UNUSED
+from samples import IS_ON_GPU
 from table_models import HashedModel, murmur
 
 
@@ -98,7 +98,7 @@ def test_tables_of_every_kind_in_one_call(rng):
     rules += [{x: murmur(x) % 7 for x in range(-50, 50)}.get, lambda x: x]
     choices = dict(zip("abcdefgh", [1, 5, 3, 0, 4, 2, 1, 5], strict=True))
     by_key = {key: tables[choice] for key, choice in choices.items() if choice < 5}
-    for most in (0, 1, 3, 30 if os.environ.get("JAGGED_TARGET") else 900):
+    for most in (0, 1, 3, 30 if IS_ON_GPU else 900):
         strides = rng.integers(0, most + 1, (8, 1))
         lengths = rng.integers(0, 12, strides.sum())
         k = KeyedJaggedTensor(choices, rng.integers(-50, 50, lengths.sum()), lengths, None, strides)

@@ -1,7 +1,5 @@
 """embed and reduce."""
 
-import os
-
 import jagged
 import ml_dtypes
 import nested
@@ -10,6 +8,7 @@ import pytest
 from nested import assert_same
 from reference import Jagged, assert_same_bits, offsets_of
 from samples import (
+    IS_ON_GPU,
     ONE_OF_EACH_SIZE,
     Kind,
     inputs,
@@ -115,10 +114,7 @@ def test_a_few_long_rows_are_reduced_in_pieces_on_a_gpu(rng, inner):
             actual = jagged.reduce(x, kind)
         expected = [getattr(row, kind)(0) if len(row) else np.zeros(inner) for row in rows]
         np.testing.assert_allclose(actual, expected, rtol=1e-6)
-        assert (counts.launches, counts.host_reads) == (
-            2 * bool(os.environ.get("JAGGED_TARGET")),
-            0,
-        )
+        assert (counts.launches, counts.host_reads) == (2 * IS_ON_GPU, 0)
 
 
 def test_sums_of_long_rows_stay_within_the_bound_of_any_order(rng):

@@ -1,13 +1,12 @@
-import os
-
 import jagged
 import numpy as np
 import pytest
 from reference import UNUSED
+from samples import IS_ON_GPU
 from table_models import SortedModel, batches
 
 # A simulated GPU takes a third of a second for each eviction.
-STEPS = 6 if os.environ.get("JAGGED_TARGET") else 200
+STEPS = 6 if IS_ON_GPU else 200
 CALLS = [[30, 10, 30, 20], [30, 40, 10, 30], [50, 50, 40, 20]]
 CALLS += [[60, 50, 10, 70], [80, 80, 20, 40], [90, 10, 20, 90]]
 
@@ -50,7 +49,7 @@ def test_six_steps_as_torchrec_takes_them(policy, slots, evicted):
 def test_training_follows_the_model(rng, policy, settings):
     if settings.get("threshold_filter") in ("dynamic", "probabilistic"):
         settings["filter_parameter"] = 0.7
-    size = 12 if STEPS < 200 else 40
+    size = 12 if IS_ON_GPU else 40
     table, model = (kind(size, policy, **settings) for kind in (jagged.SortedTable, SortedModel))
     owners = {}
     for ids in batches(rng, STEPS, largest=90, vocabulary=300):

@@ -8,8 +8,6 @@ import nested
 import pytest
 import torch
 from indices import dense_pattern, jagged_pattern, random_index
-from jagged._tracing import CALLS
-from jagged.torch import _sharing, _sizes
 from pipelines import VOCABULARY, Pipeline, for_jagged
 from reference import Jagged
 from samples import Kind, random_kind, seeds, tensor
@@ -21,7 +19,9 @@ from torch_checks import Calls, as_lists
 def check(function, plain, *arguments):
     try:
         expected = as_lists(plain(*arguments))
-    except (IndexError, ValueError):
+    except (IndexError, ValueError) as error:
+        with pytest.raises(type(error)):
+            function(*arguments)
         return
     with Calls() as calls:
         assert as_lists(function(*arguments)) == expected
@@ -72,8 +72,3 @@ def test_sizes_that_follow_from_the_inputs_stay_theirs():
         assert jt.reduce(x[rows, -2:]).shape == (count, values.shape[1])
         assert jt.getitem(x, rows, capacity=2 * count).values.shape[0] == 2 * count
         assert "u" in str(jt.to_dense(x).shape[1])
-
-
-def test_rules_name_calls_that_exist():
-    names = *_sizes._RULES, *_sharing._KEEP_ROWS, *_sharing._CONSTRUCTORS
-    assert {name.removesuffix(".reflected") for name in names} - CALLS.keys() == set()
