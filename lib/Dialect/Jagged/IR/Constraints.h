@@ -31,6 +31,14 @@ inline JaggedTensorType jaggedType(Value value) { return cast<JaggedTensorType>(
 inline int64_t rowsOf(Value value) { return denseType(value).getDimSize(0); }
 inline Axes axesOf(Value value) { return Axes::of(value.getType()); }
 
+/// A dense tensor may have the one size that, in a jagged type, means no bound.
+inline LogicalResult checkSizes(OptionalLoc loc, ArrayRef<int64_t> sizes) {
+  if (llvm::is_contained(sizes, RowLengths::kUnbounded))
+    return emitOptionalError(loc, "expected a result with sizes of at most 2^63-2, but it would "
+                                  "have the size 2^63-1");
+  return success();
+}
+
 inline LogicalResult add(Types &types, Type type) {
   types.push_back(type);
   return success();
@@ -40,6 +48,9 @@ inline LogicalResult add(Types &types, OptionalLoc loc, const Axes &axes) {
   if (axes.size() > kMaxRank)
     return emitOptionalError(loc, "expected a result of at most ", kMaxRank,
                              " axes, but it would have ", axes.size());
+  for (const Axis &axis : axes)
+    if (axes.getDepth() > 0 && failed(checkSizes(loc, axis.getStaticSize())))
+      return failure();
   return add(types, axes.getType());
 }
 

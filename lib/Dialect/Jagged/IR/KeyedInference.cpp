@@ -215,6 +215,8 @@ LogicalResult KeyedEmbedOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Ada
     return Constraints<KeyedEmbedOp>{loc}.violated(3, "expected weights of one type with 1 to ",
                                                    kMaxRank - 1, " axes, but they are ",
                                                    op.getWeights().getTypes());
+  if (failed(checkSizes(loc, first.getShape().drop_front())))
+    return failure();
   return add(types, withItems(keyedType(op.getInput()), first.getShape().drop_front(),
                               first.getElementType()));
 }

@@ -15,6 +15,8 @@ LogicalResult inferLayout(OptionalLoc loc, ValueRange lists, function_ref<int64_
   if (lists.empty() || lists.size() >= kMaxRank)
     return Constraints<Op>{loc}.violated(1, "expected 1 to ", kMaxRank - 1,
                                          " jagged axes, but there are ", lists.size());
+  if (failed(checkSizes(loc, rows())))
+    return failure();
   bool narrow = llvm::all_of(
       lists, [](Value list) { return getElementTypeOrSelf(list).isSignlessInteger(32); });
   return add(types,
@@ -86,6 +88,8 @@ LogicalResult PackOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor o
   if (int64_t items = layout.getStaticCount(layout.getDepth()); differ(items, values.getDimSize(0)))
     return constraints.violated(2, "expected ", items, " values, which the layout covers, but ",
                                 "there are ", values.getDimSize(0));
+  if (failed(checkSizes(loc, values.getShape().drop_front())))
+    return failure();
   return add(types, JaggedTensorType::get(layout, values.getShape().drop_front(),
                                           values.getElementType()));
 }
@@ -195,9 +199,10 @@ LogicalResult FromDenseOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adap
     return constraints.violated(2, "expected ", layout.getRows(),
                                 " dense rows, like the layout, but there are ",
                                 dense.getDimSize(0));
-  return add(types,
-             JaggedTensorType::get(layout, dense.getShape().drop_front(1 + layout.getDepth()),
-                                   dense.getElementType()));
+  ArrayRef<int64_t> inner = dense.getShape().drop_front(1 + layout.getDepth());
+  if (failed(checkSizes(loc, inner)))
+    return failure();
+  return add(types, JaggedTensorType::get(layout, inner, dense.getElementType()));
 }
 
 LogicalResult UnpadOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc, Adaptor op,
