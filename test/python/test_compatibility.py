@@ -69,5 +69,5 @@ def test_only_additions_pass(line, holds):
 @each_release
 def test_c_names(release, tmp_path):
     headers = [f"-I{BUILD / 'include'}", "-I/usr/lib/llvm-22/include"]
-    libraries = [f"-L{BUILD / 'lib'}", "-lJaggedCAPI", "-lJaggedRuntime"]
+    libraries = [f"-L{BUILD / 'lib'}", "-lJaggedCAPI", "-lJaggedRuntime", "-fuse-ld=lld"]
     run("clang-22", "-Werror", *headers, release / "names.c", *libraries, "-o", tmp_path / "names")

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 Integers = NDArray[np.int64]
 
 ROOT = Path(__file__).resolve().parents[2]
-JAGGED_OPT = ROOT / "build" / "bin" / "jagged-opt"
+JAGGED_OPT = Path(jagged.__file__).parents[2] / "bin" / "jagged-opt"
 OUTPUT = Path("build", "demo")
 
 BATCH, WIDTH, VOCABULARY = 16384, 12, 1000
