@@ -11,10 +11,24 @@ func.func @channels(%a: tensor<?x?xf32>, %n: index) -> tensor<?x?xf32> {
 
 // -----
 
+// Small rows are gathered in batches, by a loop for each size that only loads and stores.
 // CHECK-LABEL: @gather(
-//       CHECK: llvm.select {{.+}} vector<4xi1>, vector<4xi32>
-//       CHECK: llvm.select {{.+}} vector<8xi1>, vector<8xi32>
+//       CHECK: llvm.func {{.*}}@jagged_gather_4(
+//       CHECK: llvm.load {{.+}} -> vector<4xi8>
+//       CHECK: llvm.load {{.+}} -> vector<32xi8>
+//       CHECK: llvm.call @jagged_gather_4(
 func.func @gather(%a: tensor<?x?xf32>, %rows: tensor<?xi64>) -> tensor<?x?xf32> {
   %g = jagged.getitem %a[%rows] : (tensor<?x?xf32>, tensor<?xi64>) -> tensor<?x?xf32>
   return %g : tensor<?x?xf32>
+}
+
+// -----
+
+// Rows of varying length are visited by the set bits of a word, which passes over the empty ones.
+// CHECK-LABEL: @rows(
+//       CHECK: llvm.shl
+//       CHECK: "llvm.intr.cttz"
+func.func @rows(%x: !jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[0 to 3]xf32> {
+  %y = jagged.getitem %x[:, :3] : (!jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[0 to 3]xf32>
+  return %y : !jagged.tensor<?x[0 to 3]xf32>
 }

@@ -54,8 +54,8 @@ public:
   RunReader(Emitter &emit, const RunLoop &loop);
 
   struct Run {
-    /// The cell after the run.
-    Expr end;
+    /// Its cells are `[at, end)`.
+    Expr at, end;
     SmallVector<Segment, 2> segments;
   };
   /// Reports the faults of the run as well.

@@ -113,7 +113,7 @@ RunReader::Run RunReader::read(ArrayRef<Expr> position) const {
   };
 
   Expr at = get(loop.line.getMixedOffsets()[0]), length = get(loop.line.getMixedSizes()[0]);
-  Run run = {at + length, {}};
+  Run run = {at, at + length, {}};
   for (auto [copy, source] : llvm::zip_equal(loop.copies, sources)) {
     Expr before =
         getTarget(copy) == loop.line ? emit.index(0) : get(getTarget(copy).getMixedOffsets()[0]);

@@ -1,5 +1,7 @@
 #include "Sweeps.h"
 
+#include "Tasks.h"
+
 #include "jagged/Support/Bits.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -84,6 +86,43 @@ void Sweeps::fill(Emitter &caller, Expr target, Value bits, Expr bytes, Expr str
         });
   };
   call(caller, "jagged_fill_" + Twine(elementBytes), Values{target, bits, bytes, streams}, body);
+}
+
+void Sweeps::gather(Emitter &caller, Expr target, Value addresses, Expr count, Expr bytes,
+                    int64_t unitBytes) {
+  auto body = [&](Emitter &emit, ArrayRef<Expr> arguments) {
+    Expr to = arguments[0], list = arguments[1], size = arguments[3];
+    Type word = emit.builder.getI64Type();
+    auto addressOf = [&](Expr entry) {
+      return emit.toIndex(emit.create<LLVM::LoadOp>(
+          word, emit.create<LLVM::GEPOp>(list.getType(), word, list, Values{entry.to(word)})));
+    };
+    // Moves of `width` bytes, at each of `places`, cover a run.
+    auto copyAll = [&](int64_t width, ArrayRef<Expr> places) {
+      auto type = VectorType::get(width, emit.builder.getI8Type());
+      emit.loop(emit.index(0), arguments[2], emit.index(1), [&](Expr entry) {
+        Expr from = addressOf(entry), ahead = addressOf(entry + kGatherAhead);
+        prefetchLine(emit, ahead);
+        if (places.size() > 1)
+          prefetchLine(emit, ahead + size - 1);
+        for (Expr place : places)
+          emit.create<LLVM::StoreOp>(
+              emit.create<LLVM::LoadOp>(type, toPointer(emit, from + place), 1),
+              toPointer(emit, to + entry * size + place), 1);
+      });
+    };
+    // A run of up to 16 bytes that is a power of two takes one move, and any other takes two.
+    constexpr int64_t kMostInOneMove = 16;
+    Expr zero = emit.index(0);
+    for (int64_t width = unitBytes; width < kMostGatheredBytes; width *= 2) {
+      if (width <= kMostInOneMove)
+        emit.ifThen(size.equals(width), [&] { copyAll(width, zero); });
+      int64_t most = 2 * width <= kMostInOneMove ? 2 * width - unitBytes : 2 * width;
+      if (most > width)
+        emit.ifThen((size > width) & (size <= most), [&] { copyAll(width, {zero, size - width}); });
+    }
+  };
+  call(caller, "jagged_gather_" + Twine(unitBytes), Values{target, addresses, count, bytes}, body);
 }
 
 } // namespace mlir::jagged

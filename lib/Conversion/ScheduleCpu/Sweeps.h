@@ -1,4 +1,4 @@
-// Copies and fills of exact length, as functions that the kernels of a module share.
+// Copies, gathers and fills of exact length, as functions that the kernels of a module share.
 
 #ifndef JAGGED_CONVERSION_SCHEDULECPU_SWEEPS_H
 #define JAGGED_CONVERSION_SCHEDULECPU_SWEEPS_H
@@ -19,6 +19,12 @@ public:
   void copy(Emitter &emit, Expr target, Expr source, Expr bytes, Expr streams);
   /// Repeats the integer `bits`, to whose size `target` is aligned.
   void fill(Emitter &emit, Expr target, Value bits, Expr bytes, Expr streams);
+
+  static constexpr int64_t kMostGatheredBytes = 64, kGatherAhead = 32;
+  /// Packs `count` runs of `bytes` each, a multiple of `unitBytes`, from a list of `addresses`.
+  /// That has room for `kGatherAhead` more, which are only prefetched and may be anything.
+  void gather(Emitter &emit, Expr target, Value addresses, Expr count, Expr bytes,
+              int64_t unitBytes);
 
 private:
   using Body = function_ref<void(Emitter &, ArrayRef<Expr>)>;

@@ -1,0 +1,52 @@
+// Writes one run of a task, in whole vectors or exactly.
+//
+// A short run is written with no branch on its contents: each vector is loaded from the source, and
+// the fill is blended over the lanes that lie outside the run's items. The last vector spills into
+// the next runs, which are written later. This needs no masked access, so it serves every x86-64
+// CPU and every element size. A run that is long, or so near the end of the source or of the task
+// that whole vectors would pass it, is written exactly.
+
+#ifndef JAGGED_CONVERSION_SCHEDULECPU_RUNWRITER_H
+#define JAGGED_CONVERSION_SCHEDULECPU_RUNWRITER_H
+
+#include "Tasks.h"
+
+namespace mlir::jagged {
+
+class RunWriter : public RunReader {
+public:
+  /// For the task that has the cells `[begin, end)`.
+  RunWriter(Emitter &emit, Sweeps &sweeps, const RunLoop &loop, Expr begin, Expr end);
+
+  /// Whether `run`, which has just been read, may be written in vectors. Its fault reports are
+  /// taken out, and left to the exact path. The caller sees to it that an equal run lies within
+  /// the task, with `getSpillCells()` to spare.
+  Expr isShort(const Run &run) const;
+  int64_t getSpillCells() const { return getStepBytes() / elementBytes; }
+
+  /// Asks for the first cache lines of a run. The hardware follows a longer one by itself.
+  void prefetch(const Run &run) const;
+  /// `isTiny` says that the run fits in the smallest vector.
+  void writeVectors(const Run &run, bool isTiny = false) const;
+  void writeExactly(const Run &run) const;
+
+  Sweeps &sweeps;
+  const Expr begin, end;
+  /// Whether stores may bypass the caches, so that the task must end in a fence.
+  const Expr streams;
+  const Expr meanCells;
+  /// Whether a run of the mean length fits in the smallest vector.
+  const Expr areTiny;
+
+private:
+  int64_t getStepBytes() const;
+  int64_t getMostShortCells() const;
+  Expr fitsIfPacked(const Segment &segment) const;
+  Expr fitsIfEqual(const Segment &segment) const;
+  void writeVectors(const Segment &segment, bool isTiny) const;
+  void writeExactly(const Segment &segment) const;
+};
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_CONVERSION_SCHEDULECPU_RUNWRITER_H
