@@ -1,8 +1,7 @@
 #include "Buffer.h"
 
-#include "jagged/Conversion/LoopShapes.h"
-
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -91,78 +90,6 @@ Value Buffer::toTensor() const {
   return emit->create<bufferization::ToTensorOp>(
       RankedTensorType::get(type.getShape(), type.getElementType()), list, /*restrict=*/true,
       /*writable=*/true);
-}
-
-void forEachChunk(LinalgEmitter &emit, Expr size, Expr chunk, function_ref<void(Expr, Span)> body) {
-  emit.forall(kTasksTag, size.ceilDiv(chunk), {}, [&](ArrayRef<Expr> at, ValueRange) {
-    Expr start = at[0] * chunk;
-    body(at[0], {start, chunk.getConstant() == 1 ? chunk : chunk.min(size - start)});
-    return SmallVector<LinalgEmitter::Piece>();
-  });
-}
-
-Expr getChunkSize(LinalgEmitter &emit, int64_t onGpu) {
-  return emit.index(emit.form == LoopForm::GpuRows ? onGpu : 16384);
-}
-
-void forEach(LinalgEmitter &emit, Expr size, function_ref<void(Expr)> body) {
-  forEachChunk(emit, size, getChunkSize(emit), [&](Expr, Span part) {
-    if (part.length.getConstant() == 1)
-      return body(part.start);
-    emit.loop(part.start, part.end(), emit.index(1), body);
-  });
-}
-
-void addUp(LinalgEmitter &emit, Expr size, const Buffer &totals, int64_t total,
-           function_ref<Expr(Expr)> body) {
-  forEachChunk(emit, size, getChunkSize(emit, 8), [&](Expr, Span part) {
-    Expr sum = emit.loop(part.start, part.end(), emit.index(1), emit.index(0),
-                         [&](Expr position, ArrayRef<Expr> carried) {
-                           return Values{carried[0] + body(position)};
-                         })[0];
-    totals.combine(arith::AtomicRMWKind::addi, emit.index(total), sum);
-  });
-}
-
-Exprs visitAhead(LinalgEmitter &emit, Span part, ValueRange initial, function_ref<void(Expr)> ahead,
-                 function_ref<Values(Expr, ArrayRef<Expr>)> body, int64_t distance) {
-  if (part.length.getConstant() == 1) {
-    ahead(part.start);
-    return emit.wrap(body(part.start, emit.wrap(initial)));
-  }
-  Expr one = emit.index(1), end = part.end();
-  emit.loop(part.start, (part.start + distance).min(end), one, ahead);
-  return emit.loop(part.start, end, one, initial, [&](Expr position, ArrayRef<Expr> carried) {
-    emit.ifThen(position + distance < end, [&] { ahead(position + distance); });
-    return body(position, carried);
-  });
-}
-
-void checkOnce(LinalgEmitter &emit, function_ref<void()> check) {
-  if (emit.faults != FaultReports::All)
-    return;
-  emit.form == LoopForm::GpuRows ? forEach(emit, emit.index(1), [&](Expr) { check(); }) : check();
-}
-
-void forEachKept(LinalgEmitter &emit, Expr size, function_ref<Expr(Expr)> isKept,
-                 function_ref<void(Expr)> prepare, function_ref<void(Expr, Expr)> body) {
-  Expr chunk = getChunkSize(emit, 8), chunks = size.ceilDiv(chunk), one = emit.index(1);
-  auto visit = [&](Span part, Expr before, function_ref<void(Expr, Expr)> kept) {
-    return emit.loop(part.start, part.end(), one, before, [&](Expr position, ArrayRef<Expr> rank) {
-      Expr keeps = isKept(position);
-      if (kept)
-        emit.ifThen(keeps, [&] { kept(position, rank[0]); });
-      return Values{rank[0] + one.when(keeps, 0)};
-    })[0];
-  };
-  Buffer counts(emit, chunks);
-  forEachChunk(emit, size, chunk, [&](Expr number, Span part) {
-    counts.store(number, visit(part, emit.index(0), nullptr));
-  });
-  Buffer starts(emit, emitShortScan(emit, chunks, [&](Expr number) { return counts[number]; }));
-  prepare(starts[chunks]);
-  forEachChunk(emit, size, chunk,
-               [&](Expr number, Span part) { visit(part, starts[number], body); });
 }
 
 } // namespace mlir::jagged

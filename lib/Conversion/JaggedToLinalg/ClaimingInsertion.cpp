@@ -3,6 +3,7 @@
 // whatever order threads run, that ends as if the ids had come one after another.
 
 #include "Insertion.h"
+#include "Parallel.h"
 
 namespace mlir::jagged {
 namespace {

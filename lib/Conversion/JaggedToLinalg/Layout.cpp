@@ -70,8 +70,16 @@ Span Layout::span(unsigned level, Expr row, Value present) const {
       return Values(2, emit.index(0));
     }
     Expr start = emit.load(offsets[level], row), end = emit.load(offsets[level], row + 1);
+    if (isNew)
+      return {start, end - start};
     Expr valid = start.isUpTo(end) & end.isUpTo(counts[level + 1]);
     emit.checkData(valid, Fault::BadSpan, level + 1, row, {start, end, counts[level + 1]});
+    // The offsets may have been overwritten since their bounds were checked.
+    if (RowLengths facts = getFacts(level); facts.min > 0 || facts.max != RowLengths::kUnbounded) {
+      Expr length = end - start, least = emit.index(facts.min), greatest = emit.index(facts.max);
+      emit.checkData(~valid | (length - least).isUpTo(facts.max - facts.min), Fault::FalseLength,
+                     level + 1, row, {length, least, greatest});
+    }
     return {start, (end - start).when(valid, 0)};
   };
   Exprs span = emit.ifElse(present ? present : emit.boolean(true), read,
@@ -140,8 +148,12 @@ void Layout::validate(LayoutType claimed) const {
                      static_cast<int64_t>(level) + 1, row, {length, least, greatest});
       return length;
     };
+    Span checked = rows;
+    // Of offsets that ascend, only the last can be too large, and then its row is looked for.
+    if (isKnown && emit.ascending.contains(offsets[level]))
+      checked.length = rows.length.when(offset(level, rows.end()) > counts[level + 1], 0);
     if (!isKnown || !getFacts(level).uniform)
-      emit.maximum(offsets[level], rows, checkRow);
+      emit.maximum(offsets[level], checked, checkRow);
     if (level + 1 < getDepth() || emit.form != LoopForm::GpuRows) {
       rows = reach(level, rows);
     } else if (!getFacts(level).uniform) {

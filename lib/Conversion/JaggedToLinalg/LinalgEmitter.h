@@ -89,6 +89,8 @@ public:
   bool isQuiet = false;
   /// The loads that only ask for their memory, and give any value.
   Miss prefetched = Miss::None;
+  /// The offsets that a CPU has summed from lengths, which ascend from 0.
+  DenseSet<Value> ascending;
 
   /// While it lives, code goes nowhere.
   class Scratch {
@@ -106,11 +108,6 @@ public:
 private:
   void report(Expr valid, Fault fault, int64_t axis, Expr row, ArrayRef<Expr> numbers);
 };
-
-/// The `count + 1` offsets of rows with the given lengths, none of which may be negative. Their
-/// sum must not pass a `limit`, and with `isExact` must reach it.
-Value emitOffsets(LinalgEmitter &emit, Expr count, IntegerType type, int64_t axis,
-                  function_ref<Expr(Expr)> lengthOf, Expr limit = {}, bool isExact = false);
 
 /// Whether `tensor` will certainly be row-major without gaps, so that flattening it is free.
 bool isContiguous(Value tensor);

@@ -22,10 +22,10 @@ static std::shared_ptr<const Tables> findOnlyTables(LinalgEmitter &emit,
   for (const Part &part : line().parts) {
     if (part.fill)
       continue;
-    auto own = part.at(emit.index(0), emit.boolean(true)).tables;
-    if (!own || (only && only != own))
+    std::optional<Node::Lookup> own = part.at(emit.index(0), emit.boolean(true)).lookup;
+    if (!own || (only && only != own->tables))
       return nullptr;
-    only = own;
+    only = own->tables;
   }
   return only;
 }

@@ -1,6 +1,7 @@
 // The ops that join tensors, and that add or remove a jagged axis.
 
 #include "Lowerings.h"
+#include "Scan.h"
 #include "Views.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -1,7 +1,7 @@
 // `to_dense`, its inverse and its mask.
 
-#include "Buffer.h"
 #include "Lowerings.h"
+#include "Parallel.h"
 #include "Views.h"
 #include "Write.h"
 

@@ -1,8 +1,8 @@
 // Indexing as a view: each item turns the node of its axis into those of the result.
 
-#include "Buffer.h"
 #include "Lowerings.h"
 #include "Mask.h"
+#include "Parallel.h"
 #include "Views.h"
 #include "Write.h"
 

@@ -5,6 +5,7 @@
 #include "Lowerings.h"
 #include "Mask.h"
 #include "Nests.h"
+#include "Parallel.h"
 #include "Reduce.h"
 #include "Sort.h"
 #include "Views.h"

@@ -3,6 +3,7 @@
 // reaches into two regions ends the round, and has the next to itself.
 
 #include "Insertion.h"
+#include "Parallel.h"
 #include "Sort.h"
 
 namespace mlir::jagged {

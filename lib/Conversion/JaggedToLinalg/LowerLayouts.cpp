@@ -1,6 +1,7 @@
 // The ops that build, take apart and describe jagged tensors.
 
 #include "Lowerings.h"
+#include "Scan.h"
 #include "Views.h"
 
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"

@@ -2,6 +2,7 @@
 
 #include "Ids.h"
 #include "Lookup.h"
+#include "Parallel.h"
 #include "Views.h"
 
 namespace mlir::jagged {
@@ -78,8 +79,8 @@ View describe(LinalgEmitter &emit, RemapOp op) {
       Expr id = emit.toIndex(item.element);
       if (emit.prefetched != Miss::Lookups) {
         Node slot = Node::of(tables->lookUp(id, key).to(type));
-        slot.tables = key ? nullptr : tables;
-        slot.id = id;
+        if (!key)
+          slot.lookup = {tables, id};
         return slot;
       }
       tables->withTableOf(key, [&](const Table &table) {

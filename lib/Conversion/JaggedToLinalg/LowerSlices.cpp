@@ -2,6 +2,7 @@
 
 #include "Buffer.h"
 #include "Lowerings.h"
+#include "Parallel.h"
 #include "Views.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -3,6 +3,7 @@
 
 #include "Layout.h"
 #include "Lowerings.h"
+#include "Parallel.h"
 #include "Power.h"
 #include "Sort.h"
 #include "Table.h"
@@ -121,6 +122,7 @@ private:
   }
 
   Seen countHistory() {
+    history.validate(op.getHistory().getType().getLayout());
     Span window = history.windows(1).back(), steps = {zero, history.count(0)};
     if (random)
       emit.checkSizes(emit.dim(random, 0) >= window.length, Fault::RandomCount, 0,

@@ -1,7 +1,8 @@
 #include "Mask.h"
 
-#include "Buffer.h"
 #include "Nests.h"
+#include "Parallel.h"
+#include "Scan.h"
 
 #include "jagged/Conversion/LoopShapes.h"
 

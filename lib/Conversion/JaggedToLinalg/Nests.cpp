@@ -1,7 +1,7 @@
 #include "Nests.h"
 
-#include "Buffer.h"
 #include "LookupQueue.h"
+#include "Parallel.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -82,7 +82,7 @@ void Output::write(const Node &node, size_t axis, Expr cell, Expr begin, Expr en
           ahead->step(number, position);
         Expr own = cell + (offset + position) * cells;
         if (ahead != nullptr && ahead->queue != nullptr)
-          ahead->queue->push(part.at(position, emit->boolean(true)).id, own);
+          ahead->queue->push(part.at(position, emit->boolean(true)).lookup->id, own);
         else
           writeItem(part, axis, position, own);
       });

@@ -1,7 +1,7 @@
 #include "Reduce.h"
 
-#include "Buffer.h"
 #include "Nests.h"
+#include "Parallel.h"
 
 #include "jagged/Conversion/LoopShapes.h"
 
@@ -54,7 +54,8 @@ public:
     std::optional<Output> sums;
     // Threads that wrote to one cache line would take it from each other at every item.
     Expr sumCells = cells.ceilDiv(32) * 32;
-    if (!inner.empty())
+    bool hasFewCells = cells.getConstant().value_or(kFewCells + 1) <= kFewCells;
+    if (!hasFewCells)
       sums.emplace(emit, Exprs{count.ceilDiv(grain), sumCells}, numbers.getType());
     Expr groupRows = (count / turns).max(1);
     auto numberAt = [&](Expr step) {
@@ -67,8 +68,13 @@ public:
         Lookahead ahead(emit, row, rows.isScattered, [&](int64_t steps) {
           return findRow(numberAt((step + steps).min(own.end() - 1)));
         });
-        if (!sums)
+        if (inner.empty())
           return output.store(number, reduceCell(row, {}, &ahead));
+        if (hasFewCells) {
+          for (auto [cell, total] : llvm::enumerate(combineFewCells(row, ahead)))
+            output.store(number * cells + cell, finish(total, row.length));
+          return;
+        }
         accumulate(row, *sums, {task * sumCells, cells}, ahead);
         emit.loop(emit.index(0), cells, emit.index(1), [&](Expr cell) {
           output.store(number * cells + cell,
@@ -80,7 +86,7 @@ public:
   }
 
 private:
-  static constexpr int64_t kPieceItems = 1024, kMostPieces = 4096;
+  static constexpr int64_t kPieceItems = 1024, kMostPieces = 4096, kFewCells = 7;
 
   bool hasWarpForEachCell() const {
     return emit.form == LoopForm::GpuRows && inner.empty() && !isInOrder && !isa<ComplexType>(type);
@@ -223,6 +229,28 @@ private:
       total = total && !isInOrder ? numbers.combine(kind, total, own) : own;
     }
     return total;
+  }
+
+  /// Cells that do not fill a vector are combined in registers, since memory would add its latency
+  /// to every item.
+  Values combineFewCells(const Node &row, const Lookahead &ahead) const {
+    Values totals(*emit.product(inner).getConstant(), numbers.getIdentity(kind));
+    for (const Part &part : row.parts)
+      totals = toValues(emit.loop(emit.index(0), part.length, emit.index(1), totals,
+                                  [&](Expr position, ArrayRef<Expr> before) {
+                                    ahead.step(&part - row.parts.data(), position);
+                                    Node item = part.at(position, emit.boolean(true));
+                                    Values after;
+                                    for (Expr total : before) {
+                                      Exprs cell =
+                                          emit.delinearize(emit.index(after.size()), inner);
+                                      Value term =
+                                          toTerm(descendWithin(emit, item, cell, inner).element);
+                                      after.push_back(numbers.combine(kind, total, term));
+                                    }
+                                    return after;
+                                  }));
+    return totals;
   }
 
   /// Item by item, so that each is found once and its cells are combined in vectors.

@@ -1,6 +1,4 @@
-// Offsets from lengths.
-
-#include "Buffer.h"
+#include "Scan.h"
 
 #include "jagged/Conversion/LoopShapes.h"
 
@@ -143,7 +141,8 @@ Value emitOffsets(LinalgEmitter &emit, Expr count, IntegerType type, int64_t axi
   Scan scan(emit, count, type, axis, lengthOf, limit, isExact);
   if (emit.form == LoopForm::Gather)
     return scan.emitGathers();
-  return emit.form == LoopForm::Rows ? scan.emitChunks() : scan.emitOneLoop();
+  return emit.form == LoopForm::Rows ? *emit.ascending.insert(scan.emitChunks()).first
+                                     : scan.emitOneLoop();
 }
 
 Value emitShortScan(LinalgEmitter &emit, Expr count, function_ref<Expr(Expr)> termOf) {

@@ -4,6 +4,8 @@
 #include "Sort.h"
 
 #include "Buffer.h"
+#include "Parallel.h"
+#include "Scan.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 

@@ -1,6 +1,7 @@
 // How the index of a sorted table is built and read.
 
 #include "Lowerings.h"
+#include "Parallel.h"
 #include "Table.h"
 
 namespace mlir::jagged {

@@ -63,9 +63,13 @@ struct Node {
   Expr length;
   std::vector<Part> parts;
   Value element = nullptr;
-  /// If the element is the slot of `id` in one table.
-  std::shared_ptr<const Tables> tables = nullptr;
-  Expr id = {};
+
+  /// An element that is the slot of `id` in one table.
+  struct Lookup {
+    std::shared_ptr<const Tables> tables;
+    Expr id;
+  };
+  std::optional<Lookup> lookup = std::nullopt;
 };
 
 struct View {

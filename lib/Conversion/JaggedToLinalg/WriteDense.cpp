@@ -1,7 +1,7 @@
 #include "Write.h"
 
-#include "Buffer.h"
 #include "Nests.h"
+#include "Parallel.h"
 #include "Runs.h"
 
 #include "jagged/Conversion/LoopShapes.h"

@@ -5,6 +5,7 @@
 #include "Buffer.h"
 #include "Nests.h"
 #include "Runs.h"
+#include "Scan.h"
 
 #include "jagged/Conversion/LoopShapes.h"
 
