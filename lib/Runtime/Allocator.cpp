@@ -52,12 +52,20 @@ public:
     return blocks;
   }
 
-  /// The most recently freed block of `size`, which is the likeliest to be in a cache.
+  /// The most recently freed block that is at most half as large again, which is the likeliest to
+  /// be in a cache. So batches of varying size take turns in one block.
   void *take(size_t size) {
     std::scoped_lock lock(mutex);
-    for (size_t position = count; position-- > 0;)
-      if (blocks[position].second == size)
-        return remove(position).first;
+    Block *note = findOversized(nullptr);
+    size_t most = note != nullptr ? size + size / 2 : size;
+    for (size_t position = count; position-- > 0;) {
+      if (blocks[position].second < size || blocks[position].second > most)
+        continue;
+      Block block = remove(position);
+      if (block.second != size)
+        *note = block;
+      return block.first;
+    }
     return nullptr;
   }
 
@@ -67,6 +75,8 @@ public:
       return;
     }
     std::scoped_lock lock(mutex);
+    if (Block *note = findOversized(block))
+      size = std::exchange(*note, {}).second;
     while (count == kMostKeptBlocks || bytes + size > kMostKeptBytes)
       releaseOldest();
     blocks[count++] = {block, size};
@@ -87,6 +97,12 @@ private:
     pthread_atfork([] { get().mutex.lock(); }, unlock, unlock);
   }
 
+  Block *findOversized(void *block) {
+    auto *found = std::find_if(oversized.begin(), oversized.end(),
+                               [&](const Block &own) { return own.first == block; });
+    return found == oversized.end() ? nullptr : found;
+  }
+
   Block remove(size_t position) {
     std::rotate(blocks.begin() + position, blocks.begin() + position + 1, blocks.begin() + count);
     bytes -= blocks[--count].second;
@@ -100,12 +116,30 @@ private:
 
   std::mutex mutex;
   std::array<Block, kMostKeptBlocks> blocks;
+  /// The blocks in use that are larger than was asked for. They are few, which bounds the waste.
+  std::array<Block, 16> oversized = {};
   size_t count = 0, bytes = 0;
 };
 
+/// `aligned_alloc` takes as long as a small kernel. The byte before the block says how far it is
+/// from what `malloc` gave.
+void *allocateSmall(size_t bytes) {
+  auto *given = static_cast<unsigned char *>(std::malloc(bytes + kAlignment));
+  if (given == nullptr)
+    return nullptr;
+  size_t distance = kAlignment - reinterpret_cast<uintptr_t>(given) % kAlignment;
+  given[distance - 1] = distance;
+  return given + distance;
+}
+
+void freeSmall(void *block) {
+  auto *aligned = static_cast<unsigned char *>(block);
+  std::free(aligned - aligned[-1]);
+}
+
 void *allocate(void *, size_t bytes) {
   if (bytes < kLargeBytes)
-    return std::aligned_alloc(kAlignment, roundUp(bytes, kAlignment));
+    return allocateSmall(bytes);
   if (bytes > PTRDIFF_MAX)
     return nullptr;
   size_t size = getBlockSize(bytes);
@@ -119,7 +153,7 @@ void *allocate(void *, size_t bytes) {
 
 void deallocate(void *, void *block, size_t bytes) {
   if (bytes < kLargeBytes)
-    std::free(block);
+    freeSmall(block);
   else
     KeptBlocks::get().keep(block, getBlockSize(bytes));
 }
