@@ -65,19 +65,25 @@ DLDevice getFirstDevice(abi::Target target) {
   return {target == abi::Target::Cuda ? kDLCUDA : JAGGED_SIMULATED_GPU, 0};
 }
 
-std::unique_ptr<Result> decode(Parameter parameter, int64_t *value, Call &call,
-                               const Arguments &arguments) {
+/// Allocates before the function runs, since it may write a donated argument, and must then
+/// succeed.
+std::unique_ptr<Result> prepare(Parameter parameter, Call &call) {
   auto result = std::make_unique<Result>();
   result->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
   result->deleter = [](DLManagedTensorVersioned *self) { delete static_cast<Result *>(self); };
   int rank = parameter.getRank();
   result->extents.resize(2 * rank + 1);
   int64_t *extents = result->extents.data();
-  DLTensor &tensor = result->dl_tensor;
-  tensor = {nullptr, {kDLCPU, 0}, rank, parameter.getType(), extents, extents + rank, 0};
-
-  if (parameter.getPassing() == abi::Passing::Scalar) {
+  result->dl_tensor = {nullptr, {kDLCPU, 0}, rank, parameter.getType(), extents, extents + rank, 0};
+  if (parameter.getPassing() == abi::Passing::Scalar)
     result->block = call.allocate(parameter.getElementBytes());
+  return result;
+}
+
+void decode(Result *result, Parameter parameter, int64_t *value, Call &call,
+            const Arguments &arguments) {
+  DLTensor &tensor = result->dl_tensor;
+  if (parameter.getPassing() == abi::Passing::Scalar) {
     tensor.data = std::memcpy(result->block.get(), value, parameter.getElementBytes());
   } else {
     Descriptor descriptor(parameter, value);
@@ -88,12 +94,11 @@ std::unique_ptr<Result> decode(Parameter parameter, int64_t *value, Call &call,
     else if (call.isStaged)
       descriptor.moveBy(-arguments.distances[result->viewOfArgument]);
     result->block = call.find(descriptor.getAllocation());
-    std::copy_n(descriptor.getExtents(), 2 * rank, extents);
+    std::copy_n(descriptor.getExtents(), 2 * tensor.ndim, result->extents.data());
     tensor.data = descriptor.getFirstElement();
     tensor.device = arguments.place;
   }
   result->manager_ctx = result->block.get();
-  return result;
 }
 
 void invoke(const JaggedFunction &function, const JaggedContext &context, const DLTensor *arguments,
@@ -130,11 +135,14 @@ void invoke(const JaggedFunction &function, const JaggedContext &context, const 
                                     ? 0
                                     : Descriptor(parameter, value).moveToDevice(call));
   }
+  std::vector<std::unique_ptr<Result>> decoded(signature.getResultCount());
+  Parameter upcoming = parameter;
+  for (std::unique_ptr<Result> &result : decoded)
+    result = prepare(std::exchange(upcoming, upcoming.next()), call);
   call.run(words.data(), value);
 
-  std::vector<std::unique_ptr<Result>> decoded(signature.getResultCount());
   for (std::unique_ptr<Result> &result : decoded) {
-    result = decode(parameter, value, call, given);
+    decode(result.get(), parameter, value, call, given);
     advance();
   }
   for (std::unique_ptr<Result> &result : decoded) {
