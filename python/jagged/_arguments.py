@@ -1,7 +1,6 @@
 """Takes the arguments of a call apart into a key, which decides the code, and leaves, its input."""
 
 import itertools
-import operator
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -26,6 +25,15 @@ class Numbers:
 def _flatten_other(value: Any, leaves: list[Any]) -> Hashable:
     """`flatten` for the kinds of value that the native code does not know."""
     kind: Any = type(value)
+    if kind is Numbers:
+        leaves.append(value.array)
+        return Numbers
+    if isinstance(value, JaggedTensor):
+        leaves += value._storage
+        return value._key
+    if isinstance(value, Composite):
+        static, parts = value._take_apart()
+        return kind, static, *[flatten(part, leaves) for part in parts]
     if isinstance(value, _NUMBERS):
         leaves.append(value)
         return Numbers
@@ -37,15 +45,6 @@ def _flatten_other(value: Any, leaves: list[Any]) -> Hashable:
         return ...
     if isinstance(value, dict):
         return kind, *[(name, flatten(item, leaves)) for name, item in value.items()]
-    if kind is Numbers:
-        leaves.append(value.array)
-        return Numbers
-    if isinstance(value, JaggedTensor):
-        leaves += value._storage
-        return value._key
-    if isinstance(value, Composite):
-        static, parts = value._take_apart()
-        return kind, static, *[flatten(part, leaves) for part in parts]
     if isinstance(value, Traced):
         raise TypeError("a traced value cannot be used after its jitted function has returned")
     array, library = to_numpy(value)
@@ -61,13 +60,13 @@ def stand_in(value: Any, trace: Trace, positions: Iterator[int]) -> Any:
     """`value` with its leaves traced. `positions` counts them as `flatten` does."""
     if isinstance(value, JaggedTensor):
         own = itertools.islice(positions, len(value._storage))
-        return value._add_to(trace, [operator.itemgetter(position) for position in own])
+        return value._add_to(trace, [_native.Leaf(position) for position in own])
     if value is None or value is ... or type(value) in (str, bool):
         return value
     if isinstance(value, slice):
         return slice(*stand_in((value.start, value.stop, value.step), trace, positions))
     if isinstance(value, (*_NUMBERS, Numbers)):
-        return TracedNumber(operator.itemgetter(next(positions)))
+        return TracedNumber(_native.Leaf(next(positions)))
     if isinstance(value, tuple | list):
         return rebuild(value, [stand_in(item, trace, positions) for item in value])
     if isinstance(value, dict):
@@ -75,7 +74,7 @@ def stand_in(value: Any, trace: Trace, positions: Iterator[int]) -> Any:
     if isinstance(value, Composite):
         static, parts = value._take_apart()
         return value._put_together(static, stand_in(parts, trace, positions))
-    return trace.add_array(operator.itemgetter(next(positions)), *to_numpy(value))
+    return trace.add_array(_native.Leaf(next(positions)), *to_numpy(value))
 
 
 def rebuild(like: tuple[Any, ...] | list[Any], items: list[Any]) -> Any:

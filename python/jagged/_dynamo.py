@@ -31,7 +31,8 @@ def breaks_graph(
             from ._eagerly import call_eagerly
 
             return call_eagerly(traced, args, kwargs)  # type: ignore[no-any-return]
-        return (traced if is_traced() else function)(*args, **kwargs)
+        chosen: Callable[..., Result] = traced if is_traced() else function
+        return chosen(*args, **kwargs) if kwargs else chosen(*args)
 
     # TorchDynamo limits the compilations of a code object, so the ops must not share one.
     call.__code__ = call.__code__.replace(co_name=function.__name__)  # type: ignore[attr-defined]

@@ -26,6 +26,8 @@ from ._tracing import (
 from ._types import Dense, Foreign, HostLike, Size
 
 MOST_LEVELS = MOST_AXES - 1
+# A union would be built anew in every call.
+_LISTS = (list, tuple, range)
 
 
 def _holds_traced(entry: Any) -> bool:
@@ -36,7 +38,7 @@ def _holds_traced(entry: Any) -> bool:
 
 def as_array(array: Any, empty_dtype: Any = INT64) -> Any:
     """Python lists become arrays here, since an op would take their entries one by one."""
-    if not isinstance(array, list | tuple | range):
+    if not isinstance(array, _LISTS):
         return array
     require_shallow(array)
     trace = active_trace.get()
@@ -56,7 +58,7 @@ def as_constant(array: Any) -> Any:
 def is_sequence(item: Any) -> bool:
     if hasattr(item, "__dlpack__") and not hasattr(item, "ndim"):
         item, _ = to_numpy(item)
-    return isinstance(item, list | tuple | range) or getattr(item, "ndim", 0) > 0
+    return isinstance(item, _LISTS) or getattr(item, "ndim", 0) > 0
 
 
 def depth_of(x: Any) -> int:
@@ -66,7 +68,7 @@ def depth_of(x: Any) -> int:
 
 def as_levels(lists: Any) -> list[Any]:
     """One array for each jagged axis, from one array or a list of them."""
-    if isinstance(lists, list | tuple) and lists:
+    if isinstance(lists, _LISTS) and lists:
         first = lists[0]
         if is_sequence(first):
             if len(lists) > MOST_LEVELS:

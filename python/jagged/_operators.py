@@ -1,5 +1,6 @@
 """Python's operators and NumPy's ufuncs, on jagged tensors and on traced arrays."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
@@ -9,6 +10,7 @@ import numpy as np
 _Tensor = TypeVar("_Tensor")
 
 
+@functools.cache
 def late(name: str) -> Any:
     """A module of ops. Those are written on top of the tensor classes, whose methods call them."""
     return sys.modules[f"{__package__}.{name}"]

@@ -151,9 +151,8 @@ def to_dense(
     With a `mask` of two axes, the items of each row go to its true cells. A keyed tensor gives
     its stored rows, key after key.
     """
-    is_plain = (
-        type(x) is JaggedTensor and type(fill) in (int, float) and shape is None and mask is None
-    )
+    is_number = type(fill) is int or type(fill) is float
+    is_plain = is_number and type(x) is JaggedTensor and shape is None and mask is None
     # On a small tensor, the general conversions below would be a sixth of the call.
     if is_plain and (width is None or (type(width) is int and width >= 0)):
         return _to_dense((False, (), pad_side, keep, copy), x, fill, width)  # type: ignore[no-any-return]

@@ -92,7 +92,9 @@ class JaggedTensor(_Methods[Held]):
         self._levels = levels
         self._library = library
         values = storage[0]
-        is_strided = not all(array.flags.c_contiguous for array in storage)
+        is_strided = False
+        for array in storage:
+            is_strided |= not array.flags.c_contiguous
         # All that decides the code that takes this tensor.
         self._key = levels, values.dtype, values.shape[1:], storage[1].itemsize, is_strided, library
 

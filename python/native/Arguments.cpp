@@ -2,12 +2,27 @@
 
 #include "Native.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 namespace jagged::python {
 namespace {
+
+nb::object callFeed(nb::handle feed, nb::handle leaves);
+
+/// `leaves[position]`
+struct Leaf {
+  nb::object operator()(nb::handle leaves) const {
+    PyObject *leaf = PyList_GetItem(leaves.ptr(), position);
+    if (leaf == nullptr)
+      throw nb::python_error();
+    return nb::borrow(leaf);
+  }
+
+  Py_ssize_t position;
+};
 
 /// `function(feed(leaves))`, which is computed anew only when the number is another.
 class Conversion {
@@ -16,7 +31,7 @@ public:
       : feed(std::move(feed)), function(std::move(function)) {}
 
   nb::object operator()(nb::handle leaves) {
-    nb::object given = feed(leaves);
+    nb::object given = callFeed(feed, leaves);
     if (given.is(number))
       return converted;
     nb::object result = function(given);
@@ -33,8 +48,10 @@ private:
 };
 
 nb::object callFeed(nb::handle feed, nb::handle leaves) {
-  static const nb::handle kConversion = nb::type<Conversion>();
-  return feed.type().is(kConversion) ? nb::cast<Conversion &>(feed)(leaves) : feed(leaves);
+  static const nb::handle kLeaf = nb::type<Leaf>(), kConversion = nb::type<Conversion>();
+  if (feed.type().is(kLeaf))
+    return (*nb::inst_ptr<Leaf>(feed))(leaves);
+  return feed.type().is(kConversion) ? (*nb::inst_ptr<Conversion>(feed))(leaves) : feed(leaves);
 }
 
 bool allHold(const nb::list &guards, nb::handle leaves) {
@@ -68,8 +85,13 @@ struct Flattener {
     }
     if (value.is_none() || PyUnicode_CheckExact(object) || PyBool_Check(object))
       return nb::make_tuple(kind, value);
-    if (PyTuple_CheckExact(object) || PyList_CheckExact(object))
-      return flattenItems(kind, nb::tuple(value), leaves);
+    if (PyTuple_CheckExact(object) || PyList_CheckExact(object)) {
+      // A list may hold itself.
+      if (Py_EnterRecursiveCall(" in the arguments") != 0)
+        throw nb::python_error();
+      llvm::scope_exit leave(Py_LeaveRecursiveCall);
+      return flattenItems(nb::tuple(value), 0, leaves, {kind});
+    }
     if (PyDict_CheckExact(object) && nb::len(value) == 0)
       return nb::make_tuple(kind);
     auto *array = reinterpret_cast<PyArrayObject *>(object);
@@ -80,19 +102,17 @@ struct Flattener {
                           PyArray_NDIM(array), true, nb::none());
   }
 
-  nb::object flattenItems(nb::handle kind, const nb::tuple &items, nb::list &leaves) const {
-    // A list may hold itself.
-    if (Py_EnterRecursiveCall(" in the arguments") != 0)
-      throw nb::python_error();
-    std::unique_ptr<const Flattener, void (*)(const Flattener *)> leave(
-        this, [](const Flattener *) { Py_LeaveRecursiveCall(); });
-    auto size = static_cast<Py_ssize_t>(items.size());
-    nb::object key = nb::steal(PyTuple_New(size + 1));
+  /// The keys of the items from `first` on, after `prefix`.
+  nb::object flattenItems(const nb::tuple &items, Py_ssize_t first, nb::list &leaves,
+                          std::initializer_list<nb::handle> prefix) const {
+    Py_ssize_t end = PyTuple_GET_SIZE(items.ptr()), size = 0;
+    nb::object key = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(prefix.size()) + end - first));
     if (!key.is_valid())
       throw nb::python_error();
-    PyTuple_SET_ITEM(key.ptr(), size, kind.inc_ref().ptr());
-    for (Py_ssize_t position = 0; position < size; ++position)
-      PyTuple_SET_ITEM(key.ptr(), position,
+    for (nb::handle part : prefix)
+      PyTuple_SET_ITEM(key.ptr(), size++, part.inc_ref().ptr());
+    for (Py_ssize_t position = first; position < end; ++position)
+      PyTuple_SET_ITEM(key.ptr(), size++,
                        flatten(PyTuple_GET_ITEM(items.ptr(), position), leaves).release().ptr());
     return key;
   }
@@ -115,12 +135,11 @@ struct Dispatcher {
   /// `call` is `(programs, join, add)`, the static arguments, and then the others.
   nb::object dispatch(const nb::args &call) const {
     nb::handle own = call[0], fixed = call[1];
-    nb::tuple arguments = nb::steal<nb::tuple>(PyTuple_GetSlice(call.ptr(), 2, PY_SSIZE_T_MAX));
+    auto getArguments = [&] { return nb::steal(PyTuple_GetSlice(call.ptr(), 2, PY_SSIZE_T_MAX)); };
     if (!readVariable(activeTrace).is_none())
-      return own[1](fixed, arguments);
+      return own[1](fixed, getArguments());
     nb::list leaves;
-    nb::object key =
-        nb::make_tuple(fixed, readVariable(checksEnabled), flattener.flatten(arguments, leaves));
+    nb::object key = flattener.flattenItems(call, 2, leaves, {fixed, readVariable(checksEnabled)});
     nb::object programs = own[0];
     PyObject *found = PyDict_GetItemWithError(programs.ptr(), key.ptr());
     if (PyErr_Occurred() != nullptr)
@@ -129,7 +148,7 @@ struct Dispatcher {
       for (nb::handle program : nb::borrow<nb::list>(found))
         if (allHold(nb::borrow<nb::list>(nb::getattr(program, guardsName)), leaves))
           return nb::getattr(program, runName)(leaves);
-    return own[2](key, fixed, arguments).attr(runName)(leaves);
+    return own[2](key, fixed, getArguments()).attr(runName)(leaves);
   }
 
   Flattener flattener;
@@ -141,13 +160,18 @@ struct Dispatcher {
 } // namespace
 
 nb::list feedAll(const nb::list &feeds, nb::handle leaves) {
-  nb::list arguments;
-  for (nb::handle feed : feeds)
-    arguments.append(callFeed(feed, leaves));
+  auto size = static_cast<Py_ssize_t>(feeds.size());
+  auto arguments = nb::steal<nb::list>(PyList_New(size));
+  if (!arguments.is_valid())
+    throw nb::python_error();
+  for (Py_ssize_t position = 0; position < size; ++position)
+    PyList_SET_ITEM(arguments.ptr(), position,
+                    callFeed(PyList_GET_ITEM(feeds.ptr(), position), leaves).release().ptr());
   return arguments;
 }
 
 void bindArguments(nb::module_ &module) {
+  nb::class_<Leaf>(module, "Leaf").def(nb::init<Py_ssize_t>()).def("__call__", &Leaf::operator());
   nb::class_<Conversion>(module, "Conversion")
       .def(nb::init<nb::object, nb::object>())
       .def("__call__", &Conversion::operator());

@@ -2,6 +2,8 @@
 
 #include "Devices.h"
 
+#include "llvm/ADT/ArrayRef.h"
+
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
@@ -68,7 +70,7 @@ public:
     // Tensors point into `words`, so it must never move.
     size_t wordCount = 0;
     for (nb::handle object : objects)
-      wordCount += PyArray_Check(object.ptr()) ? 2 * PyArray_NDIM(asArray(object)) : 1;
+      wordCount += isArray(object) ? 2 * PyArray_NDIM(asArray(object)) : 1;
     words.reserve(wordCount);
     tensors.reserve(codes.size());
     for (nb::handle object : objects)
@@ -79,11 +81,16 @@ public:
     return reinterpret_cast<PyArrayObject *>(object.ptr());
   }
 
-  std::vector<DLTensor> tensors;
+  llvm::SmallVector<DLTensor, 8> tensors;
 
 private:
+  /// An integer is ruled out by a flag, which is faster than a search of its bases.
+  static bool isArray(nb::handle object) {
+    return !PyLong_Check(object.ptr()) && PyArray_Check(object.ptr());
+  }
+
   DLTensor describe(nb::handle object, uint8_t code) {
-    if (PyArray_Check(object.ptr()))
+    if (isArray(object))
       return describeArray(object, code);
     return PyLong_Check(object.ptr()) || !nb::isinstance<DeviceArray>(object)
                ? describeInteger(object)
@@ -112,7 +119,7 @@ private:
             0};
   }
 
-  std::vector<int64_t> words;
+  llvm::SmallVector<int64_t, 32> words;
 };
 
 class Program {
@@ -140,12 +147,12 @@ public:
   /// For arrays on a GPU, `library` has the allocator.
   nb::list call(const nb::list &objects, nb::handle library, uintptr_t stream) const {
     Arguments arguments(objects, codes);
-    std::vector<JaggedResult> returned(results.size());
+    llvm::SmallVector<JaggedResult, 4> returned(results.size());
     Context own =
         library.is_none() ? Context(nullptr, nullptr) : makeDeviceContext(library, stream);
     callWithoutGil(jaggedInvoke, getFunction(), own ? own.get() : getContext(),
                    arguments.tensors.data(), arguments.tensors.size(), returned.data());
-    std::vector<nb::capsule> owners;
+    llvm::SmallVector<nb::capsule, 4> owners;
     owners.reserve(returned.size());
     for (const JaggedResult &result : returned)
       owners.emplace_back(result.tensor, deleteTensor);
@@ -184,7 +191,7 @@ private:
   }
 
   /// The compiler treats tensors as values, and so may give equal ones the same memory.
-  bool needsCopy(const std::vector<JaggedResult> &returned, size_t position) const {
+  bool needsCopy(llvm::ArrayRef<JaggedResult> returned, size_t position) const {
     if (results[position].second)
       return false;
     for (size_t other = 0; other < returned.size(); ++other)
