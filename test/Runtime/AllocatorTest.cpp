@@ -127,5 +127,21 @@ TEST_F(AllocatorTest, ConstantsOutliveTheirProgram) {
   EXPECT_EQ(call.cells(), Numbers({7, 8}));
 }
 
+#ifndef __SANITIZE_ADDRESS__
+TEST(DefaultAllocatorTest, ABlockServesSimilarSizesAndKeepsItsOwn) {
+  jaggedReleaseMemory();
+  auto borrow = [own = jaggedDefaultAllocator()](size_t mebibytes) {
+    void *block = own.allocate(own.self, mebibytes << 20);
+    own.deallocate(own.self, block, mebibytes << 20);
+    return block;
+  };
+  void *first = borrow(12);
+  EXPECT_EQ(borrow(8), first);
+  EXPECT_EQ(borrow(12), first);
+  EXPECT_NE(borrow(7), first);
+  EXPECT_NE(borrow(13), first);
+}
+#endif
+
 } // namespace
 } // namespace jagged::test

@@ -8,6 +8,7 @@ from reference import assert_same_bits, assert_same_rows
 from samples import PLACEMENTS, random_bits, random_table, tensor, with_lengths
 
 SHORT_RUN_BYTES, TASK_BYTES, STREAMING_BYTES, SCAN_ROWS = 2**10, 2**18, 2**24, 2**14
+GATHER_BATCH = 2**11
 
 
 def check_moves(rng, lengths, width, dtype="float32", inner=()):
@@ -58,6 +59,23 @@ def test_mostly_empty_rows(rng):
     lengths = np.zeros(40_000, np.int64)
     lengths[[17, 20_000, 20_001]] = 70_000, 1, 90_000
     check_moves(rng, lengths, 3)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.45, 0.55])
+def test_short_rows_among_empty_ones(rng, share):
+    check_moves(rng, rng.integers(1, 12, 1000) * (rng.random(1000) < share), 9)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("dtype", ["int8", "float32", "complex128"])
+def test_gathers_of_small_rows_of_every_size(rng, dtype):
+    for width in range(64 // np.dtype(dtype).itemsize + 2):
+        dense = random_bits(rng, (37, width), dtype)
+        rows = rng.integers(-37, 37, 2 * GATHER_BATCH + 99)
+        assert_same_bits(jagged.getitem(dense, rows), dense[rows])
+    rows[GATHER_BATCH + 5] = 37
+    with pytest.raises(IndexError, match="index 37"):
+        jagged.getitem(dense[:, :1].copy(), rows)
 
 
 @pytest.mark.cpu_only

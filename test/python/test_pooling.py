@@ -72,7 +72,11 @@ def check_reduce(rng, kind, is_weighted):
 
 @pytest.mark.parametrize(
     ("kind", "is_weighted"),
-    [(Kind("int8", depth=2), False), (Kind("float32", inner=(19,)), True)],
+    [
+        (Kind("int8", depth=2), False),
+        (Kind("float32", inner=(19,)), True),
+        (Kind("float32", inner=(2, 3)), False),
+    ],
     ids=str,
 )
 def test_reduce(rng, kind, is_weighted):
