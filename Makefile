@@ -13,7 +13,7 @@ CONFIGURE = cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=cl
   -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG" \
   -DPython_EXECUTABLE="$$PWD/$(VENV)/python"
 
-.PHONY: build demo test test-programs test-planted-faults test-sanitized fuzz
+.PHONY: build demo test test-large test-programs test-planted-faults test-sanitized fuzz
 .PHONY: lint format docs bench wheel packages clean
 
 build: build/build.ninja
@@ -29,6 +29,14 @@ unexport TEXT
 test: | packages
 	$(MAKE) --jobs=2 build .venv-peers/installed
 	ctest --test-dir build --parallel $$(nproc) --verbose --no-tests=error
+
+# Results of more than 2^31 cells, which need 10 GB, and then more inputs and types for the guards.
+GUARDED := $(addprefix test/python/test_,guard_pages.py corrupt_input.py out_of_memory.py)
+test-large: build
+	for target in "" cuda-sim; do \
+	  JAGGED_TARGET=$$target $(VENV)/python -m pytest -m large && \
+	  JAGGED_TARGET=$$target JAGGED_TEST_ROUNDS=2 $(VENV)/python -m pytest $(GUARDED) || exit; \
+	done
 
 # Random programs against a reference. PROGRAM_ARGS=--help lists the other options.
 COUNT ?= 1000

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("nested", "reference")
+pytest.register_assert_rewrite("guard_pages", "nested", "outcomes", "reference")
 
 
 def pytest_configure(config):
@@ -17,6 +17,7 @@ def pytest_configure(config):
         "cpu_only: about the tools, CPU threads or guard pages, or too slow on a simulated GPU",
     )
     config.addinivalue_line("markers", "gpu_only: left to the run that sets JAGGED_TARGET")
+    config.addinivalue_line("markers", "large: needs gigabytes, and is left to `make test-large`")
 
 
 def pytest_runtest_setup(item):

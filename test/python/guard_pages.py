@@ -1,7 +1,9 @@
 """Memory between two pages whose touch kills the process, for arguments and for the allocator."""
 
+import collections
 import contextlib
 import ctypes
+import gc
 import mmap
 import resource
 import weakref
@@ -15,12 +17,20 @@ _protect = ctypes.CDLL(None).mprotect
 _protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
 
+# Mapping costs more than most calls, so small mappings are used again.
+_spare = collections.defaultdict(list)
+
+
 def _between_guards(size):
-    """The fewest pages that hold `size` bytes."""
+    """The fewest pages that hold `size` bytes, and their guards."""
     room = -(-size // PAGE) * PAGE
-    memory = np.frombuffer(mmap.mmap(-1, room + 2 * PAGE, mmap.MAP_PRIVATE), np.uint8)
-    for guard in (0, PAGE + room):
+    is_new = not _spare[room]
+    mapping = mmap.mmap(-1, room + 2 * PAGE, mmap.MAP_PRIVATE) if is_new else _spare[room].pop()
+    memory = np.frombuffer(mapping, np.uint8)
+    for guard in (0, PAGE + room) if is_new else ():
         assert _protect(memory.ctypes.data + guard, PAGE, 0) == 0
+    if room <= 4 * PAGE:
+        weakref.finalize(memory, _spare[room].append, mapping)
     return memory, room
 
 
@@ -33,6 +43,15 @@ def guarded(array, at_end):
     return copy
 
 
+def untouched(shape, dtype, advice=mmap.MADV_NORMAL):
+    """Zeros that take no memory until they are written, however many they are."""
+    no_reserve = 0x4000
+    size = np.prod(shape, dtype=int) * np.dtype(dtype).itemsize
+    memory = mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE | no_reserve)
+    memory.madvise(advice)
+    return np.ndarray(shape, dtype, memory)
+
+
 class _Block:
     """Its death is the runtime's call of `deallocate`."""
 
@@ -40,9 +59,9 @@ class _Block:
 class Allocator:
     """Puts each block as near to one guard as its alignment allows, and fills the pages with a
     canary that differs by side. So a write beside a block is seen, and a read of a cell that
-    nothing wrote gives another result on the other side."""
+    is unwritten or freed gives another result on the other side."""
 
-    def __init__(self, at_end, most_bytes=2**27, fails_at=None):
+    def __init__(self, at_end, most_bytes=2**30, fails_at=None):
         self.at_end, self.most_bytes, self.fails_at = at_end, most_bytes, fails_at
         self.canary = 0xA5 if at_end else 0x3C
         self.requests, self.in_use, self.overruns = 0, 0, []
@@ -64,6 +83,7 @@ class Allocator:
         slack = pages[:start].tobytes() + pages[start + size :].tobytes()
         if slack.count(self.canary) != len(slack):
             self.overruns.append(size)
+        pages[:] = ~np.uint8(self.canary)
 
     @contextlib.contextmanager
     def lent(self):
@@ -73,6 +93,8 @@ class Allocator:
             yield self
         finally:
             _native.lend_allocator(None)
+        if self.in_use:
+            gc.collect()
         assert not self.overruns, f"something wrote beside blocks of {self.overruns} bytes"
         assert not self.in_use, f"{self.in_use} blocks were never freed"
 

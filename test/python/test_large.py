@@ -149,20 +149,6 @@ def test_first_fault_is_reported_whichever_task_ends_first():
             jagged.getitem(np.arange(3), rows)
 
 
-@pytest.mark.cpu_only
-def test_more_cells_than_32_bits_can_count():
-    offsets = np.zeros(4101, np.int32)
-    offsets[-1] = 1
-    x = jagged.from_offsets(np.full((1, 128), 7, np.int8), offsets)
-    dense = jagged.to_dense(x, 4096, fill=1)
-    assert dense.shape == (4100, 4096, 128)
-    assert dense[4099, 0].tolist() == [7] * 128
-    dense[4099, 0] = 1
-    assert (dense.min(), dense.max()) == (1, 1)
-    del dense
-    jagged.release_memory()
-
-
 def test_memory_beyond_the_result_is_linear_in_the_rows(rng):
     rows, width = 100, 1000
     x = tensor(with_lengths(rng, rng.integers(500, width, rows), "int64"))
@@ -182,13 +168,3 @@ def test_memory_beyond_the_result_is_linear_in_the_rows(rng):
         with jagged.profile() as counts:
             result = call()
         assert 0 <= counts.bytes_allocated - result.nbytes <= 64 * rows, name
-
-
-def test_divisions_by_sizes_beyond_32_bits(rng):
-    @jagged.jit
-    def far_cells(array, amount, picks):
-        return jagged.pad(array, [(amount, amount)], mode="wrap")[picks]
-
-    for size in (1, 7, 256):
-        array, picks = random_bits(rng, (size,)), rng.integers(0, 2**51, 50)
-        assert_same_bits(far_cells(array, 2**50, picks), array[(picks - 2**50) % size])

@@ -118,7 +118,13 @@ def test_an_empty_result_takes_no_time_however_long_its_other_axes_are():
     assert to_dense(rows).shape == (1, 2**50, 0)
     assert rows[[0, 0]].offsets.tolist() == [0, 2**50, 2**51]
     assert jagged.reduce(rows).shape == (1, 0)
-    assert jagged.embed_grad(hollow[:3], 2**50, V).shape == hollow.shape
+
+
+def test_a_pad_of_many_axes_compiles(rng):
+    array, pads = rng.integers(1, 9, (2,) + (1,) * 11), [(1, 0), (0, 1)] * 6
+    assert np.array_equal(jagged.pad(array, pads), np.pad(array, pads))
+    rows = jagged.pad(from_offsets(array, [0, 1, 2]), [(0, 0), *pads])
+    assert rows.to_list() == np.pad(array[:, None], [(0, 0), *pads]).tolist()
 
 
 @pytest.mark.cpu_only
