@@ -40,6 +40,13 @@ def overwritten():
     return checked
 
 
+def emptied():
+    offsets = np.array([0, 1, 3])
+    bounded = from_offsets(V, offsets).assume(min_length=1)
+    offsets[:] = 0
+    return bounded
+
+
 VALUE_ERRORS = {
     "decreasing offsets": (lambda: from_offsets(V, [0, 2, 1, 3]), "row 1 .*decrease"),
     "offsets past the end": (lambda: from_offsets(V, [0, 2, 5]), "5.* 3 items"),
@@ -52,6 +59,7 @@ VALUE_ERRORS = {
     "values with no axis": (lambda: from_offsets(np.array(1), [0]), "values"),
     "to_dense of overwritten offsets": (lambda: to_dense(overwritten(), 2), "row 1 "),
     "getitem of overwritten offsets": (lambda: overwritten()[[1]], "row 1 "),
+    "overwritten minimum": (lambda: to_dense(emptied()[:, :1]), "row . .*length 0.* at least 1"),
     "negative length": (lambda: from_lengths(V, [2, -1, 1]), "row 1 .*-1"),
     "lengths past the end": (lambda: from_lengths(V, [2, 2]), "4.* 3 items"),
     "64-bit sum wraps": (lambda: from_lengths(V, [HUGE, HUGE, 3]), "64-bit"),
