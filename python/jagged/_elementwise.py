@@ -6,11 +6,13 @@ import numpy as np
 
 from ._arrays import Library
 from ._elements import DType, element_of, is_stand_in, to_dtype
+from ._ir_text import in_python_terms
 from ._layouts import as_array
 from ._program import compiled
 from ._scalar_code import BOOL, COMPARISONS, Region, Scalar, Type
+from ._taping import taped
 from ._tensor import JaggedTensor, TracedJagged, trace_result, trace_tensor
-from ._tracing import Trace, TracedNumber, TracedSize, TracedTensor, in_python_terms, taped
+from ._tracing import Trace, TracedNumber, TracedSize, TracedTensor
 from ._types import Dense, Held, Number
 
 # The dtype of an array, or the class of a Python number, which adapts to the arrays beside it.

@@ -9,11 +9,13 @@ import numpy as np
 from ._arrays import Library, to_numpy
 from ._devices import DeviceLibrary
 from ._elements import INT64_MAX, Array, to_index
+from ._ir_text import DYNAMIC, array_attribute, segments
 from ._keyed import KeyedJaggedTensor
 from ._layouts import as_array, as_constant
 from ._lists import from_list, is_ragged
 from ._program import compiled
 from ._settings import target
+from ._taping import taped
 from ._tensor import (
     JaggedTensor,
     OtherIndex,
@@ -23,16 +25,7 @@ from ._tensor import (
     trace_result,
     trace_tensor,
 )
-from ._tracing import (
-    DYNAMIC,
-    Trace,
-    Traced,
-    TracedTensor,
-    active_trace,
-    array_attribute,
-    segments,
-    taped,
-)
+from ._tracing import Trace, Traced, TracedTensor, active_trace
 from ._types import Dense, Foreign, Held, HostLike, Size
 
 

@@ -8,19 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ._elements import INT64, require_integers
+from ._ir_text import array_attribute, axes_of, segments, tensor_type
 from ._layouts import from_lengths
 from ._operators import late
 from ._program import compiled
 from ._tensor import trace_jagged, trace_result
-from ._tracing import (
-    Trace,
-    TracedArray,
-    TracedSize,
-    array_attribute,
-    axes_of,
-    segments,
-    tensor_type,
-)
+from ._tracing import Trace, TracedArray, TracedSize
 
 if TYPE_CHECKING:
     from ._keyed import KeyedJaggedTensor as Keyed

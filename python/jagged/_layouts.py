@@ -8,21 +8,13 @@ import numpy as np
 from ._arrays import Portable, to_host, to_numpy
 from ._dynamo import breaks_graph
 from ._elements import INT64, INT64_MAX, Array, require_integers, to_index
+from ._ir_text import segments
 from ._nesting import MOST_AXES, require_shallow
 from ._program import compiled
 from ._settings import checks
+from ._taping import taped
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged
-from ._tracing import (
-    Trace,
-    Traced,
-    TracedArray,
-    TracedNumber,
-    TracedSize,
-    active_trace,
-    at_once,
-    segments,
-    taped,
-)
+from ._tracing import Trace, Traced, TracedArray, TracedNumber, TracedSize, active_trace, at_once
 from ._types import Dense, Foreign, HostLike, Size
 
 MOST_LEVELS = MOST_AXES - 1

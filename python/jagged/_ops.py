@@ -8,21 +8,13 @@ import numpy as np
 from ._arguments import Numbers
 from ._arrays import to_numpy
 from ._elements import INT64_MAX, Array, require_numbers, to_dtype, to_index
+from ._ir_text import DYNAMIC, array_attribute, segments
 from ._keyed import KeyedJaggedTensor
 from ._layouts import as_array, as_constant, as_levels, trace_levels
 from ._program import compiled
+from ._taping import taped
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged, trace_result, trace_tensor
-from ._tracing import (
-    DYNAMIC,
-    Trace,
-    Traced,
-    TracedArray,
-    active_trace,
-    array_attribute,
-    fill_to_numpy,
-    segments,
-    taped,
-)
+from ._tracing import Trace, Traced, TracedArray, active_trace, fill_to_numpy
 from ._types import Dense, Foreign, Held, HostLike, Keep, Number, PadMode, Pads, PadSide, Size
 
 _MODES = ("constant", "edge", "reflect", "wrap")
@@ -73,11 +65,12 @@ def _to_dense(
         for axis, size in enumerate(sizes, 0 if has_shape else 1)
         if not trace.is_natural(size)
     }
+    groups = [x._value], [trace.fill(fill, x.dtype, fill_shape)], list(given.values())
     dense = trace.add_op(
         "jagged.to_dense",
-        [x._value, trace.fill(fill, x.dtype, fill_shape), *given.values()],
-        operandSegmentSizes=array_attribute("i32", [1, 1, len(given)]),
+        [value for group in groups for value in group],
         size_axes=array_attribute("i64", list(given)),
+        **segments(groups),
         **placement(pad_side, keep),
         **({"jagged.may_share": "unit"} if copy is False else {}),
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ._elements import INT64, Array, DType, element_of, require_integers, require_numbers
 from ._elementwise import astype, promote
+from ._ir_text import array_attribute, axes_of, segments
 from ._keyed import KeyedJaggedTensor
 from ._keyed_ops import (
     choose_by_key,
@@ -22,8 +23,9 @@ from ._keyed_ops import (
 )
 from ._layouts import as_array
 from ._program import compiled
+from ._taping import taped
 from ._tensor import JaggedTensor, trace_jagged, trace_result, trace_tensor
-from ._tracing import Trace, TracedArray, array_attribute, axes_of, segments, taped
+from ._tracing import Trace, TracedArray
 from ._types import Dense, Foreign, Held, HostLike, Reduction, Size
 
 _KINDS = ("sum", "mean", "max", "min")

@@ -5,6 +5,7 @@ from typing import Any, overload
 
 from ._dynamo import breaks_graph
 from ._elements import INT64, Array, require_integers
+from ._ir_text import array_attribute, segments
 from ._keyed import KeyedJaggedTensor
 from ._keyed_ops import choose_by_key, pack, require_ids, trace_keyed, unpack
 from ._lists import as_ids
@@ -13,7 +14,7 @@ from ._placement import find_library
 from ._program import compiled
 from ._stateless_table import StatelessTable
 from ._tensor import JaggedTensor, trace_tensor
-from ._tracing import Trace, array_attribute, segments
+from ._tracing import Trace
 from ._types import Foreign, Held, HostLike
 
 

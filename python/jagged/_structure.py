@@ -7,12 +7,14 @@ import numpy as np
 
 from ._dynamo import breaks_graph
 from ._elements import INT64, Array, element_of, to_index
+from ._ir_text import segments
 from ._keyed import KeyedJaggedTensor
 from ._layouts import as_array, trace_levels
 from ._ops import placement
 from ._program import compiled
+from ._taping import taped
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged, trace_result, trace_tensor
-from ._tracing import Trace, TracedArray, segments, taped
+from ._tracing import Trace, TracedArray
 from ._types import Dense, Foreign, Held, HostLike, PadSide, Size
 
 _MOST_OPERANDS = 32

@@ -11,10 +11,12 @@ import numpy as np
 from ._arrays import Library, from_numpy, to_host, to_numpy
 from ._dynamo import breaks_graph
 from ._elements import Array, DType, element_of
+from ._ir_text import axes_of
 from ._native import DeviceArray
 from ._operators import Operators, late
 from ._printing import show_jagged
-from ._tracing import Feed, Trace, Traced, TracedArray, TracedTensor, axes_of, observed, taped
+from ._taping import taped
+from ._tracing import Feed, Trace, Traced, TracedArray, TracedTensor, observed
 from ._types import Dense, Foreign, Held, HostLike, SupportsDLPack
 
 # An index that leaves the rows jagged.

@@ -1,12 +1,10 @@
 """Records ops on stand-ins for arrays and numbers, as a function in the jagged dialect."""
 
-import contextlib
 import functools
 import operator
 import os
-import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
 from typing import Any, NamedTuple, NoReturn, ParamSpec, TypeVar
 
@@ -14,8 +12,6 @@ import numpy as np
 
 from . import _native
 from ._arrays import Library, to_numpy
-from ._composite import Composite
-from ._dynamo import breaks_graph
 from ._elements import (
     INT64,
     Array,
@@ -26,13 +22,12 @@ from ._elements import (
     to_literal,
     to_operand,
 )
+from ._ir_text import axes_of, in_python_terms, tensor_type
 from ._nesting import require_shallow
 from ._operators import Operators
 
 # Gives an argument of the program, from the arrays and numbers of a call.
 Feed = Callable[[list[Any]], Any]
-
-DYNAMIC = -(2**63)  # MLIR's mark for a number that is an operand
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -174,35 +169,6 @@ class TracedNumber(Traced):
     @observed
     def __neg__(self) -> "TracedNumber":
         return TracedNumber(lambda leaves: -self.feed(leaves))
-
-
-def tensor_type(sizes: Sequence[object], dtype: DType) -> str:
-    return f"tensor<{''.join(f'{size}x' for size in sizes)}{element_of(dtype).mlir}>"
-
-
-@contextlib.contextmanager
-def in_python_terms() -> Iterator[None]:
-    """Takes the op's syntax and the number of its constraint out of the dialect's messages."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise type(error)(
-            re.sub(r"'jagged\.(\w+)' op (.*?)(?: \(C\d+\))?$", r"\1 \2", str(error), flags=re.M)
-        ) from None
-
-
-def axes_of(kind: str) -> list[str]:
-    """The sizes and brackets in the type of a dense or jagged tensor."""
-    return re.findall(r"(?<=[<x])(?:\?|\d+|\[.*?\])(?=x)", kind)
-
-
-def array_attribute(kind: str, numbers: Sequence[int]) -> str:
-    return f"array<{kind}: {', '.join(map(str, numbers))}>" if numbers else f"array<{kind}>"
-
-
-def segments(groups: Sequence[Sequence[int]]) -> dict[str, str]:
-    """The attribute that tells an op's groups of operands apart."""
-    return {"operandSegmentSizes": array_attribute("i32", [len(group) for group in groups])}
 
 
 class Step(NamedTuple):
@@ -432,37 +398,3 @@ def _is_computed(value: Any) -> bool:
 def fill_to_numpy(fill: Any) -> Any:
     is_foreign = hasattr(fill, "__dlpack__") and not isinstance(fill, np.ndarray)
     return to_numpy(fill)[0] if is_foreign else require_shallow(fill)
-
-
-def operands_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-    """The arguments of an op, and the entries of those that are lists."""
-    given = [*args, *kwargs.values()]
-    return given + [item for value in given if isinstance(value, list | tuple) for item in value]
-
-
-def taped(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Marks a public op that has a gradient. The ops that it calls itself are not recorded.
-
-    On a keyed tensor it has none of its own, and so the ops on the parts are recorded instead.
-    """
-    name = name_call(function)
-
-    @functools.wraps(function)
-    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        trace = active_trace.get()
-        if trace is None:
-            return function(*args, **kwargs)
-        if any(isinstance(operand, Composite) for operand in operands_of(args, kwargs)):
-            return function(*args, **kwargs)
-        if trace.tape is None or trace.observer is not None:
-            return trace.observe(name, function, args, kwargs)
-        tape, trace.tape = trace.tape, None
-        try:
-            result = function(*args, **kwargs)
-        finally:
-            trace.tape = tape
-        tape.append(Step(op, args, kwargs, result))
-        return result
-
-    op = CALLS[name] = breaks_graph(function, active_trace.get, call)
-    return op

@@ -3,11 +3,11 @@
 from typing import Any
 
 from ._elementwise import astype
+from ._ir_text import axes_of
 from ._layouts import depth_of
 from ._ops import pad, to_dense
 from ._pooling import reduce, sum_axis
 from ._structure import flatten, regroup
-from ._tracing import axes_of
 
 # The dense axes of an operand that may have been stretched. Each has None if its size is 1, and
 # otherwise its size, which only the running program knows.

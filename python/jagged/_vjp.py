@@ -11,8 +11,9 @@ from ._indexing import getitem_grad
 from ._jit import Jitted
 from ._keyed import KeyedJaggedTensor
 from ._keyed_ops import trace_keyed
+from ._taping import operands_of
 from ._tensor import trace_tensor
-from ._tracing import Step, Trace, TracedTensor, active_trace, operands_of
+from ._tracing import Step, Trace, TracedTensor, active_trace
 
 
 def _is_real(value: Any) -> bool:

@@ -7,19 +7,12 @@ import numpy as np
 
 from .._arrays import to_host
 from .._elements import INT64, to_dtype
+from .._ir_text import axes_of, tensor_type
 from .._keyed import KeyedJaggedTensor
 from .._layouts import depth_of
 from .._lookup import Lookup, has_array
 from .._tensor import JaggedTensor, TracedJagged, trace_result
-from .._tracing import (
-    Trace,
-    Traced,
-    TracedNumber,
-    TracedTensor,
-    active_trace,
-    axes_of,
-    tensor_type,
-)
+from .._tracing import Trace, Traced, TracedNumber, TracedTensor, active_trace
 from . import _plain
 from ._forms import Form, assemble, leaves_of
 from ._recipe import Recipe, Result, Step, Variable, encode
