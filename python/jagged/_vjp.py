@@ -80,6 +80,11 @@ def _pull_back(
     )
 
 
+def _require_same_shape(given: tuple[Any, ...], wanted: tuple[Any, ...]) -> None:
+    if given != wanted:
+        raise ValueError(f"upstream must have the shape {wanted} of its result, but it has {given}")
+
+
 def _seeds(trace: Trace, results: Any, upstream: Any) -> list[tuple[Any, Any]]:
     if upstream is None:
         return []
@@ -104,8 +109,7 @@ def _seeds(trace: Trace, results: Any, upstream: Any) -> list[tuple[Any, Any]]:
     given: Any = trace_tensor(trace, upstream)
     if (type(given), given.ndim, given.dtype) != (type(results), results.ndim, results.dtype):
         raise TypeError("upstream must have the dtype and the axes of its result")
-    # This reads no element of the result, but holds the two shapes against each other.
-    return [(results, where(True, given, results))]
+    return [(results, given)]
 
 
 def vjp(function: Callable[..., Any], argnums: int | Iterable[int] = 0) -> Jitted[..., Any]:
@@ -114,6 +118,13 @@ def vjp(function: Callable[..., Any], argnums: int | Iterable[int] = 0) -> Jitte
     `upstream` is shaped like the result, with None for a part that has none. For several `argnums`
     the pullback gives a tuple. The gradient of a dict, a list or a keyed tensor is one too.
     """
+    return make_pullback(function, argnums, checks_shapes=True)
+
+
+def make_pullback(
+    function: Callable[..., Any], argnums: int | Iterable[int], *, checks_shapes: bool
+) -> Jitted[..., Any]:
+    """Checking the shape of an upstream may compute a dense result that nothing else needs."""
     numbers = [argnums] if isinstance(argnums, int) else list(argnums)
 
     def pullback(upstream: Any, *args: Any, **kwargs: Any) -> Any:
@@ -128,9 +139,12 @@ def vjp(function: Callable[..., Any], argnums: int | Iterable[int] = 0) -> Jitte
             results = function(*args, **kwargs)
         finally:
             trace.tape = None
-        found = _pull_back(
-            trace, tape, [args[n] for n in numbers], _seeds(trace, results, upstream)
-        )
+        seeds = _seeds(trace, results, upstream)
+        if checks_shapes:
+            trace.later_checks += [(_require_same_shape, (u.shape, y.shape)) for y, u in seeds]
+        # This reads no element of a result, but holds its rows against those of the upstream.
+        seeds = [(result, where(True, given, result)) for result, given in seeds]
+        found = _pull_back(trace, tape, [args[n] for n in numbers], seeds)
         return found[0] if isinstance(argnums, int) else tuple(found)
 
     return Jitted(pullback, ())

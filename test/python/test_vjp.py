@@ -102,6 +102,12 @@ def test_unpad_and_repad_are_each_other_s_gradient():
     assert jagged.vjp(doubled)(upstream, np.ones((2, 2)), mask).tolist() == [[0, 4], [6, 8]]
 
 
+@pytest.mark.parametrize("shapes", [((1, 3), (5, 3)), ((5, 3), (1, 3))])
+def test_an_upstream_does_not_broadcast(shapes):
+    with pytest.raises(ValueError, match="upstream must have the shape"):
+        jagged.vjp(lambda x: x * 2)(*map(np.ones, shapes))
+
+
 def test_integers_have_no_gradient():
     with pytest.raises(TypeError, match="floats"):
         jagged.vjp(jagged.to_dense)(np.ones((1, 1)), jagged.from_list([[1]]))

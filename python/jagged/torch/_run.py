@@ -11,7 +11,7 @@ from .._indexing import getitem_grad
 from .._jit import Jitted
 from .._tensor import JaggedTensor, TracedJagged
 from .._tracing import CALLS, TracedTensor
-from .._vjp import vjp
+from .._vjp import make_pullback
 from . import _plain
 from ._forms import leaves_of
 from ._recipe import Recipe, Variable, read
@@ -130,7 +130,10 @@ class Backward:
         self._numbers = [firsts.index(place) for place in wanted]
         if any("complex" in recipe.variables[recipe.arguments[n]].dtype for n in self._numbers):
             raise TypeError("jagged does not differentiate through complex numbers")
-        self._pullback = vjp(functools.partial(_replay, recipe), self._numbers)
+        # Autograd has checked them.
+        self._pullback = make_pullback(
+            functools.partial(_replay, recipe), self._numbers, checks_shapes=False
+        )
         self._program = Jitted(self._trace, ())
 
     def _trace(self, upstream: list[Any], *arguments: Any) -> list[Any]:
