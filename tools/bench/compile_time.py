@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +97,8 @@ def _chain(count: int) -> str:
 def _optimize(flag: str, count: int) -> float:
     tool = Path(__file__).parents[2] / "build/bin/jagged-opt"
     command, source = [str(tool), flag, "--emit-bytecode", "-o", os.devnull], _chain(count)
-    return _seconds(lambda: subprocess.run(command, input=source, text=True, check=True))
+    run = partial(subprocess.run, command, input=source, text=True, check=True)
+    return float(np.median([_seconds(run) for _ in range(REPEATS)]))
 
 
 def c2() -> Iterator[Compilation]:
