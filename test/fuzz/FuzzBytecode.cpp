@@ -1,5 +1,5 @@
-// The dialect's part of reading bytecode. MLIR's reader trusts the structure of a file, and crashes
-// on a damaged one before we are asked. So this stands in for it, and gives any numbers and types.
+// The dialect's part of reading bytecode. MLIR's reader trusts the structure of a file, and can
+// crash on a damaged one by itself. So this stands in for it, and gives any numbers and types.
 
 #include "Fuzz.h"
 
