@@ -18,9 +18,12 @@ def pytest_configure(config):
     )
     config.addinivalue_line("markers", "gpu_only: left to the run that sets JAGGED_TARGET")
     config.addinivalue_line("markers", "large: needs gigabytes, and is left to `make test-large`")
+    config.addinivalue_line("markers", "unsanitized: needs the C library's own heap and signals")
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("unsanitized") and "asan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("AddressSanitizer has replaced the heap and the handler of SIGSEGV")
     if item.get_closest_marker("cpu_only") and (target := os.environ.get("JAGGED_TARGET")):
         pytest.skip(f"only for the CPU, but JAGGED_TARGET is {target}")
     if item.get_closest_marker("gpu_only") and not os.environ.get("JAGGED_TARGET"):

@@ -108,6 +108,7 @@ def stray(size, read, written, at_end):
 
 
 @pytest.mark.cpu_only
+@pytest.mark.unsanitized
 def test_a_stray_access_hits_a_guard(run_python):
     code = """
         import os, resource, signal

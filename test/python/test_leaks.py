@@ -18,6 +18,7 @@ from outcomes import draw
 from samples import IS_ON_GPU, ROUNDS
 from test_errors import INDEX_ERRORS, MEMORY_ERRORS, TYPE_ERRORS, VALUE_ERRORS
 
+pytestmark = pytest.mark.unsanitized
 COUNT = (10_000 if IS_ON_GPU else 100_000) * ROUNDS
 
 

@@ -91,6 +91,7 @@ def test_an_update_that_fails_on_a_device_changes_nothing(make, monkeypatch):
 
 
 @pytest.mark.cpu_only
+@pytest.mark.unsanitized
 def test_the_process_runs_out_of_address_space(run_python):
     code = """
         import jagged, numpy as np, pytest

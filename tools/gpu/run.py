@@ -20,7 +20,16 @@ SANITIZER = [
 # pytest's exit status, and that of the benchmarks.
 NOTHING_MATCHED = 5
 # These are for the CPU alone, and import what a GPU host need not have, or need the build tree.
-LEFT_OUT = ("awkward", "compatibility", "docs", "docs_tools", "table_files", "typing")
+LEFT_OUT: tuple[str, ...] = (
+    "awkward",
+    "compatibility",
+    "docs",
+    "docs_tools",
+    "table_files",
+    "typing",
+)
+# These watch or limit the memory of the process, in which a real driver has its own.
+LEFT_OUT += ("corrupt_input", "leaks", "limits", "out_of_memory")
 
 
 def parse_arguments() -> argparse.Namespace:
