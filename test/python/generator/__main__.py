@@ -18,6 +18,7 @@ def parse_arguments():
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first program")
     parser.add_argument("--count", type=int, default=100, help="how many programs")
     parser.add_argument("--pipelines", nargs="+", choices=PIPELINES, default=list(PIPELINES))
+    parser.add_argument("--op", help="skip programs without this op, such as jagged.pad")
     parser.add_argument("--rotate", action="store_true", help="give each program one pipeline")
     parser.add_argument("--tally", type=Path, help="a log, whose seeds are not tried again")
     parser.add_argument("--reduce", action="store_true", help="print failures as small lit tests")
@@ -35,6 +36,8 @@ def main():
     tally = campaign.read_tally(options.tally) if options.tally else []
     done = {report["seed"] for report in tally}
     seeds = [seed for seed in range(options.seed, options.seed + options.count) if seed not in done]
+    if options.op:
+        seeds = (seed for seed in seeds if options.op in str(generate(seed)[0]))
     with open(options.tally or os.devnull, "a") as log:
         for report in campaign.reports(seeds, options.pipelines, options.rotate):
             print(json.dumps(report), file=log, flush=True)

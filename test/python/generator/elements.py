@@ -52,10 +52,8 @@ def position_element(rng, is_signed=True):
 
 def default_fill(name):
     element = ELEMENTS[name]
-    return (
-        np.full(1, element.default_fill, f"u{min(element.dtype.itemsize, 8)}")
-        .repeat(max(element.dtype.itemsize // 8, 1))
-        .view(element.dtype)
+    return np.frombuffer(
+        element.default_fill.to_bytes(element.dtype.itemsize, "little"), element.dtype
     )
 
 

@@ -1,4 +1,4 @@
-"""Faults to plant in the compiler, each with a pipeline that it affects."""
+"""Faults to plant in the compiler. An op and a pipeline that each needs keep the search short."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ class Fault(NamedTuple):
     path: str
     right: str
     wrong: str
+    op: str = "jagged"
     pipeline: str = "tuned"
 
 
@@ -17,42 +18,49 @@ FAULTS = [
         "lib/Dialect/Jagged/IR/Canonicalize.cpp",
         "starts.push_back(isJagged(axis) && op.getKeep()",
         "starts.push_back(op.getKeep()",
+        "jagged.to_dense",
     ),
     Fault(
         "pattern: two pads merge though the first crops",
         "lib/Dialect/Jagged/IR/PadForms.cpp",
         " || first.getCapacity() || !onlyGrows(first))",
         " || first.getCapacity())",
+        "jagged.pad",
     ),
     Fault(
         "fold: `from_dense` undoes a `to_dense` that padded on the other side",
         "lib/Dialect/Jagged/IR/Folds.cpp",
         "dense.getPadSide() != getPadSide() || ",
         "",
+        "jagged.from_dense",
     ),
     Fault(
         "facts: a view of some rows counts as compact",
         "lib/Analysis/RowFacts.cpp",
         "!indexing.isView() && ",
         "",
+        "jagged.compact",
     ),
     Fault(
         "facts: the result of a branch is uniform if either side is",
         "lib/Analysis/RowFacts.cpp",
         "level.uniform && more.uniform",
         "level.uniform || more.uniform",
+        "jagged.cast",
     ),
     Fault(
         "fusion: an op with a capacity is fused",
         "lib/Dialect/Jagged/Transforms/Fuse.cpp",
         "return !op.getCapacity() && ",
         "return ",
+        "jagged.getitem",
     ),
     Fault(
         "lowering: `wrap` goes wrong where it adds more than a row's length",
         "lib/Conversion/JaggedToLinalg/LowerPad.cpp",
         "(period - low % period)",
         "(period - low)",
+        "jagged.pad",
         "portable",
     ),
     Fault(
@@ -72,6 +80,6 @@ FAULTS = [
         "lib/Conversion/ScheduleGpu/Reductions.cpp",
         "distance = kWarpThreads / 2; distance > 0; distance /= 2)\n      largest",
         "distance = kWarpThreads / 4; distance > 0; distance /= 2)\n      largest",
-        "gpu",
+        pipeline="gpu",
     ),
 ]

@@ -14,7 +14,7 @@ from built_tools import BUILD, ROOT, run
 
 from .faults import FAULTS
 
-MOST_PROGRAMS = 1000
+MOST_PROGRAMS = 2000
 
 
 def mutated_source(fault):
@@ -49,8 +49,9 @@ def _build_with(fault, folder):
     subprocess.run([linker, code, *rest], cwd=BUILD, check=True)
 
 
-def _first_failure(package_folder, pipeline, seed, count):
-    options = [f"--seed={seed}", f"--count={count}", f"--pipelines={pipeline}", "--stop"]
+def _first_failure(package_folder, fault, seed, count):
+    options = [f"--seed={seed}", f"--count={count}", "--stop"]
+    options += [f"--op={fault.op}", f"--pipelines={fault.pipeline}"]
     path = os.pathsep.join(map(str, [package_folder, Path(__file__).parents[1]]))
     done = subprocess.run(
         [sys.executable, "-m", "generator", *options],
@@ -67,8 +68,8 @@ def _first_failure(package_folder, pipeline, seed, count):
 def is_caught(fault):
     with tempfile.TemporaryDirectory() as folder:
         _build_with(fault, Path(folder))
-        found = _first_failure(folder, fault.pipeline, 0, MOST_PROGRAMS)
-    if found and _first_failure(BUILD / "python", fault.pipeline, found[1], 1):
+        found = _first_failure(folder, fault, 0, MOST_PROGRAMS)
+    if found and _first_failure(BUILD / "python", fault, found[1], 1):
         sys.exit(f"seed {found[1]} fails with no fault planted")
     outcome = f"caught by program {int(found[1]) + 1}; {found[0]}" if found else "NOT CAUGHT"
     print(f"{fault.summary}\n  {outcome}", flush=True)

@@ -154,8 +154,8 @@ def from_computed_dense(s):
 
 def round_trip(s):
     x, placement = s.jagged(), _placement(s)
-    rectangle = add_to_dense(s, x, *placement, chance_of_size=0.5)
-    placement = placement if s.chance(0.6) else _placement(s)
+    rectangle = add_to_dense(s, x, *placement, chance_of_size=0.25)
+    placement = placement if s.chance(0.2) else _placement(s)
     _add_from_dense(s, rectangle, layouts.add_layout(s, x), *placement)
 
 
