@@ -49,11 +49,11 @@ FAULTS = [
         "jagged.cast",
     ),
     Fault(
-        "fusion: an op with a capacity is fused",
+        "fusion: `reduce` computes an input of two jagged axes as it goes",
         "lib/Dialect/Jagged/Transforms/Fuse.cpp",
-        "return !op.getCapacity() && ",
-        "return ",
-        "jagged.getitem",
+        "getDepth() <= 1;",
+        "getDepth() <= 2;",
+        "jagged.reduce",
     ),
     Fault(
         "lowering: `wrap` goes wrong where it adds more than a row's length",
