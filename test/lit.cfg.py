@@ -40,7 +40,13 @@ config.substitutions += [
     # Takes a prefix. Whole lines, so that `index = 3` does not match `index = 30`.
     ("%{expect}", "FileCheck %s --match-full-lines --check-prefix"),
 ]
+
+host = ["env", f"PYTHONPATH={build / 'python'}"]
 if config.asan_library:
-    # An instrumented plugin needs its host to start with the sanitizer.
-    preload = f"env LD_PRELOAD={shlex.quote(config.asan_library)}"
-    config.substitutions.append((r"mlir-opt(?= \S+ --load-)", f"{preload} mlir-opt"))
+    # The plugin and the package are instrumented, so their hosts must start with the sanitizer.
+    preload = f"LD_PRELOAD={config.asan_library}"
+    config.substitutions.append(
+        (r"mlir-opt(?= \S+ --load-)", shlex.join(["env", preload, "mlir-opt"]))
+    )
+    host += [preload, f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')} detect_leaks=0"]
+config.substitutions.append(("%{python-with-jagged}", shlex.join([*host, config.python])))

@@ -1,6 +1,7 @@
 // LLVM calls helpers for what a CPU lacks. They must be found in Python's process, too.
 
-// DEFINE: %{run} = %{python} -c "import jagged._tools; exit(jagged._tools.jagged_run())"
+// DEFINE: %{run} = %{python-with-jagged} -c \
+// DEFINE:   "import jagged._tools; exit(jagged._tools.jagged_run())"
 // RUN: %{run} %s '[[1.5,2],[]]' '[0x10000000000000000]' 0x100000000 --cpu=x86-64 | %{expect} CHECK
 // CHECK: tensor<2xf16> = [3.5, 0.0]
 // CHECK: tensor<1xi128> = [4294967296]
