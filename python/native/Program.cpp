@@ -36,10 +36,10 @@ JaggedContext *getContext() {
 /// given. The caller keeps it alive, and makes no call meanwhile.
 void lendAllocator(nb::handle lender) {
   auto allocate = [](void *self, size_t bytes) {
-    return getDeviceAllocator(nb::handle()).allocate(self, {}, nullptr, bytes);
+    return getDeviceAllocator(nb::handle()).allocate(self, {kDLCPU, 0}, nullptr, bytes);
   };
   auto deallocate = [](void *self, void *block, size_t bytes) {
-    getDeviceAllocator(nb::handle()).deallocate(self, {}, nullptr, block, bytes);
+    getDeviceAllocator(nb::handle()).deallocate(self, {kDLCPU, 0}, nullptr, block, bytes);
   };
   JaggedAllocator lent = {lender.ptr(), allocate, deallocate};
   jaggedContextSetAllocator(getContext(), lender.is_none() ? getCountedAllocator() : lent);
