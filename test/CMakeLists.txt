@@ -35,9 +35,6 @@ if(JAGGED_ASAN_LIBRARY)
                APPEND PROPERTY ENVIRONMENT_MODIFICATION
                ASAN_OPTIONS=string_append::detect_leaks=0 LD_PRELOAD=set:${JAGGED_ASAN_LIBRARY}
                PYTHONMALLOC=set:malloc PYTHONPATH=set:${PROJECT_BINARY_DIR}/python)
-  # These measure or exhaust the C library's heap, which ASan replaces.
-  set_property(TEST python python-on-simulated-gpu APPEND PROPERTY ENVIRONMENT
-    "PYTEST_ADDOPTS=--ignore test/python/test_leaks.py --ignore test/python/test_out_of_memory.py")
 endif()
 
 add_test(NAME integration COMMAND ${PROJECT_SOURCE_DIR}/.venv-peers/bin/python -m pytest
