@@ -105,6 +105,11 @@ void RunWriter::writeVectors(const Segment &segment, bool isTiny) const {
 
   Expr from = segment.lineAddress + (segment.first - segment.before) * elementBytes;
   Expr to = targetOf(segment.at);
+  auto prefetchStreams = [&](Expr offset) {
+    prefetchAhead(emit, to + offset);
+    if (!loop.isScattered())
+      prefetchAhead(emit, from + offset);
+  };
   auto move = [&](Expr start, int64_t bytes, Expr items) {
     for (int64_t number : llvm::seq(bytes / vectorBytes)) {
       Expr offset = start + number * vectorBytes;
@@ -116,6 +121,7 @@ void RunWriter::writeVectors(const Segment &segment, bool isTiny) const {
     }
     return Values{items};
   };
+  prefetchStreams(emit.index(0));
   // A vector for an empty run costs less than mispredicting that it is empty.
   Values items = move(emit.index(0), vectorBytes, firstItems);
   if (isTiny)
@@ -126,7 +132,12 @@ void RunWriter::writeVectors(const Segment &segment, bool isTiny) const {
   if (getStepBytes() > vectorBytes)
     bytes = bytes.max(emit.index(0).when(areTiny, getStepBytes()));
   emit.loop(emit.index(vectorBytes), bytes, emit.index(stepBytes), items,
-            [&](Expr start, ArrayRef<Expr> before) { return move(start, stepBytes, before[0]); });
+            [&](Expr start, ArrayRef<Expr> before) {
+              // Steps of less than a line would ask for each line several times.
+              for (int64_t line : llvm::seq(stepBytes / kLineBytes))
+                prefetchStreams(start + line * kLineBytes);
+              return move(start, stepBytes, before[0]);
+            });
 }
 
 void RunWriter::writeExactly(const Run &run) const {

@@ -116,22 +116,27 @@ private:
 
   /// Only the runs in `[low, high)` have room for their vectors within the task.
   void writeLine(const Line &line, Expr first, Expr low, Expr high) const {
+    auto writeSome = [&](ArrayRef<Expr> carried) {
+      Expr start = carried[0], nextBatch = carried[1];
+      Line roomy = {line.outer, high.clamp(start, line.last).when(start >= low, start)};
+      if (loop.isScattered() && !loop.isRegular()) {
+        // No batch is tried again among the runs of one that has failed.
+        Expr mayBatch = start >= nextBatch;
+        start = writeBatches({line.outer, roomy.last.when(mayBatch, start)}, start);
+        nextBatch = (start + kMostBatch).when(mayBatch, nextBatch);
+      }
+      Expr stop = freeze(loop.isRegular() ? writeRegular(roomy, start) : writeShort(roomy, start));
+      emit.ifThen(stop < line.last, [&] { writeExactly(readRun(line, stop)); });
+      return Values{stop + 1, nextBatch};
+    };
     emit.loopWhile(
-        first, [&](Expr number) { return number < line.last; },
-        [&](Expr start) {
-          Line roomy = {line.outer, high.clamp(start, line.last).when(start >= low, start)};
-          Expr stop =
-              freeze(loop.isRegular() ? writeRegular(roomy, start) : writeShort(roomy, start));
-          emit.ifThen(stop < line.last, [&] { writeExactly(readRun(line, stop)); });
-          return stop + 1;
-        });
+        {first, low}, [&](ArrayRef<Expr> carried) { return carried[0] < line.last; }, writeSome);
   }
 
   /// Writes the runs from `start` on while they are short, and gives the first that is not.
   Expr writeShort(const Line &line, Expr start) const {
     return emit.loopWhile(
-        loop.isScattered() ? writeBatches(line, start) : start,
-        [&](Expr number) { return tryRun(line, number, number < line.last); },
+        start, [&](Expr number) { return tryRun(line, number, number < line.last); },
         [](Expr number) { return number + 1; });
   }
 
@@ -143,8 +148,6 @@ private:
       emit.loop(start, stop, emit.index(1), [&](Expr number) {
         Run run = readRun(line, number);
         takeOutReports(emit);
-        if (isTiny)
-          prefetchAhead(emit, sourceOf(run.segments.front(), run.segments.front().at));
         writeVectors(run, isTiny);
       });
     };

@@ -41,6 +41,9 @@ void Sweeps::emitVectors(Emitter &emit, Expr target, Expr bytes, Expr streams,
   auto storeAligned = [&](bool isStreamed) {
     Expr rest = head + ((bytes - head) & -kBlockBytes);
     emit.loop(head, rest, emit.index(kBlockBytes), [&](Expr block) {
+      // An ordinary store waits for its line to be read.
+      for (int64_t offset = 0; !isStreamed && offset < kBlockBytes; offset += kLineBytes)
+        prefetchAhead(emit, target + block + offset);
       for (int64_t offset = 0; offset < kBlockBytes; offset += vectorBytes)
         store(block + offset, vectorBytes, isStreamed);
     });

@@ -11,7 +11,7 @@
 namespace mlir::jagged {
 
 void prefetchLine(Emitter &emit, Expr address);
-/// For memory that is read in order. The hardware alone would start anew at each page.
+/// For memory that is read or written in order. The hardware alone would start anew at each page.
 void prefetchAhead(Emitter &emit, Expr address);
 
 /// Splits `[0, size)` into parts of `grain`. There is always one part, if only an empty one.
