@@ -125,6 +125,10 @@ std::unique_ptr<Program> Program::compile(ModuleOp module, StringRef name,
   bool fromCache = object != nullptr;
   if (!fromCache) {
     PassManager passes(module.getContext());
+#ifdef NDEBUG
+    // The input has been verified. Doing so after each pass would add a tenth to the time.
+    passes.enableVerifier(false);
+#endif
     buildTargetPipeline(passes, options);
     if (failed(passes.run(*copy)))
       return nullptr;
