@@ -1,7 +1,9 @@
+#include "ForkGuard.h"
 #include "Frontend.h"
 
 #include "jagged/Compiler/Program.h"
 #include "jagged/Conversion/Passes.h"
+#include "jagged/Support/IrText.h"
 
 #include "mlir/IR/Remarks.h"
 #include "mlir/Parser/Parser.h"
@@ -20,7 +22,8 @@ public:
   }
 };
 
-OwningOpRef<ModuleOp> parse(Frontend &frontend, const char *source) {
+OwningOpRef<ModuleOp> parse(Frontend &frontend, StringRef source) {
+  source.consume_front(kByteOrderMark);
   if (!frontend.admit(source))
     return nullptr;
   return parseSourceString<ModuleOp>(source, &frontend.context, "source");
@@ -53,6 +56,7 @@ JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *s
 
 JaggedStatus jaggedCompile(const char *source, const char *function, const char *options,
                            const char *cacheDirectory, JaggedProgram **program) {
+  ForkGuard guard;
   Frontend frontend;
   llvm::raw_string_ostream errors(frontend.errors);
   std::optional<CompileOptions> parsed = parseCompileOptions(options, errors);
@@ -64,7 +68,10 @@ JaggedStatus jaggedCompile(const char *source, const char *function, const char 
   return *program != nullptr ? JAGGED_OK : frontend.fail();
 }
 
-void jaggedProgramDestroy(JaggedProgram *program) { delete unwrap(program); }
+void jaggedProgramDestroy(JaggedProgram *program) {
+  ForkGuard guard;
+  delete unwrap(program);
+}
 
 const JaggedFunction *jaggedProgramGetFunction(const JaggedProgram *program) {
   return unwrap(program)->getFunction();

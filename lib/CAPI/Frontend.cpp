@@ -2,7 +2,7 @@
 
 #include "jagged/Pipelines/Pipelines.h"
 #include "jagged/Runtime/LastError.h"
-#include "jagged/Support/Nesting.h"
+#include "jagged/Support/IrText.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Diagnostics.h"

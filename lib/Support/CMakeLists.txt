@@ -1,1 +1,1 @@
-add_jagged_library(JaggedSupport Bits.cpp ElementTypes.cpp Emitter.cpp Nesting.cpp)
+add_jagged_library(JaggedSupport Bits.cpp ElementTypes.cpp Emitter.cpp IrText.cpp)

@@ -1,4 +1,4 @@
-#include "jagged/Support/Nesting.h"
+#include "jagged/Support/IrText.h"
 
 namespace mlir::jagged {
 

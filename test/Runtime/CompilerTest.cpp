@@ -35,6 +35,11 @@ TEST(CompilerTest, NamesTheCauseAndGoesOnWorking) {
   EXPECT_EQ(Call(compile(kPickAndPad), Batch().views()).cells(), paddedBatch());
 }
 
+TEST(CompilerTest, SkipsAByteOrderMark) {
+  std::string source = std::string("\xEF\xBB\xBF") + kPickAndPad;
+  EXPECT_EQ(Call(compile(source.c_str()), Batch().views()).cells(), paddedBatch());
+}
+
 TEST(CompilerTest, CachesForEachSetOfOptions) {
   std::string directory = testing::TempDir() + "jagged-cache-XXXXXX";
   ASSERT_NE(mkdtemp(directory.data()), nullptr);

@@ -66,6 +66,31 @@ def test_a_forked_child_runs_and_compiles(run_python):
     assert run_python(PRELUDE + textwrap.dedent(code), JAGGED_NUM_THREADS="3") == "2 [0 7]\n0"
 
 
+def test_a_fork_waits_for_a_compilation(run_python):
+    code = """
+        import os, signal, threading, warnings, jagged, numpy
+        from jagged import _native
+        warnings.simplefilter("ignore", DeprecationWarning)
+        arguments = ["func.func @main() { return }", "", os.fsencode(os.getcwd()), [], []]
+        _native.Program(*arguments)
+        done = threading.Event()
+        def load():
+            while not done.is_set():
+                _native.Program(*arguments)
+        threading.Thread(target=load).start()
+        statuses = set()
+        for _ in range(150):
+            if os.fork() == 0:
+                signal.alarm(20)
+                _native.Program(*arguments)
+                os._exit(0)
+            statuses.add(os.wait()[1])
+        done.set()
+        print(statuses)
+    """
+    assert run_python(code) == "{0}"
+
+
 def test_many_threads_compile_call_and_fail_at_once(rng):
     inputs = [with_lengths(rng, rng.integers(0, 300, 1000)) for _ in range(8)]
     select = jagged.jit(lambda x, rows: jagged.to_dense(x[rows], 257))

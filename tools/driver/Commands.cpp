@@ -1,6 +1,6 @@
 #include "Commands.h"
 
-#include "jagged/Support/Nesting.h"
+#include "jagged/Support/IrText.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
@@ -26,8 +26,7 @@ Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(StringRef path) {
     return makeError("'{0}' is in UTF-16; save it as UTF-8", path);
   if (Error error = isBytecode(**file) ? Error::success() : checkNesting(text))
     return withPlace(path, std::move(error));
-  // MLIR's lexer does not skip a byte-order mark.
-  if (text.consume_front("\xEF\xBB\xBF"))
+  if (text.consume_front(kByteOrderMark))
     return llvm::MemoryBuffer::getMemBufferCopy(text, (*file)->getBufferIdentifier());
   return std::move(*file);
 }
