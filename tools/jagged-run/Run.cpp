@@ -11,6 +11,7 @@
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <map>
 
@@ -120,9 +121,17 @@ invoke(const Program &program, MutableArrayRef<Array> arguments, ArrayRef<Type> 
 }
 
 static Error saveResults(ArrayRef<std::string> paths, ArrayRef<Array> results) {
-  for (auto [path, result] : llvm::zip_equal(paths, results))
-    if (Error error = writeNpy(path, result))
+  namespace fs = llvm::sys::fs;
+  for (auto [path, result] : llvm::zip_equal(paths, results)) {
+    // A finished file is renamed to its path, which would replace a link, a pipe or a device.
+    SmallString<128> target;
+    if (fs::real_path(path, target))
+      target = path;
+    else if (!fs::is_regular_file(target) && target != "/dev/null")
+      return makeError("cannot save a result: '{0}' is not a regular file", path);
+    if (Error error = writeNpy(target, result))
       return withPlace("cannot save a result", std::move(error));
+  }
   return Error::success();
 }
 

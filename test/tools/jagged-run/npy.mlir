@@ -21,7 +21,13 @@
 // ERROR: cannot save a result: {{.*}}result.npy
 // RUN: not jagged-run %s %t/grid.npy --output %t/a.npy --output %t/b.npy 2>> %t/errors
 // ERROR: expected 1 --output path(s), one for each result tensor, found 2
+// RUN: mkfifo %t/pipe.npy && not jagged-run %s %t/grid.npy --output %t/pipe.npy 2>> %t/errors
+// ERROR: pipe.npy' is not a regular file
 // RUN: FileCheck %s --check-prefix=ERROR < %t/errors
+
+// RUN: touch %t/linked.npy && ln -s linked.npy %t/link.npy
+// RUN: jagged-run %s %t/grid.npy --output %t/link.npy
+// RUN: jagged-run %s %t/linked.npy | %{expect} GRID
 func.func @main(%a: tensor<?x3xi16>) -> tensor<?x3xi16> {
   return %a : tensor<?x3xi16>
 }
