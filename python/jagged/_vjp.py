@@ -1,5 +1,6 @@
 """Reverse differentiation of a traced function."""
 
+import copy
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -45,6 +46,18 @@ def _tensors_in(value: Any) -> list[Any]:
         items = value.values() if isinstance(value, dict) else value
         return [x for item in items for x in _tensors_in(item)]
     return [value] if _is_real(value) else []
+
+
+def _set_apart(value: Any) -> Any:
+    """`value` with tensors of its own, since a function may also get one in another way."""
+    if isinstance(value, KeyedJaggedTensor):
+        rows, weights = _set_apart(value._parts[:2])
+        return value._replace(rows=rows, weights=weights)
+    if isinstance(value, dict):
+        return {name: _set_apart(item) for name, item in value.items()}
+    if isinstance(value, tuple | list):
+        return rebuild(value, list(map(_set_apart, value)))
+    return copy.copy(value) if _is_real(value) else value
 
 
 def _pull_back(
@@ -133,6 +146,8 @@ def make_pullback(
             raise TypeError("a pullback cannot be differentiated")
         if not all(-len(args) <= n < len(args) and _tensors_in(args[n]) for n in numbers):
             raise TypeError(f"argnums must name tensors of floats, but it is {argnums}")
+        varied = {n % len(args) for n in numbers}
+        args = tuple(_set_apart(x) if n in varied else x for n, x in enumerate(args))
         tape: list[Step] = []
         trace.tape = tape
         try:

@@ -149,3 +149,18 @@ def test_operands_that_lie_on_a_second_jagged_axis():
     pullback = jagged.vjp(lambda a, x: x * +a)
     assert pullback(x, np.ones((2, 1, 2)), x).tolist() == [[[1, 4]], [[9, 16]]]
     assert pullback(x, jagged.from_lengths(np.ones((2, 1)), [1, 1]), x).to_list() == [[[5]], [[25]]]
+
+
+def test_a_tensor_that_comes_in_twice_varies_only_where_it_is_named():
+    a, ones = np.array([1.0, 2.0, 3.0]), np.ones(3)
+
+    @jagged.jit
+    def gradients(g, a):
+        return [
+            jagged.vjp(lambda p, q: p * q)(g, a, a),
+            jagged.vjp(lambda p: p * a)(g, a),
+            *jagged.vjp(lambda p, q: p * q + q, (0, 1))(g, a, a),
+            *jagged.vjp(lambda pair: pair[0] * pair[1] + pair[1])(g, [a, a]),
+        ]
+
+    np.testing.assert_array_equal(gradients(ones, a), [a, a, a, a + 1, a, a + 1])
