@@ -44,7 +44,7 @@ def _flatten_other(value: Any, leaves: list[Any]) -> Hashable:
     if value is ...:
         return ...
     if isinstance(value, dict):
-        return kind, *[(name, flatten(item, leaves)) for name, item in value.items()]
+        return kind, *[(name, type(name), flatten(item, leaves)) for name, item in value.items()]
     if isinstance(value, Traced):
         raise TypeError("a traced value cannot be used after its jitted function has returned")
     array, library = to_numpy(value)

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
+import numpy as np
+
 from . import _native
 from ._dynamo import breaks_graph
 from ._program import Program, compiled
@@ -95,7 +97,7 @@ def _line_number(remark: str) -> int:
 def _exact(value: Any) -> object:
     if isinstance(value, tuple):
         return tuple(map(_exact, value))
-    return type(value), repr(value) if isinstance(value, float | complex) else None
+    return type(value), repr(value) if isinstance(value, float | complex | np.inexact) else None
 
 
 @overload

@@ -87,6 +87,11 @@ def _pack(trace: Trace, values: TracedArray, layout: int, depth: int) -> TracedJ
     return TracedJagged(trace, packed, values.dtype, ndim, values._library, values._may_share)
 
 
+def _require_an_id_each(values: int, ids: int) -> None:
+    if values != ids:
+        raise ValueError(f"there are {values} values, but {ids} row ids")
+
+
 @compiled
 def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: list[Any]) -> Any:
     values = trace.array(values)
@@ -97,6 +102,8 @@ def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: li
     )
     layout = trace.add_op(f"jagged.from_{kind}", operands, **groups)
     x = _pack(trace, values, layout, len(levels))
+    if kind == "row_ids":
+        trace.check(_require_an_id_each, trace.count(values), trace.count(levels[-1]))
     # An `assume` of nothing new checks every row.
     return x._derive(trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False), x._may_share)
 
@@ -144,10 +151,7 @@ def from_row_ids(values: Any, row_ids: Any, rows: Any) -> Any:
         count if isinstance(count, Traced) else to_index(count, "rows")
         for count in (rows if isinstance(rows, list | tuple) else [rows])
     ]
-    x = _construct(("row_ids",), values, levels, counts)
-    if isinstance(x, JaggedTensor) and (ids := len(to_numpy(levels[-1])[0])) != len(x._storage[0]):
-        raise ValueError(f"there are {len(x._storage[0])} values, but {ids} row ids")
-    return x
+    return _construct(("row_ids",), values, levels, counts)
 
 
 @compiled
@@ -168,19 +172,24 @@ def max_length(x: Any) -> Any:
     return _describe(("jagged.max_length",), x)
 
 
+def _require_as_many(wanted: int, given: int) -> None:
+    if wanted != given:
+        raise ValueError(f"expected {wanted} values, but got {given}")
+
+
 @compiled
 def _with_values(trace: Trace, x: Any, values: Any) -> TracedJagged:
-    x = trace_jagged(trace, x)
-    layout = trace.add_op("jagged.layout", [x._value])
-    return _pack(trace, trace.array(values), layout, depth_of(x))
+    x, values = trace_jagged(trace, x), trace.array(values)
+    y = _pack(trace, values, trace.add_op("jagged.layout", [x._value]), depth_of(x))
+    # Counting what the program computes would keep it from being fused.
+    if x._value_count is not None and values._feed is not None:
+        trace.check(_require_as_many, x._value_count, trace.count(values))
+    return y
 
 
 @taped
 def with_values(x: Any, values: Any) -> Any:
-    y = _with_values((), x, as_array(values, float))
-    if not isinstance(y, Traced) and len(y._storage[0]) != len(x._storage[0]):
-        raise ValueError(f"expected {len(x._storage[0])} values, but got {len(y._storage[0])}")
-    return y
+    return _with_values((), x, as_array(values, float))
 
 
 @compiled

@@ -16,7 +16,7 @@ from ._native import DeviceArray
 from ._operators import Operators, late
 from ._printing import show_jagged
 from ._taping import taped
-from ._tracing import Feed, Trace, Traced, TracedArray, TracedTensor, observed
+from ._tracing import Feed, Trace, Traced, TracedArray, TracedNumber, TracedTensor, observed
 from ._types import Dense, Foreign, Held, HostLike, SupportsDLPack
 
 # An index that leaves the rows jagged.
@@ -195,7 +195,9 @@ class JaggedTensor(_Methods[Held]):
         dtypes = [array.dtype for array in self._storage]
         is_strided = not all(array.flags.c_contiguous for array in self._storage)
         value = trace.add_argument(self._type(), list(zip(feeds, dtypes, strict=True)), is_strided)
-        return TracedJagged(trace, value, dtypes[0], self.ndim, self._library, True)
+        x = TracedJagged(trace, value, dtypes[0], self.ndim, self._library, True)
+        x._value_count = TracedNumber(lambda leaves: len(feeds[0](leaves)))
+        return x
 
 
 def to_picklable(array: Any) -> Any:
@@ -216,6 +218,9 @@ def require_arrays(x: object) -> JaggedTensor:
 
 
 class TracedJagged(_Methods, TracedTensor):
+    # Known to the host if it is an argument of the program.
+    _value_count: TracedNumber | None = None
+
     def _facts(self) -> tuple[list[str], DType]:
         """The brackets of the type, and the dtype of the offsets."""
         kind = self._trace.builder.type_of(self._value)

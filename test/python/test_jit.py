@@ -86,6 +86,29 @@ def test_static_arguments_trace_once_for_each_value():
     assert signs == [False, True, False]
     assert fill_with(x, fill=2.0).tolist() == [[2.0]]
     assert len(seen) == 3
+    assert [np.signbit(fill_with(x, zero)[0, 0]) for zero in np.float32([0, -0.0])] == [False, True]
+
+
+def test_equal_keys_of_other_types_stay_apart():
+    same, a = jagged.jit(lambda arrays: arrays), np.ones(1)
+    assert [repr(*same({key: a})) for key in (True, 1)] == ["True", "1"]
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x, v: x.with_values(v), "expected 3 values, but got 5"),
+        (lambda x, v: jagged.reduce(x, weights=v), "expected 3 values, but got 5"),
+        (lambda _, v: jagged.from_row_ids(v, [0, 1, 1], 2), "5 values, but 3 row ids"),
+        (lambda _, v: jagged.from_row_ids(v * 2, [0, 1, 1], 2), "5 values, but 3 row ids"),
+    ],
+)
+def test_a_surplus_of_values_is_refused(function, message):
+    x = jagged.from_list([[1.0, 2.0], [3.0]])
+    for call in (function, jagged.jit(function)):
+        call(x, np.ones(3))
+        with pytest.raises(ValueError, match=message):
+            call(x, np.ones(5))
 
 
 def test_minus_one_as_an_argument_is_the_natural_width():
