@@ -17,6 +17,7 @@
 // RUN:   | FileCheck %s --check-prefix=AVX512
 
 //  CHECK-DAG: llvm.call @jaggedRuntimeParallelFor(
+//  CHECK-DAG: "llvm.intr.prefetch"
 //    SSE-DAG: llvm.store {{.+}} : vector<4xi32>
 //   AVX2-DAG: llvm.store {{.+}} : vector<8xi32>
 // AVX512-DAG: llvm.store {{.+}} : vector<16xi32>

@@ -56,3 +56,20 @@ def test_literal_indices(rng):
         array = random_bits(rng, rng.integers(2, 8, 3))
         for actual, index in zip(select(array), indices, strict=True):
             assert_same_bits(actual, array[index])
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("cells", [1, 3, 16, 70])
+@pytest.mark.parametrize("picks", [1, 4, 9, 40])
+def test_many_short_lines_of_gathered_rows(rng, picks, cells):
+    table = rng.random((300, cells), np.float32)
+    block = rng.integers(300, size=(12_000 // picks, picks))
+    slabs, columns = table[rng.integers(300, size=(len(block), 5))], block[0] % 5
+    for source in (table, np.asfortranarray(table)):
+        for ids in (block, np.asfortranarray(block)):
+            np.testing.assert_array_equal(jagged.getitem(source, ids), table[block])
+            np.testing.assert_array_equal(jagged.embed(source, ids), table[block])
+    np.testing.assert_array_equal(jagged.getitem(slabs, np.s_[:, columns]), slabs[:, columns])
+    block[-1, -1] = 300
+    with pytest.raises(IndexError, match="index 300"):
+        jagged.getitem(table, block)

@@ -522,17 +522,45 @@ View describe(LinalgEmitter &emit, GetItemOp op) {
   return select(emit, viewOf(emit, op.getInput()), op.getIndexing(), op.getCapacity());
 }
 
+/// Whether the only array comes first, has several axes, and can be read as a list.
+static bool picksByBlock(const Indexing &indexing) {
+  return indexing.input.getDepth() == 0 && indexing.broadcastRank > 1 &&
+         indexing.items.front().kind == IndexItem::Array &&
+         llvm::none_of(llvm::drop_begin(indexing.items), std::mem_fn(&IndexItem::isArrayOrMask)) &&
+         isContiguous(indexing.items.front().getOperand());
+}
+
+/// A CPU gathers one long line much faster than many short ones.
+static Value gatherByList(LinalgEmitter &emit, GetItemOp op) {
+  Indexing indexing = op.getIndexing();
+  IndexItem &picks = indexing.items.front();
+  Exprs shape = emit.shapeOf(picks.getOperand());
+  picks.value = emit.flatten(picks.getOperand());
+  indexing.broadcastRank = 1;
+  View list = select(emit, viewOf(emit, op.getInput()), indexing, nullptr);
+  llvm::append_range(shape, llvm::drop_begin(list.sizes));
+  emit.checkCapacity(shape, list.elementType);
+  return emit.unflatten(emit.flatten(writeDense(emit, list)), shape);
+}
+
 Values lower(LinalgEmitter &emit, GetItemOp op, Storage<GetItemOp>) {
   if (!isFused(op.getInput()))
     if (std::optional<Values> view = sliceStorage(emit, op.getIndexing(), op.getInput())) {
       remarkOnForm(op, "view", "positions and slices need no copy");
       return *view;
     }
+  auto remarkOnGather = [&] {
+    remarkOnForm(op, "gather", "each cell of the result is read from its place");
+  };
+  if (emit.form == LoopForm::Rows && picksByBlock(op.getIndexing())) {
+    remarkOnGather();
+    return {gatherByList(emit, op)};
+  }
   View view = describe(emit, op);
   if (view.writeValues)
     remarkOnForm(op, "compaction", "the mask is counted, and then its items are packed");
   else
-    remarkOnForm(op, "gather", "each cell of the result is read from its place");
+    remarkOnGather();
   return write(emit, view, op.getType(), op.getCapacity());
 }
 

@@ -25,14 +25,20 @@ Node findLine(LinalgEmitter &emit, const View &view, ArrayRef<Expr> position) {
   return slice(emit, node, {emit.index(0), node.length.min(size)});
 }
 
-/// Nests can ask for the memory of a lookup before that of the run which it leads to.
-bool hasLookups(LinalgEmitter &emit, const View &view) {
+bool hasMiss(LinalgEmitter &emit, const View &view, Miss miss) {
   LinalgEmitter::Scratch scratch(emit);
-  llvm::SaveAndRestore mode(emit.prefetched, Miss::Lookups);
+  llvm::SaveAndRestore mode(emit.prefetched, miss);
   emitElement(emit, view, Exprs(view.getRank(), emit.index(0)));
   return emit.builder.getBlock()
       ->walk([](memref::PrefetchOp) { return WalkResult::interrupt(); })
       .wasInterrupted();
+}
+
+/// Nests can ask for the memory of a lookup before that of the run which it leads to, and for the
+/// gathered rows of the next line. The schedule for runs looks ahead only within one.
+bool prefersNests(LinalgEmitter &emit, const View &view, unsigned runAxis) {
+  return emit.form == LoopForm::Rows &&
+         (hasMiss(emit, view, Miss::Lookups) || (runAxis > 1 && hasMiss(emit, view, Miss::Rows)));
 }
 
 Value writeEqualRuns(LinalgEmitter &emit, const View &view, unsigned axis) {
@@ -83,7 +89,7 @@ Value writeDense(LinalgEmitter &emit, const View &view) {
   if (view.writeValues)
     return view.writeValues({});
   if (std::optional<unsigned> axis = findRunAxis(emit, view);
-      axis && (emit.form != LoopForm::Rows || !hasLookups(emit, view)))
+      axis && !prefersNests(emit, view, *axis))
     return writeEqualRuns(emit, view, *axis);
   if (emit.form == LoopForm::Rows && view.getRank() > 0)
     return writeLines(emit, layOutLines(emit, view)).front();
@@ -92,7 +98,7 @@ Value writeDense(LinalgEmitter &emit, const View &view) {
 }
 
 Value writeRows(LinalgEmitter &emit, const View &view, Span rows) {
-  if (findRunAxis(emit, view) == 1 && !hasLookups(emit, view)) {
+  if (findRunAxis(emit, view) == 1 && !prefersNests(emit, view, 1)) {
     auto place = [&](ArrayRef<Expr> at) {
       Expr row = rows.start + at[0], length = view.sizes[1];
       return std::pair(findLine(emit, view, row), Span{row * length, length});

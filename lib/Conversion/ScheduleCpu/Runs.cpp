@@ -35,6 +35,10 @@ private:
   struct Line {
     ArrayRef<Expr> outer;
     Expr last;
+    /// If there are several lines: the one that is prefetched when the end of this one is near.
+    ArrayRef<Expr> later = {};
+
+    Line upTo(Expr end) const { return {outer, end, later}; }
   };
 
   Run readRun(const Line &line, Expr number) const {
@@ -43,12 +47,23 @@ private:
     return read(position);
   }
 
+  Run readAhead(const Line &line, Expr number) const {
+    if (line.later.empty())
+      return readRun(line, (number + runsAhead).min(line.last - 1));
+    Expr inner = counts.back(), next = number + runsAhead.min(inner), wraps = next >= inner;
+    Exprs position;
+    for (auto [own, later] : llvm::zip_equal(line.outer, line.later))
+      position.push_back(later.when(wraps, own));
+    position.push_back((next - inner).when(wraps, next));
+    return read(position);
+  }
+
   /// Writes a run if it `exists` and is short, and gives whether it did. Short runs get an inner
   /// loop of this, which has no call and keeps all in registers.
   Expr tryRun(const Line &line, Expr number, Expr exists) const {
     auto write = [&] {
       if (loop.isScattered())
-        prefetch(readRun(line, (number + runsAhead).min(line.last - 1)));
+        prefetch(readAhead(line, number));
       Run run = readRun(line, number);
       Expr fits = isShort(run);
       emit.ifThen(emit.create<LLVM::ExpectOp>(fits, emit.boolean(true)),
@@ -107,10 +122,13 @@ private:
     if (counts.size() == 1)
       return writeLine({{}, last}, first, low, high);
     Expr inner = counts.back().max(1);
-    emit.loop(first / inner, last.ceilDiv(inner), emit.index(1), [&](Expr outer) {
+    Expr lastLine = last.ceilDiv(inner), linesAhead = runsAhead.ceilDiv(inner);
+    auto locate = [&](Expr line) { return emit.delinearize(line, ArrayRef(counts).drop_back()); };
+    emit.loop(first / inner, lastLine, emit.index(1), [&](Expr outer) {
       Expr base = outer * inner;
-      writeLine({emit.delinearize(outer, ArrayRef(counts).drop_back()), (last - base).min(inner)},
-                (first - base).max(0), low - base, high - base);
+      Exprs later = loop.isScattered() ? locate((outer + linesAhead).min(lastLine - 1)) : Exprs();
+      writeLine({locate(outer), (last - base).min(inner), later}, (first - base).max(0), low - base,
+                high - base);
     });
   }
 
@@ -118,11 +136,11 @@ private:
   void writeLine(const Line &line, Expr first, Expr low, Expr high) const {
     auto writeSome = [&](ArrayRef<Expr> carried) {
       Expr start = carried[0], nextBatch = carried[1];
-      Line roomy = {line.outer, high.clamp(start, line.last).when(start >= low, start)};
+      Line roomy = line.upTo(high.clamp(start, line.last).when(start >= low, start));
       if (loop.isScattered() && !loop.isRegular()) {
         // No batch is tried again among the runs of one that has failed.
         Expr mayBatch = start >= nextBatch;
-        start = writeBatches({line.outer, roomy.last.when(mayBatch, start)}, start);
+        start = writeBatches(line.upTo(roomy.last.when(mayBatch, start)), start);
         nextBatch = (start + kMostBatch).when(mayBatch, nextBatch);
       }
       Expr stop = freeze(loop.isRegular() ? writeRegular(roomy, start) : writeShort(roomy, start));

@@ -1,0 +1,28 @@
+// RUN: jagged-opt %s --jagged-optimize --convert-jagged-to-linalg=form=rows | FileCheck %s
+
+// A block of row numbers is read as one list.
+// CHECK-LABEL: func @block(
+//  CHECK-SAME:     %[[ROWS:[a-z0-9]+]]: tensor<?x?xi64>
+//       CHECK:   %[[LIST:.+]] = tensor.collapse_shape %[[ROWS]]
+//       CHECK:   scf.forall (%[[PICK:[a-z0-9]+]]) in
+//       CHECK:     tensor.extract %[[LIST]][%[[PICK]]]
+func.func @block(%a: tensor<?x?xf32>, %rows: tensor<?x?xi64>) -> tensor<?x?x?xf32> {
+  %g = jagged.getitem %a[%rows] : (tensor<?x?xf32>, tensor<?x?xi64>) -> tensor<?x?x?xf32>
+  return %g : tensor<?x?x?xf32>
+}
+
+// CHECK-LABEL: func @strided_block(
+//       CHECK:   scf.forall (%{{[a-z0-9]+}}, %{{[a-z0-9]+}}) in
+func.func @strided_block(%a: tensor<?x?xf32>, %rows: tensor<?x?xi64> {jagged.strided})
+    -> tensor<?x?x?xf32> {
+  %g = jagged.getitem %a[%rows] : (tensor<?x?xf32>, tensor<?x?xi64>) -> tensor<?x?x?xf32>
+  return %g : tensor<?x?x?xf32>
+}
+
+// Each line of ids asks for the weights of the next.
+// CHECK-LABEL: func @lines(
+//       CHECK:   memref.prefetch {{.+}} : memref<?xf32
+func.func @lines(%ids: tensor<?x?xi64>, %weights: tensor<?x8xf32>) -> tensor<?x?x8xf32> {
+  %e = jagged.embed %ids in %weights : (tensor<?x?xi64>, tensor<?x8xf32>) -> tensor<?x?x8xf32>
+  return %e : tensor<?x?x8xf32>
+}
