@@ -235,6 +235,14 @@ Node mergeAxes(LinalgEmitter &emit, const Node &node, ArrayRef<Expr> shape) {
   return Node::of(node.rank + 1 - shape.size(), part);
 }
 
+void prefetchOffsets(LinalgEmitter &emit, const View &view, Expr row, Expr rows) {
+  if (emit.form != LoopForm::Rows || !view.isScattered)
+    return;
+  llvm::SaveAndRestore quiet(emit.isQuiet, true);
+  llvm::SaveAndRestore mode(emit.prefetched, Miss::Offsets);
+  descendWithin(emit, view.root(), row, rows);
+}
+
 void prefetchRow(LinalgEmitter &emit, const Node &node, ArrayRef<Expr> shape) {
   if (emit.prefetched != Miss::Rows || node.rank == 0)
     return;

@@ -122,6 +122,8 @@ Node slice(LinalgEmitter &emit, const Node &node, Span range);
 Node mergeAxes(LinalgEmitter &emit, const Node &node, ArrayRef<Expr> shape);
 /// Asks for the memory of a node of `shape`, if it is stored and rows are being prefetched.
 void prefetchRow(LinalgEmitter &emit, const Node &node, ArrayRef<Expr> shape);
+/// On a CPU, asks for the offsets behind `row` of `rows`, if those of `view` are scattered.
+void prefetchOffsets(LinalgEmitter &emit, const View &view, Expr row, Expr rows);
 /// Appends a part, and leaves the length of the node to the caller.
 void append(Node &node, Part part);
 

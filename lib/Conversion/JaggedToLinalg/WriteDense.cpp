@@ -48,6 +48,10 @@ Value writeEqualRuns(LinalgEmitter &emit, const View &view, unsigned axis) {
   counts[0] = counts[0].when(emit.product(view.sizes) > 0, 0);
   auto place = [&](ArrayRef<Expr> at) {
     at = at.take_front(axis);
+    // The schedule asks for the items of a later run, and would wait for its offsets.
+    constexpr int64_t kRowsAhead = 48;
+    if (axis == 1)
+      prefetchOffsets(emit, view, (at[0] + kRowsAhead).min(counts[0] - 1), view.sizes[0]);
     Expr length = view.sizes[axis];
     return std::pair(findLine(emit, view, at), Span{emit.linearize(at, outer) * length, length});
   };

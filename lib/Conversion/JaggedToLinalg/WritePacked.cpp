@@ -95,12 +95,6 @@ private:
            row.parts.front().stored->start.size() == 1;
   }
 
-  void prefetchOffsets(Expr row) const {
-    llvm::SaveAndRestore quiet(emit.isQuiet, true);
-    llvm::SaveAndRestore mode(emit.prefetched, Miss::Offsets);
-    descendWithin(emit, view.root(), row, counts.front());
-  }
-
   void addLevel(unsigned level) {
     Layout above = getLayout();
     SmallVector<Span> windows = above.windows(level);
@@ -108,8 +102,8 @@ private:
     if (level + 1 == type.getDepth() && areStartsWorthKeeping())
       starts.emplace(emit, rows);
     auto lengthOf = [&](Expr row) {
-      if (emit.form == LoopForm::Rows && view.isScattered && level == 0)
-        prefetchOffsets((row + 32).min(rows - 1));
+      if (level == 0)
+        prefetchOffsets(emit, view, (row + 32).min(rows - 1), counts.front());
       Node node = findNode(emit, view, above, windows, level, row);
       if (starts)
         starts->store(row, node.parts.front().stored->start.front());

@@ -26,3 +26,15 @@ func.func @lines(%ids: tensor<?x?xi64>, %weights: tensor<?x8xf32>) -> tensor<?x?
   %e = jagged.embed %ids in %weights : (tensor<?x?xi64>, tensor<?x8xf32>) -> tensor<?x?x8xf32>
   return %e : tensor<?x?x8xf32>
 }
+
+// The offsets of selected rows are asked for well before their items.
+// CHECK-LABEL: func @selected(
+//       CHECK:   scf.forall
+//       CHECK:     memref.prefetch {{.+}} : memref<?xi32
+//       CHECK:     linalg.copy
+!rows = !jagged.tensor<?x[?]xf32, i32>
+func.func @selected(%x: !rows, %picks: tensor<?xi64>) -> tensor<?x4xf32> {
+  %y = jagged.getitem %x[%picks] : (!rows, tensor<?xi64>) -> !rows
+  %d = jagged.to_dense %y : (!rows) -> tensor<?x4xf32>
+  return %d : tensor<?x4xf32>
+}
