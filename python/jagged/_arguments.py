@@ -44,7 +44,9 @@ def _flatten_other(value: Any, leaves: list[Any]) -> Hashable:
     if value is ...:
         return ...
     if isinstance(value, dict):
-        return kind, *[(name, type(name), flatten(item, leaves)) for name, item in value.items()]
+        # 1 and True are equal, but are different names.
+        names: list[Any] = [(name, type(name)) for name in value]
+        return kind, *names, *[flatten(item, leaves) for item in value.values()]
     if isinstance(value, Traced):
         raise TypeError("a traced value cannot be used after its jitted function has returned")
     array, library = to_numpy(value)
