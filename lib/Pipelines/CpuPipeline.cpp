@@ -42,7 +42,8 @@ void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options)
   } else {
     addStagesToBuffers(passes, options, LoopForm::Rows, getFaultReports(options));
     passes.addPass(createJaggedScheduleCpuPass(
-        {options.vectorBytes != 0 ? options.vectorBytes : target->getVectorBytes()}));
+        {options.vectorBytes != 0 ? options.vectorBytes : target->getVectorBytes(),
+         /*prefetchRuns=*/!target->followsCopies()}));
   }
   addStagesToLoops(passes);
   addStagesToLlvm(passes);

@@ -16,6 +16,10 @@
 // RUN: jagged-opt %s --jagged-to-llvm="cpu=x86-64 vector-bytes=64" \
 // RUN:   | FileCheck %s --check-prefix=AVX512
 
+// AMD's own prefetcher keeps up with a copy.
+// RUN: jagged-opt %s --jagged-to-llvm=cpu=znver4 \
+// RUN:   | FileCheck %s --check-prefix=AVX512 --implicit-check-not=llvm.intr.prefetch
+
 //  CHECK-DAG: llvm.call @jaggedRuntimeParallelFor(
 //  CHECK-DAG: "llvm.intr.prefetch"
 //    SSE-DAG: llvm.store {{.+}} : vector<4xi32>

@@ -68,7 +68,9 @@ def JaggedScheduleCpuPass : Pass<"jagged-schedule-cpu", "ModuleOp"> {
     Each loop over data becomes an `scf.forall` over tasks, whose body calls a kernel function.
   }];
   let options = [
-    Option<"vectorBytes", "vector-bytes", "unsigned", "16", "The width of a vector: 16, 32 or 64">
+    Option<"vectorBytes", "vector-bytes", "unsigned", "16", "The width of a vector: 16, 32 or 64">,
+    Option<"prefetchRuns", "prefetch-runs", "bool", "true",
+           "Prefetch results, and sources that are read in order">
   ];
   let dependentDialects = [
     "affine::AffineDialect", "complex::ComplexDialect", "func::FuncDialect", "LLVM::LLVMDialect",

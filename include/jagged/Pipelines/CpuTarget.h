@@ -16,6 +16,8 @@ struct CpuTarget {
   static llvm::Expected<CpuTarget> find(llvm::StringRef name);
 
   unsigned getVectorBytes() const;
+  /// Whether its own prefetcher keeps up with a copy, so that asking as well would slow it.
+  bool followsCopies() const { return llvm::StringRef(name).starts_with("znver"); }
   /// Fails if this machine lacks instructions that code for the target may use.
   llvm::Error checkRunsHere() const;
 

@@ -106,9 +106,9 @@ void RunWriter::writeVectors(const Segment &segment, bool isTiny) const {
   Expr from = segment.lineAddress + (segment.first - segment.before) * elementBytes;
   Expr to = targetOf(segment.at);
   auto prefetchStreams = [&](Expr offset) {
-    prefetchAhead(emit, to + offset);
+    sweeps.prefetch(emit, to + offset);
     if (!loop.isScattered())
-      prefetchAhead(emit, from + offset);
+      sweeps.prefetch(emit, from + offset);
   };
   auto move = [&](Expr start, int64_t bytes, Expr items) {
     for (int64_t number : llvm::seq(bytes / vectorBytes)) {

@@ -108,7 +108,7 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
       return signalPassFailure();
     }
     SymbolTable symbols(getOperation());
-    Sweeps sweeps(symbols, vectorBytes);
+    Sweeps sweeps(symbols, vectorBytes, prefetchRuns);
     IRRewriter rewriter(&getContext());
     scheduleMaskLoops(getOperation(), symbols);
     for (Operation *loop : findDataLoops(getOperation())) {

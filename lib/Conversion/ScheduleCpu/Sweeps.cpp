@@ -12,6 +12,11 @@ VectorType Sweeps::getVectorType(Emitter &emit) const {
   return VectorType::get(vectorBytes / 4, emit.builder.getI32Type());
 }
 
+void Sweeps::prefetch(Emitter &emit, Expr address) const {
+  if (prefetches)
+    prefetchAhead(emit, address);
+}
+
 void Sweeps::call(Emitter &emit, const Twine &name, ValueRange arguments, Body body) {
   func::FuncOp &function = functions[name.str()];
   if (!function) {
@@ -43,7 +48,7 @@ void Sweeps::emitVectors(Emitter &emit, Expr target, Expr bytes, Expr streams,
     emit.loop(head, rest, emit.index(kBlockBytes), [&](Expr block) {
       // An ordinary store waits for its line to be read.
       for (int64_t offset = 0; !isStreamed && offset < kBlockBytes; offset += kLineBytes)
-        prefetchAhead(emit, target + block + offset);
+        prefetch(emit, target + block + offset);
       for (int64_t offset = 0; offset < kBlockBytes; offset += vectorBytes)
         store(block + offset, vectorBytes, isStreamed);
     });

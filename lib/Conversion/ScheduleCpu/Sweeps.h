@@ -11,9 +11,12 @@ namespace mlir::jagged {
 
 class Sweeps {
 public:
-  Sweeps(SymbolTable &symbols, int64_t vectorBytes) : symbols(symbols), vectorBytes(vectorBytes) {}
+  Sweeps(SymbolTable &symbols, int64_t vectorBytes, bool prefetches)
+      : symbols(symbols), vectorBytes(vectorBytes), prefetches(prefetches) {}
 
   int64_t getVectorBytes() const { return vectorBytes; }
+  /// For a run that is read or written in order, if the target gains from it.
+  void prefetch(Emitter &emit, Expr address) const;
 
   /// With `streams`, the stores bypass the caches, and the task must end in a fence.
   void copy(Emitter &emit, Expr target, Expr source, Expr bytes, Expr streams);
@@ -35,6 +38,7 @@ private:
 
   SymbolTable &symbols;
   int64_t vectorBytes;
+  bool prefetches;
   llvm::StringMap<func::FuncOp> functions;
 };
 
