@@ -123,6 +123,7 @@ CHAINS = {
     "keyed bag": _keyed_bag,
     "siblings": _siblings,
     "packed chain": lambda x, y, rows: concat([x[:, :3], pad(y, [(0, 0), (1, 0)])], 1)[rows] + 1,
+    "computed rows": lambda x, width: to_dense(x + x, width),
     "centered": lambda x: x - reduce(x, "mean"),
     "first of bounded rows": lambda short: to_dense(short[:, :1]),
     "wrapped bounded rows": lambda short: pad(short, [(0, 0), (0, 1)], mode="wrap")[:, ::-1],

@@ -90,6 +90,19 @@ def test_fills_are_neither_looked_up_nor_computed_with():
     assert compiled(no_ids, WEIGHTS[:0]).tolist() == [[-1, -1]]
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int64", "float16", "float32"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_computed_rows_of_each_length_around_one_masked_step(rng, dtype, side):
+    def compute(ops, x, width):
+        return ops.to_dense(x + x + ops.positions(x).astype(dtype), width, fill=7, pad_side=side)
+
+    x = with_lengths(rng, rng.permutation(70), dtype)
+    x.values[:] = rng.integers(-20, 20, len(x.values))
+    compiled = jagged.jit(lambda *given: compute(jagged, *given))
+    for width in (1, 31, 32, 33, 70):
+        assert_same(compiled(tensor(x), width), compute(nested, nested.of(x), width))
+
+
 def test_a_false_assume_inside_a_pipeline_names_the_row():
     compiled = jagged.jit(lambda x, rows: jagged.reduce(x[rows].assume(min_length=1) * 2))
     x = jagged.from_list([[1, 2], [], [3]])

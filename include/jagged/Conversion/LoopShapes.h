@@ -22,6 +22,10 @@ inline constexpr StringLiteral kScatteredTag = "jagged.scattered";
 /// An `scf.forall` of one axis, each of whose iterations is worth a thread.
 inline constexpr StringLiteral kTasksTag = "jagged.tasks";
 
+/// An `scf.for` by steps of 1 over the cells of a row, whose iterations do not depend on each
+/// other.
+inline constexpr StringLiteral kRowCellsTag = "jagged.row_cells";
+
 /// An `scf.for` from 0 that carries one sum, to which each iteration adds a term of its own. The
 /// sum stops at 2^63-1.
 inline constexpr StringLiteral kScanTag = "jagged.scan";

@@ -3,11 +3,21 @@
 #include "LookupQueue.h"
 #include "Parallel.h"
 
+#include "jagged/Conversion/LoopShapes.h"
+
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::jagged {
+
+static void loopOverRow(LinalgEmitter &emit, Expr begin, Expr end, function_ref<void(Expr)> body) {
+  auto loop = emit.create<scf::ForOp>(begin, end, emit.index(1));
+  loop->setDiscardableAttr(kRowCellsTag, emit.builder.getUnitAttr());
+  OpBuilder::InsertionGuard guard(emit.builder);
+  emit.builder.setInsertionPointToStart(loop.getBody());
+  body(emit(loop.getInductionVar()));
+}
 
 Output::Output(LinalgEmitter &emit, ArrayRef<Expr> shape, Type elementType)
     : emit(&emit), shape(shape), elementType(elementType) {
@@ -25,12 +35,12 @@ void Output::store(Expr cell, Value element) const {
 }
 
 void Output::fill(Span cells, Value element) const {
-  emit->loop(cells.start, cells.end(), emit->index(1), [&](Expr cell) { store(cell, element); });
+  loopOverRow(*emit, cells.start, cells.end(), [&](Expr cell) { store(cell, element); });
 }
 
 void Output::copy(const Stored &source, Span items, Expr cell) const {
   Expr first = source.start.back() + items.start * source.itemCells;
-  emit->loop(emit->index(0), items.length * source.itemCells, emit->index(1), [&](Expr step) {
+  loopOverRow(*emit, emit->index(0), items.length * source.itemCells, [&](Expr step) {
     Values position = toValues(source.start);
     position.back() = first + step;
     store(cell + step, emit->create<tensor::ExtractOp>(source.tensor, position));
@@ -77,7 +87,7 @@ void Output::write(const Node &node, size_t axis, Expr cell, Expr begin, Expr en
     if (part.stored)
       copy(*part.stored, {items.start - offset, items.length}, cell + items.start * cells);
     else if (!part.fill)
-      emit->loop(items.start - offset, items.end() - offset, emit->index(1), [&](Expr position) {
+      loopOverRow(*emit, items.start - offset, items.end() - offset, [&](Expr position) {
         if (ahead != nullptr)
           ahead->step(number, position);
         Expr own = cell + (offset + position) * cells;

@@ -1,0 +1,42 @@
+// RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v4 --split-input-file | FileCheck %s
+// RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v3 --split-input-file \
+// RUN:   | FileCheck %s --check-prefix=AVX2 --implicit-check-not=llvm.intr.masked
+
+!x = !jagged.tensor<?x[?]xf32>
+
+// With mask registers, a short row is computed in one step, and a longer one by the loop.
+// CHECK-LABEL: module
+//       CHECK:   %[[ITEMS:.+]] = llvm.intr.masked.load %{{.+}}, %[[MASK:[0-9]+]], {{.+}} -> vector<32xf32>
+//       CHECK:   %[[SQUARES:.+]] = llvm.fmul %[[ITEMS]], %[[ITEMS]]
+//       CHECK:   llvm.intr.masked.store %[[SQUARES]], %{{.+}}, %[[MASK]]
+//       CHECK:   llvm.fmul {{.+}} : f32
+//        AVX2:   llvm.fmul {{.+}} : f32
+func.func @squares(%x: !x) -> tensor<?x20xf32> {
+  %squares = jagged.map %x : (!x) -> !x {
+  ^bb0(%item: f32):
+    %square = arith.mulf %item, %item : f32
+    jagged.yield %square : f32
+  }
+  %d = jagged.to_dense %squares : (!x) -> tensor<?x20xf32>
+  return %d : tensor<?x20xf32>
+}
+
+// -----
+
+!x = !jagged.tensor<?x[?]xi32>
+
+// An unused lane would divide by zero.
+// CHECK-LABEL: module
+//   CHECK-NOT:   llvm.intr.masked.load
+//       CHECK:   llvm.udiv {{.+}} : i32
+//   CHECK-NOT:   llvm.intr.masked.load
+func.func @quotients(%x: !x) -> tensor<?x20xi32> {
+  %quotients = jagged.map %x : (!x) -> !x {
+  ^bb0(%item: i32):
+    %thousand = arith.constant 1000 : i32
+    %quotient = arith.divui %thousand, %item : i32
+    jagged.yield %quotient : i32
+  }
+  %d = jagged.to_dense %quotients : (!x) -> tensor<?x20xi32>
+  return %d : tensor<?x20xi32>
+}
