@@ -7,6 +7,11 @@
 
 namespace mlir::jagged {
 
+/// Gives `body` its own copy of each constant that it uses, and makes every other value from
+/// outside into what `capture` gives for it. Unlike upstream's helpers, it does not visit the other
+/// uses of those values, of which a long program has thousands.
+void replaceCaptures(Region &body, function_ref<Value(Value)> capture);
+
 /// Replaces consecutive `ops` by the call of a new private function, which gives the results of the
 /// last one if they are used. The call takes the buffers that they use, and so shows deallocation
 /// how long those are needed even if the ops go by addresses.

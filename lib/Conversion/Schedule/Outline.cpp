@@ -1,10 +1,29 @@
 #include "jagged/Conversion/Outline.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::jagged {
+
+void replaceCaptures(Region &body, function_ref<Value(Value)> capture) {
+  SmallVector<OpOperand *> uses;
+  body.walk([&](Operation *op) {
+    for (OpOperand &use : op->getOpOperands())
+      if (!body.isAncestor(use.get().getParentRegion()))
+        uses.push_back(&use);
+  });
+  auto builder = OpBuilder::atBlockBegin(&body.front());
+  IRMapping inside;
+  for (OpOperand *use : uses) {
+    Value outer = use->get();
+    if (!inside.contains(outer))
+      inside.map(outer, matchPattern(outer, m_Constant())
+                            ? builder.clone(*outer.getDefiningOp())->getResult(0)
+                            : capture(outer));
+    use->set(inside.lookup(outer));
+  }
+}
 
 void outline(ArrayRef<Operation *> ops, StringRef name, SymbolTable &symbols) {
   Operation *last = ops.back(), *next = last->getNextNode();
@@ -14,23 +33,13 @@ void outline(ArrayRef<Operation *> ops, StringRef name, SymbolTable &symbols) {
   for (Operation *op : ops)
     op->moveBefore(&body.front(), body.front().end());
 
-  SetVector<Value> captures;
-  body.walk([&](Operation *op) {
-    for (Value operand : op->getOperands())
-      if (!body.isAncestor(operand.getParentRegion()))
-        captures.insert(operand);
-  });
-  OpBuilder builder(&body.front(), body.front().begin());
   SmallVector<Value> arguments;
-  for (Value capture : captures) {
-    bool isConstant = matchPattern(capture, m_Constant());
-    if (!isConstant)
-      arguments.push_back(capture);
-    Value inside = isConstant ? builder.clone(*capture.getDefiningOp())->getResult(0)
-                              : Value(body.addArgument(capture.getType(), capture.getLoc()));
-    replaceAllUsesInRegionWith(capture, inside, body);
-  }
+  replaceCaptures(body, [&](Value capture) {
+    arguments.push_back(capture);
+    return body.addArgument(capture.getType(), capture.getLoc());
+  });
 
+  OpBuilder builder(next);
   ResultRange results =
       last->getResults().take_front(last->use_empty() ? 0 : last->getNumResults());
   auto function = func::FuncOp::create(
@@ -38,7 +47,6 @@ void outline(ArrayRef<Operation *> ops, StringRef name, SymbolTable &symbols) {
   function.setPrivate();
   symbols.insert(function);
   function.getBody().takeBody(body);
-  builder.setInsertionPoint(next);
   results.replaceAllUsesWith(func::CallOp::create(builder, loc, function, arguments));
   builder.setInsertionPointToEnd(&function.front());
   func::ReturnOp::create(builder, loc, results);

@@ -14,7 +14,6 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::jagged {
 
@@ -98,21 +97,15 @@ void reportToBuffer(Operation *report, Expr status, Emitter &emit) {
 }
 
 /// PTX has parameters of only the usual widths.
-void widenOddIntegers(gpu::LaunchOp launch, Emitter &emit) {
-  SetVector<Value> captures;
-  getUsedValuesDefinedAbove(launch.getBody(), captures);
-  for (Value capture : captures) {
-    auto type = dyn_cast<IntegerType>(capture.getType());
-    if (!type || llvm::isPowerOf2_32(type.getWidth()))
-      continue;
-    emit.builder.setInsertionPoint(launch);
-    Expr bits = toBits(emit, capture);
-    emit.builder.setInsertionPointToStart(&launch.getBody().front());
-    Value narrow = emit.create<arith::TruncIOp>(emit.builder.getIntegerType(type.getWidth()), bits);
-    replaceAllUsesInRegionWith(capture,
-                               emit.create<UnrealizedConversionCastOp>(type, narrow).getResult(0),
-                               launch.getBody());
-  }
+Value widenIfOdd(Emitter &emit, gpu::LaunchOp launch, Value capture) {
+  auto type = dyn_cast<IntegerType>(capture.getType());
+  if (!type || llvm::isPowerOf2_32(type.getWidth()))
+    return capture;
+  emit.builder.setInsertionPoint(launch);
+  Expr bits = toBits(emit, capture);
+  emit.builder.setInsertionPointToStart(&launch.getBody().front());
+  Value narrow = emit.create<arith::TruncIOp>(emit.builder.getIntegerType(type.getWidth()), bits);
+  return emit.create<UnrealizedConversionCastOp>(type, narrow).getResult(0);
 }
 
 /// How many blocks must fit on a multiprocessor, which limits the registers of a thread: 8 fill it,
@@ -141,7 +134,6 @@ public:
       if (isFaultReport(op))
         reports.push_back(op);
     });
-    widenOddIntegers(launch, emit);
     builder.setInsertionPoint(launch);
     if (!reports.empty())
       host.push_back(
@@ -152,8 +144,8 @@ public:
       reportToBuffer(report, emit(host.front()->getResult(0)), emit);
     }
 
-    (void)sinkOperationsIntoLaunchOp(
-        launch, [](Operation *op) { return op->hasTrait<OpTrait::ConstantLike>(); });
+    replaceCaptures(launch.getBody(),
+                    [&](Value capture) { return widenIfOdd(emit, launch, capture); });
     SmallVector<Value> operands;
     gpu::GPUFuncOp kernel =
         outlineKernelFunc(launch, "jagged_kernel_" + std::to_string(count++), operands);
