@@ -94,6 +94,27 @@ def test_streamed_gathers_of_tiny_rows_and_of_whole_cache_lines(rng, width):
 
 
 @pytest.mark.cpu_only
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("width", [16, 40, 64])
+def test_a_streamed_chain_of_lookups(rng, width, side):
+    weights, table = (
+        random_bits(rng, (101, width)),
+        jagged.SortedTable.from_arrays(np.arange(100), rng.permutation(100), 100),
+    )
+    ids = with_lengths(
+        rng, rng.integers(0, 60, STREAMING_BYTES // weights[:50].nbytes + 3), "int64"
+    )
+    ids.values[:] %= 120
+
+    def features(ids, weights, table):
+        vectors = jagged.embed(weights, jagged.remap(ids, table))
+        return jagged.to_dense(vectors, 50, fill=3, pad_side=side)
+
+    arguments = tensor(ids), weights, table
+    assert_same_bits(jagged.jit(features)(*arguments), features(*arguments))
+
+
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("count", [1023, 1024, 1025, 9000])
 def test_a_scatter_add_keeps_its_order_across_blocks_and_tasks(rng, count):
     rows, upstream = rng.zipf(1.3, count) % 11, rng.standard_normal((count, 130), np.float32)

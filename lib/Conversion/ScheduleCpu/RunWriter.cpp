@@ -16,12 +16,10 @@ constexpr int64_t kPackedStepBytes = 128;
 /// path's calls.
 constexpr int64_t kFullRunBytes = 4096;
 constexpr int64_t kTinyBytes = 16;
-/// A larger result would leave the caches before it is read, so its stores bypass them.
-constexpr int64_t kStreamedResultBytes = 16 << 20;
 
 RunWriter::RunWriter(Emitter &emit, Sweeps &sweeps, const RunLoop &loop, Expr begin, Expr end)
     : RunReader(emit, loop), sweeps(sweeps), begin(begin), end(end),
-      streams(cells >= kStreamedResultBytes / elementBytes), meanCells(cells / runs.max(1)),
+      streams(cells >= Sweeps::kStreamedResultBytes / elementBytes), meanCells(cells / runs.max(1)),
       areTiny(meanCells <= kTinyBytes / elementBytes) {}
 
 int64_t RunWriter::getStepBytes() const {

@@ -27,7 +27,7 @@ public:
     first = first.when(begin > 0, 0);
     last = last.when(end < cells, runs).min(runs);
     loop.isPacked() ? writePacked(first, last) : writeEqual(first, last);
-    emit.ifThen(streams, [&] { emit.create<LLVM::FenceOp>(LLVM::AtomicOrdering::seq_cst); });
+    sweeps.fence(emit, streams);
   }
 
 private:

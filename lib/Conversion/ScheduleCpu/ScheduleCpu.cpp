@@ -111,9 +111,7 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
     Sweeps sweeps(symbols, vectorBytes, prefetchRuns);
     IRRewriter rewriter(&getContext());
     scheduleMaskLoops(getOperation(), symbols);
-    // Narrower vectors have no mask registers, and their masked stores are slow.
-    if (vectorBytes == 64)
-      maskShortRows(getOperation());
+    scheduleRowCells(getOperation(), sweeps);
     for (Operation *loop : findDataLoops(getOperation())) {
       rewriter.setInsertionPoint(loop);
       scf::ForallOp tasks = schedule(rewriter, loop, sweeps);

@@ -17,6 +17,14 @@ void Sweeps::prefetch(Emitter &emit, Expr address) const {
     prefetchAhead(emit, address);
 }
 
+/// Upstream's deallocation refuses a function that has a fence of its own.
+void Sweeps::fence(Emitter &caller, Expr streams) {
+  auto body = [](Emitter &emit, ArrayRef<Expr>) {
+    emit.create<LLVM::FenceOp>(LLVM::AtomicOrdering::seq_cst);
+  };
+  caller.ifThen(streams, [&] { call(caller, "jagged_fence", {}, body); });
+}
+
 void Sweeps::call(Emitter &emit, const Twine &name, ValueRange arguments, Body body) {
   func::FuncOp &function = functions[name.str()];
   if (!function) {

@@ -18,6 +18,9 @@ public:
   /// For a run that is read or written in order, if the target gains from it.
   void prefetch(Emitter &emit, Expr address) const;
 
+  /// A larger result would leave the caches before it is read, so its stores bypass them.
+  static constexpr int64_t kStreamedResultBytes = 16 << 20;
+  void fence(Emitter &emit, Expr streams);
   /// With `streams`, the stores bypass the caches, and the task must end in a fence.
   void copy(Emitter &emit, Expr target, Expr source, Expr bytes, Expr streams);
   /// Repeats the integer `bits`, to whose size `target` is aligned.

@@ -27,8 +27,8 @@ scf::ForallOp scheduleRuns(Emitter &emit, const RunLoop &loop, Sweeps &sweeps);
 /// Vectorizes the loops in `root` that pack a mask into bits, or compress items by those.
 void scheduleMaskLoops(Operation *root, SymbolTable &symbols);
 
-/// Gives the loops in `root` over the cells of a row one masked step for the rows that are short.
-void maskShortRows(Operation *root);
+/// Gives the loops in `root` over the cells of a row faster ways for short rows and for wide ones.
+void scheduleRowCells(Operation *root, Sweeps &sweeps);
 
 } // namespace mlir::jagged
 

@@ -1,0 +1,94 @@
+#include "RowCells.h"
+
+#include "Tasks.h"
+
+#include "jagged/Conversion/LoopShapes.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::jagged {
+
+static bool fitsInLanes(Type type) {
+  return type.isSignlessIntOrIndex() ||
+         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+}
+
+template <typename Access>
+static bool isAdjacent(RowCells &row, Access access) {
+  auto isFixed = [&](Value value) { return row.loop.isDefinedOutsideOfLoop(value); };
+  MemRefType type = access.getMemRefType();
+  Type element = type.getElementType();
+  ValueRange indices = access.getIndices();
+  // A vector of `i1` or `i4` is packed in memory, and a buffer of them is not.
+  return fitsInLanes(element) && element.isIntOrFloat() &&
+         llvm::is_contained({8U, 16U, 32U, 64U}, element.getIntOrFloatBitWidth()) &&
+         isFixed(access.getMemref()) && !indices.empty() && type.isLastDimUnitStride() &&
+         row.positions.contains(indices.back()) && llvm::all_of(indices.drop_back(), isFixed);
+}
+
+static bool isPosition(RowCells &row, Operation *op) {
+  auto steps = [&](unsigned own) {
+    return row.positions.contains(op->getOperand(own)) &&
+           row.loop.isDefinedOutsideOfLoop(op->getOperand(1 - own));
+  };
+  return isa<arith::AddIOp>(op) ? steps(0) || steps(1) : isa<arith::SubIOp>(op) && steps(0);
+}
+
+static bool suitsVectors(RowCells &row, Operation *op) {
+  if (auto load = dyn_cast<memref::LoadOp>(op))
+    return isAdjacent(row, load);
+  if (auto store = dyn_cast<memref::StoreOp>(op))
+    return isAdjacent(row, store);
+  // Unused lanes are computed too, so nothing may trap.
+  return isa<arith::ArithDialect>(op->getDialect()) && isPure(op) &&
+         op->hasTrait<OpTrait::Vectorizable>() && op->getNumResults() == 1 &&
+         llvm::all_of(op->getOperandTypes(), fitsInLanes) &&
+         fitsInLanes(op->getResult(0).getType());
+}
+
+std::optional<RowCells> RowCells::match(scf::ForOp loop) {
+  RowCells row = {loop, {}, {}};
+  row.positions.insert(loop.getInductionVar());
+  for (Operation &op : loop.getBody()->without_terminator()) {
+    if (isPosition(row, &op))
+      row.positions.insert(op.getResult(0));
+    else if (suitsVectors(row, &op))
+      row.work.push_back(&op);
+    else
+      return std::nullopt;
+  }
+  return row;
+}
+
+IRMapping RowCells::emitFirstPositions(Emitter &emit) {
+  IRMapping first;
+  first.map(loop.getInductionVar(), loop.getLowerBound());
+  for (Value position : llvm::drop_begin(positions))
+    emit.builder.clone(*position.getDefiningOp(), first);
+  return first;
+}
+
+void RowCells::bypass(Emitter &emit, Expr applies, function_ref<void()> fast) {
+  auto branch = emit.create<scf::IfOp>(applies, /*withElseRegion=*/true);
+  emit.builder.setInsertionPoint(branch.thenYield());
+  fast();
+  loop->moveBefore(branch.elseYield());
+}
+
+void scheduleRowCells(Operation *root, Sweeps &sweeps) {
+  SmallVector<RowCells> rows;
+  root->walk([&](scf::ForOp loop) {
+    if (!loop->removeAttr(kRowCellsTag))
+      return;
+    if (std::optional<RowCells> row = RowCells::match(loop))
+      rows.push_back(std::move(*row));
+  });
+  for (RowCells &row : rows) {
+    streamWideRow(row, sweeps);
+    // Narrower vectors have no mask registers, and their masked stores are slow.
+    if (sweeps.getVectorBytes() == 64)
+      maskShortRow(row);
+  }
+}
+
+} // namespace mlir::jagged
