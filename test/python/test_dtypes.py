@@ -47,6 +47,19 @@ def test_nans_and_negative_zero_survive(dtype):
         check_every_move(x, floats[position, ...])
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, ml_dtypes.bfloat16])
+def test_nans_survive_a_fused_row_of_several_parts(dtype):
+    def join(x, fill):
+        return jagged.to_dense(jagged.concat([x, x], 1), 9, fill=fill)
+
+    floats, compiled = awkward_floats(np.dtype(dtype)), jagged.jit(join)
+    x = jagged.from_offsets(floats, np.array([0, 4, 4, 6]))
+    for fill in floats[:, None]:
+        expected = np.tile(fill, (3, 9))
+        expected[0, :8], expected[2, :4] = np.tile(floats[:4], 2), np.tile(floats[4:], 2)
+        assert_same_bits(compiled(x, fill.reshape(())), expected)
+
+
 def filled(dtype, fill):
     return jagged.to_dense(jagged.from_lengths(np.zeros(0, dtype), [0]), 1, fill=fill)
 

@@ -76,10 +76,17 @@ private:
   Value mask;
 };
 
+/// The conversion to LLVM makes an integer of a `bf16`, but not of the lanes of a vector.
+bool hasBFloat(Operation *op) {
+  return llvm::any_of(op->getOperandTypes(), llvm::IsaPred<BFloat16Type>) ||
+         llvm::any_of(op->getResultTypes(), llvm::IsaPred<BFloat16Type>);
+}
+
 } // namespace
 
 void maskShortRow(RowCells &row) {
-  if (row.loop.getStaticTripCount() || row.work.size() > kMostOps)
+  if (row.loop.getStaticTripCount() || row.work.size() > kMostOps ||
+      llvm::any_of(row.work, hasBFloat))
     return;
   OpBuilder builder(row.loop);
   Emitter emit(builder, row.loop.getLoc());
