@@ -28,15 +28,15 @@ func.func @squares(%x: !x) -> tensor<?x20xf32> {
 // An unused lane would divide by zero.
 // CHECK-LABEL: module
 //   CHECK-NOT:   llvm.intr.masked.load
-//       CHECK:   llvm.udiv {{.+}} : i32
+//       CHECK:   llvm.srem {{.+}} : i32
 //   CHECK-NOT:   llvm.intr.masked.load
-func.func @quotients(%x: !x) -> tensor<?x20xi32> {
-  %quotients = jagged.map %x : (!x) -> !x {
+func.func @remainders(%x: !x) -> tensor<?x20xi32> {
+  %remainders = jagged.map %x : (!x) -> !x {
   ^bb0(%item: i32):
     %thousand = arith.constant 1000 : i32
-    %quotient = arith.divui %thousand, %item : i32
-    jagged.yield %quotient : i32
+    %remainder = arith.remsi %thousand, %item : i32
+    jagged.yield %remainder : i32
   }
-  %d = jagged.to_dense %quotients : (!x) -> tensor<?x20xi32>
+  %d = jagged.to_dense %remainders : (!x) -> tensor<?x20xi32>
   return %d : tensor<?x20xi32>
 }

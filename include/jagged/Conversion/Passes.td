@@ -70,7 +70,7 @@ def JaggedScheduleCpuPass : Pass<"jagged-schedule-cpu", "ModuleOp"> {
   let options = [
     Option<"vectorBytes", "vector-bytes", "unsigned", "16", "The width of a vector: 16, 32 or 64">,
     Option<"prefetchRuns", "prefetch-runs", "bool", "true",
-           "Prefetch results, and sources that are read in order">
+           "Prefetch ahead of the copies and fills of runs">
   ];
   let dependentDialects = [
     "affine::AffineDialect", "complex::ComplexDialect", "func::FuncDialect", "LLVM::LLVMDialect",

@@ -9,7 +9,7 @@
 namespace mlir::jagged {
 
 static bool fitsInLanes(Type type) {
-  return type.isSignlessIntOrIndex() ||
+  return type.isIndex() || (type.isSignlessInteger() && type.getIntOrFloatBitWidth() <= 64) ||
          isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
 }
 
@@ -34,15 +34,24 @@ static bool isPosition(RowCells &row, Operation *op) {
   return isa<arith::AddIOp>(op) ? steps(0) || steps(1) : isa<arith::SubIOp>(op) && steps(0);
 }
 
+/// Unused lanes are computed too, so these are the ops that x86 does quickly in vectors and that
+/// cannot trap. Upstream calls even a remainder by zero pure.
+static bool isCheapInLanes(Operation *op) {
+  using namespace arith;
+  if (auto narrowing = dyn_cast<TruncFOp>(op))
+    return !narrowing.getRoundingmode();
+  return isa<AddFOp, AddIOp, AndIOp, BitcastOp, CmpFOp, CmpIOp, ExtFOp, ExtSIOp, ExtUIOp, FPToSIOp,
+             FPToUIOp, IndexCastOp, IndexCastUIOp, MaximumFOp, MaxNumFOp, MaxSIOp, MaxUIOp,
+             MinimumFOp, MinNumFOp, MinSIOp, MinUIOp, MulFOp, MulIOp, NegFOp, OrIOp, SelectOp,
+             ShLIOp, ShRSIOp, ShRUIOp, SIToFPOp, SubFOp, SubIOp, TruncIOp, UIToFPOp, XOrIOp>(op);
+}
+
 static bool suitsVectors(RowCells &row, Operation *op) {
   if (auto load = dyn_cast<memref::LoadOp>(op))
     return isAdjacent(row, load);
   if (auto store = dyn_cast<memref::StoreOp>(op))
     return isAdjacent(row, store);
-  // Unused lanes are computed too, so nothing may trap.
-  return isa<arith::ArithDialect>(op->getDialect()) && isPure(op) &&
-         op->hasTrait<OpTrait::Vectorizable>() && op->getNumResults() == 1 &&
-         llvm::all_of(op->getOperandTypes(), fitsInLanes) &&
+  return isCheapInLanes(op) && llvm::all_of(op->getOperandTypes(), fitsInLanes) &&
          fitsInLanes(op->getResult(0).getType());
 }
 
