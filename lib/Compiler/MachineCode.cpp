@@ -46,8 +46,11 @@ llvm::Expected<Object> emitObject(ModuleOp module, const CpuTarget &target,
                                   ArrayRef<std::string> exported) {
   initializeNativeTarget();
   llvm::orc::JITTargetMachineBuilder description((llvm::Triple(llvm::sys::getProcessTriple())));
+  // Nothing rounds to bf16 in hardware, and with these even moving one would quiet its NaN.
+  std::vector<std::string> withoutBFloat = {"-avx512bf16", "-avxneconvert"};
   auto machine = description.setCPU(target.name)
                      .addFeatures(target.features)
+                     .addFeatures(withoutBFloat)
                      .setRelocationModel(llvm::Reloc::PIC_)
                      .setCodeModel(llvm::CodeModel::Small)
                      .setCodeGenOptLevel(llvm::CodeGenOptLevel::Default)

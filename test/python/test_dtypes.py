@@ -60,6 +60,13 @@ def test_nans_survive_a_fused_row_of_several_parts(dtype):
         assert_same_bits(compiled(x, fill.reshape(())), expected)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, ml_dtypes.bfloat16])
+def test_nans_survive_a_gather_of_columns(dtype):
+    grid, columns = awkward_floats(np.dtype(dtype)).reshape(2, 3), np.array([0, -2, 2])
+    x = jagged.from_offsets(grid.ravel(), np.array([0, 3, 6]))
+    assert_same_bits(x[:, columns], grid[:, columns])
+
+
 def filled(dtype, fill):
     return jagged.to_dense(jagged.from_lengths(np.zeros(0, dtype), [0]), 1, fill=fill)
 
