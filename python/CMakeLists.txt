@@ -5,8 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 # Module.cpp sets up NumPy's header, so it must come first when the linter reads all as one.
 nanobind_add_module(_native NB_DOMAIN jagged NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
                     native/Module.cpp native/Arguments.cpp native/Arrays.cpp native/Arrow.cpp
-                    native/Builder.cpp native/Devices.cpp native/Program.cpp native/Simulator.cpp
-                    native/Tools.cpp native/OldGlibc.cpp)
+                    native/Builder.cpp native/Devices.cpp native/Program.cpp native/Shortcut.cpp
+                    native/Simulator.cpp native/Tools.cpp native/OldGlibc.cpp)
 
 # Unlike the compiler, this code is on the path of every call.
 target_compile_options(_native PRIVATE -O2)

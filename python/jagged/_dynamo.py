@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -12,12 +12,9 @@ Result = TypeVar("Result")
 
 
 def breaks_graph(
-    function: Callable[Parameters, Result],
-    is_traced: Callable[[], object] = bool,
-    when_traced: Callable[Parameters, Result] | None = None,
+    function: Callable[Parameters, Result], run: Callable[[Any, Any], Any] | None = None
 ) -> Callable[Parameters, Result]:
-    """While `is_traced()`, it calls `when_traced` instead. That saves a call its own wrapper."""
-    traced = when_traced or function
+    """`run(args, kwargs)` may stand in for the function, which saves it a wrapper of its own."""
 
     @functools.wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
@@ -30,9 +27,8 @@ def breaks_graph(
         ):
             from ._eagerly import call_eagerly
 
-            return call_eagerly(traced, args, kwargs)  # type: ignore[no-any-return]
-        chosen: Callable[..., Result] = traced if is_traced() else function
-        return chosen(*args, **kwargs) if kwargs else chosen(*args)
+            return call_eagerly(function, args, kwargs)  # type: ignore[no-any-return]
+        return run(args, kwargs) if run else function(*args, **kwargs)
 
     # TorchDynamo limits the compilations of a code object, so the ops must not share one.
     call.__code__ = call.__code__.replace(co_name=function.__name__)  # type: ignore[attr-defined]

@@ -15,6 +15,7 @@ from ._layouts import as_array, as_constant
 from ._lists import from_list, is_ragged
 from ._program import compiled
 from ._settings import target
+from ._shortcuts import taped_with_shortcut
 from ._taping import taped
 from ._tensor import (
     JaggedTensor,
@@ -157,7 +158,7 @@ def getitem(a: JaggedTensor, index: OtherIndex, *, capacity: Size | None = None)
 def getitem(
     a: KeyedJaggedTensor | Dense, index: object, *, capacity: Size | None = None
 ) -> Any: ...
-@taped
+@taped_with_shortcut
 def getitem(a: Any, index: Any, *, capacity: Any = None) -> Any:
     """`a[index]`: by NumPy's rules if `a` is dense, and by Awkward Array's if it is jagged.
 

@@ -12,6 +12,7 @@ from ._ir_text import segments
 from ._nesting import MOST_AXES, require_shallow
 from ._program import compiled
 from ._settings import checks
+from ._shortcuts import taped_with_shortcut
 from ._taping import taped
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged
 from ._tracing import Trace, Traced, TracedArray, TracedNumber, TracedSize, active_trace, at_once
@@ -112,7 +113,7 @@ def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: li
 def from_offsets(values: HostLike, offsets: Dense) -> JaggedTensor[Array]: ...
 @overload
 def from_offsets(values: Foreign, offsets: Dense) -> JaggedTensor[Foreign]: ...
-@taped
+@taped_with_shortcut
 def from_offsets(values: Any, offsets: Any) -> Any:
     """Row `r` is `values[offsets[r]:offsets[r + 1]]`. Nothing is copied.
 
@@ -126,7 +127,7 @@ def from_offsets(values: Any, offsets: Any) -> Any:
 def from_lengths(values: HostLike, lengths: Dense) -> JaggedTensor[Array]: ...
 @overload
 def from_lengths(values: Foreign, lengths: Dense) -> JaggedTensor[Foreign]: ...
-@taped
+@taped_with_shortcut
 def from_lengths(values: Any, lengths: Any) -> Any:
     """Rows of the given lengths, from the first value on. `lengths` is as `offsets` is."""
     return _construct(("lengths",), as_array(values, float), as_levels(lengths), ())

@@ -59,9 +59,22 @@ class Program:
     def call(
         self, arguments: list[Any], library: DeviceLibrary | None = None, stream: int = 0, /
     ) -> list[Any]: ...
-    def run_on_host(
-        self, feeds: list[_Feed], assemble: Callable[..., Any], leaves: list[Any], /
-    ) -> Any: ...
+
+class ArrayResult:
+    def __init__(self, position: int, /) -> None: ...
+    def __call__(self, arrays: list[Any], leaves: list[Any], /) -> Any: ...
+
+class JaggedTensorResult:
+    def __init__(
+        self, kind: type, first: int, end: int, levels: str, library: object, /
+    ) -> None: ...
+    def __call__(self, arrays: list[Any], leaves: list[Any], /) -> Any: ...
+
+class HostRun:
+    def __init__(
+        self, program: Program, feeds: list[_Feed], assemble: Callable[..., Any], /
+    ) -> None: ...
+    def __call__(self, leaves: list[Any], /) -> Any: ...
 
 class Flattener:
     def __init__(
@@ -71,9 +84,26 @@ class Flattener:
 
 class Dispatcher:
     def __init__(
-        self, flatten: Flattener, active_trace: ContextVar[Any], checks_enabled: ContextVar[bool], /
+        self,
+        flatten: Flattener,
+        active_trace: ContextVar[Any],
+        checks_enabled: ContextVar[bool],
+        watched_runs: ContextVar[Any],
+        /,
     ) -> None: ...
     def dispatch(self, *call: Any) -> Any: ...
+
+class Shortcut:
+    def __init__(
+        self,
+        op: Callable[..., Any],
+        learn: Callable[..., Any],
+        jagged_tensor: type,
+        active_trace: ContextVar[Any],
+        checks_enabled: ContextVar[bool],
+        /,
+    ) -> None: ...
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any: ...
 
 class ArrowNode:
     length: int

@@ -12,6 +12,7 @@ from ._ir_text import DYNAMIC, array_attribute, segments
 from ._keyed import KeyedJaggedTensor
 from ._layouts import as_array, as_constant, as_levels, trace_levels
 from ._program import compiled
+from ._shortcuts import taped_with_shortcut
 from ._taping import taped
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged, trace_result, trace_tensor
 from ._tracing import Trace, Traced, TracedArray, active_trace, fill_to_numpy
@@ -119,7 +120,7 @@ def _drop_inner_sizes(x: Any, shape: list[Any]) -> list[Any]:
     return shape
 
 
-@taped
+@taped_with_shortcut
 def to_dense(
     x: JaggedTensor[Held] | KeyedJaggedTensor[Held],
     width: Size | None = None,
@@ -144,11 +145,6 @@ def to_dense(
     With a `mask` of two axes, the items of each row go to its true cells. A keyed tensor gives
     its stored rows, key after key.
     """
-    is_number = type(fill) is int or type(fill) is float
-    is_plain = is_number and type(x) is JaggedTensor and shape is None and mask is None
-    # On a small tensor, the general conversions below would be a sixth of the call.
-    if is_plain and (width is None or (type(width) is int and width >= 0)):
-        return _to_dense((False, (), pad_side, keep, copy), x, fill, width)  # type: ignore[no-any-return]
     if isinstance(x, KeyedJaggedTensor):
         sides: dict[str, Any] = {"pad_side": pad_side, "keep": keep, "mask": mask}
         return to_dense(x.rows, width, shape=shape, fill=fill, copy=copy, **sides)
@@ -213,7 +209,7 @@ def from_dense(
     capacity: Size | None = None,
     offsets_dtype: Any = None,
 ) -> JaggedTensor[Foreign]: ...
-@taped
+@taped_with_shortcut
 def from_dense(
     dense: Any,
     lengths: Any = None,
@@ -334,7 +330,7 @@ def pad(
     fill: Number | Dense = 0,
     capacity: Size | None = None,
 ) -> Foreign: ...
-@taped
+@taped_with_shortcut
 def pad(a: Any, pads: Any, *, mode: str = "constant", fill: Any = 0, capacity: Any = None) -> Any:
     """Pads each axis by a `(low, high)` pair, and on a jagged axis each row.
 

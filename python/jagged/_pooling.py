@@ -23,6 +23,7 @@ from ._keyed_ops import (
 )
 from ._layouts import as_array
 from ._program import compiled
+from ._shortcuts import taped_with_shortcut
 from ._taping import taped
 from ._tensor import JaggedTensor, trace_jagged, trace_result, trace_tensor
 from ._tracing import Trace, TracedArray
@@ -89,7 +90,7 @@ def embed(
 def embed(weights: HostLike, ids: Dense) -> Array: ...
 @overload
 def embed(weights: Foreign, ids: Dense) -> Foreign: ...
-@taped
+@taped_with_shortcut
 def embed(weights: Any, ids: Any) -> Any:
     """Replaces each id of a dense, jagged or keyed tensor by its row of `weights`.
 
@@ -208,7 +209,7 @@ def reduce(
 def reduce(
     x: JaggedTensor, kind: Reduction = "sum", weights: JaggedTensor | Dense | None = None
 ) -> Any: ...
-@taped
+@taped_with_shortcut
 def reduce(x: Any, kind: str = "sum", weights: Any = None) -> Any:
     """The sum, mean, max or min of each row of the last jagged axis. An empty row gives 0.
 

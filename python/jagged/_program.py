@@ -1,6 +1,7 @@
 """Traces a function into a program, compiles that, and keeps it for the calls that it fits."""
 
 import itertools
+import sys
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from ._devices import DeviceLibrary
 from ._elements import INT64, Array, DType
 from ._placement import call_on_device, find_library, refuse_mixed_devices
 from ._settings import cache_directory, checks_enabled, events, target
+from ._shortcuts import watched_runs
 from ._tensor import JaggedTensor, TracedJagged
 from ._tracing import CALLS, Trace, TracedArray, TracedNumber, TracedSize, active_trace, name_call
 
@@ -62,16 +64,20 @@ class Program:
             self._values.append(trace.value_of(result))
             self._results.append((result.dtype, result._may_share))
             self._results += [(offset_dtype, True)] * len(brackets)
-            end, levels, library = len(self._results), "x".join(brackets), result._library
+            end, levels, library = (
+                len(self._results),
+                sys.intern("x".join(brackets)),
+                result._library,
+            )
             if self._library is not None and not isinstance(library, DeviceLibrary):
                 library = self._library
-            return lambda arrays, _: JaggedTensor(arrays[first:end], levels, library)
+            return _native.JaggedTensorResult(JaggedTensor, first, end, levels, library)
         if isinstance(result, TracedArray):
             self._values.append(trace.value_of(result))
             self._results.append((result.dtype, result._may_share))
             library = result._library
             if library is None and self._library is None:
-                return lambda arrays, _: arrays[first]
+                return _native.ArrayResult(first)
             return lambda arrays, _: from_numpy(arrays[first], library)
         if isinstance(result, TracedSize):
             self._values.append(trace.value_of(result))
@@ -102,7 +108,7 @@ class Program:
 
     def _compile_and_run(self, leaves: list[Any]) -> Any:
         if self._library is None:
-            self.run = partial(self._compile().run_on_host, self._feeds, self._assemble)
+            self.run = _native.HostRun(self._compile(), self._feeds, self._assemble)
         else:
             refuse_mixed_devices(self._library, leaves)
             self.run = partial(self._run_on_device, self._compile(), self._library)
@@ -116,7 +122,7 @@ class Program:
         return self._assemble(call_on_device(code, library, arguments), leaves)
 
 
-_dispatch = _native.Dispatcher(flatten, active_trace, checks_enabled).dispatch
+_dispatch = _native.Dispatcher(flatten, active_trace, checks_enabled, watched_runs).dispatch
 
 
 def compiled(function: Callable[..., Any], is_op: bool = True) -> Callable[..., Any]:

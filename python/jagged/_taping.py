@@ -15,7 +15,9 @@ def operands_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
     return given + [item for value in given if isinstance(value, list | tuple) for item in value]
 
 
-def taped(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def taped(
+    function: Callable[Parameters, Result], add_shortcut: Callable[..., Any] | None = None
+) -> Callable[Parameters, Result]:
     """Marks a public op that has a gradient. The ops that it calls itself are not recorded.
 
     On a keyed tensor it has none of its own, and so the ops on the parts are recorded instead.
@@ -39,5 +41,5 @@ def taped(function: Callable[Parameters, Result]) -> Callable[Parameters, Result
         tape.append(Step(op, args, kwargs, result))
         return result
 
-    op = CALLS[name] = breaks_graph(function, active_trace.get, call)
+    op = CALLS[name] = breaks_graph(call, add_shortcut(call) if add_shortcut else None)
     return op

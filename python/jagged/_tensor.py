@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, overload
 
@@ -85,7 +85,7 @@ class JaggedTensor(_Methods[Held]):
     `JaggedTensor[torch.Tensor]` tells a type checker the class of its arrays.
     """
 
-    __slots__ = ("_key", "_levels", "_library", "_storage")
+    __slots__ = ("_known_key", "_levels", "_library", "_storage")
 
     def __init__(self, storage: Sequence[Array], levels: str, library: Library) -> None:
         # The values, then the offsets of each jagged axis.
@@ -93,12 +93,19 @@ class JaggedTensor(_Methods[Held]):
         # The brackets of the type, such as "[?]x[0 to 9]".
         self._levels = levels
         self._library = library
-        values = storage[0]
-        is_strided = False
-        for array in storage:
-            is_strided |= not array.flags.c_contiguous
-        # All that decides the code that takes this tensor.
-        self._key = levels, values.dtype, values.shape[1:], storage[1].itemsize, is_strided, library
+        self._known_key: Hashable = None
+
+    @property
+    def _key(self) -> Hashable:
+        """All that decides the code that takes this tensor."""
+        if self._known_key is None:
+            values, offsets, *_ = self._storage
+            is_strided = False
+            for array in self._storage:
+                is_strided |= not array.flags.c_contiguous
+            kind = values.dtype, values.shape[1:], offsets.itemsize
+            self._known_key = self._levels, *kind, is_strided, self._library
+        return self._known_key
 
     @property
     @breaks_graph

@@ -1,6 +1,6 @@
 // The work that every call does on its arguments, which in Python would outlast a small kernel.
 
-#include "Native.h"
+#include "Arguments.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -61,14 +61,6 @@ bool allHold(const nb::list &guards, nb::handle leaves) {
   return true;
 }
 
-/// Whether compiled code can take it as it is.
-bool isPlainArray(PyArrayObject *array) {
-  int type = PyArray_TYPE(array);
-  return PyTypeNum_ISNUMBER(type) && type != NPY_CLONGDOUBLE && PyArray_ISCARRAY_RO(array) &&
-         std::all_of(PyArray_STRIDES(array), PyArray_STRIDES(array) + PyArray_NDIM(array),
-                     [&](npy_intp stride) { return stride % PyArray_ITEMSIZE(array) == 0; });
-}
-
 /// Appends the arrays and numbers in a value to `leaves`, and gives its key. It knows the commonest
 /// kinds of value, and leaves the others to `fallback`.
 struct Flattener {
@@ -76,8 +68,11 @@ struct Flattener {
     PyObject *object = value.ptr();
     nb::handle kind = value.type();
     if (kind.is(jaggedTensor)) {
-      leaves.extend(nb::getattr(value, storageName));
-      return nb::getattr(value, keyName);
+      nb::object key = nb::getattr(value, Names::get().knownKey);
+      if (key.is_none())
+        return fallback(value, leaves);
+      leaves.extend(nb::getattr(value, Names::get().storage));
+      return key;
     }
     if (PyLong_CheckExact(object) || PyFloat_CheckExact(object)) {
       leaves.append(value);
@@ -94,9 +89,9 @@ struct Flattener {
     }
     if (PyDict_CheckExact(object) && nb::len(value) == 0)
       return nb::make_tuple(kind);
-    auto *array = reinterpret_cast<PyArrayObject *>(object);
-    if (!PyArray_CheckExact(object) || !isPlainArray(array))
+    if (!isPlainArray(value))
       return fallback(value, leaves);
+    PyArrayObject *array = asArray(value);
     leaves.append(value);
     return nb::make_tuple(nb::handle(reinterpret_cast<PyObject *>(PyArray_DESCR(array))),
                           PyArray_NDIM(array), true, nb::none());
@@ -118,16 +113,7 @@ struct Flattener {
   }
 
   nb::object jaggedTensor, numberKey, fallback;
-  nb::object storageName = nb::steal(PyUnicode_InternFromString("_storage")),
-             keyName = nb::steal(PyUnicode_InternFromString("_key"));
 };
-
-nb::object readVariable(nb::handle variable) {
-  PyObject *value = nullptr;
-  if (PyContextVar_Get(variable.ptr(), nullptr, &value) < 0)
-    throw nb::python_error();
-  return nb::steal(value);
-}
 
 /// Finds the program for a call. It holds nothing of any one function, which the collector of
 /// cycles could not see.
@@ -144,30 +130,73 @@ struct Dispatcher {
     PyObject *found = PyDict_GetItemWithError(programs.ptr(), key.ptr());
     if (PyErr_Occurred() != nullptr)
       throw nb::python_error();
-    if (found != nullptr)
-      for (nb::handle program : nb::borrow<nb::list>(found))
-        if (allHold(nb::borrow<nb::list>(nb::getattr(program, guardsName)), leaves))
-          return nb::getattr(program, runName)(leaves);
-    return own[2](key, fixed, getArguments()).attr(runName)(leaves);
+    nb::object program = found != nullptr ? findProgram(found, leaves) : nb::object();
+    if (!program.is_valid())
+      program = own[2](key, fixed, getArguments());
+    nb::object result = runProgram(program, leaves);
+    if (nb::object runs = readVariable(watchedRuns); !runs.is_none())
+      runs.attr("append")(nb::make_tuple(programs[key], leaves, result));
+    return result;
   }
 
   Flattener flattener;
-  nb::object activeTrace, checksEnabled;
-  nb::object guardsName = nb::steal(PyUnicode_InternFromString("guards")),
-             runName = nb::steal(PyUnicode_InternFromString("run"));
+  nb::object activeTrace, checksEnabled, watchedRuns;
 };
 
 } // namespace
 
-nb::list feedAll(const nb::list &feeds, nb::handle leaves) {
-  auto size = static_cast<Py_ssize_t>(feeds.size());
-  auto arguments = nb::steal<nb::list>(PyList_New(size));
-  if (!arguments.is_valid())
+const Names &Names::get() {
+  auto intern = PyUnicode_InternFromString;
+  static const Names kNames = {intern("_storage"),   intern("_levels"), intern("_library"),
+                               intern("_known_key"), intern("guards"),  intern("run")};
+  return kNames;
+}
+
+bool isPlainArray(nb::handle value) {
+  if (!PyArray_CheckExact(value.ptr()))
+    return false;
+  PyArrayObject *array = asArray(value);
+  int type = PyArray_TYPE(array);
+  // The size of a number is a power of two.
+  return PyTypeNum_ISNUMBER(type) && type != NPY_CLONGDOUBLE && PyArray_ISCARRAY_RO(array) &&
+         std::all_of(
+             PyArray_STRIDES(array), PyArray_STRIDES(array) + PyArray_NDIM(array),
+             [&](npy_intp stride) { return (stride & (PyArray_ITEMSIZE(array) - 1)) == 0; });
+}
+
+nb::object readVariable(nb::handle variable) {
+  PyObject *value = nullptr;
+  if (PyContextVar_Get(variable.ptr(), nullptr, &value) < 0)
     throw nb::python_error();
-  for (Py_ssize_t position = 0; position < size; ++position)
-    PyList_SET_ITEM(arguments.ptr(), position,
-                    callFeed(PyList_GET_ITEM(feeds.ptr(), position), leaves).release().ptr());
+  return nb::steal(value);
+}
+
+nb::object findProgram(nb::handle programs, nb::handle leaves) {
+  for (nb::handle program : nb::borrow<nb::list>(programs))
+    if (allHold(nb::borrow<nb::list>(nb::getattr(program, Names::get().guards)), leaves))
+      return nb::borrow(program);
+  return {};
+}
+
+nb::object runProgram(nb::handle program, nb::handle leaves) {
+  return callRun(nb::getattr(program, Names::get().run), leaves);
+}
+
+Objects feedAll(const nb::list &feeds, nb::handle leaves) {
+  Objects arguments;
+  for (nb::handle feed : feeds)
+    arguments.push_back(callFeed(feed, leaves));
   return arguments;
+}
+
+nb::list toList(Objects objects) {
+  auto list = nb::steal<nb::list>(PyList_New(static_cast<Py_ssize_t>(objects.size())));
+  if (!list.is_valid())
+    throw nb::python_error();
+  Py_ssize_t position = 0;
+  for (nb::object &object : objects)
+    PyList_SET_ITEM(list.ptr(), position++, object.release().ptr());
+  return list;
 }
 
 void bindArguments(nb::module_ &module) {
@@ -175,7 +204,9 @@ void bindArguments(nb::module_ &module) {
   nb::class_<Conversion>(module, "Conversion")
       .def(nb::init<nb::object, nb::object>())
       .def("__call__", &Conversion::operator());
-  module.def("feed_all", feedAll);
+  module.def("feed_all", [](const nb::list &feeds, nb::handle leaves) {
+    return toList(feedAll(feeds, leaves));
+  });
   nb::class_<Flattener>(module, "Flattener")
       .def(nb::init<nb::object, nb::object, nb::object>())
       .def(
@@ -185,7 +216,7 @@ void bindArguments(nb::module_ &module) {
           },
           nb::arg().none(), nb::arg());
   nb::class_<Dispatcher>(module, "Dispatcher")
-      .def(nb::init<Flattener, nb::object, nb::object>())
+      .def(nb::init<Flattener, nb::object, nb::object, nb::object>())
       .def("dispatch", &Dispatcher::dispatch);
 }
 

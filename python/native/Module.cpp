@@ -38,6 +38,7 @@ NB_MODULE(_native, module) {
   bindBuilder(module);
   bindDevices(module);
   bindProgram(module);
+  bindShortcut(module);
   bindSimulator(module);
   bindTools(module);
 }

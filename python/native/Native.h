@@ -5,6 +5,8 @@
 
 #include "jagged-c/Compiler.h"
 
+#include "llvm/ADT/SmallVector.h"
+
 #include <nanobind/nanobind.h>
 
 #define NPY_NO_DEPRECATED_API NPY_API_VERSION
@@ -41,6 +43,10 @@ inline void *toPointer(uintptr_t number) {
   return reinterpret_cast<void *>(number); // NOLINT(performance-no-int-to-ptr)
 }
 
+inline PyArrayObject *asArray(nb::handle object) {
+  return reinterpret_cast<PyArrayObject *>(object.ptr());
+}
+
 inline PyArray_Descr *asDtype(nb::handle dtype) {
   if (!PyArray_DescrCheck(dtype.ptr()))
     throw nb::type_error("expected a dtype");
@@ -56,8 +62,12 @@ inline void appendText(void *self, const char *text, size_t size) {
 nb::object wrapMemory(void *data, int rank, const int64_t *shape, const int64_t *strides,
                       nb::handle dtype, nb::object owner, bool isWritable);
 
-/// The arguments of a program, which `feeds` take from the leaves of a call.
-nb::list feedAll(const nb::list &feeds, nb::handle leaves);
+/// The arguments or results of a call. A Python list would be allocated twice.
+using Objects = llvm::SmallVector<nb::object, 8>;
+nb::list toList(Objects objects);
+
+/// `run(leaves)`, with no detour through Python if it is a `HostRun`.
+nb::object callRun(nb::handle run, nb::handle leaves);
 
 void bindArguments(nb::module_ &module);
 void bindArrays(nb::module_ &module);
@@ -65,6 +75,7 @@ void bindArrow(nb::module_ &module);
 void bindBuilder(nb::module_ &module);
 void bindDevices(nb::module_ &module);
 void bindProgram(nb::module_ &module);
+void bindShortcut(nb::module_ &module);
 void bindSimulator(nb::module_ &module);
 void bindTools(nb::module_ &module);
 

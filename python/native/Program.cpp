@@ -1,5 +1,6 @@
 // Compiles programs, and calls them on arrays with no copy.
 
+#include "Arguments.h"
 #include "Devices.h"
 
 #include "llvm/ADT/ArrayRef.h"
@@ -64,7 +65,7 @@ void deleteTensor(void *tensor) noexcept {
 /// The arguments of one call, as DLPack describes them.
 class Arguments {
 public:
-  Arguments(const nb::list &objects, const std::vector<uint8_t> &codes) {
+  Arguments(const Objects &objects, const std::vector<uint8_t> &codes) {
     if (objects.size() != codes.size())
       throw nb::type_error("the number of arguments differs from the program's");
     // Tensors point into `words`, so it must never move.
@@ -75,10 +76,6 @@ public:
     tensors.reserve(codes.size());
     for (nb::handle object : objects)
       tensors.push_back(describe(object, codes[tensors.size()]));
-  }
-
-  static PyArrayObject *asArray(nb::handle object) {
-    return reinterpret_cast<PyArrayObject *>(object.ptr());
   }
 
   llvm::SmallVector<DLTensor, 8> tensors;
@@ -145,7 +142,7 @@ public:
   bool isFromCache() const { return jaggedProgramIsFromCache(program.get()); }
 
   /// For arrays on a GPU, `library` has the allocator.
-  nb::list call(const nb::list &objects, nb::handle library, uintptr_t stream) const {
+  Objects call(const Objects &objects, nb::handle library, uintptr_t stream) const {
     Arguments arguments(objects, codes);
     llvm::SmallVector<JaggedResult, 4> returned(results.size());
     Context own =
@@ -156,17 +153,16 @@ public:
     owners.reserve(returned.size());
     for (const JaggedResult &result : returned)
       owners.emplace_back(result.tensor, deleteTensor);
-    nb::list arrays;
+    Objects arrays;
     for (size_t position = 0; position < returned.size(); ++position) {
       nb::object array =
           toArray(returned[position], owners[position], results[position].first, objects, library);
       if (needsCopy(returned, position)) {
         // A copy on a GPU is a call of its own, which counts it.
-        bytesAllocated +=
-            PyArray_Check(array.ptr()) ? PyArray_NBYTES(Arguments::asArray(array)) : 0;
+        bytesAllocated += PyArray_Check(array.ptr()) ? PyArray_NBYTES(asArray(array)) : 0;
         array = array.attr("copy")();
       }
-      arrays.append(array);
+      arrays.push_back(std::move(array));
     }
     return arrays;
   }
@@ -178,7 +174,7 @@ private:
   const JaggedFunction *getFunction() const { return jaggedProgramGetFunction(program.get()); }
 
   static nb::object toArray(const JaggedResult &result, nb::object owner, nb::handle dtype,
-                            const nb::list &objects, nb::handle library) {
+                            const Objects &objects, nb::handle library) {
     bool isView = result.viewOfArgument >= 0;
     if (isView)
       owner = objects[result.viewOfArgument];
@@ -187,7 +183,7 @@ private:
       return nb::cast(DeviceArray(tensor, dtype, library, owner,
                                   !isView || nb::cast<DeviceArray &>(owner).isWritable));
     return wrapMemory(tensor.data, tensor.ndim, tensor.shape, tensor.strides, dtype, owner,
-                      !isView || PyArray_ISWRITEABLE(Arguments::asArray(owner)));
+                      !isView || PyArray_ISWRITEABLE(asArray(owner)));
   }
 
   /// The compiler treats tensors as values, and so may give equal ones the same memory.
@@ -207,7 +203,62 @@ private:
   Results results;
 };
 
+/// `arrays[position]`
+struct ArrayResult {
+  size_t position;
+};
+
+/// A jagged tensor of `arrays[first:end]`, as its constructor would make it.
+struct JaggedTensorResult {
+  nb::object make(llvm::ArrayRef<nb::object> arrays) const {
+    auto *type = reinterpret_cast<PyTypeObject *>(kind.ptr());
+    nb::object tensor = nb::steal(type->tp_alloc(type, 0));
+    if (!tensor.is_valid())
+      throw nb::python_error();
+    const Names &names = Names::get();
+    nb::setattr(tensor, names.storage, toList(Objects(arrays.slice(first, end - first))));
+    nb::setattr(tensor, names.levels, levels);
+    nb::setattr(tensor, names.library, library);
+    nb::setattr(tensor, names.knownKey, nb::none());
+    return tensor;
+  }
+
+  nb::object kind;
+  size_t first, end;
+  nb::object levels, library;
+};
+
+/// Runs a program on the leaves of a call that are host arrays.
+struct HostRun {
+  nb::object operator()(nb::handle leaves) const {
+    static const nb::handle kArray = nb::type<ArrayResult>(),
+                            kJagged = nb::type<JaggedTensorResult>();
+    Objects arrays = nb::inst_ptr<Program>(program)->call(feedAll(feeds, leaves), nb::none(), 0);
+    if (assemble.type().is(kArray))
+      return arrays[nb::inst_ptr<ArrayResult>(assemble)->position];
+    if (assemble.type().is(kJagged))
+      return nb::inst_ptr<JaggedTensorResult>(assemble)->make(arrays);
+    return assemble(toList(std::move(arrays)), leaves);
+  }
+
+  nb::object program;
+  nb::list feeds;
+  nb::object assemble;
+};
+
+Objects toObjects(const nb::list &list) {
+  Objects objects;
+  for (nb::handle object : list)
+    objects.push_back(nb::borrow(object));
+  return objects;
+}
+
 } // namespace
+
+nb::object callRun(nb::handle run, nb::handle leaves) {
+  static const nb::handle kHostRun = nb::type<HostRun>();
+  return run.type().is(kHostRun) ? (*nb::inst_ptr<HostRun>(run))(leaves) : run(leaves);
+}
 
 void bindProgram(nb::module_ &module) {
   nb::class_<Program>(module, "Program")
@@ -215,11 +266,26 @@ void bindProgram(nb::module_ &module) {
                     Program::Results>())
       .def_prop_ro("is_from_cache", &Program::isFromCache)
       .def_ro("tensor_positions", &Program::tensorPositions)
-      .def("call", &Program::call, nb::arg(), nb::arg() = nb::none(), nb::arg() = 0)
-      .def("run_on_host",
-           [](const Program &self, const nb::list &feeds, nb::handle assemble, nb::handle leaves) {
-             return assemble(self.call(feedAll(feeds, leaves), nb::none(), 0), leaves);
-           });
+      .def(
+          "call",
+          [](const Program &self, const nb::list &objects, nb::handle library, uintptr_t stream) {
+            return toList(self.call(toObjects(objects), library, stream));
+          },
+          nb::arg(), nb::arg() = nb::none(), nb::arg() = 0);
+  nb::class_<ArrayResult>(module, "ArrayResult")
+      .def(nb::init<size_t>())
+      .def("__call__", [](const ArrayResult &self, const nb::list &arrays, nb::handle) {
+        return nb::object(arrays[self.position]);
+      });
+  nb::class_<JaggedTensorResult>(module, "JaggedTensorResult")
+      .def(nb::init<nb::object, size_t, size_t, nb::object, nb::object>(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg().none())
+      .def("__call__", [](const JaggedTensorResult &self, const nb::list &arrays, nb::handle) {
+        return self.make(toObjects(arrays));
+      });
+  nb::class_<HostRun>(module, "HostRun")
+      .def(nb::init<nb::object, nb::list, nb::object>())
+      .def("__call__", &HostRun::operator());
   module.def("lend_allocator", lendAllocator, nb::arg().none());
   module.def("bytes_allocated", [] { return bytesAllocated.load(); });
   module.def("launches", jaggedCountLaunches);
