@@ -3,6 +3,9 @@
 !ids = !jagged.tensor<?x[?]xi64>
 !vectors = !jagged.tensor<?x[?]x64xf32>
 
+// Inlined, the copy's loop could be left to compute its addresses from the caller's bounds.
+//       CHECK: llvm.func internal @jagged_copy({{.+}} ["noinline"]
+
 // A fused chain streams the embeddings and the padding of a large result, and then fences.
 // CHECK-LABEL: llvm.func internal @jagged_kernel
 //       CHECK:   llvm.call @jagged_copy(

@@ -121,10 +121,14 @@ struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
         entries.push_back({function.getSymNameAttr(), wrapper.getSymNameAttr(), signature});
       }
     }
-    for (auto function : module.getOps<func::FuncOp>())
+    for (auto function : module.getOps<func::FuncOp>()) {
       if (function.isPrivate() && !function.isExternal())
         function->setAttr("llvm.linkage",
                           LLVM::LinkageAttr::get(&getContext(), LLVM::Linkage::Internal));
+      // Upstream's conversion drops `no_inline`.
+      if (function.getNoInline())
+        function->setAttr("passthrough", Builder(function).getStrArrayAttr({"noinline"}));
+    }
     return entries;
   }
 
