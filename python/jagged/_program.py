@@ -13,7 +13,7 @@ from ._composite import Composite
 from ._devices import DeviceLibrary
 from ._elements import INT64, Array, DType
 from ._placement import call_on_device, find_library, refuse_mixed_devices
-from ._settings import cache_directory, checks_enabled, events, target
+from ._settings import cache_directory, checks_enabled, cpu, events, target
 from ._shortcuts import watched_runs
 from ._tensor import JaggedTensor, TracedJagged
 from ._tracing import CALLS, Trace, TracedArray, TracedNumber, TracedSize, active_trace, name_call
@@ -99,7 +99,7 @@ class Program:
 
     def _compile(self) -> _native.Program:
         name = target() if self._library is None else self._library.target
-        options = f"target={name} checks={str(checks_enabled.get()).lower()}"
+        options = f"target={name} cpu={cpu()} checks={str(checks_enabled.get()).lower()}"
         compiled = _native.Program(
             self.source, options, cache_directory(), self._dlpack_codes, self._results
         )

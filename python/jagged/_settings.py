@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -45,6 +46,14 @@ def target() -> str:
     name = os.environ.get("JAGGED_TARGET") or "cpu"
     if name not in ("cpu", "cuda", "cuda-sim"):
         raise ValueError(f"JAGGED_TARGET must be cpu, cuda or cuda-sim, but it is {name!r}")
+    return name
+
+
+def cpu() -> str:
+    """The CPU whose instructions the code may use."""
+    name = os.environ.get("JAGGED_CPU") or "native"
+    if not re.fullmatch(r"[\w-]+", name):
+        raise ValueError(f"JAGGED_CPU must be the name of a CPU, but it is {name!r}")
     return name
 
 

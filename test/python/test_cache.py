@@ -54,6 +54,17 @@ def test_the_key_covers_the_cpu_and_each_option(cache):
     assert all(map(is_loaded, cpus + flags))
 
 
+def test_the_cpu_is_a_setting(cache, monkeypatch):
+    assert run_afresh() == (1, 0)
+    monkeypatch.setenv("JAGGED_CPU", "x86-64")
+    assert run_afresh() == (1, 0)
+    assert len(list(cache.iterdir())) == 2
+    for name, message in [("pentium9", "unknown CPU"), ("x86-64 checks=false", "JAGGED_CPU must")]:
+        monkeypatch.setenv("JAGGED_CPU", name)
+        with pytest.raises(ValueError, match=message):
+            run_afresh()
+
+
 @pytest.mark.cpu_only
 def test_another_build_has_other_entries(cache, run_python, tmp_path):
     shutil.copytree(Path(jagged.__file__).parent, tmp_path / "jagged")
