@@ -4,9 +4,9 @@
 
 !x = !jagged.tensor<?x[?]xf32>
 
-// With mask registers, a short row is computed in one step, and a longer one by the loop.
+// With mask registers, a short row is computed in masked steps, and a longer one by the loop.
 // CHECK-LABEL: module
-//       CHECK:   %[[ITEMS:.+]] = llvm.intr.masked.load %{{.+}}, %[[MASK:[0-9]+]], {{.+}} -> vector<32xf32>
+//       CHECK:   %[[ITEMS:.+]] = llvm.intr.masked.load %{{.+}}, %[[MASK:[0-9]+]], {{.+}} -> vector<16xf32>
 //       CHECK:   %[[SQUARES:.+]] = llvm.fmul %[[ITEMS]], %[[ITEMS]]
 //       CHECK:   llvm.intr.masked.store %[[SQUARES]], %{{.+}}, %[[MASK]]
 //       CHECK:   llvm.fmul {{.+}} : f32

@@ -51,6 +51,7 @@ OPS = {
     "jagged mask": lambda x, item_mask: x[item_mask],
     "jagged positions": lambda x, places: x[places],
     "dense rows": lambda dense, rows: getitem(dense, rows),
+    "dense columns": lambda dense, columns: getitem(dense, (slice(None), columns)),
     "dense grid": lambda dense, row_grid, columns: getitem(dense, (row_grid, columns)),
     "dense mask": lambda dense, cell_mask: getitem(dense, cell_mask),
     "dense mask with a capacity": lambda dense, cell_mask, capacity: getitem(

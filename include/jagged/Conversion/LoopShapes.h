@@ -25,6 +25,8 @@ inline constexpr StringLiteral kTasksTag = "jagged.tasks";
 /// An `scf.for` by steps of 1 over the cells of a row, whose iterations do not depend on each
 /// other.
 inline constexpr StringLiteral kRowCellsTag = "jagged.row_cells";
+/// A short row is taken in masked steps of this many cells.
+inline constexpr int64_t kMaskedLanes = 16;
 
 /// An `scf.for` from 0 that carries one sum, to which each iteration adds a term of its own. The
 /// sum stops at 2^63-1.

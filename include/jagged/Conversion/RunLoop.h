@@ -64,6 +64,9 @@ public:
   /// The number of the first run from `from` on that ends after `cell`. It may be `runs`.
   Expr findRunAt(Expr cell, Expr from) const;
 
+  /// The size of the last tensor that is copied from.
+  Expr emitSourceBytes() const { return emit.product(sources.back().sizes) * elementBytes; }
+
   Expr targetOf(Expr cell) const { return target.address + cell * elementBytes; }
   /// The address of the item that goes to `cell`.
   Expr sourceOf(const Segment &segment, Expr cell) const;

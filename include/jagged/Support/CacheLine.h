@@ -8,6 +8,8 @@
 namespace mlir::jagged {
 
 inline constexpr int64_t kLineBytes = 64;
+/// Data up to this size stays in the second cache, from which prefetching only costs time.
+inline constexpr int64_t kNearBytes = 512 << 10;
 
 } // namespace mlir::jagged
 

@@ -1,9 +1,9 @@
 add_jagged_library(JaggedToLinalg
-  Buffer.cpp ClaimingInsertion.cpp HashedTable.cpp HostReads.cpp Ids.cpp JaggedToLinalg.cpp Keys.cpp
-  Layout.cpp LinalgEmitter.cpp Lookahead.cpp Lookup.cpp LookupQueue.cpp LowerConcat.cpp
-  LowerDense.cpp LowerEmbed.cpp LowerGetItem.cpp LowerGradients.cpp LowerHashedUpdate.cpp
-  LowerKeyed.cpp LowerLayouts.cpp LowerMap.cpp LowerMasked.cpp LowerPad.cpp LowerReduce.cpp
-  LowerRemap.cpp LowerSlices.cpp LowerSortedUpdate.cpp Mask.cpp Nests.cpp Numbers.cpp Parallel.cpp
-  Power.cpp Reduce.cpp Runs.cpp Scan.cpp Sort.cpp SplitTypes.cpp TableIndex.cpp View.cpp Views.cpp
-  WriteDense.cpp WritePacked.cpp
+  Buffer.cpp ClaimingInsertion.cpp Columns.cpp HashedTable.cpp HostReads.cpp Ids.cpp
+  JaggedToLinalg.cpp Keys.cpp Layout.cpp LinalgEmitter.cpp Lookahead.cpp Lookup.cpp LookupQueue.cpp
+  LowerConcat.cpp LowerDense.cpp LowerEmbed.cpp LowerGetItem.cpp LowerGradients.cpp
+  LowerHashedUpdate.cpp LowerKeyed.cpp LowerLayouts.cpp LowerMap.cpp LowerMasked.cpp LowerPad.cpp
+  LowerReduce.cpp LowerRemap.cpp LowerSlices.cpp LowerSortedUpdate.cpp Mask.cpp Nests.cpp
+  Numbers.cpp Parallel.cpp Power.cpp Reduce.cpp Runs.cpp Scan.cpp Sort.cpp SplitTypes.cpp
+  TableIndex.cpp View.cpp Views.cpp WriteDense.cpp WritePacked.cpp
   LINK JaggedTransforms)

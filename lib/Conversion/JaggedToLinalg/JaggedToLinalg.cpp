@@ -33,7 +33,12 @@ namespace {
 /// A CPU looks an id up again to prefetch its row. Where all stored ids are pooled, it is faster to
 /// look them up in a pass of their own, whose result is small beside the rows that are read.
 void storeSlotsOfWholePools(ReduceOp reduce) {
-  auto embed = reduce.getInput().getDefiningOp<EmbedOp>();
+  Value rows = reduce.getInput();
+  // A keyed reduction takes the rows of all keys, sample by sample.
+  if (auto groups = rows.getDefiningOp<SelectKeysOp>();
+      groups && groups.getOrder().size() >= groups.getKeyRows().size())
+    rows = groups.getInput();
+  auto embed = rows.getDefiningOp<EmbedOp>();
   auto remap = embed ? embed.getIds().getDefiningOp<RemapOp>() : nullptr;
   if (remap && !remap.getKeys().empty() && !isFused(remap.getInput()))
     remap->removeAttr(kFusedAttrName);

@@ -1,5 +1,7 @@
 #include "Layout.h"
 
+#include "jagged/Support/CacheLine.h"
+
 namespace mlir::jagged {
 
 Layout::Layout(LinalgEmitter &emit, Type rowsType, ValueRange storage)
@@ -66,7 +68,8 @@ Span Layout::span(unsigned level, Expr row, Value present) const {
     if (uniformLengths[level])
       return {offset(level, row), uniformLengths[level]};
     if (emit.prefetched == Miss::Offsets && !isNew && level + 1 == getDepth()) {
-      emit.prefetch(offsets[level], {row, emit.index(2)});
+      emit.ifThen(counts[level] > kNearBytes / (getOffsetType().getWidth() / 8),
+                  [&] { emit.prefetch(offsets[level], {row, emit.index(2)}); });
       return Values(2, emit.index(0));
     }
     Expr start = emit.load(offsets[level], row), end = emit.load(offsets[level], row + 1);
@@ -85,6 +88,12 @@ Span Layout::span(unsigned level, Expr row, Value present) const {
   Exprs span = emit.ifElse(present ? present : emit.boolean(true), read,
                            [&] { return Values(2, emit.index(0)); });
   return {span[0], span[1]};
+}
+
+Expr Layout::isEmpty(unsigned level, Expr row) const {
+  Expr start = offset(level, row);
+  return start.equals(offset(level, row + 1)) & start.isUpTo(counts[level + 1]) &
+         emit.boolean(getFacts(level).min == 0);
 }
 
 Span Layout::reach(unsigned level, Span rows) const {

@@ -45,6 +45,8 @@ public:
   Expr offset(unsigned level, Expr row) const;
   /// The items of a row. A row that is bad, or not `present`, is empty. A bad one is reported.
   Span span(unsigned level, Expr row, Value present = nullptr) const;
+  /// Whether a row has neither items nor a fault. It reports nothing, and so can be vectorized.
+  Expr isEmpty(unsigned level, Expr row) const;
   /// The rows that are reachable in each level up to `last`, and the items if that is the depth.
   SmallVector<Span> windows(unsigned last) const;
   ItemWindow findItems() const;

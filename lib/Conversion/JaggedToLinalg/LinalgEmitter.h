@@ -20,9 +20,9 @@ struct Span {
 };
 
 /// The loads of a view that miss the caches, in the order in which they lead to each other: a
-/// selected row's offsets and items, the lookup of an id, and its row of weights. The last are the
-/// picks of an index array from one line.
-enum class Miss : uint8_t { None, Offsets, Items, Lookups, Rows, Picks };
+/// selected row's offsets and items, the lookup of an id, and its row of weights. Then come the
+/// picks of an index array from one line, and single cells of any stored tensor.
+enum class Miss : uint8_t { None, Offsets, Items, Lookups, Rows, Picks, Cells };
 
 class LinalgEmitter : public Emitter {
 public:

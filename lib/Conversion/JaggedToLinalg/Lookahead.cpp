@@ -1,5 +1,7 @@
 #include "Nests.h"
 
+#include "jagged/Conversion/LoopShapes.h"
+
 namespace mlir::jagged {
 
 /// How many items of a line are asked for by the line before it.
@@ -17,17 +19,14 @@ void Lookahead::prefetch(const Part &part, Expr position, Miss miss) const {
 Lookahead::Lookahead(LinalgEmitter &emit, const Node &line, bool areScattered,
                      function_ref<Node(int64_t)> lineAt, const LookupQueue *queue)
     : queue(queue), emit(emit), line(line) {
-  // About the items of one cache line.
-  constexpr int64_t kStride = 8;
   llvm::SaveAndRestore quiet(emit.isQuiet, true);
   if (areScattered) {
     llvm::SaveAndRestore mode(emit.prefetched, Miss::Offsets);
-    lineAt(8);
+    lineAt(32);
     emit.prefetched = Miss::None;
-    for (const Part &part : lineAt(4).parts) {
-      Expr count = part.length.min(getReach(Miss::Items));
-      emit.loop(emit.index(0), (count + (kStride - 1)).when(count > 0, 0), emit.index(kStride),
-                [&](Expr position) { prefetch(part, position.min(count - 1), Miss::Items); });
+    for (const Part &part : lineAt(16).parts) {
+      emit.loop(emit.index(0), part.length.min(getReach(Miss::Items)), emit.index(kMaskedLanes),
+                [&](Expr position) { prefetch(part, position, Miss::Items); });
     }
   }
   // A burst of prefetches is dropped, so these are spread over the loops of the line.

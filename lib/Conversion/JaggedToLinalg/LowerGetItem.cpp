@@ -1,5 +1,6 @@
 // Indexing as a view: each item turns the node of its axis into those of the result.
 
+#include "Columns.h"
 #include "Lowerings.h"
 #include "Mask.h"
 #include "Parallel.h"
@@ -348,7 +349,7 @@ private:
       if (isBounded && !takesAllEntries)
         size = result.getDepth() > 0 ? steps[*loneMask].mask->count()
                                      : size.min(steps[*loneMask].mask->count());
-      Expr sweep = place.inArrays.empty() ? Expr() : getSweepStep(node);
+      Expr sweep = place.resultRow ? getSweepStep(node) : Expr();
       return open(place, size.when(place.present, 0), [=](Expr position, Place below) {
         if (emit.prefetched == Miss::Picks && sweep) {
           const Stored &line = *node.parts.front().stored;
@@ -555,6 +556,10 @@ Values lower(LinalgEmitter &emit, GetItemOp op, Storage<GetItemOp>) {
   if (emit.form == LoopForm::Rows && picksByBlock(op.getIndexing())) {
     remarkOnGather();
     return {gatherByList(emit, op)};
+  }
+  if (emit.form == LoopForm::Rows && picksColumns(op)) {
+    remarkOnGather();
+    return {gatherColumns(emit, op, [&] { return writeDense(emit, describe(emit, op)); })};
   }
   View view = describe(emit, op);
   if (view.writeValues)

@@ -210,8 +210,7 @@ Value Mask::compress(const View &source, size_t axis, Expr room, bool fillsRest)
     });
   };
 
-  auto writePart = [&](Expr line, Span range) {
-    Node node = findLine(line);
+  auto writeItems = [&](const Node &node, Expr line, Span range) {
     const std::optional<Stored> &stored = node.parts.front().stored;
     if (node.rank > 1 || node.parts.size() > 1 || !stored || stored->start.size() > 1)
       return writeWords(node, line, range);
@@ -220,6 +219,18 @@ Value Mask::compress(const View &source, size_t axis, Expr room, bool fillsRest)
     emit.ifThen((count < range.length * 6) & (node.length >= size),
                 [&] { writeSparse(*stored, range.start, {line * room + first, count}); },
                 [&] { writeWords(node, line, range); });
+  };
+
+  // Stored items of one cell each, as in a column, are packed like scalars.
+  auto writePart = [&](Expr line, Span range) {
+    Node node = findLine(line), scalars = node;
+    scalars.rank = 1;
+    const std::optional<Stored> &stored = node.parts.front().stored;
+    if (node.rank == 1 || node.parts.size() > 1 || !stored)
+      return writeItems(node, line, range);
+    emit.ifThen(
+        cells.equals(1), [&] { writeItems(scalars, line, range); },
+        [&] { writeItems(node, line, range); });
   };
 
   // A task has some words of one line, or several whole lines.

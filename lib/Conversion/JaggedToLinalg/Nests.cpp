@@ -146,7 +146,9 @@ Values writeLines(LinalgEmitter &emit, ArrayRef<Lines> results) {
         auto [node, items] = result.place(line);
         Lookahead ahead(
             emit, node, result.isScattered,
-            [&](int64_t steps) { return result.place((line + steps).min(last - 1)).first; },
+            [&](int64_t steps) {
+              return result.place((line + steps).min(result.lines.end() - 1)).first;
+            },
             queue ? &*queue : nullptr);
         result.output.write(node, result.axis,
                             items.start * result.output.getItemCells(result.axis),

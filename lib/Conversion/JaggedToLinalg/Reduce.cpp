@@ -62,11 +62,11 @@ public:
       return turns == 1 ? step : step % groupRows * turns + step / groupRows;
     };
     forEachChunk(emit, count, grain, [&](Expr task, Span own) {
-      emit.loop(own.start, own.end(), emit.index(1), [&](Expr step) {
+      forEachRow(own, output, [&](Expr step) {
         Expr number = numberAt(step);
         Node row = findRow(number);
         Lookahead ahead(emit, row, rows.isScattered, [&](int64_t steps) {
-          return findRow(numberAt((step + steps).min(own.end() - 1)));
+          return findRow(numberAt((step + steps).min(count - 1)));
         });
         if (inner.empty())
           return output.store(number, reduceCell(row, {}, &ahead));
@@ -86,7 +86,32 @@ public:
   }
 
 private:
-  static constexpr int64_t kPieceItems = 1024, kMostPieces = 4096, kFewCells = 7;
+  static constexpr int64_t kPieceItems = 1024, kMostPieces = 4096, kFewCells = 7, kShortItems = 64;
+
+  /// If most rows are empty, a word of bits says which are not, and so the others cost no branch.
+  void forEachRow(Span own, const Output &output, function_ref<void(Expr)> body) const {
+    Expr one = emit.index(1);
+    if (!rows.layout || rows.layout->uniformLength(0) || rows.comparesRows || !inner.empty() ||
+        turns != 1)
+      return emit.loop(own.start, own.end(), one, body);
+    emit.loop(own.start, own.end(), emit.index(kWordBits), [&](Expr first) {
+      Expr count = (own.end() - first).min(kWordBits);
+      auto addBit = [&](Expr bit, ArrayRef<Expr> before) {
+        output.store(first + bit, finish(numbers.getIdentity(kind), emit.index(0)));
+        return Values{before[0] | (one.when(~rows.layout->isEmpty(0, first + bit), 0) << bit)};
+      };
+      Expr busy = emit.ifElse(
+          itemCount * 2 < shape.front(),
+          [&] { return toValues(emit.loop(emit.index(0), count, one, emit.index(0), addBit)); },
+          [&] { return Values{emit.index(-1) >> (emit.index(kWordBits) - count)}; })[0];
+      emit.loopWhile(
+          busy, [](Expr bits) { return bits.differs(0); },
+          [&](Expr bits) {
+            body(first + bits.lowestBit());
+            return bits & (bits - 1);
+          });
+    });
+  }
 
   bool hasWarpForEachCell() const {
     return emit.form == LoopForm::GpuRows && inner.empty() && !isInOrder && !isa<ComplexType>(type);
@@ -163,17 +188,9 @@ private:
     });
   }
 
-  /// If most rows are empty, a branch skips those sooner than a block does.
-  Expr isShort(Expr length) const {
-    constexpr int64_t kShortItems = 64;
-    Expr isSparse = itemCount ? itemCount * 2 < shape.front() : emit.boolean(false);
-    return (length - emit.index(1).when(isSparse, 0))
-        .isUpTo(emit.index(kShortItems - 1).when(isSparse, kShortItems));
-  }
-
   /// The hardware does not follow masked loads.
   void prefetchItem(const Part &part, Expr position) const {
-    llvm::SaveAndRestore mode(emit.prefetched, Miss::Items);
+    llvm::SaveAndRestore mode(emit.prefetched, Miss::Cells);
     if (!rows.isScattered)
       part.at(position, emit.boolean(true));
   }
@@ -181,7 +198,7 @@ private:
   /// Where a short row ends cannot be predicted. So it is taken in whole blocks, which LLVM makes
   /// masked vectors of, and most rows are one block.
   Value combineInBlocks(const Part &part, Value start) const {
-    constexpr int64_t kBlockItems = 16, kItemsAhead = 256;
+    constexpr int64_t kItemsAhead = 256;
     auto addBlock = [&](Expr first, ArrayRef<Expr> before) {
       prefetchItem(part, first + kItemsAhead);
       // A narrow count makes masks as narrow as the items.
@@ -193,10 +210,10 @@ private:
         return Values{numbers.combine(kind, carried[0], toTerm(term), /*inAnyOrder=*/true),
                       carried[1] - 1};
       };
-      return Values{emit.loop(emit.index(0), emit.index(kBlockItems), emit.index(1),
+      return Values{emit.loop(emit.index(0), emit.index(kMaskedLanes), emit.index(1),
                               Values{before[0], left}, addLane)[0]};
     };
-    return emit.loop(emit.index(0), part.length.max(1), emit.index(kBlockItems), start,
+    return emit.loop(emit.index(0), part.length.max(1), emit.index(kMaskedLanes), start,
                      addBlock)[0];
   }
 
@@ -221,7 +238,7 @@ private:
       };
       Value own = suitsMasks(part)
                       ? emit.ifElse(
-                            isShort(part.length),
+                            part.length <= kShortItems,
                             [&] { return Values{combineInBlocks(part, start)}; }, combineAll)[0]
                       : combineAll()[0];
       if (hasWarpForEachCell())

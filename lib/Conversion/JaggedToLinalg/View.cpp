@@ -34,9 +34,11 @@ struct Rectangle : std::enable_shared_from_this<Rectangle> {
   }
 
   Value getElement(ArrayRef<Expr> position) const {
-    if (emit.prefetched != Miss::Items || !holdsRows || !flat)
+    bool isItem = emit.prefetched == Miss::Items && holdsRows;
+    if (!flat || (!isItem && emit.prefetched != Miss::Cells))
       return element(position);
-    emit.prefetch(flat, {emit.linearize(position, shape), emit.index(1)});
+    // A masked load waits even for the lines of its unused lanes.
+    emit.prefetch(flat, {emit.linearize(position, shape), emit.index(isItem ? kMaskedLanes : 1)});
     return emit.zero(getElementTypeOrSelf(flat));
   }
 

@@ -26,17 +26,6 @@ Expr isWholeWord(const RawBuffer &buffer) {
   return buffer.sizes[0].equals(kWordBits) & buffer.strides[0].equals(1);
 }
 
-/// Runs `fast` instead of `loop` where `applies`. What is emitted next comes just before the loop.
-void bypass(Emitter &emit, scf::ForOp loop, Expr applies, function_ref<Value()> fast) {
-  auto branch = emit.create<scf::IfOp>(loop.getResultTypes(), applies, /*withElseRegion=*/true);
-  loop->replaceAllUsesWith(branch);
-  emit.builder.setInsertionPointToStart(branch.thenBlock());
-  emit.create<scf::YieldOp>(fast());
-  emit.builder.setInsertionPointToStart(branch.elseBlock());
-  loop->moveBefore(emit.create<scf::YieldOp>(loop.getResults()));
-  emit.builder.setInsertionPoint(loop);
-}
-
 void schedulePackBits(Emitter &emit, scf::ForOp loop) {
   Value entries = findBuffer<memref::LoadOp>(loop);
   if (!entries)
@@ -46,7 +35,8 @@ void schedulePackBits(Emitter &emit, scf::ForOp loop) {
     auto type = VectorType::get(kWordBits, emit.builder.getIntegerType(8 * getBytes(entries)));
     prefetchAhead(emit, source.address);
     Expr vector = emit(emit.create<LLVM::LoadOp>(type, toPointer(emit, source.address), 1));
-    return emit.toIndex(emit.create<LLVM::BitcastOp>(emit.builder.getI64Type(), vector.differs(0)));
+    return Values{
+        emit.toIndex(emit.create<LLVM::BitcastOp>(emit.builder.getI64Type(), vector.differs(0)))};
   });
 }
 
@@ -117,7 +107,7 @@ void scheduleCompress(Emitter &emit, scf::ForOp loop, SymbolTable &symbols) {
       emit.create<LLVM::StoreOp>(shuffle.apply(emit, items, order), toPointer(emit, address), 1);
       address = address + emit.toIndex(emit.fold<math::CtPopOp>(own)) * bytes;
     }
-    return emit.index(0);
+    return Values{emit.index(0)};
   });
 }
 

@@ -1,7 +1,5 @@
 #include "RowCells.h"
 
-#include "Tasks.h"
-
 #include "jagged/Conversion/LoopShapes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -75,13 +73,6 @@ IRMapping RowCells::emitFirstPositions(Emitter &emit) {
   for (Value position : llvm::drop_begin(positions))
     emit.builder.clone(*position.getDefiningOp(), first);
   return first;
-}
-
-void RowCells::bypass(Emitter &emit, Expr applies, function_ref<void()> fast) {
-  auto branch = emit.create<scf::IfOp>(applies, /*withElseRegion=*/true);
-  emit.builder.setInsertionPoint(branch.thenYield());
-  fast();
-  loop->moveBefore(branch.elseYield());
 }
 
 void scheduleRowCells(Operation *root, Sweeps &sweeps) {

@@ -3,7 +3,7 @@
 #ifndef JAGGED_CONVERSION_SCHEDULECPU_ROWCELLS_H
 #define JAGGED_CONVERSION_SCHEDULECPU_ROWCELLS_H
 
-#include "Sweeps.h"
+#include "Tasks.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -17,8 +17,6 @@ struct RowCells {
   Expr emitCount(Emitter &emit) { return emit(loop.getUpperBound()) - loop.getLowerBound(); }
   /// What each of the `positions` is at the first cell.
   IRMapping emitFirstPositions(Emitter &emit);
-  /// Runs `fast` instead of the loop where `applies`.
-  void bypass(Emitter &emit, Expr applies, function_ref<void()> fast);
 
   scf::ForOp loop;
   /// The values that grow by one from each cell to the next.
@@ -27,7 +25,7 @@ struct RowCells {
   SmallVector<Operation *> work;
 };
 
-/// Gives a short row one masked step, which has no end to mispredict.
+/// Gives a short row masked steps, which have no end to mispredict.
 void maskShortRow(RowCells &row);
 
 /// Has a plain copy or fill of whole cache lines of a large result bypass the caches.

@@ -15,7 +15,6 @@ constexpr int64_t kPackedStepBytes = 128;
 /// An equal run with next to no fill wastes no reads, and up to this size is not worth the exact
 /// path's calls.
 constexpr int64_t kFullRunBytes = 4096;
-constexpr int64_t kTinyBytes = 16;
 
 RunWriter::RunWriter(Emitter &emit, Sweeps &sweeps, const RunLoop &loop, Expr begin, Expr end)
     : RunReader(emit, loop), sweeps(sweeps), begin(begin), end(end),
@@ -122,7 +121,7 @@ void RunWriter::writeVectors(const Segment &segment, bool isTiny) const {
   prefetchStreams(emit.index(0));
   // A vector for an empty run costs less than mispredicting that it is empty.
   Values items = move(emit.index(0), vectorBytes, firstItems);
-  if (isTiny)
+  if (isTiny && !loop.isPacked())
     return;
   Expr bytes = segment.length * elementBytes;
   int64_t stepBytes = std::max(getStepBytes() - vectorBytes, vectorBytes);

@@ -15,6 +15,9 @@ namespace mlir::jagged {
 
 class RunWriter : public RunReader {
 public:
+  /// The smallest vector.
+  static constexpr int64_t kTinyBytes = 16;
+
   /// For the task that has the cells `[begin, end)`.
   RunWriter(Emitter &emit, Sweeps &sweeps, const RunLoop &loop, Expr begin, Expr end);
 
@@ -26,7 +29,7 @@ public:
 
   /// Asks for the first cache lines of a run. The hardware follows a longer one by itself.
   void prefetch(const Run &run) const;
-  /// `isTiny` says that the run fits in the smallest vector.
+  /// `isTiny` asks for the smallest vectors. An equal run must then fit in one.
   void writeVectors(const Run &run, bool isTiny = false) const;
   void writeExactly(const Run &run) const;
 

@@ -63,14 +63,23 @@ private:
   Expr tryRun(const Line &line, Expr number, Expr exists) const {
     auto write = [&] {
       if (loop.isScattered())
-        prefetch(readAhead(line, number));
+        emit.ifThen(isFar, [&] { prefetch(readAhead(line, number)); });
       Run run = readRun(line, number);
       Expr fits = isShort(run);
       emit.ifThen(emit.create<LLVM::ExpectOp>(fits, emit.boolean(true)),
-                  [&] { writeVectors(run); });
+                  [&] { writeShortRun(run); });
       return Values{fits};
     };
     return emit.ifElse(exists, write, [&] { return Values{emit.boolean(false)}; })[0];
+  }
+
+  /// For a tiny scattered run, a whole vector would nearly always read a second cache line.
+  void writeShortRun(const Run &run) const {
+    if (!loop.isPacked() || !loop.isScattered())
+      return writeVectors(run);
+    emit.ifThen(
+        meanCells <= kTinyBytes / 2 / elementBytes, [&] { writeVectors(run, /*isTiny=*/true); },
+        [&] { writeVectors(run); });
   }
 
   /// Otherwise LLVM steps every address of the exact path along with the short runs.
@@ -184,7 +193,7 @@ private:
       Expr areCopies = findAddresses(line, number, found);
       emit.ifThen(areCopies, [&] {
         sweeps.gather(emit, targetOf(readRun(line, number).at), addresses, countFrom(number), bytes,
-                      elementBytes);
+                      elementBytes, isFar);
         takeOutReports(emit);
       });
       return Values{areCopies};
@@ -201,19 +210,21 @@ private:
   Expr findAddresses(const Line &line, Expr first, Expr count) const {
     auto find = [&](Expr entry, ArrayRef<Expr> before) {
       Segment segment = readRun(line, first + entry).segments.front();
-      Expr isCopy =
-          ~takeOutReports(emit) & segment.count.equals(meanCells) & segment.lineStride.equals(1);
+      // This comes first, to be simplified when the reports go.
+      Expr isOther = segment.count.differs(meanCells) | segment.lineStride.differs(1);
+      isOther = takeOutReports(emit) | isOther;
       emit.create<LLVM::StoreOp>(
           sourceOf(segment, segment.at + segment.before).to(word),
           emit.create<LLVM::GEPOp>(addresses.getType(), word, addresses, Values{entry.to(word)}));
-      return Values{before[0] | emit.index(1).when(~isCopy, 0)};
+      return Values{before[0] | isOther};
     };
-    return emit.loop(emit.index(0), count, emit.index(1), emit.index(0), find)[0].equals(0);
+    return ~emit.loop(emit.index(0), count, emit.index(1), emit.boolean(false), find)[0];
   }
 
   Type word = emit.builder.getI64Type();
   Expr runsAhead =
       (emit.index(kScatteredBytesAhead / elementBytes) / meanCells.max(1)).clamp(8, 24);
+  const Expr isFar = emitSourceBytes() > kNearBytes;
   /// Room on the stack for those of a batch.
   Value addresses;
 };

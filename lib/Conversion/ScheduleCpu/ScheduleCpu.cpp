@@ -61,6 +61,16 @@ Expr takeOutReports(Emitter &emit) {
   return isFaulty;
 }
 
+void bypass(Emitter &emit, scf::ForOp loop, Expr applies, function_ref<Values()> fast) {
+  auto branch = emit.create<scf::IfOp>(loop.getResultTypes(), applies, /*addThenBlock=*/true,
+                                       /*addElseBlock=*/true);
+  loop->replaceAllUsesWith(branch);
+  emit.builder.setInsertionPointToStart(branch.thenBlock());
+  emit.create<scf::YieldOp>(fast());
+  emit.builder.setInsertionPointToStart(branch.elseBlock());
+  loop->moveBefore(emit.create<scf::YieldOp>(loop.getResults()));
+}
+
 namespace {
 
 /// About as much work as waking a thread.

@@ -1,6 +1,8 @@
-// The loop over a short row's cells as one masked step. The loop stays, for longer rows.
+// The loop over a short row's cells as masked steps. The loop stays, for longer rows.
 
 #include "RowCells.h"
+
+#include "jagged/Conversion/LoopShapes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -8,17 +10,21 @@
 namespace mlir::jagged {
 namespace {
 
-constexpr int64_t kLanes = 32;
+constexpr int64_t kLanes = kMaskedLanes, kMostCells = 4 * kLanes;
 /// With more ops in its body, the unused lanes would cost more than the branches.
 constexpr size_t kMostOps = 12;
 
 class MaskedStep {
 public:
-  MaskedStep(Emitter &emit, RowCells &row, Expr count)
+  /// For the `count` cells after the `skipped` ones.
+  MaskedStep(Emitter &emit, RowCells &row, Expr skipped, Expr count)
       : emit(emit), first(row.emitFirstPositions(emit)) {
+    // Even unused lanes wait for their cache lines, so a step with no cells stays at the start.
+    for (Value position : row.positions)
+      first.map(position, Value(skipped.when(count > 0, 0) + first.lookup(position)));
     // A narrow count is compared in fewer instructions.
     Type narrow = emit.builder.getI8Type();
-    mask = emitLaneNumbers(narrow) < splat(count.max(0).to(narrow));
+    mask = emitLaneNumbers(narrow) < splat(count.to(narrow));
   }
 
   void add(Operation *op) {
@@ -82,6 +88,13 @@ bool hasBFloat(Operation *op) {
          llvm::any_of(op->getResultTypes(), llvm::IsaPred<BFloat16Type>);
 }
 
+/// Whether the loop has the same bounds in all iterations of the one around it.
+bool isCountSteady(scf::ForOp loop) {
+  auto outer = loop->getParentOfType<scf::ForOp>();
+  return outer && outer.isDefinedOutsideOfLoop(loop.getLowerBound()) &&
+         outer.isDefinedOutsideOfLoop(loop.getUpperBound());
+}
+
 } // namespace
 
 void maskShortRow(RowCells &row) {
@@ -91,10 +104,19 @@ void maskShortRow(RowCells &row) {
   OpBuilder builder(row.loop);
   Emitter emit(builder, row.loop.getLoc());
   Expr count = row.emitCount(emit);
-  row.bypass(emit, count <= kLanes, [&] {
-    MaskedStep step(emit, row, count);
-    for (Operation *op : row.work)
-      step.add(op);
+  // Steps with no cells cost less than mispredicting how many are needed.
+  int64_t steps = isCountSteady(row.loop) ? 1 : 2;
+  bypass(emit, row.loop, count <= kMostCells, [&] {
+    Expr cells = count.max(0);
+    emit.loop(emit.index(0), cells.max(1), emit.index(steps * kLanes), [&](Expr start) {
+      for (int64_t number : llvm::seq(steps)) {
+        Expr skipped = start + number * kLanes;
+        MaskedStep step(emit, row, skipped, cells - skipped);
+        for (Operation *op : row.work)
+          step.add(op);
+      }
+    });
+    return Values();
   });
 }
 

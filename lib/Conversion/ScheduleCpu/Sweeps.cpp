@@ -105,26 +105,38 @@ void Sweeps::fill(Emitter &caller, Expr target, Value bits, Expr bytes, Expr str
 }
 
 void Sweeps::gather(Emitter &caller, Expr target, Value addresses, Expr count, Expr bytes,
-                    int64_t unitBytes) {
+                    int64_t unitBytes, Expr isFar) {
   auto body = [&](Emitter &emit, ArrayRef<Expr> arguments) {
-    Expr to = arguments[0], list = arguments[1], size = arguments[3];
+    Expr to = arguments[0], list = arguments[1], runs = arguments[2], size = arguments[3];
     Type word = emit.builder.getI64Type();
     auto addressOf = [&](Expr entry) {
       return emit.toIndex(emit.create<LLVM::LoadOp>(
           word, emit.create<LLVM::GEPOp>(list.getType(), word, list, Values{entry.to(word)})));
     };
     // Moves of `width` bytes, at each of `places`, cover a run.
-    auto copyAll = [&](int64_t width, ArrayRef<Expr> places) {
+    auto copyOne = [&](Expr entry, Expr step, int64_t width, ArrayRef<Expr> places) {
       auto type = VectorType::get(width, emit.builder.getI8Type());
-      emit.loop(emit.index(0), arguments[2], emit.index(1), [&](Expr entry) {
-        Expr from = addressOf(entry), ahead = addressOf(entry + kGatherAhead);
+      Expr from = addressOf(entry);
+      for (Expr place : places)
+        emit.create<LLVM::StoreOp>(
+            emit.create<LLVM::LoadOp>(type, toPointer(emit, from + place), 1),
+            toPointer(emit, to + entry * step + place), 1);
+    };
+    auto copyAll = [&](int64_t width, ArrayRef<Expr> places) {
+      emit.loop(emit.index(0), runs, emit.index(1), [&](Expr entry) {
+        Expr ahead = addressOf(entry + kGatherAhead);
         prefetchLine(emit, ahead);
         if (places.size() > 1)
           prefetchLine(emit, ahead + size - 1);
-        for (Expr place : places)
-          emit.create<LLVM::StoreOp>(
-              emit.create<LLVM::LoadOp>(type, toPointer(emit, from + place), 1),
-              toPointer(emit, to + entry * size + place), 1);
+        copyOne(entry, size, width, places);
+      });
+    };
+    // Here the loop itself would be most of the work. The last group overlaps the one before.
+    auto copyInGroups = [&](int64_t width) {
+      emit.loop(emit.index(0), runs, emit.index(kGatherGroup), [&](Expr entry) {
+        Expr first = entry.min(runs - kGatherGroup);
+        for (int64_t number : llvm::seq(kGatherGroup))
+          copyOne(first + number, emit.index(width), width, emit.index(0));
       });
     };
     // A run of up to 16 bytes that is a power of two takes one move, and any other takes two.
@@ -132,13 +144,16 @@ void Sweeps::gather(Emitter &caller, Expr target, Value addresses, Expr count, E
     Expr zero = emit.index(0);
     for (int64_t width = unitBytes; width < kMostGatheredBytes; width *= 2) {
       if (width <= kMostInOneMove)
-        emit.ifThen(size.equals(width), [&] { copyAll(width, zero); });
+        emit.ifThen(size.equals(width), [&] {
+          emit.ifThen(arguments[4], [&] { copyAll(width, zero); }, [&] { copyInGroups(width); });
+        });
       int64_t most = 2 * width <= kMostInOneMove ? 2 * width - unitBytes : 2 * width;
       if (most > width)
         emit.ifThen((size > width) & (size <= most), [&] { copyAll(width, {zero, size - width}); });
     }
   };
-  call(caller, "jagged_gather_" + Twine(unitBytes), Values{target, addresses, count, bytes}, body);
+  call(caller, "jagged_gather_" + Twine(unitBytes), Values{target, addresses, count, bytes, isFar},
+       body);
 }
 
 } // namespace mlir::jagged

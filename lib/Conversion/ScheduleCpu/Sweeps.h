@@ -26,11 +26,12 @@ public:
   /// Repeats the integer `bits`, to whose size `target` is aligned.
   void fill(Emitter &emit, Expr target, Value bits, Expr bytes, Expr streams);
 
-  static constexpr int64_t kMostGatheredBytes = 64, kGatherAhead = 32;
+  static constexpr int64_t kMostGatheredBytes = 64, kGatherAhead = 32, kGatherGroup = 4;
   /// Packs `count` runs of `bytes` each, a multiple of `unitBytes`, from a list of `addresses`.
-  /// That has room for `kGatherAhead` more, which are only prefetched and may be anything.
+  /// That has room for `kGatherAhead` more, which are prefetched if the source `isFar`, and may be
+  /// anything. There are at least `kGatherGroup` runs.
   void gather(Emitter &emit, Expr target, Value addresses, Expr count, Expr bytes,
-              int64_t unitBytes);
+              int64_t unitBytes, Expr isFar);
 
 private:
   using Body = function_ref<void(Emitter &, ArrayRef<Expr>)>;

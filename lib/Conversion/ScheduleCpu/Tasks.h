@@ -22,6 +22,9 @@ scf::ForallOp emitTasks(Emitter &emit, Expr size, Expr grain,
 /// If so, the values of the block mean nothing.
 Expr takeOutReports(Emitter &emit);
 
+/// Runs `fast`, which gives the same results, instead of `loop` where `applies`.
+void bypass(Emitter &emit, scf::ForOp loop, Expr applies, function_ref<Values()> fast);
+
 scf::ForallOp scheduleRuns(Emitter &emit, const RunLoop &loop, Sweeps &sweeps);
 
 /// Vectorizes the loops in `root` that pack a mask into bits, or compress items by those.

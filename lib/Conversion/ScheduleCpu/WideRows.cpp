@@ -54,13 +54,14 @@ void streamWideRow(RowCells &row, Sweeps &sweeps) {
   Expr target = emitAddress(emit, store, first), bytes = row.emitCount(emit) * elementBytes;
   // A line that is partly streamed and partly cached is slower than either.
   Expr isWholeLines = ((target | bytes) & (kLineBytes - 1)).equals(0);
-  row.bypass(emit, streams & isWholeLines & (bytes >= (isFill ? kLeastFillBytes : kLeastCopyBytes)),
-             [&] {
-               if (isFill)
-                 sweeps.fill(emit, target, toBits(emit, store.getValue()), bytes, streams);
-               else
-                 sweeps.copy(emit, target, emitAddress(emit, load, first), bytes, streams);
-             });
+  bypass(emit, row.loop,
+         streams & isWholeLines & (bytes >= (isFill ? kLeastFillBytes : kLeastCopyBytes)), [&] {
+           if (isFill)
+             sweeps.fill(emit, target, toBits(emit, store.getValue()), bytes, streams);
+           else
+             sweeps.copy(emit, target, emitAddress(emit, load, first), bytes, streams);
+           return Values();
+         });
 }
 
 } // namespace mlir::jagged

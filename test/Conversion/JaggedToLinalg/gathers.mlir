@@ -19,6 +19,21 @@ func.func @strided_block(%a: tensor<?x?xf32>, %rows: tensor<?x?xi64> {jagged.str
   return %g : tensor<?x?x?xf32>
 }
 
+// A few columns are checked once, and then copied with no check.
+// CHECK-LABEL: func @columns(
+//       CHECK:   scf.if
+//       CHECK:     %[[PLACES:.+]] = memref.alloc({{.+}}) : memref<?xi64>
+//       CHECK:     arith.cmpi ult
+//       CHECK:     scf.forall
+//   CHECK-NOT:       arith.cmpi ult
+//       CHECK:       memref.load %[[PLACES]]
+//   CHECK-NOT:       arith.cmpi ult
+//       CHECK:     {jagged.tasks}
+func.func @columns(%a: tensor<?x?xf32>, %picks: tensor<?xi64>) -> tensor<?x?xf32> {
+  %g = jagged.getitem %a[:, %picks] : (tensor<?x?xf32>, tensor<?xi64>) -> tensor<?x?xf32>
+  return %g : tensor<?x?xf32>
+}
+
 // Each line of ids asks for the weights of the next.
 // CHECK-LABEL: func @lines(
 //       CHECK:   memref.prefetch {{.+}} : memref<?xf32

@@ -27,3 +27,40 @@ func.func @queued(%x: !ids, %index: tensor<?xi64>) -> tensor<?x50xi64> {
   %d = jagged.to_dense %slots : (!ids) -> tensor<?x50xi64>
   return %d : tensor<?x50xi64>
 }
+
+// -----
+
+// Rows are visited by the set bits of a word, which can pass over the empty ones.
+// CHECK-LABEL: @sparse(
+//       CHECK:   scf.for {{.+}} step %c64
+//       CHECK:   %[[BUSY:.+]] = scf.if
+//       CHECK:     arith.shli
+//       CHECK:   scf.while (%{{.+}} = %[[BUSY]])
+//       CHECK:     arith.addf
+func.func @sparse(%x: !jagged.tensor<?x[?]xf32>) -> tensor<?xf32> {
+  %s = jagged.reduce sum %x : (!jagged.tensor<?x[?]xf32>) -> tensor<?xf32>
+  return %s : tensor<?xf32>
+}
+
+// -----
+
+!ids = !jagged.tensor<?x[?]xi64>
+!vectors = !jagged.tensor<?x[?]x8xf32>
+
+// The slots of a keyed pool get a pass of their own, so the sums look nothing up.
+// CHECK-LABEL: @pooled(
+//       CHECK:   scf.forall
+//       CHECK:     arith.mului_extended
+//       CHECK:   scf.forall
+//   CHECK-NOT:     arith.mului_extended
+//       CHECK:     arith.addf
+func.func @pooled(%x: !ids, %a: tensor<?xi64>, %b: tensor<?xi64>, %weights: tensor<?x8xf32>,
+                  %n: index) -> tensor<?x8xf32> {
+  %slots = jagged.remap %x indexed(%a), indexed(%b) keys [0, 1] rows [%n, %n]
+    : (!ids, tensor<?xi64>, tensor<?xi64>, index, index) -> !ids
+  %vectors = jagged.embed %slots in %weights : (!ids, tensor<?x8xf32>) -> !vectors
+  %samples = jagged.select_keys %vectors rows [%n, %n] order [0, 1] interleaved
+    : (!vectors, index, index) -> !vectors
+  %sums = jagged.reduce sum %samples : (!vectors) -> tensor<?x8xf32>
+  return %sums : tensor<?x8xf32>
+}

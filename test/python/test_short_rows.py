@@ -1,0 +1,100 @@
+"""The CPU's own loops for short rows, few columns and mostly empty rows, at their limits."""
+
+import jagged
+import numpy as np
+import pytest
+from reference import assert_same_bits
+from samples import ONE_OF_EACH_SIZE, random_bits
+
+pytestmark = pytest.mark.cpu_only
+
+
+def gather_rows(x, rows):
+    offsets = x.offsets
+    return np.concatenate([x.values[offsets[row] : offsets[row + 1]] for row in rows])
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+def test_columns(rng, dtype):
+    for lines, size in [(0, 3), (1, 1), (3, 200), (258, 4), (1031, 70), (20_001, 2)]:
+        array = random_bits(rng, (lines, size), dtype)
+        for count in (0, 1, 2, 8, 9, 128, 129):
+            picks = rng.integers(-size, size, count)
+            assert_same_bits(jagged.getitem(array, np.s_[:, picks]), array[:, picks])
+
+
+@pytest.mark.parametrize("inner", [(0, 2), (1, 1), (2, 1), (2, 3), (7, 1)])
+def test_columns_of_several_cells(rng, inner):
+    array = random_bits(rng, (3, 90, 5, *inner))
+    for count in (1, 4, 21, 22, 64, 65):
+        picks = rng.integers(0, 5, count).astype(np.uint8)
+        assert_same_bits(jagged.getitem(array, np.s_[:, :, picks]), array[:, :, picks])
+
+
+@pytest.mark.parametrize("shape", [(40, 5), (0, 5), (40, 0)])
+def test_a_bad_column_is_reported_even_if_there_are_no_lines(shape):
+    array, picks = np.ones(shape), np.array([-6, 5])
+    with pytest.raises(IndexError, match=r"index -6 .* axis 1"):
+        jagged.getitem(array, np.s_[:, picks])
+    with jagged.checks(False):
+        assert jagged.getitem(array, np.s_[:, picks]).shape == (shape[0], 2)
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+def test_tiny_dense_rows_from_a_near_source_and_a_far_one(rng, dtype):
+    for size in (50, 600_000 // np.dtype(dtype).itemsize):
+        for width in (1, 2, 4):
+            array = random_bits(rng, (size, width), dtype)
+            for count in (17, 19, 2050, 2067):
+                rows = rng.integers(-size, size, count)
+                assert_same_bits(jagged.getitem(array, rows), array[rows])
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+def test_a_long_row_among_tiny_selected_ones(rng, dtype):
+    lengths = (rng.random(30_000) < 0.4).astype(np.int64)
+    lengths[:70], lengths[70:73] = range(70), (255, 1024, 1025)
+    x = jagged.from_lengths(random_bits(rng, (lengths.sum(),), dtype), lengths)
+    rows = rng.permutation(len(x))
+    assert_same_bits(x[rows].values, gather_rows(x, rows))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "int64"])
+def test_computed_rows_around_each_masked_step(rng, dtype):
+    lengths = rng.permutation(np.arange(70).repeat(2))
+    x = jagged.from_lengths(rng.integers(1, 9, lengths.sum()).astype(dtype), lengths)
+    rows = rng.permutation(len(x))
+    doubled = jagged.jit(lambda x, rows: x[rows] * 2)(x, rows)
+    assert_same_bits(doubled.values, gather_rows(x, rows) * 2)
+    dense = jagged.jit(lambda x, width: jagged.to_dense(x * 2, width, fill=-2))
+    for width in (1, 16, 17, 33, 64, 65):
+        assert_same_bits(dense(x, width), jagged.to_dense(x, width, fill=-1) * 2)
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+def test_a_mask_on_a_column(rng, dtype):
+    array = random_bits(rng, (9011, 1), dtype)
+    for density in (0.01, 0.5, 1):
+        mask = rng.random(len(array)) < density
+        assert_same_bits(jagged.getitem(array, mask), array[mask])
+
+
+@pytest.mark.parametrize("kind", ["sum", "mean", "max", "min"])
+def test_reductions_of_mostly_empty_rows(rng, kind):
+    for count in (3, 64, 65, 70_001):
+        lengths = (rng.random(count) < 0.05) * rng.integers(1, 4, count)
+        lengths[-1] = 1
+        x = jagged.from_lengths(rng.integers(-9, 9, lengths.sum()).astype(np.float64), lengths)
+        expected = np.zeros(count)
+        for row in np.flatnonzero(lengths):
+            expected[row] = getattr(np, kind)(gather_rows(x, [row]))
+        np.testing.assert_array_equal(jagged.reduce(x, kind), expected)
+
+
+@pytest.mark.parametrize("offset", [-1, 2])
+def test_empty_rows_outside_the_values_are_still_reported(offset):
+    offsets = np.zeros(100, np.int64)
+    x = jagged.from_offsets(np.ones(1), offsets)
+    offsets[50:60] = offset
+    with pytest.raises(ValueError, match="row 49"):
+        jagged.reduce(x)
