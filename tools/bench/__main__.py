@@ -7,6 +7,7 @@ A missed target does not change it.
 import argparse
 import itertools
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -63,7 +64,7 @@ def _arguments() -> argparse.Namespace:
         nargs="*",
         type=_ids,
         metavar="ID",
-        help=f"{', '.join(IDS)}, or sweep for S1 to S8 (default: all but those)",
+        help=f"{', '.join(IDS)}, or sweep for S1 to S9 (default: all but those)",
     )
     parser.add_argument(
         "--threads",
@@ -79,6 +80,9 @@ def _arguments() -> argparse.Namespace:
     )
     parser.add_argument(
         "--work", default="", metavar="TEXT", help="only the cases whose work contains this"
+    )
+    parser.add_argument(
+        "--avx2", action="store_true", help="keep jagged, torch, FBGEMM, NumPy and Arrow to AVX2"
     )
     parser.add_argument("--json", type=_output, metavar="FILE", help="also write every timing here")
     parser.add_argument(
@@ -101,6 +105,8 @@ def _run_child(threads: int, choice: dict[str, Any]) -> tuple[list[Record], bool
 
 def main() -> int:
     arguments = _arguments()
+    if arguments.avx2:
+        os.environ.update(peers.AVX2_ONLY)
     ids = list(dict.fromkeys(itertools.chain(*arguments.ids))) or [
         i for i in IDS if i not in SWEEPS
     ]

@@ -37,6 +37,16 @@ DISTRIBUTIONS = {
 }
 
 
+# What keeps each library that has such a setting from using AVX-512.
+AVX2_ONLY = {
+    "JAGGED_CPU": "x86-64-v3",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "ARROW_USER_SIMD_LEVEL": "AVX2",
+}
+
+
 def environment(count: int) -> dict[str, str]:
     """The environment of a child process whose libraries each get `count` threads."""
     names = ("JAGGED_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")

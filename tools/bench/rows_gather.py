@@ -66,6 +66,27 @@ def gather_case(array: Array, inputs: list[Array], work: str, target: Target) ->
     return Case(work, target, inputs, lambda rows: (array[rows],), candidates)
 
 
+def columns_case(array: Array, inputs: list[Array], work: str, target: Target) -> Case[Array]:
+    def ours(columns: Array) -> Call:
+        jagged, index = peers.jagged(), (slice(None), columns)
+        return lambda: jagged.getitem(array, index)
+
+    def torch(columns: Array) -> Call:
+        return partial(peers.torch().index_select, peers.tensor(array), 1, peers.tensor(columns))
+
+    def feed(columns: Array) -> dict[str, Array]:
+        return {"a": array, "columns": columns}
+
+    candidates: list[Candidate[Array]] = [
+        Candidate(peers.JAGGED, CALL, ours),
+        Candidate(peers.TORCH, "index_select", torch),
+        Candidate(peers.NUMPY, "take", lambda columns: lambda: array.take(columns, 1)),
+        Candidate(peers.NUMPY, "a[:, columns]", lambda columns: lambda: array[:, columns]),
+        *peers_onnx.candidates([("Gather", ["a", "columns"], {"axis": 1})], feed),
+    ]
+    return Case(work, target, inputs, lambda columns: (array[:, columns],), candidates)
+
+
 def g2() -> Iterator[Case[Array]]:
     source, *others = generators(5)
     array = source.random((100_000, 64), np.float32)

@@ -1,4 +1,4 @@
-"""S1 to S8: the ops off the sizes of the other rows, in search of a point where a peer wins."""
+"""S1 to S9: the ops off the sizes of the other rows, in search of a point where a peer wins."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ import numpy as np
 from cases import CONSTRUCTED, Case, Target
 from inputs import UNIFORM
 from rows_from_dense import Padded, from_dense_case
-from rows_gather import gather_case
+from rows_gather import columns_case, gather_case
 from rows_mask import Masked, mask_case
 from rows_pad import pad_case
 from rows_reduce import reduce_case
@@ -67,6 +67,13 @@ def _gather(point: Point, work: str, target: Target) -> Case[Any]:
     return gather_case(array, [rng.permutation(point.rows) for rng in others], work, target)
 
 
+def _columns(point: Point, work: str, target: Target) -> Case[Any]:
+    source, *others = point.generators()
+    width = int(point.mean)
+    inputs = [rng.integers(0, width, max(width // 3, 1)) for rng in others]
+    return columns_case(_rectangle(point, source, width), inputs, work, target)
+
+
 def _mask(point: Point, work: str, target: Target) -> Case[Any]:
     count = int(point.rows * point.mean)
     inputs = [
@@ -104,4 +111,5 @@ SWEEPS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "S6": partial(_sweep, "a[rows]", _gather, _is_rectangle),
     "S7": partial(_sweep, "a[mask]", _mask, _is_list),
     "S8": _remap,
+    "S9": partial(_sweep, "a[:, columns]", _columns, _is_rectangle),
 }
