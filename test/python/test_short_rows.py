@@ -31,6 +31,40 @@ def test_columns_of_several_cells(rng, inner):
         assert_same_bits(jagged.getitem(array, np.s_[:, :, picks]), array[:, :, picks])
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+def test_columns_of_slices_and_by_masks(rng, dtype):
+    for shape in [(3, 300, 4), (70, 9, 40), (2, 17_000, 1), (0, 2, 2), (2, 3, 130)]:
+        array, size = random_bits(rng, shape, dtype), shape[-1]
+        masks = [rng.random(size) < share for share in (0, 0.5, 1)]
+        for picks in [rng.integers(-size, size, count) for count in (1, 3, 9)] + masks:
+            for source in (array, np.asfortranarray(array)):
+                for index in (np.s_[..., picks], np.s_[::-1, 1:-1, picks]):
+                    assert_same_bits(jagged.getitem(source, index), array[index])
+    with pytest.raises(IndexError, match="mask"):
+        jagged.getitem(array[..., :3], np.s_[..., np.ones(2, bool)])
+
+
+def test_short_inner_axes_are_computed_as_one_unless_an_operand_stretches(rng):
+    add = jagged.jit(lambda a, b: jagged.pad(a, [(1, 0), (0, 1), (0, 0)]) * 2 + b)
+    subtract = jagged.jit(lambda a, b: a - b)
+    for shape in [(5, 4, 3), (1, 9000, 2), (7, 0, 1), (0, 2, 3)]:
+        a = rng.integers(0, 99, shape)
+        padded = np.pad(a, [(1, 0), (0, 1), (0, 0)])
+        for stretched in (None, 0, 1, 2):
+            b = rng.integers(
+                0, 99, [1 if n == stretched else s for n, s in enumerate(padded.shape)]
+            )
+            assert_same_bits(add(a, b), padded * 2 + b)
+            assert_same_bits(subtract(b, padded), b - padded)
+
+
+@pytest.mark.parametrize("mode", ["edge", "reflect", "wrap"])
+def test_an_image_is_padded_in_whole_lines(rng, mode):
+    image = random_bits(rng, (90, 110, 3), "uint8")
+    for pads in ([(8, 1), (2, 8), (0, 0)], [(3, 3), (0, 0), (0, 0)]):
+        assert_same_bits(jagged.pad(image, pads, mode=mode), np.pad(image, pads, mode=mode))
+
+
 @pytest.mark.parametrize("shape", [(40, 5), (0, 5), (40, 0)])
 def test_a_bad_column_is_reported_even_if_there_are_no_lines(shape):
     array, picks = np.ones(shape), np.array([-6, 5])

@@ -13,123 +13,172 @@
 namespace mlir::jagged {
 namespace {
 
-const IndexItem *findPicks(const Indexing &indexing) {
-  return llvm::find_if_not(indexing.items, std::mem_fn(&IndexItem::isWhole));
-}
+constexpr int64_t kMostColumns = 128, kMostItemCells = 6;
 
-/// The input as lines of the cells from the picked axis on. A column is one cell of each line.
-class Columns {
+/// Copies the same few cells, its columns, from each line of the input. A line has the cells from
+/// the picked axis on. The lines of a plane are evenly spaced.
+class ColumnWriter {
 public:
-  Columns(LinalgEmitter &emit, Value input, const IndexItem &picks)
-      : emit(emit), input(input), picks(picks), shape(emit.shapeOf(input)),
-        size(std::exchange(shape[picks.axis], emit.dim(picks.getOperand(), 0))),
-        itemCells(emit.product(ArrayRef(shape).drop_front(picks.axis + 1))),
-        length(size * itemCells), count(shape[picks.axis] * itemCells) {}
-
-  Expr areFew() const {
-    constexpr int64_t kMostColumns = 128, kMostItemCells = 6;
-    return (itemCells - 1).isBelow(kMostItemCells) & (shape[picks.axis] <= kMostColumns) &
-           (count - 1).isBelow(kMostColumns) & (size > 0);
-  }
+  /// `places` says where in a line each column lies, and `shape` is that of the result.
+  ColumnWriter(LinalgEmitter &emit, Value input, unsigned axis, const Buffer &places,
+               ArrayRef<Expr> shape)
+      : emit(emit), input(input), flat(isContiguous(input) ? emit.flatten(input) : nullptr),
+        type(getElementType(input)), places(places), output(emit, shape, type),
+        planes(shape.take_front(flat ? 0 : axis - 1)),
+        height(emit.product(shape.take_front(axis).drop_front(planes.size()))),
+        length(emit.product(ArrayRef(emit.shapeOf(input)).drop_front(axis))),
+        count(emit.product(shape.drop_front(axis))) {}
 
   Value write() const {
     constexpr int64_t kMostByColumn = 8;
-    Type type = cast<ShapedType>(input.getType()).getElementType();
-    Buffer places = findPlaces();
-    Copy copy = {places, emit.flatten(input), Output(emit, shape, type)};
     Expr isByColumn = count.equals(1) |
                       ((count <= kMostByColumn) & (length <= kLineBytes / getElementBytes(type)));
-    forEachChunk(emit, emit.product(ArrayRef(shape).take_front(picks.axis)),
-                 getChunkSize(emit) / count.max(1), [&](Expr, Span lines) {
-                   emit.ifThen(
-                       isByColumn, [&] { writeByColumn(copy, lines); },
-                       [&] { writeByLine(copy, lines); });
-                 });
-    return copy.output.toTensor();
+    Expr taskLines = getChunkSize(emit) / count.max(1), parts = height.ceilDiv(taskLines);
+    auto writePart = [&](Expr part) {
+      Expr plane = part / parts, first = part % parts * taskLines;
+      Lines lines = {emit.delinearize(plane, planes), plane * height, first,
+                     (first + taskLines).min(height)};
+      emit.ifThen(isByColumn, [&] { writeByColumn(lines); }, [&] { writeByLine(lines); });
+    };
+    forEachChunk(
+        emit, (emit.product(planes) * parts).when(count > 0, 0), (taskLines / height.max(1)).max(1),
+        [&](Expr, Span own) { emit.loop(own.start, own.end(), emit.index(1), writePart); });
+    return output.toTensor();
   }
 
 private:
-  struct Copy {
-    /// Where in a line each column lies.
-    Buffer places;
-    Value cells;
-    Output output;
+  /// The lines `[first, end)` of the plane at `position`, which `before` lines precede.
+  struct Lines {
+    Exprs position;
+    Expr before, first, end;
   };
 
-  /// Each pick is checked once, for all lines. A bad one becomes 0.
-  Buffer findPlaces() const {
-    Buffer places(emit, count);
-    emit.loop(emit.index(0), shape[picks.axis], emit.index(1), [&](Expr entry) {
-      Position position(emit, emit.create<tensor::ExtractOp>(picks.getOperand(), entry));
-      auto [place, valid] = position.resolve(size);
-      emit.checkData(valid, Fault::IndexOutOfRange, picks.axis, entry, position.describe(size));
-      Expr first = place.when(valid, 0) * itemCells;
-      emit.loop(emit.index(0), itemCells, emit.index(1),
-                [&](Expr cell) { places.store(entry * itemCells + cell, first + cell); });
-    });
-    return places;
+  /// A cell of the result, and the last index of the input's element for it.
+  Exprs locate(const Lines &lines, Expr line, Expr column, Expr place) const {
+    return {(lines.before + line) * count + column, flat ? line * length + place : place};
   }
 
-  void move(const Copy &copy, Expr line, Expr column, Expr place) const {
-    copy.output.store(line * count + column,
-                      emit.create<tensor::ExtractOp>(copy.cells, line * length + place));
+  /// Gives the same for the next line. LLVM would multiply for each.
+  Exprs move(const Lines &lines, Expr line, ArrayRef<Expr> at) const {
+    Values position = toValues(lines.position);
+    position.append(flat ? Values{at[1]} : Values{line, at[1]});
+    output.store(at[0], emit.create<tensor::ExtractOp>(flat ? flat : input, position));
+    return {at[0] + count, flat ? at[1] + length : at[1]};
   }
 
-  void writeByLine(const Copy &copy, Span lines) const {
+  void writeByLine(const Lines &lines) const {
     constexpr int64_t kLinesAhead = 32;
-    emit.loop(lines.start, lines.end(), emit.index(1), [&](Expr line) {
+    emit.loop(lines.first, lines.end, emit.index(1), [&](Expr line) {
       emit.loop(emit.index(0), count, emit.index(1), [&](Expr column) {
-        Expr place = copy.places[column];
-        emit.prefetch(copy.cells, {(line + kLinesAhead) * length + place, emit.index(1)});
-        move(copy, line, column, place);
+        Exprs at = locate(lines, line, column, places[column]);
+        if (flat)
+          emit.prefetch(flat, {at[1] + length * kLinesAhead, emit.index(1)});
+        move(lines, line, at);
       });
     });
   }
 
   /// The hardware follows a column, and a block of short lines stays in the cache for the next.
-  void writeByColumn(const Copy &copy, Span lines) const {
+  void writeByColumn(const Lines &lines) const {
     constexpr int64_t kBlockLines = 256, kGroupLines = 4;
-    emit.loop(lines.start, lines.end(), emit.index(kBlockLines), [&](Expr first) {
-      Expr end = (first + kBlockLines).min(lines.end()), rest = end - (end - first) % kGroupLines;
+    emit.loop(lines.first, lines.end, emit.index(kBlockLines), [&](Expr first) {
+      Expr end = (first + kBlockLines).min(lines.end), rest = end - (end - first) % kGroupLines;
       emit.loop(emit.index(0), count, emit.index(1), [&](Expr column) {
-        Expr place = copy.places[column];
-        emit.loop(first, rest, emit.index(kGroupLines), [&](Expr group) {
-          for (int64_t line : llvm::seq(kGroupLines))
-            move(copy, group + line, column, place);
-        });
-        emit.loop(rest, end, emit.index(1), [&](Expr line) { move(copy, line, column, place); });
+        auto moveGroups = [&](Expr from, Expr to, int64_t size, ArrayRef<Expr> start) {
+          return emit.loop(from, to, emit.index(size), toValues(start),
+                           [&](Expr group, ArrayRef<Expr> carried) {
+                             Exprs at(carried);
+                             for (int64_t line : llvm::seq(size))
+                               at = move(lines, group + line, at);
+                             return toValues(at);
+                           });
+        };
+        Exprs start = locate(lines, first, column, places[column]);
+        moveGroups(rest, end, 1, moveGroups(first, rest, kGroupLines, start));
       });
     });
   }
 
   LinalgEmitter &emit;
-  Value input;
-  IndexItem picks;
-  /// Of the result.
-  Exprs shape;
-  /// The picked axis of the input, and the cells of one position on it.
-  Expr size, itemCells;
-  /// The cells in a line of the input, and of the result.
-  Expr length, count;
+  /// `flat` is null if the input may have gaps. Then the picked axis is its last.
+  Value input, flat;
+  Type type;
+  const Buffer &places;
+  Output output;
+  Exprs planes;
+  /// The lines in a plane, and the cells in a line of the input and of the result.
+  Expr height, length, count;
 };
+
+/// Lists the cells that `picks` take from an axis of `size`, and counts the picks. Each is checked
+/// here, once for all lines, and a bad one becomes 0.
+Expr listPlaces(LinalgEmitter &emit, const IndexItem &picks, Expr size, Expr itemCells,
+                const Buffer &places) {
+  Expr zero = emit.index(0), one = emit.index(1);
+  auto add = [&](Expr entry, ArrayRef<Expr> before) {
+    Value pick = emit.create<tensor::ExtractOp>(picks.getOperand(), entry);
+    Expr place = entry;
+    if (picks.kind == IndexItem::Array) {
+      Position position(emit, pick);
+      auto [found, valid] = position.resolve(size);
+      emit.checkData(valid, Fault::IndexOutOfRange, picks.axis, entry, position.describe(size));
+      place = found.when(valid, 0);
+    }
+    emit.loop(zero, itemCells, one, [&](Expr cell) {
+      places.store(before[0] * itemCells + cell, place * itemCells + cell);
+    });
+    return Values{before[0] + (picks.kind == IndexItem::Array ? one : one.when(pick, 0))};
+  };
+  return emit.loop(zero, emit.dim(picks.getOperand(), 0), one, zero, add)[0];
+}
+
+/// The item that is no slice, if it is alone, has one axis, and is not the first.
+IndexItem *findPicks(Indexing &indexing) {
+  auto isSlice = [](const IndexItem &item) { return item.kind == IndexItem::Slice; };
+  IndexItem *picks = llvm::find_if_not(indexing.items, isSlice), *end = indexing.items.end();
+  bool suits = picks != end && picks->isArrayOrMask() && picks->axis > 0 &&
+               Axes::of(picks->getOperand().getType()).size() == 1 &&
+               std::all_of(picks + 1, end, isSlice);
+  return suits ? picks : nullptr;
+}
 
 } // namespace
 
-bool picksColumns(GetItemOp op) {
-  Indexing indexing = op.getIndexing();
-  const IndexItem *picks = findPicks(indexing), *end = indexing.items.end();
-  return indexing.input.getDepth() == 0 && indexing.broadcastRank == 1 && picks != end &&
-         picks->kind == IndexItem::Array && picks->axis > 0 &&
-         std::all_of(picks + 1, end, std::mem_fn(&IndexItem::isWhole)) &&
-         indexing.broadcastItem == picks->axis && !isFused(op.getInput()) &&
-         isContiguous(op.getInput());
-}
-
 Value gatherColumns(LinalgEmitter &emit, GetItemOp op, function_ref<Value()> writeMany) {
-  Columns columns(emit, op.getInput(), *findPicks(op.getIndexing()));
+  Indexing slices = op.getIndexing();
+  IndexItem *found = findPicks(slices);
+  if (found == nullptr || slices.input.getDepth() > 0 || op.getCapacity() || isFused(op.getInput()))
+    return nullptr;
+  IndexItem picks = *found;
+  *found = {IndexItem::Slice};
+  found->axis = picks.axis;
+  slices.broadcastRank = 0;
+  Value input = op.getInput();
+  if (!llvm::all_of(slices.items, std::mem_fn(&IndexItem::isWhole)))
+    input = sliceStorage(emit, slices, input).value_or(Values{nullptr})[0];
+  if (!input || (!isContiguous(input) && found != &slices.items.back()))
+    return nullptr;
+
+  Exprs shape = emit.shapeOf(input);
+  Expr size = shape[picks.axis], entries = emit.dim(picks.getOperand(), 0);
+  Expr itemCells = emit.product(ArrayRef(shape).drop_front(picks.axis + 1));
+  Expr areFew = (itemCells - 1).isBelow(kMostItemCells) & (entries <= kMostColumns) &
+                (entries * itemCells <= kMostColumns) & (size > 0);
+  if (picks.kind == IndexItem::Mask)
+    areFew = areFew & entries.equals(size);
+  auto writeFew = [&] {
+    remarkOnForm(op, "gather", "if the picks are few, they are found once for all lines");
+    Buffer places(emit, entries * itemCells);
+    shape[picks.axis] = listPlaces(emit, picks, size, itemCells, places);
+    return ColumnWriter(emit, input, picks.axis, places, shape).write();
+  };
+  auto inAnyShape = [&](Value result) {
+    auto type = cast<RankedTensorType>(result.getType());
+    return Values{emit.fold<tensor::CastOp>(
+        type.clone(SmallVector<int64_t>(type.getRank(), ShapedType::kDynamic)), result)};
+  };
   return emit.ifElse(
-      columns.areFew(), [&] { return Values{columns.write()}; },
-      [&] { return Values{writeMany()}; })[0];
+      areFew, [&] { return inAnyShape(writeFew()); }, [&] { return inAnyShape(writeMany()); })[0];
 }
 
 } // namespace mlir::jagged

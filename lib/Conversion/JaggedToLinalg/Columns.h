@@ -7,10 +7,8 @@
 
 namespace mlir::jagged {
 
-/// Whether `op` takes a list of positions on a later axis of a stored rectangle, and all else.
-bool picksColumns(GetItemOp op);
-
-/// The result of such an op. `writeMany` gives it if the picks have many cells.
+/// The result of `op`, if it takes slices of a stored rectangle, and on one later axis a list of
+/// positions or a mask. Otherwise null. `writeMany` gives it where the picks have many cells.
 Value gatherColumns(LinalgEmitter &emit, GetItemOp op, function_ref<Value()> writeMany);
 
 } // namespace mlir::jagged

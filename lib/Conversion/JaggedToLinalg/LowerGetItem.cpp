@@ -557,16 +557,18 @@ Values lower(LinalgEmitter &emit, GetItemOp op, Storage<GetItemOp>) {
     remarkOnGather();
     return {gatherByList(emit, op)};
   }
-  if (emit.form == LoopForm::Rows && picksColumns(op)) {
-    remarkOnGather();
-    return {gatherColumns(emit, op, [&] { return writeDense(emit, describe(emit, op)); })};
-  }
-  View view = describe(emit, op);
-  if (view.writeValues)
-    remarkOnForm(op, "compaction", "the mask is counted, and then its items are packed");
-  else
-    remarkOnGather();
-  return write(emit, view, op.getType(), op.getCapacity());
+  auto writeView = [&] {
+    View view = describe(emit, op);
+    if (view.writeValues)
+      remarkOnForm(op, "compaction", "the mask is counted, and then its items are packed");
+    else
+      remarkOnGather();
+    return write(emit, view, op.getType(), op.getCapacity());
+  };
+  if (emit.form == LoopForm::Rows)
+    if (Value columns = gatherColumns(emit, op, [&] { return writeView().front(); }))
+      return {columns};
+  return writeView();
 }
 
 } // namespace mlir::jagged

@@ -50,6 +50,62 @@ struct Zip : std::enable_shared_from_this<Zip> {
     return joined;
   }
 
+  /// Whether an operand that lies on `axis` is known not to stretch along it.
+  bool isAlwaysFull(size_t number, unsigned axis) const {
+    Expr size = *getSize(number, axis);
+    return !size || (isLed(axis) && operands[number].isJagged) || Value(size) == Value(sizes[axis]);
+  }
+
+  /// Whether no operand stretches along `axis` or a later one, leaving aside those with no such
+  /// axes.
+  Expr emitAreFull(unsigned first) const {
+    Expr areFull = emit.boolean(true);
+    for (auto [number, operand] : llvm::enumerate(operands)) {
+      if (operand.axes.empty() || operand.axes.back() < first)
+        continue;
+      for (unsigned axis : llvm::seq<unsigned>(first, sizes.size())) {
+        std::optional<Expr> size = getSize(number, axis);
+        if (size && isAlwaysFull(number, axis))
+          continue;
+        if (!size || !sizes[axis] || (size->getConstant() == 1 && sizes[axis].getConstant() != 1))
+          return emit.boolean(false);
+        areFull = areFull & size->equals(sizes[axis]);
+      }
+    }
+    return areFull;
+  }
+
+  /// The cells from item `first` on, where `part` of the `guide` starts, if there is a guide.
+  std::optional<Cells> zipCells(const std::vector<Node> &nodes, unsigned axis, Expr first,
+                                std::optional<size_t> guide = {},
+                                const Part *part = nullptr) const {
+    Expr areFull = areFullFrom[axis], itemCells = cellsAfter[axis];
+    if (!itemCells || areFull.getConstant() == 0)
+      return std::nullopt;
+    Values conditions = areFull.getConstant() ? Values() : Values{areFull};
+    std::vector<Shared<Value(Expr)>> terms;
+    for (auto [number, node] : llvm::enumerate(nodes)) {
+      if (node.rank == 0) {
+        terms.emplace_back([element = node.element](Expr) { return element; });
+        continue;
+      }
+      std::optional<Cells> own =
+          findCells(emit, number == guide ? *part : node.parts.front(), itemCells);
+      if (!own || (number != guide && node.parts.size() > 1))
+        return std::nullopt;
+      Expr skipped = number == guide ? emit.index(0) : first * itemCells;
+      terms.emplace_back([at = own->at, skipped](Expr cell) { return at(skipped + cell); });
+      for (Value condition : own->conditions)
+        if (!llvm::is_contained(conditions, condition))
+          conditions.push_back(condition);
+    }
+    auto at = [self = shared_from_this(), terms](Expr cell) {
+      return self->combine(
+          llvm::map_to_vector(terms, [&](const auto &term) { return term(cell); }));
+    };
+    return Cells{at, itemCells, conditions};
+  }
+
   Node at(const std::vector<Node> &nodes, unsigned axis, Expr row) const {
     if (axis == sizes.size())
       return Node::of(combine(llvm::map_to_vector(nodes, std::mem_fn(&Node::element))));
@@ -60,8 +116,7 @@ struct Zip : std::enable_shared_from_this<Zip> {
       std::optional<Expr> size = getSize(number, axis);
       if (!size)
         continue;
-      bool isFull = !*size || (isLed(axis) && operands[number].isJagged) ||
-                    Value(*size) == Value(sizes[axis]);
+      bool isFull = isAlwaysFull(number, axis);
       steps[number] = emit.index(1).when(isFull ? emit.boolean(true) : size->differs(1), 0);
       if (isFull && (!guide || (isLed(axis) && number == lead)))
         guide = number;
@@ -85,22 +140,37 @@ struct Zip : std::enable_shared_from_this<Zip> {
       return self->at(items, axis + 1, position);
     };
     unsigned rank = sizes.size() - axis;
-    if (!guide)
-      return Node::of(rank, {length, [below](Expr position, Expr present) {
-                               return below(nullptr, position, present);
-                             }});
-    const Node &node = nodes[*guide];
-    return mapItems(
-        emit,
-        Value(length) == Value(node.length) ? node : slice(emit, node, {emit.index(0), length}),
-        rank, [below](const Node &item, Expr position, Expr present) {
+    if (!guide) {
+      Part all = {length, [below](Expr position, Expr present) {
+                    return below(nullptr, position, present);
+                  }};
+      all.cells = zipCells(nodes, axis, emit.index(0));
+      return Node::of(rank, all);
+    }
+    Node node = nodes[*guide];
+    if (Value(length) != Value(node.length))
+      node = slice(emit, node, {emit.index(0), length});
+    Node zipped =
+        mapItems(emit, node, rank, [below](const Node &item, Expr position, Expr present) {
           return below(&item, position, present);
         });
+    Expr first = emit.index(0);
+    for (auto [part, own] : llvm::zip_equal(node.parts, zipped.parts)) {
+      own.cells = zipCells(nodes, axis, first, guide, &part);
+      first = first + part.length;
+    }
+    return zipped;
   }
 
   View describe(unsigned rank, Type elementType) {
     for (unsigned axis : llvm::seq(rank))
       sizes.push_back(joinSizes(axis));
+    for (unsigned axis : llvm::seq(rank)) {
+      ArrayRef<Expr> inner = ArrayRef(sizes).drop_front(axis + 1);
+      bool hasCells = emit.form == LoopForm::Rows && axis >= depth && !inner.empty();
+      cellsAfter.push_back(hasCells ? emit.product(inner) : Expr());
+      areFullFrom.push_back(hasCells ? emitAreFull(axis) : Expr());
+    }
     View view = {sizes, elementType, [self = shared_from_this()] {
                    std::vector<Node> roots;
                    roots.reserve(self->operands.size());
@@ -122,6 +192,8 @@ struct Zip : std::enable_shared_from_this<Zip> {
   unsigned depth = 0;
   bool comparesRowCounts = true;
   Exprs sizes;
+  /// For each axis whose items a CPU may take as one list of cells, and otherwise null.
+  Exprs cellsAfter, areFullFrom;
 };
 
 /// The same on the values alone, if nothing depends on the row.

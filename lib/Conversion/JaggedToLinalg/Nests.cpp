@@ -86,6 +86,9 @@ void Output::write(const Node &node, size_t axis, Expr cell, Expr begin, Expr en
     Span items = places[number].second;
     if (part.stored)
       copy(*part.stored, {items.start - offset, items.length}, cell + items.start * cells);
+    else if (part.hasCells())
+      loopOverRow(*emit, (items.start - offset) * cells, (items.end() - offset) * cells,
+                  [&](Expr step) { store(cell + offset * cells + step, part.cells->at(step)); });
     else if (!part.fill)
       loopOverRow(*emit, items.start - offset, items.end() - offset, [&](Expr position) {
         if (ahead != nullptr)
@@ -117,10 +120,14 @@ void forEachElement(LinalgEmitter &emit, const Node &node, ArrayRef<Expr> shape,
   Expr cells = emit.product(shape.drop_front()), room = shape.front();
   for (const Part &part : node.parts) {
     Expr count = part.length.min(room);
-    emit.loop(emit.index(0), count, emit.index(1), [&](Expr position) {
-      forEachElement(emit, part.at(position, emit.boolean(true)), shape.drop_front(),
-                     first + position * cells, visit);
-    });
+    if (part.hasCells())
+      emit.loop(emit.index(0), count * cells, emit.index(1),
+                [&](Expr cell) { visit(first + cell, part.cells->at(cell)); });
+    else
+      emit.loop(emit.index(0), count, emit.index(1), [&](Expr position) {
+        forEachElement(emit, part.at(position, emit.boolean(true)), shape.drop_front(),
+                       first + position * cells, visit);
+      });
     first = first + count * cells;
     room = room - count;
   }

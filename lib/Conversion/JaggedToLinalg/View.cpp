@@ -209,10 +209,25 @@ Node slice(LinalgEmitter &emit, const Node &node, Span range) {
     part.at = [at = part.at, own](Expr position, Expr present) {
       return at(own.start + position, present);
     };
+    if (part.cells)
+      part.cells->at = [at = part.cells->at, first = own.start * part.cells->itemCells](Expr cell) {
+        return at(first + cell);
+      };
     if (part.stored)
       part.stored->start.back() = part.stored->start.back() + own.start * part.stored->itemCells;
   }
   return sliced;
+}
+
+std::optional<Cells> findCells(LinalgEmitter &emit, const Part &part, Expr itemCells) {
+  if (part.fill)
+    return Cells{[fill = part.fill](Expr) { return fill; }, itemCells};
+  if (!part.stored)
+    return part.cells;
+  auto load = [&emit, stored = *part.stored](Expr cell) -> Value {
+    return emit.create<tensor::ExtractOp>(stored.tensor, stored.start.front() + cell);
+  };
+  return Cells{load, itemCells};
 }
 
 Node mergeAxes(LinalgEmitter &emit, const Node &node, ArrayRef<Expr> shape) {

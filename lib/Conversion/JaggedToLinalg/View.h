@@ -44,13 +44,27 @@ struct Stored {
   Expr itemCells;
 };
 
+/// The elements of consecutive items that are rectangles, as one list. A loop over it has no short
+/// inner loops.
+struct Cells {
+  Shared<Value(Expr cell)> at;
+  Expr itemCells;
+  /// What must hold for it to be right, as sizes decide: that no operand is stretched.
+  Values conditions = {};
+};
+
 /// Consecutive items of a node.
 struct Part {
+  /// Whether `cells` are there, and right whatever the sizes are.
+  bool hasCells() const { return cells && cells->conditions.empty(); }
+
   Expr length;
   Descend at;
   /// What else is known of them: where they are, or the scalar that they are full of.
   std::optional<Stored> stored = std::nullopt;
   Value fill = nullptr;
+  /// Only for items that are computed, and have axes.
+  std::optional<Cells> cells = std::nullopt;
 };
 
 /// What lies at one position: an element, or a list of nodes of the next rank.
@@ -118,6 +132,8 @@ Node descendWithin(LinalgEmitter &emit, Node node, ArrayRef<Expr> position, Arra
 Node restrict(const Node &node, Expr present);
 /// The items in `range`, which lies within the node.
 Node slice(LinalgEmitter &emit, const Node &node, Span range);
+/// Those of any part whose items have axes, and `itemCells` elements each.
+std::optional<Cells> findCells(LinalgEmitter &emit, const Part &part, Expr itemCells);
 /// Makes one axis of the first axes of `node`, which have the sizes `shape`.
 Node mergeAxes(LinalgEmitter &emit, const Node &node, ArrayRef<Expr> shape);
 /// Asks for the memory of a node of `shape`, if it is stored and rows are being prefetched.

@@ -7,6 +7,7 @@
 #include "jagged/Conversion/LoopShapes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::jagged {
 namespace {
@@ -34,11 +35,31 @@ bool hasMiss(LinalgEmitter &emit, const View &view, Miss miss) {
       .wasInterrupted();
 }
 
+/// The first axis before the last whose nodes `suit`, or else the last.
+size_t findAxis(LinalgEmitter &emit, const View &view, function_ref<bool(const Node &)> suit) {
+  // The kinds of the parts do not depend on the position, so any path shows them.
+  LinalgEmitter::Scratch scratch(emit);
+  Node node = view.root();
+  while (node.rank > 1 && !suit(node))
+    node = descend(emit, node, emit.index(0), emit.boolean(true));
+  return view.getRank() - node.rank;
+}
+
+/// The first axis with a part that one loop can write, or else the last.
+size_t findFlatAxis(LinalgEmitter &emit, const View &view) {
+  return findAxis(emit, view, [](const Node &node) {
+    return llvm::any_of(node.parts,
+                        [](const Part &part) { return part.stored || part.hasCells(); });
+  });
+}
+
 /// Nests can ask for the memory of a lookup before that of the run which it leads to, and for the
-/// gathered rows of the next line. The schedule for runs looks ahead only within one.
+/// gathered rows of the next line. The schedule for runs looks ahead only within one. They also
+/// copy a part whole that lies beside computed ones, which runs would cut into lines.
 bool prefersNests(LinalgEmitter &emit, const View &view, unsigned runAxis) {
   return emit.form == LoopForm::Rows &&
-         (hasMiss(emit, view, Miss::Lookups) || (runAxis > 1 && hasMiss(emit, view, Miss::Rows)));
+         (hasMiss(emit, view, Miss::Lookups) || (runAxis > 1 && hasMiss(emit, view, Miss::Rows)) ||
+          findFlatAxis(emit, view) < runAxis);
 }
 
 Value writeEqualRuns(LinalgEmitter &emit, const View &view, unsigned axis) {
@@ -76,15 +97,66 @@ Lines layOutLines(LinalgEmitter &emit, const View &view, size_t axis) {
           view.isScattered};
 }
 
-/// Tasks must be able to split the axis of a line, unless it is known to be short.
+/// Tasks must be able to split the axis of a line, unless it is known to be short. But a part that
+/// is one loop is not cut into lines.
 Lines layOutLines(LinalgEmitter &emit, const View &view) {
   constexpr int64_t kShortCells = 16384;
-  size_t axis = view.getRank() - 1;
+  size_t axis = findFlatAxis(emit, view);
   while (axis > 1 &&
          emit.product(ArrayRef(view.sizes).drop_front(axis)).getConstant().value_or(kShortCells) <
              kShortCells)
     --axis;
   return layOutLines(emit, view, axis);
+}
+
+/// The view with one axis for those from `axis` on, all of whose parts have cells.
+View mergeInnerAxes(LinalgEmitter &emit, const View &view, size_t axis) {
+  Exprs sizes(ArrayRef(view.sizes).take_front(axis));
+  Expr size = view.sizes[axis], itemCells = emit.product(ArrayRef(view.sizes).drop_front(axis + 1));
+  Expr width = sizes.emplace_back(size * itemCells);
+  return mapAxis(emit, view, axis, sizes, [=, &emit](const Node &node, Expr, Expr) {
+    bool isFull = Value(node.length) == Value(size);
+    Node line = {1, isFull ? width : node.length * itemCells, {}};
+    for (const Part &part : node.parts) {
+      auto at = [cells = *findCells(emit, part, itemCells)](Expr cell, Expr) {
+        return Node::of(cells.at(cell));
+      };
+      line.parts.push_back({part.length * itemCells, at, std::nullopt, part.fill});
+    }
+    return line;
+  });
+}
+
+/// Inner axes are merged where no operand stretches, so that short ones cost nothing.
+Value writeMerged(LinalgEmitter &emit, const View &view) {
+  auto writeAlong = [&](const View &own) {
+    return writeLines(emit, layOutLines(emit, own)).front();
+  };
+  SetVector<Value> conditions;
+  size_t axis = findAxis(emit, view, [&](const Node &node) {
+    auto isComputed = [](const Part &part) { return part.cells.has_value(); };
+    if (llvm::none_of(node.parts, isComputed) || llvm::any_of(node.parts, [](const Part &part) {
+          return !part.cells && !part.stored && !part.fill;
+        }))
+      return false;
+    for (const Part &part : llvm::make_filter_range(node.parts, isComputed))
+      conditions.insert_range(part.cells->conditions);
+    return true;
+  });
+  if (axis + 1 == view.getRank())
+    return writeAlong(view);
+  Expr holds = emit.boolean(true);
+  for (Value condition : conditions)
+    holds = holds & condition;
+  emit.checkCapacity(view.sizes, view.elementType);
+  auto writeFlat = [&](const View &own) {
+    auto anySize = RankedTensorType::get(ShapedType::kDynamic, view.elementType);
+    return Values{emit.fold<tensor::CastOp>(anySize, emit.flatten(writeAlong(own)))};
+  };
+  Exprs flat = emit.ifElse(
+      holds, [&] { return writeFlat(mergeInnerAxes(emit, view, axis)); },
+      [&] { return writeFlat(view); });
+  return emit.unflatten(flat[0], view.sizes);
 }
 
 } // namespace
@@ -96,7 +168,7 @@ Value writeDense(LinalgEmitter &emit, const View &view) {
       axis && !prefersNests(emit, view, *axis))
     return writeEqualRuns(emit, view, *axis);
   if (emit.form == LoopForm::Rows && view.getRank() > 0)
-    return writeLines(emit, layOutLines(emit, view)).front();
+    return writeMerged(emit, view);
   return emit.generate(view.sizes, view.elementType,
                        [&](ArrayRef<Expr> cell) { return emitElement(emit, view, cell); });
 }

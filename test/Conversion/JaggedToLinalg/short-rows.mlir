@@ -64,3 +64,23 @@ func.func @pooled(%x: !ids, %a: tensor<?xi64>, %b: tensor<?xi64>, %weights: tens
   %sums = jagged.reduce sum %samples : (!vectors) -> tensor<?x8xf32>
   return %sums : tensor<?x8xf32>
 }
+
+// -----
+
+// Where neither operand stretches, the two axes are one loop over flat cells.
+// CHECK-LABEL: @merged(
+//   CHECK-DAG:   %[[A:.+]] = tensor.collapse_shape %arg0
+//   CHECK-DAG:   %[[B:.+]] = tensor.collapse_shape %arg1
+//       CHECK:   scf.forall
+//       CHECK:       tensor.extract %[[A]][%[[CELL:[a-z0-9]+]]]
+//  CHECK-NEXT:       tensor.extract %[[B]][%[[CELL]]]
+//       CHECK:   } else {
+//       CHECK:     tensor.extract %arg0[%{{.+}}, %{{.+}}]
+func.func @merged(%a: tensor<?x?xf32>, %b: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %sums = jagged.map %a, %b : (tensor<?x?xf32>, tensor<?x?xf32>) -> tensor<?x?xf32> {
+  ^bb0(%left: f32, %right: f32):
+    %sum = arith.addf %left, %right : f32
+    jagged.yield %sum : f32
+  }
+  return %sums : tensor<?x?xf32>
+}
