@@ -1,4 +1,4 @@
-"""Lets a call that looks like an earlier one skip the op's Python code, which outlasts a small kernel.
+"""Lets a call that looks like an earlier one skip the op's Python code.
 
 Two calls look alike if their arrays agree in dtype and rank, their jagged tensors in type, and all
 else in value. If the op did nothing but hand the arrays to one program, it would do so again.

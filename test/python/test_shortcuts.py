@@ -132,5 +132,5 @@ def test_no_array_is_kept_alive():
 def test_a_list_that_holds_itself_is_refused():
     rows = []
     rows.append(rows)
-    with pytest.raises(ValueError, match="deep|nest"):
+    with pytest.raises(ValueError, match=r"deep|nest"):
         jagged.getitem(A, rows)

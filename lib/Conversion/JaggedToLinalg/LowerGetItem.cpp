@@ -68,6 +68,7 @@ public:
   View describe() {
     View view = {sizes, input.elementType, [self = shared_from_this()] { return self->getRoot(); },
                  input.isScattered || indexing.broadcastRank > 0, input.comparesRows};
+    view.hasSpareItems = isBounded && result.getDepth() == 0;
     if (!view.sizes.empty() && !view.sizes.front())
       view.sizes.front() = getRoot().length;
     if (!steps.empty() && steps.front().isJagged())

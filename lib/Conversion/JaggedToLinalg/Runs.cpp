@@ -31,7 +31,8 @@ std::optional<unsigned> findRunAxis(LinalgEmitter &emit, const View &view, unsig
   LinalgEmitter::Scratch scratch(emit);
   Node node = view.root();
   for (unsigned axis = 0; node.rank > 0; ++axis) {
-    if (axis >= first && isRun(node))
+    // Only a run of one copy is filled where it has no items.
+    if (axis >= first && isRun(node) && !(view.hasSpareItems && countCopies(node) > 1))
       return axis;
     node = descend(emit, node, emit.index(0), emit.boolean(true));
   }

@@ -107,6 +107,8 @@ struct View {
   /// If the row count is on the device: a bound that the host knows, and a way to load it.
   Expr mostRows = {};
   std::function<Expr()> loadRowCount = nullptr;
+  /// Whether, with no fault, it may have fewer items than its sizes say, as under a capacity.
+  bool hasSpareItems = false;
 };
 
 /// A dense view whose elements are a function of their position.
