@@ -32,7 +32,7 @@ std::optional<unsigned> findRunAxis(LinalgEmitter &emit, const View &view, unsig
   Node node = view.root();
   for (unsigned axis = 0; node.rank > 0; ++axis) {
     // Only a run of one copy is filled where it has no items.
-    if (axis >= first && isRun(node) && !(view.hasSpareItems && countCopies(node) > 1))
+    if (axis >= first && isRun(node) && (!view.hasSpareItems || countCopies(node) == 1))
       return axis;
     node = descend(emit, node, emit.index(0), emit.boolean(true));
   }
