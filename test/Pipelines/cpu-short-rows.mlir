@@ -11,7 +11,8 @@
 //       CHECK:   llvm.intr.masked.store %[[SQUARES]], %{{.+}}, %[[MASK]]
 //       CHECK:   llvm.fmul {{.+}} : f32
 //        AVX2:   llvm.fmul {{.+}} : f32
-func.func @squares(%x: !x) -> tensor<?x20xf32> {
+func.func @squares(%first: !x, %second: !x) -> tensor<?x20xf32> {
+  %x = jagged.concat %first, %second axis 1 : (!x, !x) -> !x
   %squares = jagged.map %x : (!x) -> !x {
   ^bb0(%item: f32):
     %square = arith.mulf %item, %item : f32

@@ -126,6 +126,8 @@ CHAINS = {
     "siblings": _siblings,
     "packed chain": lambda x, y, rows: concat([x[:, :3], pad(y, [(0, 0), (1, 0)])], 1)[rows] + 1,
     "computed rows": lambda x, width: to_dense(x + x, width),
+    "narrowed rows": lambda x, rows, per_row: (x - per_row)[rows].astype("int8"),
+    "widened bytes": lambda bytes, width: to_dense(bytes, width, **LEFT).astype("float64"),
     "centered": lambda x: x - reduce(x, "mean"),
     "first of bounded rows": lambda short: to_dense(short[:, :1]),
     "wrapped bounded rows": lambda short: pad(short, [(0, 0), (0, 1)], mode="wrap")[:, ::-1],

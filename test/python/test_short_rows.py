@@ -98,11 +98,13 @@ def test_computed_rows_around_each_masked_step(rng, dtype):
     lengths = rng.permutation(np.arange(70).repeat(2))
     x = jagged.from_lengths(rng.integers(1, 9, lengths.sum()).astype(dtype), lengths)
     rows = rng.permutation(len(x))
-    doubled = jagged.jit(lambda x, rows: x[rows] * 2)(x, rows)
-    assert_same_bits(doubled.values, gather_rows(x, rows) * 2)
-    dense = jagged.jit(lambda x, width: jagged.to_dense(x * 2, width, fill=-2))
+    # With the positions, these are no plain maps of stored items.
+    shifted = x + jagged.positions(x).astype(dtype)
+    picked = jagged.jit(lambda x, rows: (x + jagged.positions(x).astype(dtype))[rows])(x, rows)
+    assert_same_bits(picked.values, gather_rows(shifted, rows))
+    dense = jagged.jit(lambda x, n: jagged.to_dense(x + jagged.positions(x).astype(dtype), n))
     for width in (1, 16, 17, 33, 64, 65):
-        assert_same_bits(dense(x, width), jagged.to_dense(x, width, fill=-1) * 2)
+        assert_same_bits(dense(x, width), jagged.to_dense(shifted, width))
 
 
 @pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)

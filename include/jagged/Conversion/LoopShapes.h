@@ -11,8 +11,9 @@
 namespace mlir::jagged {
 
 /// An `scf.forall` whose iterations, in order, write adjacent runs of one flat buffer, by at most
-/// a `linalg.fill` of the run and `linalg.copy` ops into parts of it. With equal runs, iteration
-/// `i` starts at `i` times the run length.
+/// a `linalg.fill` of the run and `linalg.copy` ops into parts of it. For a CPU, a lone copy may
+/// be an elementwise `linalg.generic` of ops that suit lanes. With equal runs, iteration `i` starts
+/// at `i` times the run length.
 inline constexpr StringLiteral kEqualRunsTag = "jagged.equal_runs";
 inline constexpr StringLiteral kPackedRunsTag = "jagged.packed_runs";
 
@@ -50,6 +51,13 @@ inline constexpr StringLiteral kAcrossLanesTag = "jagged.across_lanes";
 
 /// On a function that hosts may call: its signature, in the words of the runtime's ABI.
 inline constexpr StringLiteral kEntryAttrName = "jagged.entry";
+
+/// Whether a vector of `element` is laid out as a buffer of it is.
+bool isLaneElement(Type element);
+
+/// Whether `op` may be computed in vectors some of whose lanes are unused: x86 does it quickly, and
+/// it cannot trap.
+bool suitsLanes(Operation *op);
 
 /// Whether `op` reduces one axis to the unsigned maximum of a 64-bit value.
 bool isMaximum(linalg::LinalgOp op);

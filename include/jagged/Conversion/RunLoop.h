@@ -19,6 +19,8 @@ public:
 
   bool isPacked() const;
   bool isScattered() const;
+  /// What computes the items from those of several sources, or null if they are copied.
+  linalg::GenericOp getMap() const { return map; }
   /// Whether it is one copy along one axis, with no fill if the runs are packed.
   bool isPlain() const;
   /// Whether the runs along the last axis of the loop differ only in places that step evenly.
@@ -36,16 +38,25 @@ private:
   /// The whole run in the result.
   mutable memref::SubViewOp line;
   Value fill;
-  SmallVector<linalg::CopyOp, 2> copies;
+  linalg::GenericOp map;
+  /// A map has one for each of its inputs.
+  struct Copy {
+    memref::SubViewOp source, target;
+  };
+  SmallVector<Copy, 2> copies;
 };
 
 /// The cells `[at, at + length)` of the result: `before` fills, `count` items, then more fills.
 struct Segment {
   Expr at, length, before, count;
+  /// The bits of the fill, or null.
+  Value fill;
   /// The line of the source, whose element `first` is the first item.
   Expr lineAddress, lineLength, lineStride, first;
   /// Whether that line exists. It may not if there are no items.
   Expr hasLine;
+  /// The size of an element of the source.
+  int64_t sourceBytes;
 };
 
 /// Emits, inside a kernel, what the loop would do in one iteration.
@@ -56,7 +67,10 @@ public:
   struct Run {
     /// Its cells are `[at, end)`.
     Expr at, end;
+    /// Those of a map all have the same cells, and one of its sources each.
     SmallVector<Segment, 2> segments;
+    /// What the values of the loop's body are in this run.
+    IRMapping values;
   };
   /// Reports the faults of the run as well.
   Run read(ArrayRef<Expr> position) const;
@@ -79,8 +93,8 @@ public:
   /// The bounds of the loop, and their product.
   const Exprs counts;
   const Expr runs;
-  /// The bits of the fill, or null if segments are all items.
-  const Value fill;
+  /// Otherwise segments are all items.
+  const bool hasFill;
 
 private:
   SmallVector<RawBuffer, 2> sources;

@@ -3,6 +3,8 @@
 #include "Numbers.h"
 #include "Views.h"
 
+#include "jagged/Conversion/LoopShapes.h"
+
 #include "mlir/IR/IRMapping.h"
 
 namespace mlir::jagged {
@@ -10,6 +12,44 @@ namespace {
 
 bool haveSameOffsets(const View &view, const View &other) {
   return view.layout && other.layout && view.layout->getOffsets() == other.layout->getOffsets();
+}
+
+Mapped::Combine giveAlways(Value element) {
+  return [element](ValueRange) { return element; };
+}
+
+std::optional<Mapped> asMapped(const Part &part) {
+  if (part.fill)
+    return Mapped{{}, [fill = part.fill] { return giveAlways(fill); }, 0};
+  if (!part.stored)
+    return part.mapped;
+  return Mapped{
+      {*part.stored},
+      [] { return Mapped::Combine([](ValueRange elements) { return elements.front(); }); },
+      0};
+}
+
+/// For a node that has one element.
+Mapped asUniform(LinalgEmitter &emit, const Node &node) {
+  auto bind = [&emit, node] {
+    return giveAlways(
+        descendWithin(emit, node, Exprs(node.rank, emit.index(0)), Exprs(node.rank)).element);
+  };
+  return {{}, bind, 0};
+}
+
+/// Each term takes the elements of its own sources.
+Mapped::Combine bindAll(ArrayRef<Mapped> terms, const std::function<Value(ValueRange)> &combine) {
+  auto bound = llvm::map_to_vector(
+      terms, [](const Mapped &term) { return std::pair(term.sources.size(), term.bind()); });
+  return [bound, combine](ValueRange elements) {
+    Values values;
+    for (const auto &[count, term] : bound) {
+      values.push_back(term(elements.take_front(count)));
+      elements = elements.drop_front(count);
+    }
+    return combine(values);
+  };
 }
 
 /// Walks the nodes of several views in step.
@@ -54,6 +94,12 @@ struct Zip : std::enable_shared_from_this<Zip> {
   bool isAlwaysFull(size_t number, unsigned axis) const {
     Expr size = *getSize(number, axis);
     return !size || (isLed(axis) && operands[number].isJagged) || Value(size) == Value(sizes[axis]);
+  }
+
+  bool isFullFrom(size_t number, unsigned first) const {
+    return llvm::all_of(llvm::seq<unsigned>(first, sizes.size()), [&](unsigned axis) {
+      return getSize(number, axis) && isAlwaysFull(number, axis);
+    });
   }
 
   /// Whether no operand stretches along `axis` or a later one, leaving aside those with no such
@@ -104,6 +150,45 @@ struct Zip : std::enable_shared_from_this<Zip> {
           llvm::map_to_vector(terms, [&](const auto &term) { return term(cell); }));
     };
     return Cells{at, itemCells, conditions};
+  }
+
+  /// Whether an operand has one element for all cells from `axis` on.
+  bool isUniform(size_t number, unsigned axis) const {
+    return llvm::all_of(llvm::seq<unsigned>(axis, sizes.size()), [&](unsigned later) {
+      std::optional<Expr> size = getSize(number, later);
+      return !size || (*size && size->getConstant() == 1);
+    });
+  }
+
+  /// The items from `first` on, where `part` of the `guide` starts, as a map of stored ones.
+  std::optional<Mapped> zipSources(const std::vector<Node> &nodes, unsigned axis, Expr first,
+                                   size_t guide, const Part &part) const {
+    // Unused lanes are computed too, and the schedule repeats the code.
+    constexpr size_t kMostOps = 16, kMostSources = 3;
+    if (!laneOps || axis < depth)
+      return std::nullopt;
+    Mapped all = {{}, nullptr, *laneOps};
+    std::vector<Mapped> terms;
+    for (auto [number, node] : llvm::enumerate(nodes)) {
+      std::optional<Mapped> term;
+      if (number != guide && isUniform(number, axis))
+        term = asUniform(emit, node);
+      else if (isFullFrom(number, axis) && (number == guide || node.parts.size() == 1) &&
+               isLaneElement(operands[number].view.elementType))
+        term = asMapped(number == guide ? part : node.parts.front());
+      if (!term)
+        return std::nullopt;
+      for (Stored source : term->sources) {
+        if (number != guide)
+          source.start.back() = source.start.back() + first * source.itemCells;
+        all.sources.push_back(source);
+      }
+      all.ops += term->ops;
+      terms.push_back(*term);
+    }
+    all.bind = [combine = combine, terms] { return bindAll(terms, combine); };
+    return all.ops <= kMostOps && all.sources.size() <= kMostSources ? std::optional(all)
+                                                                     : std::nullopt;
   }
 
   Node at(const std::vector<Node> &nodes, unsigned axis, Expr row) const {
@@ -157,6 +242,7 @@ struct Zip : std::enable_shared_from_this<Zip> {
     Expr first = emit.index(0);
     for (auto [part, own] : llvm::zip_equal(node.parts, zipped.parts)) {
       own.cells = zipCells(nodes, axis, first, guide, &part);
+      own.mapped = zipSources(nodes, axis, first, *guide, part);
       first = first + part.length;
     }
     return zipped;
@@ -189,6 +275,8 @@ struct Zip : std::enable_shared_from_this<Zip> {
   SmallVector<Aligned, 2> operands;
   std::function<Value(ValueRange)> combine;
   size_t lead;
+  /// Null unless the result may be `Mapped`.
+  std::optional<size_t> laneOps;
   unsigned depth = 0;
   bool comparesRowCounts = true;
   Exprs sizes;
@@ -212,6 +300,7 @@ std::shared_ptr<View> zipItems(const Zip &rows, unsigned rank, Type elementType)
   }
   auto zip = std::make_shared<Zip>(rows.emit, items, rows.combine);
   zip->comparesRowCounts = false;
+  zip->laneOps = rows.laneOps;
   auto view = std::make_shared<View>(zip->describe(rank - rows.depth, elementType));
   // Finding a window checks that the operand has values for all of it.
   view->root = [root = view->root, windows] {
@@ -225,8 +314,11 @@ std::shared_ptr<View> zipItems(const Zip &rows, unsigned rank, Type elementType)
 } // namespace
 
 View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, unsigned depth,
-              Type elementType, const std::function<Value(ValueRange)> &combine) {
+              Type elementType, const std::function<Value(ValueRange)> &combine,
+              std::optional<size_t> laneOps) {
   auto rows = std::make_shared<Zip>(emit, operands, combine);
+  if (emit.form == LoopForm::Rows && isLaneElement(elementType))
+    rows->laneOps = laneOps;
   rows->depth = depth;
   View view = rows->describe(rank, elementType);
   if (depth == 0)
@@ -264,7 +356,10 @@ View describe(LinalgEmitter &emit, MapOp op) {
       emit.builder.clone(inner, mapping);
     return castSign(emit, mapping.lookup(body.getTerminator()->getOperand(0)), type);
   };
-  return zipViews(emit, operands, result.size(), result.getDepth(), result.elementType, combine);
+  auto steps = llvm::make_pointer_range(op.getBody().front().without_terminator());
+  return zipViews(emit, operands, result.size(), result.getDepth(), result.elementType, combine,
+                  llvm::all_of(steps, suitsLanes) ? std::optional(llvm::range_size(steps))
+                                                  : std::nullopt);
 }
 
 View describe(LinalgEmitter &emit, PositionsOp op) {

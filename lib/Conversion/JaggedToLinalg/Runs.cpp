@@ -6,22 +6,33 @@
 
 namespace mlir::jagged {
 
-static Value findFill(const Node &node) {
-  auto filled = llvm::find_if(node.parts, [](const Part &part) { return part.fill; });
-  return filled == node.parts.end() ? nullptr : filled->fill;
+static bool isFill(const Part &part) {
+  return part.fill || (part.mapped && part.mapped->sources.empty());
+}
+
+static Value emitFill(const Node &node) {
+  auto filled = llvm::find_if(node.parts, isFill);
+  if (filled == node.parts.end())
+    return nullptr;
+  return filled->fill ? filled->fill : filled->mapped->bind()(ValueRange());
 }
 
 static size_t countCopies(const Node &node) {
-  return llvm::count_if(node.parts, [](const Part &part) { return part.stored.has_value(); });
+  return llvm::count_if(node.parts, std::not_fn(isFill));
 }
 
-static bool isRun(const Node &node) {
+static bool isRun(const Node &node, bool mayMap) {
   // A schedule repeats the code of each copy several times, which LLVM pays for many times over.
   constexpr size_t kMostCopies = 4;
-  Value fill = findFill(node);
-  return countCopies(node) <= (fill ? 1 : kMostCopies) && countCopies(node) > 0 &&
-         llvm::all_of(node.parts,
-                      [&](const Part &part) { return part.stored || (fill && part.fill == fill); });
+  auto fill = llvm::find_if(node.parts, isFill);
+  size_t copies = countCopies(node);
+  auto suits = [&](const Part &part) {
+    if (isFill(part))
+      return &part == &*fill || (part.fill && part.fill == fill->fill);
+    return part.stored || (part.mapped && copies == 1 && mayMap);
+  };
+  return copies > 0 && copies <= (fill == node.parts.end() ? kMostCopies : 1) &&
+         llvm::all_of(node.parts, suits);
 }
 
 std::optional<unsigned> findRunAxis(LinalgEmitter &emit, const View &view, unsigned first) {
@@ -31,18 +42,28 @@ std::optional<unsigned> findRunAxis(LinalgEmitter &emit, const View &view, unsig
   LinalgEmitter::Scratch scratch(emit);
   Node node = view.root();
   for (unsigned axis = 0; node.rank > 0; ++axis) {
-    // Only a run of one copy is filled where it has no items.
-    if (axis >= first && isRun(node) && (!view.hasSpareItems || countCopies(node) == 1))
+    // A lone map gains nothing from a schedule. Only a run of one copy is filled where it has no
+    // items.
+    if (axis >= first && isRun(node, /*mayMap=*/axis > 0) &&
+        (!view.hasSpareItems || countCopies(node) == 1))
       return axis;
     node = descend(emit, node, emit.index(0), emit.boolean(true));
   }
   return std::nullopt;
 }
 
-static Value copyInto(LinalgEmitter &emit, Value line, Span cells, const Stored &source) {
-  Value contents = emit.slice(source.tensor, {source.start.back(), cells.length},
-                              ArrayRef(source.start).drop_back());
-  Value copied = emit.create<linalg::CopyOp>(contents, emit.slice(line, cells)).getResult(0);
+static Value copyInto(LinalgEmitter &emit, Value line, Span cells, Part part) {
+  Values contents = llvm::map_to_vector(part.getSources(), [&](const Stored &source) {
+    return emit.slice(source.tensor, {source.start.back(), cells.length},
+                      ArrayRef(source.start).drop_back());
+  });
+  Value target = emit.slice(line, cells);
+  Value copied = part.stored
+                     ? emit.create<linalg::CopyOp>(contents, target).getResult(0)
+                     : emit.update(target, contents,
+                                   [combine = part.mapped->bind()](Expr, ValueRange elements) {
+                                     return combine(elements);
+                                   });
   return emit.create<tensor::InsertSliceOp>(copied, line, OpFoldResult(cells.start),
                                             OpFoldResult(cells.length),
                                             OpFoldResult(emit.builder.getIndexAttr(1)));
@@ -58,7 +79,7 @@ Value writeRuns(LinalgEmitter &emit, const View &view, ArrayRef<Expr> shape,
   auto writeRun = [&](ArrayRef<Expr> at, ValueRange targets) {
     auto [node, items] = loop.place(at);
     Span cells = {items.start * itemCells, items.length * itemCells};
-    Value line = emit.slice(targets[0], cells), fill = findFill(node);
+    Value line = emit.slice(targets[0], cells), fill = emitFill(node);
     if (!fill && Value(node.length) != Value(items.length) && loop.tag == kEqualRunsTag &&
         countCopies(node) == 1)
       fill = zero;
@@ -66,8 +87,8 @@ Value writeRuns(LinalgEmitter &emit, const View &view, ArrayRef<Expr> shape,
       line = emit.create<linalg::FillOp>(fill, line).getResult(0);
     Expr offset = emit.index(0);
     for (const Part &part : node.parts) {
-      if (part.stored)
-        line = copyInto(emit, line, {offset * itemCells, part.length * itemCells}, *part.stored);
+      if (!isFill(part))
+        line = copyInto(emit, line, {offset * itemCells, part.length * itemCells}, part);
       offset = offset + part.length;
     }
     return SmallVector<LinalgEmitter::Piece>{{line, cells}};

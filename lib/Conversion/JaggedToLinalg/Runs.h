@@ -8,6 +8,7 @@
 namespace mlir::jagged {
 
 /// The first axis from `first` on whose nodes are nothing but copies, or one copy within a fill.
+/// A lone copy may be a map.
 std::optional<unsigned> findRunAxis(LinalgEmitter &emit, const View &view, unsigned first = 0);
 
 struct RunLoopShape {

@@ -213,8 +213,8 @@ Node slice(LinalgEmitter &emit, const Node &node, Span range) {
       part.cells->at = [at = part.cells->at, first = own.start * part.cells->itemCells](Expr cell) {
         return at(first + cell);
       };
-    if (part.stored)
-      part.stored->start.back() = part.stored->start.back() + own.start * part.stored->itemCells;
+    for (Stored &source : part.getSources())
+      source.start.back() = source.start.back() + own.start * source.itemCells;
   }
   return sliced;
 }

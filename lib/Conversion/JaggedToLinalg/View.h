@@ -53,10 +53,26 @@ struct Cells {
   Values conditions = {};
 };
 
+/// Items whose every element is computed, by a few ops that suit lanes, from those at its place in
+/// some stored items. A CPU writes them as it does a copy.
+struct Mapped {
+  using Combine = Shared<Value(ValueRange elements)>;
+
+  /// With none, the items are full of one scalar.
+  SmallVector<Stored, 2> sources;
+  /// Reads the scalars that all of the items share, and gives what computes an element.
+  Shared<Combine()> bind;
+  size_t ops;
+};
+
 /// Consecutive items of a node.
 struct Part {
   /// Whether `cells` are there, and right whatever the sizes are.
   bool hasCells() const { return cells && cells->conditions.empty(); }
+  /// The stored items that it is a copy or a map of, if any.
+  MutableArrayRef<Stored> getSources() {
+    return stored ? *stored : mapped ? mapped->sources : MutableArrayRef<Stored>();
+  }
 
   Expr length;
   Descend at;
@@ -65,6 +81,7 @@ struct Part {
   Value fill = nullptr;
   /// Only for items that are computed, and have axes.
   std::optional<Cells> cells = std::nullopt;
+  std::optional<Mapped> mapped = std::nullopt;
 };
 
 /// What lies at one position: an element, or a list of nodes of the next rank.

@@ -62,8 +62,10 @@ struct Aligned {
 };
 Aligned align(LinalgEmitter &emit, Value value, unsigned rank, unsigned depth);
 /// Computes each element from those of `operands`, the first jagged one of which gives the rows.
+/// `laneOps` counts the ops of `combine`, if all of them suit lanes.
 View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, unsigned depth,
-              Type elementType, const std::function<Value(ValueRange)> &combine);
+              Type elementType, const std::function<Value(ValueRange)> &combine,
+              std::optional<size_t> laneOps = std::nullopt);
 
 /// The parts of a slice as indices, each null if it is left out.
 struct Bounds {

@@ -91,8 +91,8 @@ private:
       return false;
     LinalgEmitter::Scratch scratch(emit);
     Node row = findAnyRow(emit, view, type.getDepth());
-    return row.parts.size() == 1 && row.parts.front().stored &&
-           row.parts.front().stored->start.size() == 1;
+    ArrayRef<Stored> sources = row.parts.front().getSources();
+    return row.parts.size() == 1 && sources.size() == 1 && sources.front().start.size() == 1;
   }
 
   void addLevel(unsigned level) {
@@ -106,7 +106,7 @@ private:
         prefetchOffsets(emit, view, (row + 32).min(rows - 1), counts.front());
       Node node = findNode(emit, view, above, windows, level, row);
       if (starts)
-        starts->store(row, node.parts.front().stored->start.front());
+        starts->store(row, node.parts.front().getSources().front().start.front());
       return node.length;
     };
     offsets.push_back(emitOffsets(emit, rows, type.getOffsetType(), level + 1, lengthOf, capacity));
@@ -178,17 +178,14 @@ private:
 
   /// The scan has found each row, and checked it.
   Value copyFrom(const Buffer &starts) const {
-    Value source;
-    {
-      LinalgEmitter::Scratch scratch(emit);
-      source = findAnyRow(emit, view, depth).parts.front().stored->tensor;
-    }
+    SmallVector<Span> windows = layout.windows(depth - 1);
     auto placeRun = [&](ArrayRef<Expr> at) {
-      Expr start = layout.offset(depth - 1, at[0]),
-           length = layout.offset(depth - 1, at[0] + 1) - start;
-      return std::pair(
-          Node::of(shape.size(), {length, nullptr, Stored{source, {starts[at[0]]}, {}}}),
-          Span{start, length});
+      // All that finds the row again is dead, but for the scalars of a map.
+      auto [node, items] = place(windows, at[0]);
+      Part &part = node.parts.front();
+      part.length = items.length;
+      part.getSources().front().start.front() = starts[at[0]];
+      return std::pair(Node::of(shape.size(), part), items);
     };
     return writeRuns(emit, view, shape, {kPackedRunsTag, {layout.count(depth - 1)}, 0, placeRun});
   }

@@ -3,10 +3,40 @@
 #include "jagged/Runtime/Abi.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::jagged {
+
+static bool fitsInLanes(Type type) {
+  return type.isIndex() || (type.isInteger() && type.getIntOrFloatBitWidth() <= 64) ||
+         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+}
+
+bool isLaneElement(Type element) {
+  // A vector of `i1` or `i4` is packed in memory, and a buffer of them is not.
+  return fitsInLanes(element) && element.isIntOrFloat() &&
+         llvm::is_contained({8U, 16U, 32U, 64U}, element.getIntOrFloatBitWidth());
+}
+
+/// Upstream calls even a remainder by zero pure, so the ops are listed.
+static bool isCheapInLanes(Operation *op) {
+  using namespace arith;
+  if (auto narrowing = dyn_cast<TruncFOp>(op))
+    return !narrowing.getRoundingmode();
+  return isa<AddFOp, AddIOp, AndIOp, BitcastOp, CmpFOp, CmpIOp, ConstantOp, DivFOp, ExtFOp, ExtSIOp,
+             ExtUIOp, FPToSIOp, FPToUIOp, IndexCastOp, IndexCastUIOp, MaximumFOp, MaxNumFOp,
+             MaxSIOp, MaxUIOp, MinimumFOp, MinNumFOp, MinSIOp, MinUIOp, MulFOp, MulIOp, NegFOp,
+             OrIOp, SelectOp, ShLIOp, ShRSIOp, ShRUIOp, SIToFPOp, SubFOp, SubIOp, TruncIOp,
+             UIToFPOp, XOrIOp, index::CastUOp, math::AbsFOp>(op);
+}
+
+bool suitsLanes(Operation *op) {
+  return isCheapInLanes(op) && llvm::all_of(op->getOperandTypes(), fitsInLanes) &&
+         fitsInLanes(op->getResult(0).getType());
+}
 
 bool isMaximum(linalg::LinalgOp op) {
   if (op.getNumLoops() != 1 || op.getNumDpsInputs() != 1 || op.getNumDpsInits() != 1 ||

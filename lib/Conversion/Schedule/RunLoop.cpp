@@ -5,12 +5,20 @@
 
 namespace mlir::jagged {
 
-static memref::SubViewOp getSource(linalg::CopyOp copy) {
-  return copy.getInputs().front().getDefiningOp<memref::SubViewOp>();
+/// By now a `bf16` is only moved, unless the portable math has not run.
+static bool computesWithBFloat(Operation &op) {
+  return !isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op) &&
+         (llvm::any_of(op.getOperandTypes(), llvm::IsaPred<BFloat16Type>) ||
+          llvm::any_of(op.getResultTypes(), llvm::IsaPred<BFloat16Type>));
 }
 
-static memref::SubViewOp getTarget(linalg::CopyOp copy) {
-  return copy.getOutputs().front().getDefiningOp<memref::SubViewOp>();
+static bool isLanewise(linalg::GenericOp map) {
+  Block &body = *map.getBody();
+  return map.getNumDpsInits() == 1 && body.getArguments().back().use_empty() &&
+         llvm::all_of(map.getIndexingMapsArray(), std::mem_fn(&AffineMap::isIdentity)) &&
+         llvm::all_of(body.getArgumentTypes(), isLaneElement) &&
+         llvm::all_of(body.without_terminator(),
+                      [](Operation &op) { return suitsLanes(&op) && !computesWithBFloat(op); });
 }
 
 std::optional<RunLoop> RunLoop::match(Emitter &emit, scf::ForallOp loop) {
@@ -18,37 +26,42 @@ std::optional<RunLoop> RunLoop::match(Emitter &emit, scf::ForallOp loop) {
     return std::nullopt;
   RunLoop runs;
   runs.loop = loop;
-  linalg::FillOp fill;
-  for (Operation &op : loop.getBody()->without_terminator()) {
-    if (auto copy = dyn_cast<linalg::CopyOp>(op))
-      runs.copies.push_back(copy);
-    else if (isa<linalg::FillOp>(op) && !fill && runs.copies.empty())
-      fill = cast<linalg::FillOp>(op);
-    else if (isa<linalg::LinalgOp>(op))
+  auto writers = llvm::to_vector(loop.getBody()->getOps<linalg::LinalgOp>());
+  auto fill = writers.empty() ? nullptr : dyn_cast<linalg::FillOp>(*writers.front());
+  for (linalg::LinalgOp writer : llvm::drop_begin(writers, fill ? 1 : 0)) {
+    bool isAlone = writers.size() == (fill ? 2 : 1);
+    runs.map = dyn_cast<linalg::GenericOp>(*writer);
+    if (runs.map ? !isAlone || !isLanewise(runs.map)
+                 : !isa<linalg::CopyOp>(writer) || (fill && !isAlone))
       return std::nullopt;
+    for (Value input : writer.getDpsInputs())
+      runs.copies.push_back({input.getDefiningOp<memref::SubViewOp>(),
+                             writer.getDpsInits().front().getDefiningOp<memref::SubViewOp>()});
   }
-  if (runs.copies.empty() || (fill && runs.copies.size() > 1))
+  if (runs.copies.empty())
     return std::nullopt;
 
   auto isOuterView = [&](memref::SubViewOp view) {
     return view && loop.isDefinedOutsideOfLoop(view.getSource());
   };
-  for (linalg::CopyOp copy : runs.copies) {
-    if (!isOuterView(getSource(copy)) || !getTarget(copy))
+  for (auto [source, line] : runs.copies) {
+    if (!isOuterView(source) || !line)
       return std::nullopt;
     // A part that is the whole run has been folded into it.
-    memref::SubViewOp line = getTarget(copy);
     if (!isOuterView(line))
       line = line.getSource().getDefiningOp<memref::SubViewOp>();
     if (!isOuterView(line) || (runs.line && runs.line != line))
       return std::nullopt;
     runs.line = line;
   }
-  if (fill && (fill.getOutputs().front() != runs.line.getResult() ||
-               !loop.isDefinedOutsideOfLoop(fill.value())))
+  if (!fill)
+    return runs;
+  if (fill.getOutputs().front() != runs.line.getResult())
     return std::nullopt;
-  if (fill)
-    runs.fill = toBits(emit, fill.value());
+  OpBuilder::InsertionGuard guard(emit.builder);
+  if (!loop.isDefinedOutsideOfLoop(fill.value()))
+    emit.builder.setInsertionPoint(fill);
+  runs.fill = toBits(emit, fill.value());
   return runs;
 }
 
@@ -96,9 +109,9 @@ RunReader::RunReader(Emitter &emit, const RunLoop &loop)
     : emit(emit), loop(loop), elementBytes(loop.getElementBytes()),
       target(emit, loop.line.getSource()), cells(target.sizes.front()),
       counts(emit.wrap(loop.loop.getUpperBound(emit.builder))), runs(emit.product(counts)),
-      fill(loop.fill) {
-  for (linalg::CopyOp copy : loop.copies)
-    sources.emplace_back(emit, getSource(copy).getSource());
+      hasFill(loop.fill) {
+  for (RunLoop::Copy copy : loop.copies)
+    sources.emplace_back(emit, copy.source.getSource());
 }
 
 RunReader::Run RunReader::read(ArrayRef<Expr> position) const {
@@ -113,20 +126,22 @@ RunReader::Run RunReader::read(ArrayRef<Expr> position) const {
   };
 
   Expr at = get(loop.line.getMixedOffsets()[0]), length = get(loop.line.getMixedSizes()[0]);
-  Run run = {at, at + length, {}};
-  for (auto [copy, source] : llvm::zip_equal(loop.copies, sources)) {
-    Expr before =
-        getTarget(copy) == loop.line ? emit.index(0) : get(getTarget(copy).getMixedOffsets()[0]);
-    Expr count = get(getTarget(copy).getMixedSizes()[0]);
-    SmallVector<OpFoldResult> starts = getSource(copy).getMixedOffsets();
+  Value fill = hasFill ? mapping.lookupOrDefault(loop.fill) : nullptr;
+  Run run = {at, at + length, {}, mapping};
+  for (auto [views, source] : llvm::zip_equal(loop.copies, sources)) {
+    RunLoop::Copy copy = views;
+    int64_t sourceBytes = getElementBytes(copy.source.getType().getElementType());
+    Expr before = copy.target == loop.line ? emit.index(0) : get(copy.target.getMixedOffsets()[0]);
+    Expr count = get(copy.target.getMixedSizes()[0]);
+    SmallVector<OpFoldResult> starts = copy.source.getMixedOffsets();
     Expr first = get(starts.pop_back_val());
     Expr lineAddress = source.address;
     for (auto [start, stride] : llvm::zip(starts, source.strides))
-      lineAddress = lineAddress + get(start) * stride * elementBytes;
+      lineAddress = lineAddress + get(start) * stride * sourceBytes;
     run.segments.push_back({fill ? at : at + before, fill ? length : count,
-                            fill ? before : emit.index(0), count, lineAddress, source.sizes.back(),
-                            source.strides.back(), first,
-                            starts.empty() ? emit.boolean(true) : count > 0});
+                            fill ? before : emit.index(0), count, fill, lineAddress,
+                            source.sizes.back(), source.strides.back(), first,
+                            starts.empty() ? emit.boolean(true) : count > 0, sourceBytes});
   }
   return run;
 }
@@ -139,7 +154,7 @@ Expr RunReader::findRunAt(Expr cell, Expr from) const {
 
 Expr RunReader::sourceOf(const Segment &segment, Expr cell) const {
   Expr item = segment.first + cell - segment.at - segment.before;
-  return segment.lineAddress + item * segment.lineStride * elementBytes;
+  return segment.lineAddress + item * segment.lineStride * segment.sourceBytes;
 }
 
 } // namespace mlir::jagged

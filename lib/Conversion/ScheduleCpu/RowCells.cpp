@@ -6,22 +6,15 @@
 
 namespace mlir::jagged {
 
-static bool fitsInLanes(Type type) {
-  return type.isIndex() || (type.isSignlessInteger() && type.getIntOrFloatBitWidth() <= 64) ||
-         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
-}
-
 template <typename Access>
 static bool isAdjacent(RowCells &row, Access access) {
   auto isFixed = [&](Value value) { return row.loop.isDefinedOutsideOfLoop(value); };
   MemRefType type = access.getMemRefType();
   Type element = type.getElementType();
   ValueRange indices = access.getIndices();
-  // A vector of `i1` or `i4` is packed in memory, and a buffer of them is not.
-  return fitsInLanes(element) && element.isIntOrFloat() &&
-         llvm::is_contained({8U, 16U, 32U, 64U}, element.getIntOrFloatBitWidth()) &&
-         isFixed(access.getMemref()) && !indices.empty() && type.isLastDimUnitStride() &&
-         row.positions.contains(indices.back()) && llvm::all_of(indices.drop_back(), isFixed);
+  return isLaneElement(element) && !element.isUnsignedInteger() && isFixed(access.getMemref()) &&
+         !indices.empty() && type.isLastDimUnitStride() && row.positions.contains(indices.back()) &&
+         llvm::all_of(indices.drop_back(), isFixed);
 }
 
 static bool isPosition(RowCells &row, Operation *op) {
@@ -32,25 +25,12 @@ static bool isPosition(RowCells &row, Operation *op) {
   return isa<arith::AddIOp>(op) ? steps(0) || steps(1) : isa<arith::SubIOp>(op) && steps(0);
 }
 
-/// Unused lanes are computed too, so these are the ops that x86 does quickly in vectors and that
-/// cannot trap. Upstream calls even a remainder by zero pure.
-static bool isCheapInLanes(Operation *op) {
-  using namespace arith;
-  if (auto narrowing = dyn_cast<TruncFOp>(op))
-    return !narrowing.getRoundingmode();
-  return isa<AddFOp, AddIOp, AndIOp, BitcastOp, CmpFOp, CmpIOp, ExtFOp, ExtSIOp, ExtUIOp, FPToSIOp,
-             FPToUIOp, IndexCastOp, IndexCastUIOp, MaximumFOp, MaxNumFOp, MaxSIOp, MaxUIOp,
-             MinimumFOp, MinNumFOp, MinSIOp, MinUIOp, MulFOp, MulIOp, NegFOp, OrIOp, SelectOp,
-             ShLIOp, ShRSIOp, ShRUIOp, SIToFPOp, SubFOp, SubIOp, TruncIOp, UIToFPOp, XOrIOp>(op);
-}
-
 static bool suitsVectors(RowCells &row, Operation *op) {
   if (auto load = dyn_cast<memref::LoadOp>(op))
     return isAdjacent(row, load);
   if (auto store = dyn_cast<memref::StoreOp>(op))
     return isAdjacent(row, store);
-  return isCheapInLanes(op) && llvm::all_of(op->getOperandTypes(), fitsInLanes) &&
-         fitsInLanes(op->getResult(0).getType());
+  return suitsLanes(op);
 }
 
 std::optional<RowCells> RowCells::match(scf::ForOp loop) {

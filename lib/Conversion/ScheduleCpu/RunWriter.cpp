@@ -1,10 +1,11 @@
 #include "RunWriter.h"
 
+#include "Lanes.h"
+
 #include "jagged/Support/Bits.h"
 #include "jagged/Support/CacheLine.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::jagged {
 
@@ -28,7 +29,7 @@ int64_t RunWriter::getStepBytes() const {
 
 int64_t RunWriter::getMostShortCells() const {
   // Lanes of one byte can only count that far.
-  return fill && elementBytes == 1 ? 256 - getStepBytes() : kShortRunBytes / elementBytes;
+  return hasFill && elementBytes == 1 ? 256 - getStepBytes() : kShortRunBytes / elementBytes;
 }
 
 Expr RunWriter::isShort(const Run &run) const {
@@ -56,7 +57,7 @@ Expr RunWriter::fitsIfEqual(const Segment &segment) const {
     Expr bytes = segment.length * elementBytes;
     Expr areStreamed = streams & (bytes % kLineBytes).equals(0) & (bytes > kLineBytes);
     suits = segment.count <= (segment.length - 1).when(areStreamed, segment.length);
-  } else if (fill && elementBytes > 1) {
+  } else if (hasFill && elementBytes > 1) {
     isAllowed = isShort | ((segment.length <= kFullRunBytes / elementBytes) & ~streams);
     suits = segment.count >= (segment.length - getSpillCells()).when(~isShort, 0);
   }
@@ -68,50 +69,81 @@ Expr RunWriter::fitsIfEqual(const Segment &segment) const {
 
 void RunWriter::prefetch(const Run &run) const {
   takeOutReports(emit);
-  const Segment &segment = run.segments.back();
-  Expr address = sourceOf(segment, segment.at + segment.before);
-  // Points at most a line apart reach every line.
-  int64_t gaps = loop.isPacked() ? 3 : 4;
-  Expr lastByte =
-      (segment.count * elementBytes - 1).clamp(0, gaps * kLineBytes - 1) | (getStepBytes() - 1);
-  for (int64_t point : llvm::seq_inclusive<int64_t>(0, gaps))
-    prefetchLine(emit, address + lastByte * (point * kLineBytes / gaps) / kLineBytes);
+  ArrayRef<Segment> group = groupSegments(run).back();
+  for (const Segment &segment : group) {
+    Expr address = sourceOf(segment, segment.at + segment.before);
+    // Points at most a line apart reach every line.
+    int64_t gaps = loop.isPacked() ? 3 : 4;
+    Expr lastByte = (segment.count * segment.sourceBytes - 1).clamp(0, gaps * kLineBytes - 1) |
+                    (getStepBytes() - 1);
+    for (int64_t point : llvm::seq_inclusive<int64_t>(0, gaps))
+      prefetchLine(emit, address + lastByte * (point * kLineBytes / gaps) / kLineBytes);
+  }
+}
+
+SmallVector<ArrayRef<Segment>, 2> RunWriter::groupSegments(const Run &run) const {
+  if (loop.getMap())
+    return {run.segments};
+  return {run.segments.begin(), run.segments.end()};
+}
+
+Value RunWriter::emitItems(const Run &run, ArrayRef<Segment> group, int64_t bytes,
+                           function_ref<Expr(const Segment &)> locate) const {
+  auto load = [&](Type type, const Segment &segment) -> Value {
+    return emit.create<LLVM::LoadOp>(type, toPointer(emit, locate(segment)), 1);
+  };
+  int64_t laneBytes = std::min<int64_t>(elementBytes, 4);
+  auto type = VectorType::get(bytes / laneBytes, emit.builder.getIntegerType(8 * laneBytes));
+  if (!loop.getMap())
+    return load(type, group.front());
+  Block &body = *loop.getMap().getBody();
+  Lanes lanes(emit, bytes / elementBytes, run.values);
+  for (auto [argument, segment] : llvm::zip(body.getArguments(), group))
+    lanes.set(argument, load(lanes.typeOf(argument.getType()), segment));
+  for (Operation &op : body.without_terminator())
+    lanes.add(&op);
+  return emit.fold<LLVM::BitcastOp>(type, lanes.get(body.getTerminator()->getOperand(0)));
+}
+
+Expr RunWriter::locateAdjacent(const Segment &segment, Expr cell, Expr offset) const {
+  int64_t bytes = segment.sourceBytes;
+  Expr item = segment.first - segment.before + (cell - segment.at);
+  return segment.lineAddress + item * bytes +
+         (bytes >= elementBytes ? offset * (bytes / elementBytes)
+                                : offset / (elementBytes / bytes));
 }
 
 void RunWriter::writeVectors(const Run &run, bool isTiny) const {
-  for (const Segment &segment : run.segments)
-    writeVectors(segment, isTiny);
+  for (ArrayRef<Segment> group : groupSegments(run))
+    writeVectors(run, group, isTiny);
 }
 
-void RunWriter::writeVectors(const Segment &segment, bool isTiny) const {
+void RunWriter::writeVectors(const Run &run, ArrayRef<Segment> group, bool isTiny) const {
+  const Segment &segment = group.front();
   int64_t vectorBytes = isTiny ? kTinyBytes : sweeps.getVectorBytes();
   int64_t laneBytes = std::min<int64_t>(elementBytes, 4);
-  auto type = VectorType::get(vectorBytes / laneBytes, emit.builder.getIntegerType(8 * laneBytes));
-  auto splat = [&](Expr number) {
-    return emit(emit.create<vector::BroadcastOp>(type, number.to(type.getElementType())));
-  };
+  Lanes lanes(emit, vectorBytes / laneBytes);
+  Type lane = emit.builder.getIntegerType(8 * laneBytes);
   // Each lane knows which item of the run it holds.
-  auto numbers = llvm::map_to_vector(llvm::seq(type.getNumElements()), [&](int64_t lane) {
-    return APInt(8 * laneBytes, lane * laneBytes / elementBytes);
-  });
-  Expr firstItems = emit(emit.create<arith::ConstantOp>(DenseElementsAttr::get(type, numbers))) -
-                    splat(segment.before);
-  Expr count = splat(segment.count);
+  Expr firstItems =
+      lanes.emitNumbers(lane, elementBytes / laneBytes) - lanes.splat(segment.before.to(lane));
+  Expr count = lanes.splat(segment.count.to(lane));
   bool mayBeNegative = laneBytes == 1 || segment.before.getConstant() != 0;
-  Value fills = fill ? repeatBits(emit, fill, type) : nullptr;
+  Value fills = hasFill ? repeatBits(emit, segment.fill, lanes.typeOf(lane)) : nullptr;
 
-  Expr from = segment.lineAddress + (segment.first - segment.before) * elementBytes;
   Expr to = targetOf(segment.at);
   auto prefetchStreams = [&](Expr offset) {
     sweeps.prefetch(emit, to + offset);
-    if (!loop.isScattered())
-      sweeps.prefetch(emit, from + offset);
+    for (const Segment &source : group.take_front(loop.isScattered() ? 0 : group.size()))
+      sweeps.prefetch(emit, locateAdjacent(source, source.at, offset));
   };
   auto move = [&](Expr start, int64_t bytes, Expr items) {
     for (int64_t number : llvm::seq(bytes / vectorBytes)) {
       Expr offset = start + number * vectorBytes;
-      Expr vector = emit(emit.create<LLVM::LoadOp>(type, toPointer(emit, from + offset), 1));
-      if (fill)
+      Expr vector = emit(emitItems(run, group, vectorBytes, [&](const Segment &source) {
+        return locateAdjacent(source, source.at, offset);
+      }));
+      if (hasFill)
         vector = vector.when(mayBeNegative ? items.isBelow(count) : items < count, fills);
       emit.create<LLVM::StoreOp>(vector, toPointer(emit, to + offset), 1);
       items = items + vectorBytes / elementBytes;
@@ -138,11 +170,12 @@ void RunWriter::writeVectors(const Segment &segment, bool isTiny) const {
 }
 
 void RunWriter::writeExactly(const Run &run) const {
-  for (const Segment &segment : run.segments)
-    writeExactly(segment);
+  for (ArrayRef<Segment> group : groupSegments(run))
+    writeExactly(run, group);
 }
 
-void RunWriter::writeExactly(const Segment &segment) const {
+void RunWriter::writeExactly(const Run &run, ArrayRef<Segment> group) const {
+  const Segment &segment = group.front();
   Expr itemsAt = segment.at + segment.before;
   Expr low = segment.at.clamp(begin, end), high = (segment.at + segment.length).clamp(low, end);
   Expr itemsLow = itemsAt.clamp(low, high),
@@ -151,25 +184,35 @@ void RunWriter::writeExactly(const Segment &segment) const {
     emit.ifThen(from < to, [&] { sweep((to - from) * elementBytes); });
   };
   auto writeFills = [&](Expr from, Expr to) {
-    ifAny(from, to, [&](Expr bytes) { sweeps.fill(emit, targetOf(from), fill, bytes, streams); });
+    ifAny(from, to,
+          [&](Expr bytes) { sweeps.fill(emit, targetOf(from), segment.fill, bytes, streams); });
   };
-  auto copyEach = [&] {
-    Type bits = emit.builder.getIntegerType(8 * elementBytes);
+  auto writeEach = [&] {
     emit.loop(itemsLow, itemsHigh, emit.index(1), [&](Expr cell) {
-      Value element = emit.create<LLVM::LoadOp>(bits, toPointer(emit, sourceOf(segment, cell)), 1);
+      Value element = emitItems(run, group, elementBytes,
+                                [&](const Segment &source) { return sourceOf(source, cell); });
       emit.create<LLVM::StoreOp>(element, toPointer(emit, targetOf(cell)), 1);
+    });
+  };
+  auto writeAll = [&](Expr bytes) {
+    if (!loop.getMap())
+      return sweeps.copy(emit, targetOf(itemsLow), sourceOf(segment, itemsLow), bytes, streams);
+    sweeps.emitVectors(emit, targetOf(itemsLow), bytes, streams, [&](Expr offset) {
+      return emitItems(run, group, sweeps.getVectorBytes(), [&](const Segment &source) {
+        return locateAdjacent(source, itemsLow, offset);
+      });
     });
   };
 
   if (segment.before.getConstant() != 0)
     writeFills(low, itemsLow);
   ifAny(itemsLow, itemsHigh, [&](Expr bytes) {
-    emit.ifThen(
-        segment.lineStride.equals(1),
-        [&] { sweeps.copy(emit, targetOf(itemsLow), sourceOf(segment, itemsLow), bytes, streams); },
-        copyEach);
+    Expr takesVectors = loop.getMap() ? bytes >= sweeps.getVectorBytes() : emit.boolean(true);
+    for (const Segment &source : group)
+      takesVectors = source.lineStride.equals(1) & takesVectors;
+    emit.ifThen(takesVectors, [&] { writeAll(bytes); }, writeEach);
   });
-  if (fill)
+  if (hasFill)
     writeFills(itemsHigh, high);
 }
 

@@ -46,8 +46,15 @@ private:
   int64_t getMostShortCells() const;
   Expr fitsIfPacked(const Segment &segment) const;
   Expr fitsIfEqual(const Segment &segment) const;
-  void writeVectors(const Segment &segment, bool isTiny) const;
-  void writeExactly(const Segment &segment) const;
+  /// Each of these has the segments that give the same cells: one that is copied, or all of a map.
+  SmallVector<ArrayRef<Segment>, 2> groupSegments(const Run &run) const;
+  /// The result's `bytes` from the elements at the address that `locate` gives in each source.
+  Value emitItems(const Run &run, ArrayRef<Segment> group, int64_t bytes,
+                  function_ref<Expr(const Segment &)> locate) const;
+  /// The address of the item that goes `offset` bytes after `cell`, in a source with no gaps.
+  Expr locateAdjacent(const Segment &segment, Expr cell, Expr offset) const;
+  void writeVectors(const Run &run, ArrayRef<Segment> group, bool isTiny) const;
+  void writeExactly(const Run &run, ArrayRef<Segment> group) const;
 };
 
 } // namespace mlir::jagged

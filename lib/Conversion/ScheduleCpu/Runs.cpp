@@ -122,7 +122,7 @@ private:
 
   /// Divides only once for each line of runs.
   void writeEqual(Expr first, Expr last) {
-    if (loop.isScattered())
+    if (loop.isScattered() && !loop.getMap())
       addresses =
           emit.create<LLVM::AllocaOp>(LLVM::LLVMPointerType::get(word.getContext()), word,
                                       emit.constant(word, kMostBatch + Sweeps::kGatherAhead));
@@ -146,7 +146,7 @@ private:
     auto writeSome = [&](ArrayRef<Expr> carried) {
       Expr start = carried[0], nextBatch = carried[1];
       Line roomy = line.upTo(high.clamp(start, line.last).when(start >= low, start));
-      if (loop.isScattered() && !loop.isRegular()) {
+      if (addresses && !loop.isRegular()) {
         // No batch is tried again among the runs of one that has failed.
         Expr mayBatch = start >= nextBatch;
         start = writeBatches(line.upTo(roomy.last.when(mayBatch, start)), start);
@@ -225,7 +225,7 @@ private:
   Expr runsAhead =
       (emit.index(kScatteredBytesAhead / elementBytes) / meanCells.max(1)).clamp(8, 24);
   const Expr isFar = emitSourceBytes() > kNearBytes;
-  /// Room on the stack for those of a batch.
+  /// Room on the stack for those of a batch, if the runs are scattered copies.
   Value addresses;
 };
 

@@ -1,5 +1,6 @@
 // The loop over a short row's cells as masked steps. The loop stays, for longer rows.
 
+#include "Lanes.h"
 #include "RowCells.h"
 
 #include "jagged/Conversion/LoopShapes.h"
@@ -14,78 +15,43 @@ constexpr int64_t kLanes = kMaskedLanes, kMostCells = 4 * kLanes;
 /// With more ops in its body, the unused lanes would cost more than the branches.
 constexpr size_t kMostOps = 12;
 
-class MaskedStep {
-public:
-  /// For the `count` cells after the `skipped` ones.
-  MaskedStep(Emitter &emit, RowCells &row, Expr skipped, Expr count)
-      : emit(emit), first(row.emitFirstPositions(emit)) {
+/// Computes the `count` cells after the `skipped` ones.
+void emitMaskedStep(Emitter &emit, RowCells &row, Expr skipped, Expr count) {
+  IRMapping first = row.emitFirstPositions(emit);
+  Lanes lanes(emit, kLanes);
+  for (Value position : row.positions) {
     // Even unused lanes wait for their cache lines, so a step with no cells stays at the start.
-    for (Value position : row.positions)
-      first.map(position, Value(skipped.when(count > 0, 0) + first.lookup(position)));
-    // A narrow count is compared in fewer instructions.
-    Type narrow = emit.builder.getI8Type();
-    mask = emitLaneNumbers(narrow) < splat(count.to(narrow));
+    first.map(position, Value(skipped.when(count > 0, 0) + first.lookup(position)));
+    lanes.set(position,
+              lanes.splat(first.lookup(position)) + lanes.emitNumbers(position.getType()));
   }
-
-  void add(Operation *op) {
-    if (auto store = dyn_cast<memref::StoreOp>(op))
-      emit.create<vector::MaskedStoreOp>(store.getMemref(), atFirstCell(store.getIndices()), mask,
-                                         getLanes(store.getValue()));
-    else if (auto load = dyn_cast<memref::LoadOp>(op))
-      lanes.map(load.getResult(), emitLoad(load));
-    else
-      lanes.map(op->getResult(0), emitLanewise(op));
-  }
-
-private:
-  Expr splat(Value scalar) const {
-    return emit(
-        emit.create<vector::BroadcastOp>(VectorType::get(kLanes, scalar.getType()), scalar));
-  }
-
-  Expr emitLaneNumbers(Type type) const {
-    auto numbers = llvm::map_to_vector(llvm::seq(kLanes), [&](int64_t lane) -> Attribute {
-      return emit.builder.getIntegerAttr(type, lane);
-    });
-    return emit(emit.create<arith::ConstantOp>(
-        DenseElementsAttr::get(VectorType::get(kLanes, type), numbers)));
-  }
-
-  Values atFirstCell(ValueRange indices) const {
+  // A narrow count is compared in fewer instructions.
+  Type narrow = emit.builder.getI8Type();
+  Value mask = lanes.emitNumbers(narrow) < lanes.splat(count.to(narrow));
+  auto atFirstCell = [&](ValueRange indices) {
     return llvm::map_to_vector(indices, [&](Value index) { return first.lookupOrDefault(index); });
+  };
+  for (Operation *op : row.work) {
+    if (auto store = dyn_cast<memref::StoreOp>(op)) {
+      emit.create<vector::MaskedStoreOp>(store.getMemref(), atFirstCell(store.getIndices()), mask,
+                                         lanes.get(store.getValue()));
+    } else if (auto load = dyn_cast<memref::LoadOp>(op)) {
+      VectorType type = lanes.typeOf(load.getType());
+      Value zeros = emit.create<arith::ConstantOp>(emit.builder.getZeroAttr(type));
+      lanes.set(load, emit.create<vector::MaskedLoadOp>(
+                          type, load.getMemref(), atFirstCell(load.getIndices()), mask, zeros));
+    } else {
+      lanes.add(op);
+    }
   }
+}
 
-  Value getLanes(Value value) const {
-    if (first.contains(value))
-      return splat(first.lookup(value)) + emitLaneNumbers(value.getType());
-    return lanes.contains(value) ? lanes.lookup(value) : splat(value);
-  }
-
-  Value emitLoad(memref::LoadOp load) const {
-    auto type = VectorType::get(kLanes, load.getType());
-    Value zeros = emit.create<arith::ConstantOp>(emit.builder.getZeroAttr(type));
-    return emit.create<vector::MaskedLoadOp>(type, load.getMemref(), atFirstCell(load.getIndices()),
-                                             mask, zeros);
-  }
-
-  Value emitLanewise(Operation *op) const {
-    IRMapping operands;
-    for (Value operand : op->getOperands())
-      operands.map(operand, getLanes(operand));
-    Value result = emit.builder.clone(*op, operands)->getResult(0);
-    result.setType(VectorType::get(kLanes, result.getType()));
-    return result;
-  }
-
-  Emitter &emit;
-  IRMapping first, lanes;
-  Value mask;
-};
-
-/// The conversion to LLVM makes an integer of a `bf16`, but not of the lanes of a vector.
-bool hasBFloat(Operation *op) {
-  return llvm::any_of(op->getOperandTypes(), llvm::IsaPred<BFloat16Type>) ||
-         llvm::any_of(op->getResultTypes(), llvm::IsaPred<BFloat16Type>);
+/// A masked access takes its lanes' type from the buffer, which rules out `bf16`. A division of
+/// so many lanes takes longer than the loop.
+bool suitsMasks(Operation *op) {
+  return llvm::none_of(op->getOperandTypes(), llvm::IsaPred<BFloat16Type>) &&
+         llvm::none_of(op->getResultTypes(), llvm::IsaPred<BFloat16Type>) &&
+         !isa<arith::DivFOp>(op);
 }
 
 /// Whether the loop has the same bounds in all iterations of the one around it.
@@ -99,7 +65,7 @@ bool isCountSteady(scf::ForOp loop) {
 
 void maskShortRow(RowCells &row) {
   if (row.loop.getStaticTripCount() || row.work.size() > kMostOps ||
-      llvm::any_of(row.work, hasBFloat))
+      !llvm::all_of(row.work, suitsMasks))
     return;
   OpBuilder builder(row.loop);
   Emitter emit(builder, row.loop.getLoc());
@@ -111,9 +77,7 @@ void maskShortRow(RowCells &row) {
     emit.loop(emit.index(0), cells.max(1), emit.index(steps * kLanes), [&](Expr start) {
       for (int64_t number : llvm::seq(steps)) {
         Expr skipped = start + number * kLanes;
-        MaskedStep step(emit, row, skipped, cells - skipped);
-        for (Operation *op : row.work)
-          step.add(op);
+        emitMaskedStep(emit, row, skipped, cells - skipped);
       }
     });
     return Values();

@@ -41,7 +41,6 @@ void Sweeps::call(Emitter &emit, const Twine &name, ValueRange arguments, Body b
   emit.create<func::CallOp>(function, arguments);
 }
 
-/// Writes at least one vector: aligned ones, and an overlapping one at each ragged end.
 void Sweeps::emitVectors(Emitter &emit, Expr target, Expr bytes, Expr streams,
                          function_ref<Value(Expr)> vectorAt) const {
   auto store = [&](Expr offset, int64_t alignment, bool isStreamed) {

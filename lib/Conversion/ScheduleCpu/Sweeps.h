@@ -25,6 +25,9 @@ public:
   void copy(Emitter &emit, Expr target, Expr source, Expr bytes, Expr streams);
   /// Repeats the integer `bits`, to whose size `target` is aligned.
   void fill(Emitter &emit, Expr target, Value bits, Expr bytes, Expr streams);
+  /// Writes at least one vector in place: aligned ones, and an overlapping one at each ragged end.
+  void emitVectors(Emitter &emit, Expr target, Expr bytes, Expr streams,
+                   function_ref<Value(Expr offset)> vectorAt) const;
 
   static constexpr int64_t kMostGatheredBytes = 64, kGatherAhead = 32, kGatherGroup = 4;
   /// Packs `count` runs of `bytes` each, a multiple of `unitBytes`, from a list of `addresses`.
@@ -36,8 +39,6 @@ public:
 private:
   using Body = function_ref<void(Emitter &, ArrayRef<Expr>)>;
   void call(Emitter &emit, const Twine &name, ValueRange arguments, Body body);
-  void emitVectors(Emitter &emit, Expr target, Expr bytes, Expr streams,
-                   function_ref<Value(Expr)> vectorAt) const;
   VectorType getVectorType(Emitter &emit) const;
 
   SymbolTable &symbols;

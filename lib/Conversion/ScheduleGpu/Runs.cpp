@@ -61,10 +61,10 @@ private:
       return Values{emit.fold<LLVM::BitcastOp>(words, vector)};
     };
     auto loadPart = [&]() -> Values {
-      if (!fill)
+      if (!hasFill)
         return loadLanes();
       return toValues(emit.ifElse((item >= segment.count) | (item + lanes <= 0),
-                                  [&] { return Values{repeatBits(emit, fill, words)}; },
+                                  [&] { return Values{repeatBits(emit, segment.fill, words)}; },
                                   loadLanes));
     };
     return emit.ifElse(isWhole, loadWhole, loadPart)[0];
@@ -72,10 +72,10 @@ private:
 
   Value loadElement(const Segment &segment, Expr cell) {
     Expr isItem =
-        fill ? (cell - segment.at - segment.before).isBelow(segment.count) : emit.boolean(true);
+        hasFill ? (cell - segment.at - segment.before).isBelow(segment.count) : emit.boolean(true);
     return emit.ifElse(
         isItem, [&] { return Values{load(bits, sourceOf(segment, cell), getAlignment())}; },
-        [&] { return Values{fill}; })[0];
+        [&] { return Values{segment.fill}; })[0];
   }
 
   /// A complex number is only aligned as its parts are.

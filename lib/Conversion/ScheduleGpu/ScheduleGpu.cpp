@@ -65,7 +65,7 @@ void schedule(RewriterBase &rewriter, Operation *loop) {
   Emitter emit(rewriter, loop->getLoc());
   if (auto forall = dyn_cast<scf::ForallOp>(loop)) {
     std::optional<RunLoop> runs = RunLoop::match(emit, forall);
-    runs ? scheduleRuns(emit, *runs) : scheduleForall(emit, forall);
+    runs && !runs->getMap() ? scheduleRuns(emit, *runs) : scheduleForall(emit, forall);
   } else if (auto op = dyn_cast<linalg::LinalgOp>(loop)) {
     if (op->hasAttr(kWarpForEachCellTag) && op.getNumLoops() == 1 && op->getNumOperands() == 1)
       scheduleWarps(emit, op);

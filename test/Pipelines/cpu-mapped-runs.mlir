@@ -1,0 +1,50 @@
+// RUN: jagged-opt %s --jagged-fuse --convert-jagged-to-linalg=form=rows --split-input-file \
+// RUN:   | FileCheck %s --check-prefix=ROWS
+// RUN: jagged-opt %s --jagged-fuse --convert-jagged-to-linalg=form=gpu-rows --split-input-file \
+// RUN:   | FileCheck %s --check-prefix=GPU --implicit-check-not=jagged.equal_runs
+// RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v3 --split-input-file | FileCheck %s
+
+!bytes = !jagged.tensor<?x[?]xui8>
+!floats = !jagged.tensor<?x[?]xf32>
+
+// The map stands where a plain run has its copy.
+//      ROWS: linalg.fill
+//      ROWS: linalg.generic {{.+}} ins(%{{.+}} : tensor<?xui8>) outs(%{{.+}} : tensor<?xf32>)
+//      ROWS: jagged.equal_runs
+//       GPU: arith.divf
+// CHECK-LABEL: module
+//       CHECK:   llvm.load {{.+}} -> vector<8xi8>
+//       CHECK:   %[[QUOTIENTS:.+]] = llvm.fdiv {{.+}} : vector<8xf32>
+//       CHECK:   %[[BITS:.+]] = llvm.bitcast %[[QUOTIENTS]]
+//       CHECK:   llvm.select %{{.+}}, %[[BITS]]
+func.func @scaled(%x: !bytes, %scale: f32) -> tensor<?x20xf32> {
+  %scaled = jagged.map %x, %scale : (!bytes, f32) -> !floats {
+  ^bb0(%item: i8, %divisor: f32):
+    %real = arith.uitofp %item : i8 to f32
+    %quotient = arith.divf %real, %divisor : f32
+    jagged.yield %quotient : f32
+  }
+  %d = jagged.to_dense %scaled : (!floats) -> tensor<?x20xf32>
+  return %d : tensor<?x20xf32>
+}
+
+// -----
+
+!x = !jagged.tensor<?x[?]xi32>
+
+// An unused lane would divide by zero, so this takes loops over each row's own cells.
+//  ROWS-LABEL: @remainders
+//    ROWS-NOT:   jagged.equal_runs
+//        ROWS:   jagged.row_cells
+//    ROWS-NOT:   jagged.equal_runs
+// CHECK-LABEL: module
+//       CHECK:   llvm.srem {{.+}} : i32
+func.func @remainders(%x: !x, %n: i32) -> tensor<?x20xi32> {
+  %remainders = jagged.map %n, %x : (i32, !x) -> !x {
+  ^bb0(%dividend: i32, %item: i32):
+    %remainder = arith.remsi %dividend, %item : i32
+    jagged.yield %remainder : i32
+  }
+  %d = jagged.to_dense %remainders : (!x) -> tensor<?x20xi32>
+  return %d : tensor<?x20xi32>
+}

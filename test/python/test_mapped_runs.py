@@ -1,0 +1,101 @@
+"""Arithmetic that a CPU does as it copies rows. Its bits are those of the ops called one by one."""
+
+import jagged
+import ml_dtypes
+import numpy as np
+import pytest
+from reference import assert_same_bits
+from samples import every_other, random_numbers
+
+pytestmark = pytest.mark.cpu_only
+
+# Around each vector size, and on both sides of the longest run that is written in whole vectors.
+LENGTHS = [*range(36), 63, 64, 65, 127, 129, 223, 257, 1025]
+
+
+def draw_rows(rng, dtype, inner=(), lengths=LENGTHS):
+    lengths = rng.permutation(lengths)
+    return jagged.from_lengths(random_numbers(rng, (lengths.sum(), *inner), dtype), lengths)
+
+
+def check(function, cases):
+    fused = jagged.jit(function)
+    for arguments in cases:
+        result, expected = fused(*arguments), function(*arguments)
+        if isinstance(expected, jagged.JaggedTensor):
+            np.testing.assert_array_equal(result.lengths, expected.lengths)
+            result, expected = result.compact().values, expected.compact().values
+        assert_same_bits(result, expected)
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("uint8", "float32"),
+        ("int64", "int8"),
+        ("int16", "uint64"),
+        ("float32", ml_dtypes.bfloat16),
+        (ml_dtypes.bfloat16, "float64"),
+        ("float64", "float16"),
+        ("float32", "int32"),
+    ],
+)
+def test_conversions(rng, source, target):
+    x = draw_rows(rng, source)
+    check(
+        lambda x, width: jagged.to_dense(x.astype(target), width, fill=3, pad_side="left"),
+        [(x, width) for width in (0, 1, 5, 33, 224, 225, 1100)],
+    )
+    check(lambda x, rows: x[rows].astype(target), [(x, rng.integers(0, len(x), 200))])
+
+
+def test_several_sources_of_different_widths(rng):
+    x = draw_rows(rng, "float32")
+    y = jagged.from_lengths(random_numbers(rng, x.values.shape, "int8"), x.lengths)
+    rows = rng.permutation(len(x))
+    check(lambda x, y, width: jagged.to_dense(x * y - x, width), [(x, y, 9), (x, y, 300)])
+    check(lambda x, y, rows: (x[:, 1:] / y[:, :-1].astype("f4"))[rows], [(x, y, rows)])
+
+
+@pytest.mark.parametrize("inner", [(), (3,), (64,)])
+def test_a_scalar_for_each_row(rng, inner):
+    x = draw_rows(rng, "float32", inner)
+    scales, rows = random_numbers(rng, (len(x),)), rng.permutation(len(x))
+    check(lambda x, scales: x * scales, [(x, scales), (x[3:-2], scales[3:-2])])
+    check(lambda x, scales, rows: x[rows] * scales + 1, [(x, scales, rows)])
+
+
+def test_the_fill_is_mapped_too(rng):
+    x = draw_rows(rng, "int32")
+    shifts = random_numbers(rng, (len(x),), "int32")
+    check(
+        lambda x, width, shifts: jagged.to_dense(x, width, fill=7) * 3 + shifts[:, None],
+        [(x, width, shifts) for width in (3, 40, 2000)],
+    )
+    check(lambda x: jagged.pad(jagged.pad(x, [(0, 0), (0, 2)]) + 1, [(0, 0), (1, 0)]), [(x,)])
+
+
+def test_strided_sources(rng):
+    x = draw_rows(rng, "float64")
+    spread = x.with_values(every_other(x.values))
+    check(lambda x, y: jagged.to_dense(x + y, 20), [(x, spread), (spread, x)])
+
+
+def test_dense_rows(rng):
+    arrays = [random_numbers(rng, (300, width), "int16") for width in (1, 7, 16, 600)]
+    rows = rng.integers(-300, 300, 500)
+    check(lambda a, rows: a[rows] * 3, [(a, rows) for a in arrays])
+    check(lambda a: jagged.pad(a * 3, [(1, 0), (2, 1)], fill=5), [(a,) for a in arrays])
+
+
+def test_a_streamed_result(rng):
+    x = draw_rows(rng, "int16", lengths=[0, 3, 1001, 2_200_001])
+    check(lambda x, rows: x[rows].astype("int64") - 1, [(x, np.array([1, 3, 0, 2]))])
+
+
+def test_a_bad_row_is_reported(rng):
+    x = draw_rows(rng, "float32")
+    with pytest.raises(IndexError, match=f"index {len(x)}"):
+        jagged.jit(lambda x, rows: x[rows] * 2)(x, np.array([0, len(x)]))
+    with pytest.raises(ValueError, match="length"):
+        jagged.jit(lambda x, y: jagged.to_dense(x * y, 4))(x, draw_rows(rng, "float32"))
