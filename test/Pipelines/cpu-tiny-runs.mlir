@@ -32,3 +32,13 @@ func.func @rows(%x: !jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[0 to 3]xf32>
   %y = jagged.getitem %x[:, :3] : (!jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[0 to 3]xf32>
   return %y : !jagged.tensor<?x[0 to 3]xf32>
 }
+
+// -----
+
+// Rectangles side by side are runs that step evenly, and so get the loop for tiny ones too.
+// CHECK-LABEL: @side_by_side(
+//       CHECK: llvm.load {{.+}} -> vector<4xi32>
+func.func @side_by_side(%a: tensor<?x?xf32>, %b: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %c = jagged.concat %a, %b axis 1 : (tensor<?x?xf32>, tensor<?x?xf32>) -> tensor<?x?xf32>
+  return %c : tensor<?x?xf32>
+}

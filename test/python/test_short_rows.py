@@ -4,7 +4,7 @@ import jagged
 import numpy as np
 import pytest
 from reference import assert_same_bits
-from samples import ONE_OF_EACH_SIZE, random_bits
+from samples import ONE_OF_EACH_SIZE, random_bits, random_jagged, tensor
 
 pytestmark = pytest.mark.cpu_only
 
@@ -21,6 +21,41 @@ def test_columns(rng, dtype):
         for count in (0, 1, 2, 8, 9, 128, 129):
             picks = rng.integers(-size, size, count)
             assert_same_bits(jagged.getitem(array, np.s_[:, picks]), array[:, picks])
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+def test_many_columns(rng, dtype):
+    for lines, size, count in [(7, 200, 201), (8, 130, 131), (9, 600, 150), (11, 3, 17_002)]:
+        array, picks = random_bits(rng, (lines, size), dtype), rng.integers(-size, size, count)
+        for source in (array, np.asfortranarray(array)):
+            assert_same_bits(jagged.getitem(source, np.s_[:, picks]), array[:, picks])
+    picks[-1] = 3
+    with pytest.raises(IndexError, match=r"index 3 .* axis 1"):
+        jagged.getitem(array, np.s_[:, picks])
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_columns_of_jagged_items(rng, depth):
+    whole = (slice(None),) * (depth + 1)
+    picks, mask = np.array([4, -1, 0]), np.arange(5) % 2 == 0
+    for _ in range(5):
+        given = random_jagged(rng, depth=depth, inner=(5, 6))
+        x = tensor(given)
+        for inner in [(picks,), (mask, slice(1, 3)), (picks, picks), (2, picks[:, None])]:
+            picked, compact = x[whole + inner], x.compact()
+            assert_same_bits(picked.values, compact.values[(slice(None), *inner)])
+            for offsets, expected in zip(
+                picked.nested_offsets, compact.nested_offsets, strict=True
+            ):
+                assert_same_bits(offsets, expected)
+        with pytest.raises(IndexError, match=rf"index 5 .* axis {depth + 1}"):
+            x[(*whole, picks + 1)]
+
+
+def test_narrow_tensors_side_by_side(rng):
+    for lines, widths in [(0, (1, 1, 1)), (70_001, (1, 1, 1)), (90, (2, 0, 3)), (90, (1, 300, 9))]:
+        parts = [random_bits(rng, (lines, width)) for width in widths]
+        assert_same_bits(jagged.concat(parts, 1), np.concatenate(parts, 1))
 
 
 @pytest.mark.parametrize("inner", [(0, 2), (1, 1), (2, 1), (2, 3), (7, 1)])

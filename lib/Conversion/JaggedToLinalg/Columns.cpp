@@ -13,9 +13,11 @@
 namespace mlir::jagged {
 namespace {
 
-constexpr int64_t kMostColumns = 128, kMostItemCells = 6;
+constexpr int64_t kFewColumns = 128, kGroupColumns = 4, kMostItemCells = 6;
+/// With this many lines, a list of any length is small beside the result.
+constexpr int64_t kManyLines = 8;
 
-/// Copies the same few cells, its columns, from each line of the input. A line has the cells from
+/// Copies the same cells, its columns, from each line of the input. A line has the cells from
 /// the picked axis on. The lines of a plane are evenly spaced.
 class ColumnWriter {
 public:
@@ -33,12 +35,18 @@ public:
     constexpr int64_t kMostByColumn = 8;
     Expr isByColumn = count.equals(1) |
                       ((count <= kMostByColumn) & (length <= kLineBytes / getElementBytes(type)));
-    Expr taskLines = getChunkSize(emit) / count.max(1), parts = height.ceilDiv(taskLines);
+    Expr taskLines = getChunkSize(emit).ceilDiv(count.max(1)), parts = height.ceilDiv(taskLines);
     auto writePart = [&](Expr part) {
       Expr plane = part / parts, first = part % parts * taskLines;
       Lines lines = {emit.delinearize(plane, planes), plane * height, first,
                      (first + taskLines).min(height)};
-      emit.ifThen(isByColumn, [&] { writeByColumn(lines); }, [&] { writeByLine(lines); });
+      emit.ifThen(
+          isByColumn, [&] { writeByColumn(lines); },
+          [&] {
+            emit.ifThen(
+                count <= kFewColumns, [&] { writeShortLines(lines); },
+                [&] { writeLongLines(lines); });
+          });
     };
     forEachChunk(
         emit, (emit.product(planes) * parts).when(count > 0, 0), (taskLines / height.max(1)).max(1),
@@ -66,7 +74,7 @@ private:
     return {at[0] + count, flat ? at[1] + length : at[1]};
   }
 
-  void writeByLine(const Lines &lines) const {
+  void writeShortLines(const Lines &lines) const {
     constexpr int64_t kLinesAhead = 32;
     emit.loop(lines.first, lines.end, emit.index(1), [&](Expr line) {
       emit.loop(emit.index(0), count, emit.index(1), [&](Expr column) {
@@ -75,6 +83,24 @@ private:
           emit.prefetch(flat, {at[1] + length * kLinesAhead, emit.index(1)});
         move(lines, line, at);
       });
+    });
+  }
+
+  /// Memory comes faster in its own order than in that of the picks, if those touch most of it. So
+  /// each group of columns asks for its share of the next line.
+  void writeLongLines(const Lines &lines) const {
+    Expr share = (length * kGroupColumns).ceilDiv(count), one = emit.index(1);
+    emit.loop(lines.first, lines.end, one, [&](Expr line) {
+      Expr next = (line + 1) * length;
+      emit.loop(emit.index(0), count, emit.index(kGroupColumns), next,
+                [&](Expr group, ArrayRef<Expr> ahead) {
+                  if (flat)
+                    emit.prefetch(flat, {ahead[0], one});
+                  Expr first = group.min(count - kGroupColumns);
+                  for (int64_t column : llvm::seq(kGroupColumns))
+                    move(lines, line, locate(lines, line, first + column, places[first + column]));
+                  return Values{ahead[0] + share};
+                });
     });
   }
 
@@ -144,16 +170,16 @@ IndexItem *findPicks(Indexing &indexing) {
 
 } // namespace
 
-Value gatherColumns(LinalgEmitter &emit, GetItemOp op, function_ref<Value()> writeMany) {
-  Indexing slices = op.getIndexing();
+Value gatherColumns(LinalgEmitter &emit, GetItemOp op, Value input, const Indexing &indexing,
+                    function_ref<Value()> writeMany) {
+  Indexing slices = indexing;
   IndexItem *found = findPicks(slices);
-  if (found == nullptr || slices.input.getDepth() > 0 || op.getCapacity() || isFused(op.getInput()))
+  if (found == nullptr)
     return nullptr;
   IndexItem picks = *found;
   *found = {IndexItem::Slice};
   found->axis = picks.axis;
   slices.broadcastRank = 0;
-  Value input = op.getInput();
   if (!llvm::all_of(slices.items, std::mem_fn(&IndexItem::isWhole)))
     input = sliceStorage(emit, slices, input).value_or(Values{nullptr})[0];
   if (!input || (!isContiguous(input) && found != &slices.items.back()))
@@ -162,12 +188,17 @@ Value gatherColumns(LinalgEmitter &emit, GetItemOp op, function_ref<Value()> wri
   Exprs shape = emit.shapeOf(input);
   Expr size = shape[picks.axis], entries = emit.dim(picks.getOperand(), 0);
   Expr itemCells = emit.product(ArrayRef(shape).drop_front(picks.axis + 1));
-  Expr areFew = (itemCells - 1).isBelow(kMostItemCells) & (entries <= kMostColumns) &
-                (entries * itemCells <= kMostColumns) & (size > 0);
-  if (picks.kind == IndexItem::Mask)
-    areFew = areFew & entries.equals(size);
-  auto writeFew = [&] {
-    remarkOnForm(op, "gather", "if the picks are few, they are found once for all lines");
+  Expr lines = emit.product(ArrayRef(shape).take_front(picks.axis));
+  Expr areFew = (entries <= kFewColumns) & (entries * itemCells <= kFewColumns);
+  // Each group of many columns must ask for at most a cache line.
+  Expr areDense =
+      (lines >= kManyLines) & itemCells.equals(1) &
+      (size * kGroupColumns <= entries * (kLineBytes / getElementBytes(getElementType(input))));
+  Expr suits = (itemCells - 1).isBelow(kMostItemCells) & (size > 0) &
+               (picks.kind == IndexItem::Mask ? areFew & entries.equals(size) : areFew | areDense);
+  auto writeListed = [&] {
+    remarkOnForm(op, "gather",
+                 "if the picks are few or close together, they are found once for all lines");
     Buffer places(emit, entries * itemCells);
     shape[picks.axis] = listPlaces(emit, picks, size, itemCells, places);
     return ColumnWriter(emit, input, picks.axis, places, shape).write();
@@ -178,7 +209,7 @@ Value gatherColumns(LinalgEmitter &emit, GetItemOp op, function_ref<Value()> wri
         type.clone(SmallVector<int64_t>(type.getRank(), ShapedType::kDynamic)), result)};
   };
   return emit.ifElse(
-      areFew, [&] { return inAnyShape(writeFew()); }, [&] { return inAnyShape(writeMany()); })[0];
+      suits, [&] { return inAnyShape(writeListed()); }, [&] { return inAnyShape(writeMany()); })[0];
 }
 
 } // namespace mlir::jagged

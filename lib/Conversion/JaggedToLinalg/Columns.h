@@ -1,4 +1,4 @@
-// `a[:, picks]` on a CPU, for lines so short that finding one would cost more than writing it.
+// `a[:, picks]` on a CPU, with the picks checked and located once for all lines.
 
 #ifndef JAGGED_CONVERSION_JAGGEDTOLINALG_COLUMNS_H
 #define JAGGED_CONVERSION_JAGGEDTOLINALG_COLUMNS_H
@@ -7,9 +7,10 @@
 
 namespace mlir::jagged {
 
-/// The result of `op`, if it takes slices of a stored rectangle, and on one later axis a list of
-/// positions or a mask. Otherwise null. `writeMany` gives it where the picks have many cells.
-Value gatherColumns(LinalgEmitter &emit, GetItemOp op, function_ref<Value()> writeMany);
+/// What `indexing` takes of a stored rectangle, if that is slices, and on one later axis a list of
+/// positions or a mask. Otherwise null. `writeMany` gives it where that would not pay.
+Value gatherColumns(LinalgEmitter &emit, GetItemOp op, Value input, const Indexing &indexing,
+                    function_ref<Value()> writeMany);
 
 } // namespace mlir::jagged
 

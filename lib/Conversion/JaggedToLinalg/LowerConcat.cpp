@@ -8,9 +8,11 @@
 
 namespace mlir::jagged {
 
-/// Joins nodes that list `axis`, which is `joinedAxis` or one before it.
+/// Joins nodes that list `axis`, which is `joinedAxis` or one before it. The host has compared the
+/// `equalSizes`, so rows of those lengths step evenly, which a schedule gains from.
 static Node joinNodes(LinalgEmitter &emit, const std::vector<Node> &nodes, unsigned axis,
-                      unsigned joinedAxis, Expr row) {
+                      unsigned joinedAxis, Expr row,
+                      const DenseSet<std::pair<Value, Value>> &equalSizes = {}) {
   const Node &first = nodes.front();
   if (axis == joinedAxis) {
     Node joined = {first.rank, emit.index(0), {}};
@@ -22,6 +24,8 @@ static Node joinNodes(LinalgEmitter &emit, const std::vector<Node> &nodes, unsig
   }
   Expr length = first.length;
   for (const Node &node : llvm::drop_begin(nodes)) {
+    if (equalSizes.contains({first.length, node.length}))
+      continue;
     if (row)
       emit.checkData(node.length.equals(first.length), Fault::RowLengths, axis, row,
                      {first.length, node.length});
@@ -32,7 +36,8 @@ static Node joinNodes(LinalgEmitter &emit, const std::vector<Node> &nodes, unsig
                                  items.reserve(nodes.size());
                                  for (const Node &node : nodes)
                                    items.push_back(descend(emit, node, position, present));
-                                 return joinNodes(emit, items, axis + 1, joinedAxis, position);
+                                 return joinNodes(emit, items, axis + 1, joinedAxis, position,
+                                                  equalSizes);
                                }});
 }
 
@@ -63,6 +68,7 @@ View describe(LinalgEmitter &emit, ConcatOp op) {
   unsigned joined = op.getAxis();
   View view = {inputs.front().sizes, axes.elementType, nullptr};
   Expr agree = emit.boolean(true);
+  DenseSet<std::pair<Value, Value>> equalSizes;
   for (const View &input : inputs) {
     view.isScattered |= input.isScattered;
     view.comparesRows |= input.comparesRows || joined > 1;
@@ -75,17 +81,19 @@ View describe(LinalgEmitter &emit, ConcatOp op) {
         emit.checkSizes(size.equals(own), Fault::ConcatSizes, static_cast<int64_t>(axis),
                         {size, own});
         agree = agree & emit.afterCheck(size.equals(own));
+        if (emit.faults != FaultReports::None)
+          equalSizes.insert({size, own});
       } else if (axis > joined) {
         size = {};
       }
     }
   }
-  view.root = [&emit, inputs, joined, agree] {
+  view.root = [&emit, inputs, joined, agree, equalSizes] {
     std::vector<Node> roots;
     roots.reserve(inputs.size());
     for (const View &input : inputs)
       roots.push_back(restrict(input.root(), agree));
-    return joinNodes(emit, roots, 0, joined, {});
+    return joinNodes(emit, roots, 0, joined, {}, equalSizes);
   };
   if (joined == 0 && emit.faults != FaultReports::None)
     view.items = joinItems(emit, inputs, axes.getDepth());
