@@ -53,6 +53,7 @@ OPS = {
     "dense rows": lambda dense, rows: getitem(dense, rows),
     "dense columns": lambda dense, columns: getitem(dense, (slice(None), columns)),
     "columns of a slice": lambda dense, columns: getitem(dense, (slice(1, None), columns)),
+    "wide columns": lambda image, ends: getitem(image, (slice(None), ends[:5])),
     "columns of items": lambda vectors, ends: vectors[:, :, ends[:5]],
     "dense concat": lambda dense: concat([dense, dense], 1),
     "dense grid": lambda dense, row_grid, columns: getitem(dense, (row_grid, columns)),

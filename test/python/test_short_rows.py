@@ -66,6 +66,15 @@ def test_columns_of_several_cells(rng, inner):
         assert_same_bits(jagged.getitem(array, np.s_[:, :, picks]), array[:, :, picks])
 
 
+@pytest.mark.parametrize("dtype", [*ONE_OF_EACH_SIZE, "bool"])
+def test_columns_of_wide_items(rng, dtype):
+    most = 2048 // np.dtype(dtype).itemsize
+    for cells in (3, 4, 5, 8, 9, 15, 16, 17, 33, most, most + 1):
+        array = random_bits(rng, (37, 5, cells), dtype)
+        for picks in [rng.integers(-5, 5, count) for count in (0, 1, 3, 128, 129)]:
+            assert_same_bits(jagged.getitem(array, np.s_[:, picks]), array[:, picks])
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "float64"])
 def test_columns_of_slices_and_by_masks(rng, dtype):
     for shape in [(3, 300, 4), (70, 9, 40), (2, 17_000, 1), (0, 2, 2), (2, 3, 130)]:

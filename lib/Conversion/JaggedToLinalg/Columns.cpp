@@ -13,7 +13,10 @@
 namespace mlir::jagged {
 namespace {
 
-constexpr int64_t kFewColumns = 128, kGroupColumns = 4, kMostItemCells = 6;
+constexpr int64_t kFewColumns = 128, kGroupColumns = 4;
+/// An item of at least so many cells is copied in blocks, and has one place. A smaller one has a
+/// place for each cell.
+constexpr int64_t kLeastBlockCells = 4, kMostItemBytes = 2048;
 /// With this many lines, a list of any length is small beside the result.
 constexpr int64_t kManyLines = 8;
 
@@ -29,7 +32,8 @@ public:
         planes(shape.take_front(flat ? 0 : axis - 1)),
         height(emit.product(shape.take_front(axis).drop_front(planes.size()))),
         length(emit.product(ArrayRef(emit.shapeOf(input)).drop_front(axis))),
-        count(emit.product(shape.drop_front(axis))) {}
+        count(emit.product(shape.drop_front(axis))), picks(shape[axis]),
+        itemCells(emit.product(shape.drop_front(axis + 1))) {}
 
   Value write() const {
     constexpr int64_t kMostByColumn = 8;
@@ -40,13 +44,13 @@ public:
       Expr plane = part / parts, first = part % parts * taskLines;
       Lines lines = {emit.delinearize(plane, planes), plane * height, first,
                      (first + taskLines).min(height)};
+      auto writeByLine = [&] {
+        emit.ifThen(
+            count <= kFewColumns, [&] { writeShortLines(lines); }, [&] { writeLongLines(lines); });
+      };
       emit.ifThen(
-          isByColumn, [&] { writeByColumn(lines); },
-          [&] {
-            emit.ifThen(
-                count <= kFewColumns, [&] { writeShortLines(lines); },
-                [&] { writeLongLines(lines); });
-          });
+          flat ? itemCells >= kLeastBlockCells : emit.boolean(false), [&] { writeItems(lines); },
+          [&] { emit.ifThen(isByColumn, [&] { writeByColumn(lines); }, writeByLine); });
     };
     forEachChunk(
         emit, (emit.product(planes) * parts).when(count > 0, 0), (taskLines / height.max(1)).max(1),
@@ -104,6 +108,35 @@ private:
     });
   }
 
+  /// Each size of block adds to the time of compiling, so there are two.
+  void writeItems(const Lines &lines) const {
+    int64_t most = std::clamp<int64_t>(32 / getElementBytes(type), kLeastBlockCells, 16);
+    emit.ifThen(
+        most > kLeastBlockCells ? itemCells >= most : emit.boolean(true),
+        [&] { writeBlocks(lines, most); }, [&] { writeBlocks(lines, kLeastBlockCells); });
+  }
+
+  /// LLVM makes a vector of a block. The last of an item overlaps the one before.
+  void writeBlocks(const Lines &lines, int64_t blockCells) const {
+    constexpr int64_t kBytesAhead = 2048;
+    Expr zero = emit.index(0), one = emit.index(1);
+    Expr ahead = emit.index(kBytesAhead / getElementBytes(type)).ceilDiv(count) * length;
+    emit.loop(lines.first, lines.end, one, [&](Expr line) {
+      emit.loop(zero, picks, one, [&](Expr pick) {
+        Exprs at = locate(lines, line, pick * itemCells, places[pick]);
+        emit.loop(zero, itemCells, emit.index(blockCells), [&](Expr block) {
+          Expr first = block.min(itemCells - blockCells);
+          emit.prefetch(flat, {at[1] + first + ahead, one});
+          Values cells;
+          for (int64_t cell : llvm::seq(blockCells))
+            cells.push_back(emit.create<tensor::ExtractOp>(flat, at[1] + first + cell));
+          for (auto [cell, element] : llvm::enumerate(cells))
+            output.store(at[0] + first + cell, element);
+        });
+      });
+    });
+  }
+
   /// The hardware follows a column, and a block of short lines stays in the cache for the next.
   void writeByColumn(const Lines &lines) const {
     constexpr int64_t kBlockLines = 256, kGroupLines = 4;
@@ -133,13 +166,13 @@ private:
   Output output;
   Exprs planes;
   /// The lines in a plane, and the cells in a line of the input and of the result.
-  Expr height, length, count;
+  Expr height, length, count, picks, itemCells;
 };
 
 /// Lists the cells that `picks` take from an axis of `size`, and counts the picks. Each is checked
 /// here, once for all lines, and a bad one becomes 0.
 Expr listPlaces(LinalgEmitter &emit, const IndexItem &picks, Expr size, Expr itemCells,
-                const Buffer &places) {
+                Expr itemPlaces, const Buffer &places) {
   Expr zero = emit.index(0), one = emit.index(1);
   auto add = [&](Expr entry, ArrayRef<Expr> before) {
     Value pick = emit.create<tensor::ExtractOp>(picks.getOperand(), entry);
@@ -150,8 +183,8 @@ Expr listPlaces(LinalgEmitter &emit, const IndexItem &picks, Expr size, Expr ite
       emit.checkData(valid, Fault::IndexOutOfRange, picks.axis, entry, position.describe(size));
       place = found.when(valid, 0);
     }
-    emit.loop(zero, itemCells, one, [&](Expr cell) {
-      places.store(before[0] * itemCells + cell, place * itemCells + cell);
+    emit.loop(zero, itemPlaces, one, [&](Expr cell) {
+      places.store(before[0] * itemPlaces + cell, place * itemCells + cell);
     });
     return Values{before[0] + (picks.kind == IndexItem::Array ? one : one.when(pick, 0))};
   };
@@ -189,18 +222,19 @@ Value gatherColumns(LinalgEmitter &emit, GetItemOp op, Value input, const Indexi
   Expr size = shape[picks.axis], entries = emit.dim(picks.getOperand(), 0);
   Expr itemCells = emit.product(ArrayRef(shape).drop_front(picks.axis + 1));
   Expr lines = emit.product(ArrayRef(shape).take_front(picks.axis));
-  Expr areFew = (entries <= kFewColumns) & (entries * itemCells <= kFewColumns);
+  int64_t elementBytes = getElementBytes(getElementType(input));
+  Expr itemPlaces = itemCells.when(itemCells < kLeastBlockCells, 1);
+  Expr areFew = (entries <= kFewColumns) & (entries * itemPlaces <= kFewColumns);
   // Each group of many columns must ask for at most a cache line.
-  Expr areDense =
-      (lines >= kManyLines) & itemCells.equals(1) &
-      (size * kGroupColumns <= entries * (kLineBytes / getElementBytes(getElementType(input))));
-  Expr suits = (itemCells - 1).isBelow(kMostItemCells) & (size > 0) &
+  Expr areDense = (lines >= kManyLines) & itemCells.equals(1) &
+                  (size * kGroupColumns <= entries * (kLineBytes / elementBytes));
+  Expr suits = (itemCells - 1).isBelow(kMostItemBytes / elementBytes) & (size > 0) &
                (picks.kind == IndexItem::Mask ? areFew & entries.equals(size) : areFew | areDense);
   auto writeListed = [&] {
     remarkOnForm(op, "gather",
                  "if the picks are few or close together, they are found once for all lines");
-    Buffer places(emit, entries * itemCells);
-    shape[picks.axis] = listPlaces(emit, picks, size, itemCells, places);
+    Buffer places(emit, entries * itemPlaces);
+    shape[picks.axis] = listPlaces(emit, picks, size, itemCells, itemPlaces, places);
     return ColumnWriter(emit, input, picks.axis, places, shape).write();
   };
   auto inAnyShape = [&](Value result) {

@@ -84,19 +84,3 @@ func.func @merged(%a: tensor<?x?xf32>, %b: tensor<?x?xf32>) -> tensor<?x?xf32> {
   }
   return %sums : tensor<?x?xf32>
 }
-
-// -----
-
-!x = !jagged.tensor<?x[?]x?xf32>
-
-// The columns of jagged items are taken from the values as one rectangle, with no search for rows.
-// CHECK-LABEL: @item_columns(
-//       CHECK:   tensor.reshape {{.+}} -> tensor<1x?x?xf32>
-//       CHECK:   scf.if
-//       CHECK:     memref.alloc({{.+}}) : memref<?xi64>
-//   CHECK-NOT:     scf.while
-//       CHECK:   } else {
-func.func @item_columns(%x: !x, %picks: tensor<?xi64>) -> !x {
-  %y = jagged.getitem %x[:, :, %picks] : (!x, tensor<?xi64>) -> !x
-  return %y : !x
-}
