@@ -14,7 +14,7 @@ def _sum_type(rows: Rows) -> np.dtype[Any]:
     return dtype
 
 
-def _by_running_sums(rows: Rows) -> Arrays:
+def by_running_sums(rows: Rows) -> Arrays:
     wide = np.result_type(rows.values, np.float64)
     sums = np.concatenate(
         [np.zeros((1, *rows.values.shape[1:]), wide), rows.values.cumsum(0, wide)]
@@ -59,4 +59,4 @@ def reduce_case(inputs: list[Rows], work: str, target: Target) -> Case[Rows]:
         Candidate(peers.FBGEMM, "segment_sum_csr", _fbgemm),
         Candidate(peers.TENSORFLOW, "SegmentSumV2", _tensorflow),
     ]
-    return Case(work, target, inputs, _by_running_sums, candidates)
+    return Case(work, target, inputs, by_running_sums, candidates)

@@ -24,7 +24,7 @@ def _by_slices(item: Selection) -> Arrays:
     return np.concatenate(pieces), item.source.lengths[item.rows]
 
 
-def _by_positions(item: Selection) -> Arrays:
+def by_positions(item: Selection) -> Arrays:
     lengths = item.source.lengths.take(item.rows)
     ends = lengths.cumsum()
     positions = (item.source.offsets.take(item.rows + 1) - ends).repeat(lengths)
@@ -42,14 +42,16 @@ def _ours_constructed(item: Selection) -> Call:
     return lambda: jagged.from_offsets(source.values, source.offsets)[rows]
 
 
-def _fbgemm_select(item: Selection) -> Call:
-    operator = peers.fbgemm().jagged_index_select.default
-    values, lengths = peers.tensor(item.source.values[:, None]), peers.tensor(item.source.lengths)
+def fbgemm_select(item: Selection) -> Call:
+    """It takes and gives values of two axes."""
+    operator, given = peers.fbgemm().jagged_index_select.default, item.source.values
+    values = peers.tensor(given if given.ndim == 2 else given[:, None])
+    lengths = peers.tensor(item.source.lengths)
     rows = peers.tensor(item.rows)
     return lambda: operator(values, lengths, rows)
 
 
-def _fbgemm_permute(item: Selection) -> Call:
+def fbgemm_permute(item: Selection) -> Call:
     operator = peers.fbgemm().permute_1D_sparse_data.default
     values, lengths = peers.tensor(item.source.values), peers.tensor(item.source.lengths)
     rows = peers.tensor(item.rows.astype(np.int32))
@@ -114,6 +116,10 @@ def _values_and_lengths(result: Any) -> Arrays:
     return np.asarray(result[0]).reshape(-1), np.asarray(result[1])
 
 
+def both_results(result: Any) -> Arrays:
+    return np.asarray(result[0]), np.asarray(result[1])
+
+
 def _lengths_and_values(result: Any) -> Arrays:
     return np.asarray(result[1]), np.asarray(result[0])
 
@@ -125,7 +131,7 @@ def _splits_and_values(result: Any) -> Arrays:
 _SHARED = [
     Candidate(peers.JAGGED, CALL, _ours, jagged_result),
     Candidate(peers.JAGGED, CONSTRUCTED, _ours_constructed, jagged_result),
-    Candidate(peers.FBGEMM, "permute_1D_sparse_data", _fbgemm_permute, _lengths_and_values),
+    Candidate(peers.FBGEMM, "permute_1D_sparse_data", fbgemm_permute, _lengths_and_values),
     Candidate(peers.TENSORFLOW, "RaggedGather", _tensorflow, _splits_and_values),
     Candidate(peers.ARROW, "take", _arrow, _from_arrow),
     Candidate(peers.ARROW, "take of bytes", _arrow_bytes, _from_arrow_bytes),
@@ -134,12 +140,13 @@ _SHARED = [
 
 
 def selection_case(inputs: list[Selection], work: str, target: Target) -> Case[Selection]:
+    unpack = _values_and_lengths if inputs[0].source.values.ndim == 1 else both_results
     candidates: list[Candidate[Selection]] = [
         *_SHARED,
-        Candidate(peers.FBGEMM, "jagged_index_select", _fbgemm_select, _values_and_lengths),
-        Candidate(peers.NUMPY, "repeat and take", lambda s: lambda: _by_positions(s), tuple),
+        Candidate(peers.FBGEMM, "jagged_index_select", fbgemm_select, unpack),
+        Candidate(peers.NUMPY, "repeat and take", lambda s: lambda: by_positions(s), tuple),
     ]
-    reference = _by_slices if len(inputs[0].rows) < 100_000 else _by_positions
+    reference = _by_slices if len(inputs[0].rows) < 100_000 else by_positions
     return Case(work, target, inputs, reference, candidates)
 
 

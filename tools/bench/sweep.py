@@ -1,4 +1,4 @@
-"""S1 to S9: the ops off the sizes of the other rows, in search of a point where a peer wins."""
+"""S1 to S12: the ops off the sizes of the other rows, in search of a point where a peer wins."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from cases import CONSTRUCTED, Case, Target
 from inputs import UNIFORM
+from rows_chains import scaled_dense_case, scaled_rows_case, summed_rows_case
 from rows_from_dense import Padded, from_dense_case
 from rows_gather import columns_case, gather_case
 from rows_mask import Masked, mask_case
@@ -20,7 +21,7 @@ from rows_to_dense import to_dense_case
 from sweep_points import Point, points
 
 # A peer that is ahead by less than this is within the noise.
-TARGET = Target(speedup=0.85, allows_refusals=True)
+TARGET = Target(speedup=0.85, over_unfused=0.85, allows_refusals=True)
 # These take microseconds for each row, so with many rows they would take minutes, and lose.
 ROW_BY_ROW = ("_jagged_to_padded_dense_forward", "_padded_dense_to_jagged_forward")
 
@@ -45,11 +46,26 @@ def _from_dense(point: Point, work: str, target: Target) -> Case[Any]:
     return from_dense_case(inputs, work, target)
 
 
-def _select(point: Point, work: str, target: Target) -> Case[Any]:
-    inputs = [
+def _draw_selections(point: Point) -> list[Selection]:
+    return [
         Selection(point.draw_rows(rng), rng.permutation(point.rows)) for rng in point.generators()
     ]
-    return selection_case(inputs, work, target)
+
+
+def _select(point: Point, work: str, target: Target) -> Case[Any]:
+    return selection_case(_draw_selections(point), work, target)
+
+
+def _scaled_dense(point: Point, work: str, target: Target) -> Case[Any]:
+    return scaled_dense_case(_draw_selections(point), point.width, work, target)
+
+
+def _scaled_rows(point: Point, work: str, target: Target) -> Case[Any]:
+    return scaled_rows_case(_draw_selections(point), work, target)
+
+
+def _summed_rows(point: Point, work: str, target: Target) -> Case[Any]:
+    return summed_rows_case(_draw_selections(point), work, target)
 
 
 def _reduce(point: Point, work: str, target: Target) -> Case[Any]:
@@ -90,6 +106,10 @@ def _is_list(point: Point) -> bool:
     return point.spread == UNIFORM and point.mean in (2, 10)
 
 
+def _varies_shape(point: Point) -> bool:
+    return point.mean != 2 and point == Point(point.rows, point.mean, point.inner)
+
+
 def _sweep(op: str, make: MakeCase, suits: Callable[[Point], bool] = bool) -> Iterator[Case[Any]]:
     for point in filter(suits, points()):
         case = make(point, f"{op} {point}", replace(TARGET, grows_from=f"{op} {point.tenth}"))
@@ -112,4 +132,7 @@ SWEEPS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "S7": partial(_sweep, "a[mask]", _mask, _is_list),
     "S8": _remap,
     "S9": partial(_sweep, "a[:, columns]", _columns, _is_rectangle),
+    "S10": partial(_sweep, "to_dense(x * 2)", _scaled_dense, _varies_shape),
+    "S11": partial(_sweep, "x[rows] * 2", _scaled_rows, _varies_shape),
+    "S12": partial(_sweep, "reduce(x[rows])", _summed_rows, _varies_shape),
 }
