@@ -241,6 +241,14 @@ struct HostRun {
     return assemble(toList(std::move(arrays)), leaves);
   }
 
+  /// `assemble` holds the result's constants, which may hold the function that holds this.
+  static int traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (nb::inst_ready(self))
+      Py_VISIT(nb::inst_ptr<HostRun>(self)->assemble.ptr());
+    return 0;
+  }
+
   nb::object program;
   nb::list feeds;
   nb::object assemble;
@@ -283,7 +291,9 @@ void bindProgram(nb::module_ &module) {
       .def("__call__", [](const JaggedTensorResult &self, const nb::list &arrays, nb::handle) {
         return self.make(toObjects(arrays));
       });
-  nb::class_<HostRun>(module, "HostRun")
+  static const std::array<PyType_Slot, 2> kRunSlots = {
+      {{Py_tp_traverse, reinterpret_cast<void *>(HostRun::traverse)}, {0, nullptr}}};
+  nb::class_<HostRun>(module, "HostRun", nb::type_slots(kRunSlots.data()))
       .def(nb::init<nb::object, nb::list, nb::object>())
       .def("__call__", &HostRun::operator());
   module.def("lend_allocator", lendAllocator, nb::arg().none());

@@ -5,6 +5,7 @@ import functools
 import gc
 import pickle
 import sys
+import weakref
 from typing import NamedTuple
 
 import jagged
@@ -114,6 +115,20 @@ def test_a_program_does_not_keep_the_arrays_that_it_was_traced_with(run_python):
         print([name for name, arrays in traced.items() if any(a() is not None for a in arrays)])
     """
     assert run_python(code) == "[]"
+
+
+def test_a_model_whose_result_refers_to_it_is_collected():
+    class Model:
+        def __init__(self):
+            self.weights = np.ones((4, 2))
+            self.forward = jagged.jit(lambda ids: (jagged.embed(self.weights, ids), self))
+
+    model = Model()
+    assert model.forward(np.array([1]))[1] is model
+    weights = weakref.ref(model.weights)
+    del model
+    gc.collect()
+    assert weights() is None
 
 
 @pytest.mark.cpu_only
