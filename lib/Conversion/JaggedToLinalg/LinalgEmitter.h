@@ -89,6 +89,8 @@ public:
   bool isQuiet = false;
   /// The loads that only ask for their memory, and give any value.
   Miss prefetched = Miss::None;
+  /// For `Miss::Items`, how many follow each other from the one that is asked for.
+  Expr prefetchedItems;
   /// The offsets that a CPU has summed from lengths, which ascend from 0.
   DenseSet<Value> ascending;
 

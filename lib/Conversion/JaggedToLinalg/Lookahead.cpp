@@ -26,7 +26,11 @@ Lookahead::Lookahead(LinalgEmitter &emit, const Node &line, bool areScattered,
     emit.prefetched = Miss::None;
     for (const Part &part : lineAt(16).parts) {
       emit.loop(emit.index(0), part.length.min(getReach(Miss::Items)), emit.index(kMaskedLanes),
-                [&](Expr position) { prefetch(part, position, Miss::Items); });
+                [&](Expr position) {
+                  llvm::SaveAndRestore items(emit.prefetchedItems,
+                                             (part.length - position).min(kMaskedLanes));
+                  prefetch(part, position, Miss::Items);
+                });
     }
   }
   // A burst of prefetches is dropped, so these are spread over the loops of the line.

@@ -26,6 +26,8 @@ struct Rectangle : std::enable_shared_from_this<Rectangle> {
     if (flat) {
       Expr first = emit.linearize(outer, ArrayRef(shape).take_front(axis)) * cellsFrom[axis];
       part.stored = {flat, {first}, cellsFrom[axis + 1]};
+      if (emit.prefetched == Miss::Items && holdsRows && axis == 1)
+        emit.prefetch(flat, {first, emit.prefetchedItems * cellsFrom[axis]});
     } else if (tensor && axis + 1 == shape.size()) {
       part.stored = {tensor, outer, emit.index(1)};
       part.stored->start.push_back(emit.index(0));
