@@ -99,3 +99,26 @@ def test_a_bad_row_is_reported(rng):
         jagged.jit(lambda x, rows: x[rows] * 2)(x, np.array([0, len(x)]))
     with pytest.raises(ValueError, match="length"):
         jagged.jit(lambda x, y: jagged.to_dense(x * y, 4))(x, draw_rows(rng, "float32"))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "float64"])
+def test_booleans(rng, dtype):
+    x = draw_rows(rng, dtype)
+    flags, rows = x > 0, rng.integers(0, len(x), 200)
+    widths = (0, 3, 33, 224, 225, 1100)
+    check(
+        lambda x, width: jagged.to_dense(x > 0, width, fill=True, pad_side="left"),
+        [(x, width) for width in widths],
+    )
+    check(
+        lambda x, flags, width: jagged.to_dense(jagged.where(flags & (x < 1), x, 2), width),
+        [(x, flags, width) for width in widths],
+    )
+    check(lambda flags, rows: ~flags[rows], [(flags, rows)])
+
+
+@pytest.mark.parametrize("function", [np.sqrt, np.floor, np.ceil, np.trunc, np.rint])
+@pytest.mark.parametrize("dtype", ["float16", "float64"])
+def test_roots_and_roundings(rng, function, dtype):
+    x = draw_rows(rng, dtype)
+    check(lambda x, width: jagged.to_dense(function(abs(x) * 9), width), [(x, 5), (x, 1100)])

@@ -55,6 +55,9 @@ inline constexpr StringLiteral kEntryAttrName = "jagged.entry";
 /// Whether a vector of `element` is laid out as a buffer of it is.
 bool isLaneElement(Type element);
 
+/// Whether the map of a run may read or write `element`. It takes a boolean as a byte.
+bool isMappedElement(Type element);
+
 /// Whether `op` may be computed in vectors some of whose lanes are unused: x86 does it quickly, and
 /// it cannot trap.
 bool suitsLanes(Operation *op);

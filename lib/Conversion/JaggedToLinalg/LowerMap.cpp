@@ -174,7 +174,7 @@ struct Zip : std::enable_shared_from_this<Zip> {
       if (number != guide && isUniform(number, axis))
         term = asUniform(emit, node);
       else if (isFullFrom(number, axis) && (number == guide || node.parts.size() == 1) &&
-               isLaneElement(operands[number].view.elementType))
+               isMappedElement(operands[number].view.elementType))
         term = asMapped(number == guide ? part : node.parts.front());
       if (!term)
         return std::nullopt;
@@ -317,7 +317,7 @@ View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, un
               Type elementType, const std::function<Value(ValueRange)> &combine,
               std::optional<size_t> laneOps) {
   auto rows = std::make_shared<Zip>(emit, operands, combine);
-  if (emit.form == LoopForm::Rows && isLaneElement(elementType))
+  if (emit.form == LoopForm::Rows && isMappedElement(elementType))
     rows->laneOps = laneOps;
   rows->depth = depth;
   View view = rows->describe(rank, elementType);

@@ -21,6 +21,8 @@ bool isLaneElement(Type element) {
          llvm::is_contained({8U, 16U, 32U, 64U}, element.getIntOrFloatBitWidth());
 }
 
+bool isMappedElement(Type element) { return isLaneElement(element) || element.isInteger(1); }
+
 /// Upstream calls even a remainder by zero pure, so the ops are listed.
 static bool isCheapInLanes(Operation *op) {
   using namespace arith;
@@ -30,7 +32,8 @@ static bool isCheapInLanes(Operation *op) {
              ExtUIOp, FPToSIOp, FPToUIOp, IndexCastOp, IndexCastUIOp, MaximumFOp, MaxNumFOp,
              MaxSIOp, MaxUIOp, MinimumFOp, MinNumFOp, MinSIOp, MinUIOp, MulFOp, MulIOp, NegFOp,
              OrIOp, SelectOp, ShLIOp, ShRSIOp, ShRUIOp, SIToFPOp, SubFOp, SubIOp, TruncIOp,
-             UIToFPOp, XOrIOp, index::CastUOp, math::AbsFOp>(op);
+             UIToFPOp, XOrIOp, index::CastUOp, math::AbsFOp, math::CeilOp, math::CopySignOp,
+             math::FloorOp, math::RoundEvenOp, math::SqrtOp, math::TruncOp>(op);
 }
 
 bool suitsLanes(Operation *op) {

@@ -16,7 +16,7 @@ static bool isLanewise(linalg::GenericOp map) {
   Block &body = *map.getBody();
   return map.getNumDpsInits() == 1 && body.getArguments().back().use_empty() &&
          llvm::all_of(map.getIndexingMapsArray(), std::mem_fn(&AffineMap::isIdentity)) &&
-         llvm::all_of(body.getArgumentTypes(), isLaneElement) &&
+         llvm::all_of(body.getArgumentTypes(), isMappedElement) &&
          llvm::all_of(body.without_terminator(),
                       [](Operation &op) { return suitsLanes(&op) && !computesWithBFloat(op); });
 }

@@ -98,11 +98,17 @@ Value RunWriter::emitItems(const Run &run, ArrayRef<Segment> group, int64_t byte
     return load(type, group.front());
   Block &body = *loop.getMap().getBody();
   Lanes lanes(emit, bytes / elementBytes, run.values);
+  VectorType flagBytes = lanes.typeOf(emit.builder.getI8Type());
   for (auto [argument, segment] : llvm::zip(body.getArguments(), group))
-    lanes.set(argument, load(lanes.typeOf(argument.getType()), segment));
+    lanes.set(argument, argument.getType().isInteger(1)
+                            ? emit(load(flagBytes, segment)).differs(0)
+                            : load(lanes.typeOf(argument.getType()), segment));
   for (Operation &op : body.without_terminator())
     lanes.add(&op);
-  return emit.fold<LLVM::BitcastOp>(type, lanes.get(body.getTerminator()->getOperand(0)));
+  Value result = body.getTerminator()->getOperand(0);
+  if (result.getType().isInteger(1))
+    return emit.create<arith::ExtUIOp>(type, lanes.get(result));
+  return emit.fold<LLVM::BitcastOp>(type, lanes.get(result));
 }
 
 Expr RunWriter::locateAdjacent(const Segment &segment, Expr cell, Expr offset) const {

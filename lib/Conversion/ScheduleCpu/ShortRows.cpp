@@ -5,6 +5,7 @@
 
 #include "jagged/Conversion/LoopShapes.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -46,12 +47,12 @@ void emitMaskedStep(Emitter &emit, RowCells &row, Expr skipped, Expr count) {
   }
 }
 
-/// A masked access takes its lanes' type from the buffer, which rules out `bf16`. A division of
-/// so many lanes takes longer than the loop.
+/// A masked access takes its lanes' type from the buffer, which rules out `bf16`. A division or
+/// root of so many lanes takes longer than the loop.
 bool suitsMasks(Operation *op) {
   return llvm::none_of(op->getOperandTypes(), llvm::IsaPred<BFloat16Type>) &&
          llvm::none_of(op->getResultTypes(), llvm::IsaPred<BFloat16Type>) &&
-         !isa<arith::DivFOp>(op);
+         !isa<arith::DivFOp, math::SqrtOp>(op);
 }
 
 /// Whether the loop has the same bounds in all iterations of the one around it.
