@@ -2,6 +2,9 @@
 
 #include "jagged/Conversion/LoopShapes.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 namespace mlir::jagged {
 
 /// How many items of a line are asked for by the line before it.
@@ -16,6 +19,26 @@ void Lookahead::prefetch(const Part &part, Expr position, Miss miss) const {
   part.at(position, emit.boolean(true));
 }
 
+void Lookahead::prefetchItems(const Part &part) const {
+  auto ask = [&](Expr position) {
+    llvm::SaveAndRestore items(emit.prefetchedItems, (part.length - position).min(kMaskedLanes));
+    prefetch(part, position, Miss::Items);
+  };
+  auto loadsToAsk = [&] {
+    LinalgEmitter::Scratch scratch(emit);
+    ask(emit.index(0));
+    return emit.builder.getBlock()
+        ->walk([](Operation *op) {
+          return isa<tensor::ExtractOp, memref::LoadOp>(op) ? WalkResult::interrupt()
+                                                            : WalkResult::advance();
+        })
+        .wasInterrupted();
+  };
+  // Asking for an item that an empty line lacks costs less than mispredicting that it is empty.
+  emit.loop(emit.index(0), part.length.clamp(loadsToAsk() ? 0 : 1, getReach(Miss::Items)),
+            emit.index(kMaskedLanes), ask);
+}
+
 Lookahead::Lookahead(LinalgEmitter &emit, const Node &line, bool areScattered,
                      function_ref<Node(int64_t)> lineAt, const LookupQueue *queue)
     : queue(queue), emit(emit), line(line) {
@@ -24,14 +47,8 @@ Lookahead::Lookahead(LinalgEmitter &emit, const Node &line, bool areScattered,
     llvm::SaveAndRestore mode(emit.prefetched, Miss::Offsets);
     lineAt(32);
     emit.prefetched = Miss::None;
-    for (const Part &part : lineAt(16).parts) {
-      emit.loop(emit.index(0), part.length.min(getReach(Miss::Items)), emit.index(kMaskedLanes),
-                [&](Expr position) {
-                  llvm::SaveAndRestore items(emit.prefetchedItems,
-                                             (part.length - position).min(kMaskedLanes));
-                  prefetch(part, position, Miss::Items);
-                });
-    }
+    for (const Part &part : lineAt(16).parts)
+      prefetchItems(part);
   }
   // A burst of prefetches is dropped, so these are spread over the loops of the line.
   for (Miss miss : {Miss::Lookups, Miss::Rows, Miss::Picks}) {

@@ -26,6 +26,7 @@ public:
 
 private:
   void prefetch(const Part &part, Expr position, Miss miss) const;
+  void prefetchItems(const Part &part) const;
 
   LinalgEmitter &emit;
   Node line;

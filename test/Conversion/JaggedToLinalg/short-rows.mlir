@@ -84,3 +84,18 @@ func.func @merged(%a: tensor<?x?xf32>, %b: tensor<?x?xf32>) -> tensor<?x?xf32> {
   }
   return %sums : tensor<?x?xf32>
 }
+
+// -----
+
+!vectors = !jagged.tensor<?x[?]x3xf32>
+
+// The cells of a later row are asked for, with no branch on whether it is empty.
+// CHECK-LABEL: @selected_vectors(
+//       CHECK:   arith.maxsi %{{.+}}, %c1 : index{{[[:space:]]+}}%[[REACH:.+]] = arith.minsi %{{.+}}, %c128
+//  CHECK-NEXT:   scf.for %{{.+}} = %c0 to %[[REACH]] step %c16
+//       CHECK:     memref.prefetch {{.+}} : memref<?xf32
+func.func @selected_vectors(%x: !vectors, %rows: tensor<?xi64>) -> tensor<?x3xf32> {
+  %selected = jagged.getitem %x[%rows] : (!vectors, tensor<?xi64>) -> !vectors
+  %sums = jagged.reduce sum %selected : (!vectors) -> tensor<?x3xf32>
+  return %sums : tensor<?x3xf32>
+}
