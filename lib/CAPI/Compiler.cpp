@@ -42,7 +42,7 @@ JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *s
   OwningOpRef<ModuleOp> module = parse(frontend, source);
   PassManager passes(&frontend.context);
   buildJaggedOptimizePipeline(passes, {});
-  // Only a GPU has host reads to tell of, and all else is the same on the CPU.
+  // Only a GPU has host reads to tell of, and a CPU makes nearly the same choices.
   passes.addPass(createConvertJaggedToLinalgPass({LoopForm::GpuRows, FaultReports::All}));
   if (!module ||
       failed(remark::enableOptimizationRemarks(frontend.context, std::make_unique<RemarkLines>(),

@@ -32,9 +32,14 @@ func.func @scaled(%x: !bytes, %scale: f32) -> tensor<?x20xf32> {
 
 !x = !jagged.tensor<?x[?]xi32>
 
-// An unused lane would divide by zero, so this takes loops over each row's own cells.
+// An unused lane would divide by zero. So short rows are computed first and then copied, and long
+// ones take loops over their own cells.
 //  ROWS-LABEL: @remainders
-//    ROWS-NOT:   jagged.equal_runs
+//        ROWS:   arith.remsi
+//        ROWS:   linalg.copy
+//        ROWS:   jagged.equal_runs
+//        ROWS:   } else {
+//        ROWS:   arith.remsi
 //        ROWS:   jagged.row_cells
 //    ROWS-NOT:   jagged.equal_runs
 // CHECK-LABEL: module
@@ -47,4 +52,49 @@ func.func @remainders(%x: !x, %n: i32) -> tensor<?x20xi32> {
   }
   %d = jagged.to_dense %remainders : (!x) -> tensor<?x20xi32>
   return %d : tensor<?x20xi32>
+}
+
+// -----
+
+!x = !jagged.tensor<?x[?]xf32>
+!flags = !jagged.tensor<?x[?]xi1>
+
+// A vector of booleans is stored as bytes.
+//  ROWS-LABEL: @flags
+//        ROWS:   linalg.generic {{.+}} ins(%{{.+}} : tensor<?xf32>) outs(%{{.+}} : tensor<?xi1>)
+//        ROWS:   jagged.equal_runs
+// CHECK-LABEL: module
+//       CHECK:   llvm.intr.sqrt({{.+}}) : (vector<32xf32>)
+//       CHECK:   llvm.zext {{.+}} : vector<32xi1> to vector<32xi8>
+func.func @flags(%x: !x, %limit: f32) -> tensor<?x20xi1> {
+  %flags = jagged.map %x, %limit : (!x, f32) -> !flags {
+  ^bb0(%item: f32, %least: f32):
+    %root = math.sqrt %item : f32
+    %flag = arith.cmpf ogt, %root, %least : f32
+    jagged.yield %flag : i1
+  }
+  %d = jagged.to_dense %flags : (!flags) -> tensor<?x20xi1>
+  return %d : tensor<?x20xi1>
+}
+
+// -----
+
+!x = !jagged.tensor<?x[?]xf32>
+
+// A CPU copies the rows, and then takes all their values in one loop.
+//  ROWS-LABEL: @logarithms
+//        ROWS:   linalg.copy
+//        ROWS:   jagged.packed_runs
+//        ROWS:   math.log1p
+//   GPU-LABEL: @logarithms
+//     GPU-NOT:   linalg.copy
+//         GPU:   math.log1p
+func.func @logarithms(%x: !x, %rows: tensor<?xi64>) -> !x {
+  %selected = jagged.getitem %x[%rows] : (!x, tensor<?xi64>) -> !x
+  %logarithms = jagged.map %selected : (!x) -> !x {
+  ^bb0(%item: f32):
+    %logarithm = math.log1p %item : f32
+    jagged.yield %logarithm : f32
+  }
+  return %logarithms : !x
 }

@@ -1,4 +1,4 @@
-"""Arithmetic that a CPU does as it copies rows. Its bits are those of the ops called one by one."""
+"""Arithmetic that is fused with a copy of rows on a CPU. Its bits are those of the unfused ops."""
 
 import jagged
 import ml_dtypes
@@ -86,6 +86,16 @@ def test_dense_rows(rng):
     rows = rng.integers(-300, 300, 500)
     check(lambda a, rows: a[rows] * 3, [(a, rows) for a in arrays])
     check(lambda a: jagged.pad(a * 3, [(1, 0), (2, 1)], fill=5), [(a,) for a in arrays])
+
+
+@pytest.mark.parametrize("lengths", [LENGTHS, [0, 1, 2, 3, 9] * 20, []])
+def test_slow_arithmetic_over_long_and_short_rows(rng, lengths):
+    x = draw_rows(rng, "float32", lengths=np.array(lengths, int))
+    widths = [(rows, width) for rows in (x, x[3:-2]) for width in (0, 1, 4, 40)]
+    check(lambda x, width: jagged.to_dense(np.tanh(x) + x, width, fill=2, keep="last"), widths)
+    check(lambda x, width: jagged.to_dense(x.astype("int16") % 7 > 2, shape=(9, width)), widths)
+    check(lambda x: jagged.to_dense(np.tanh(x), pad_side="left"), [(x,)])
+    check(lambda x, rows: np.tanh(x[rows] * 2), [(x, rng.permutation(len(x)))])
 
 
 def test_a_streamed_result(rng):

@@ -30,20 +30,6 @@ namespace mlir::jagged {
 
 namespace {
 
-/// A CPU looks an id up again to prefetch its row. Where all stored ids are pooled, it is faster to
-/// look them up in a pass of their own, whose result is small beside the rows that are read.
-void storeSlotsOfWholePools(ReduceOp reduce) {
-  Value rows = reduce.getInput();
-  // A keyed reduction takes the rows of all keys, sample by sample.
-  if (auto groups = rows.getDefiningOp<SelectKeysOp>();
-      groups && groups.getOrder().size() >= groups.getKeyRows().size())
-    rows = groups.getInput();
-  auto embed = rows.getDefiningOp<EmbedOp>();
-  auto remap = embed ? embed.getIds().getDefiningOp<RemapOp>() : nullptr;
-  if (remap && !remap.getKeys().empty() && !isFused(remap.getInput()))
-    remap->removeAttr(kFusedAttrName);
-}
-
 /// Lowers ops in order. Casts stand between those that are done and those that are not.
 class Lowering {
 public:
@@ -53,7 +39,7 @@ public:
   void run(ModuleOp module, HostReads &reads) {
     SmallVector<Operation *> ops;
     if (emit.form == LoopForm::Rows)
-      module.walk(storeSlotsOfWholePools);
+      unfuseForCpu(module);
     SmallVector<SmallVector<Operation *>> groups = readFusionMarks(module);
     DenseMap<Operation *, ArrayRef<Operation *>> groupOf;
     for (ArrayRef<Operation *> group : groups)

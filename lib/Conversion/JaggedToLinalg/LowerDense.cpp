@@ -2,8 +2,11 @@
 
 #include "Lowerings.h"
 #include "Parallel.h"
+#include "Runs.h"
 #include "Views.h"
 #include "Write.h"
+
+#include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -80,6 +83,35 @@ Node unfit(LinalgEmitter &emit, FromDenseOp op, const View &rows, unsigned level
   return Node::of(line.rank, all);
 }
 
+/// Whether `value` is stored, or computed from such values by maps alone.
+bool isArithmeticOnStored(Value value) {
+  if (!isFused(value))
+    return true;
+  Operation *producer = value.getDefiningOp();
+  return isa<MapOp, CastOp>(producer) &&
+         llvm::all_of(producer->getOperands(), isArithmeticOnStored);
+}
+
+/// Arithmetic that cannot ride on a copy fills no vectors in short rows. If few of their items are
+/// cut off, it is faster to compute all in one loop, and then to copy.
+void stageShortRows(LinalgEmitter &emit, ToDenseOp op, const View &rows,
+                    const std::function<View(View)> &fit, View &dense) {
+  if (emit.form != LoopForm::Rows || rows.getRank() != 2 || rows.sizes[1] || !rows.layout ||
+      !rows.items || !isArithmeticOnStored(op.getInput()) || findRunAxis(emit, rows))
+    return;
+  dense.writeValues = [=, &emit](Expr) mutable {
+    constexpr int64_t kShortItems = 16;
+    auto writeStaged = [&] {
+      Value values = write(emit, rows, op.getInput().getType()).front();
+      View stored = viewJagged(emit, *rows.layout, viewDense(emit, values, /*holdsRows=*/true));
+      return Values{writeDense(emit, fit(stored))};
+    };
+    Expr meanItems = rows.layout->count(1) / dense.sizes[0].min(rows.sizes[0]).max(1);
+    return Value(emit.ifElse(meanItems < dense.sizes[1].min(kShortItems / 2) * 2, writeStaged,
+                             [&] { return Values{writeDense(emit, dense)}; })[0]);
+  };
+}
+
 } // namespace
 
 Filler makeFiller(LinalgEmitter &emit, Value fill, Type elementType, ArrayRef<Expr> shape,
@@ -115,33 +147,38 @@ View fitAxis(LinalgEmitter &emit, const View &view, unsigned axis, Expr size, co
 
 View describe(LinalgEmitter &emit, ToDenseOp op) {
   remarkOnForm(op, "padded", "one copy writes each cell once");
-  View view = viewOf(emit, op.getInput());
+  View rows = viewOf(emit, op.getInput());
   unsigned depth = op.getInput().getType().getDepth();
   bool hasTensorFill = op.getFill() && !Axes::of(op.getFill().getType()).empty();
-  Exprs shape = view.sizes;
+  Exprs shape = rows.sizes;
   for (auto [axis, requested] : llvm::enumerate(op.getRequestedShape())) {
     bool isJagged = axis >= 1 && axis <= depth;
     if (isJagged && !requested)
-      shape[axis] = emitMaxLength(emit, view, axis);
+      shape[axis] = emitMaxLength(emit, rows, axis);
     else if (requested && (isJagged || !isEqualConstantIntOrValue(shape[axis].fold(), requested)))
       shape[axis] = checkedSize(emit, emit.index(requested), axis);
     if (axis > depth && hasTensorFill) {
-      emit.checkSizes(shape[axis].equals(view.sizes[axis]), Fault::FillResize,
-                      static_cast<int64_t>(axis), {view.sizes[axis], shape[axis]});
+      emit.checkSizes(shape[axis].equals(rows.sizes[axis]), Fault::FillResize,
+                      static_cast<int64_t>(axis), {rows.sizes[axis], shape[axis]});
     }
   }
 
-  Filler filler = makeFiller(emit, op.getFill(), view.elementType, shape, shape.size() - depth - 1);
-  for (unsigned axis : llvm::reverse(llvm::seq(view.getRank()))) {
-    if (Value(shape[axis]) == Value(view.sizes[axis]))
-      continue;
-    bool isJagged = axis >= 1 && axis <= depth;
-    view = fitAxis(
-        emit, view, axis, shape[axis],
-        axis > depth && hasTensorFill ? makeFiller(emit, nullptr, view.elementType) : filler,
-        isJagged ? op.getPadSide() : PadSide::Right, isJagged ? op.getKeep() : Keep::First);
-  }
-  return view;
+  Filler filler = makeFiller(emit, op.getFill(), rows.elementType, shape, shape.size() - depth - 1);
+  auto fit = [=, &emit](View view) mutable {
+    for (unsigned axis : llvm::reverse(llvm::seq(view.getRank()))) {
+      if (Value(shape[axis]) == Value(view.sizes[axis]))
+        continue;
+      bool isJagged = axis >= 1 && axis <= depth;
+      view = fitAxis(
+          emit, view, axis, shape[axis],
+          axis > depth && hasTensorFill ? makeFiller(emit, nullptr, view.elementType) : filler,
+          isJagged ? op.getPadSide() : PadSide::Right, isJagged ? op.getKeep() : Keep::First);
+    }
+    return view;
+  };
+  View dense = fit(rows);
+  stageShortRows(emit, op, rows, fit, dense);
+  return dense;
 }
 
 View describe(LinalgEmitter &emit, MaskOp op) {

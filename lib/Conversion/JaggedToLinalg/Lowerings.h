@@ -16,6 +16,9 @@ using Storage = typename Op::template GenericAdaptor<ArrayRef<ValueRange>>;
 /// Splits signatures and control flow, and leaves casts around the jagged ops.
 LogicalResult splitTypes(ModuleOp module);
 
+/// Takes the mark of fusion off the ops that a CPU is faster to store.
+void unfuseForCpu(ModuleOp module);
+
 /// The plain tensors that stand for a value whose producer has been lowered. A fused one has none.
 Values getStorage(Emitter &emit, Value value);
 

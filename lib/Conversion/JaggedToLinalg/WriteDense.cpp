@@ -209,7 +209,7 @@ Values writeSiblings(LinalgEmitter &emit, ArrayRef<View> views) {
   Values results;
   SmallVector<Lines, 2> computed;
   for (const View &view : views) {
-    bool isAlone = emit.form == LoopForm::Gather || findRunAxis(emit, view);
+    bool isAlone = emit.form == LoopForm::Gather || view.writeValues || findRunAxis(emit, view);
     results.push_back(isAlone ? writeDense(emit, view) : nullptr);
     if (!isAlone)
       computed.push_back(layOutLines(emit, view));

@@ -1,0 +1,58 @@
+// The fused ops that a CPU is faster to store.
+
+#include "Lowerings.h"
+
+#include "jagged/Conversion/LoopShapes.h"
+#include "jagged/Dialect/Jagged/Transforms/Fusion.h"
+
+namespace mlir::jagged {
+namespace {
+
+/// A CPU looks an id up again to prefetch its row. Where all stored ids are pooled, it is faster to
+/// look them up in a pass of their own, whose result is small beside the rows that are read.
+void storeSlotsOfWholePools(ReduceOp reduce) {
+  Value rows = reduce.getInput();
+  // A keyed reduction takes the rows of all keys, sample by sample.
+  if (auto groups = rows.getDefiningOp<SelectKeysOp>();
+      groups && groups.getOrder().size() >= groups.getKeyRows().size())
+    rows = groups.getInput();
+  auto embed = rows.getDefiningOp<EmbedOp>();
+  auto remap = embed ? embed.getIds().getDefiningOp<RemapOp>() : nullptr;
+  if (remap && !remap.getKeys().empty() && !isFused(remap.getInput()))
+    remap->removeAttr(kFusedAttrName);
+}
+
+/// The map that alone uses `value`, and has only scalars beside it.
+MapOp findOnlyMap(Value value) {
+  auto map = value.hasOneUse() ? dyn_cast<MapOp>(*value.user_begin()) : nullptr;
+  auto suits = [&](Value input) { return input == value || Axes::of(input.getType()).empty(); };
+  return map && llvm::all_of(map.getInputs(), suits) ? map : nullptr;
+}
+
+/// Arithmetic that cannot ride on a copy fills no vectors in short rows. Where all of it is stored,
+/// it is faster to copy the rows first, and then to compute their values in one loop.
+void storeRowsOfSlowMaps(GetItemOp select) {
+  Axes axes = Axes::of(select.getType());
+  if (axes.getDepth() != 1 || axes.size() != 2)
+    return;
+  bool isSlow = false;
+  for (Value value = select; isFused(value);) {
+    MapOp map = findOnlyMap(value);
+    if (!map)
+      return;
+    isSlow |= !llvm::all_of(llvm::make_pointer_range(map.getBody().front().without_terminator()),
+                            suitsLanes);
+    value = map;
+  }
+  if (isSlow)
+    select->removeAttr(kFusedAttrName);
+}
+
+} // namespace
+
+void unfuseForCpu(ModuleOp module) {
+  module.walk(storeSlotsOfWholePools);
+  module.walk(storeRowsOfSlowMaps);
+}
+
+} // namespace mlir::jagged
