@@ -10,7 +10,7 @@
 //   CHECK-LABEL: func @chain(
 // CHECK-COUNT-4:   jagged.fused
 func.func @chain(%x: !rows, %a: !list) -> !list {
-  // expected-remark @below {{getitem is fused into pad, so it is never stored}}
+  // expected-remark @below {{getitem is fused into pad, so it need not be stored}}
   %recent = jagged.getitem %x[%a, -50:] : (!rows, !list) -> !rows
   // expected-remark @below {{pad is fused into concat}}
   %marked = jagged.pad %recent low [0, 1] high [0, 0] : (!rows) -> !rows

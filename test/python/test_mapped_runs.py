@@ -98,6 +98,27 @@ def test_slow_arithmetic_over_long_and_short_rows(rng, lengths):
     check(lambda x, rows: np.tanh(x[rows] * 2), [(x, rng.permutation(len(x)))])
 
 
+def test_only_short_rows_are_stored_for_slow_arithmetic(rng):
+    def count_copies(function, x, *arguments):
+        with jagged.profile() as counts:
+            jagged.jit(function)(x, *arguments)
+        return counts.bytes_allocated // x.values.nbytes
+
+    def logarithms(x, width):
+        return jagged.to_dense(np.log(x), width)
+
+    def silu(x, rows):
+        selected = x[rows]
+        return selected / (1 + np.exp(-selected))
+
+    short, long = (draw_rows(rng, "float64", lengths=[length] * 1000) for length in (15, 16))
+    assert count_copies(logarithms, short, 8) == 1
+    assert count_copies(logarithms, short, 7) == count_copies(logarithms, long, 9) == 0
+    assert count_copies(silu, short, np.arange(1000)) == 2
+    assert count_copies(lambda x, rows: x[rows] * 2, short, np.arange(1000)) == 1
+    check(silu, [(short, rng.permutation(1000))])
+
+
 def test_a_streamed_result(rng):
     x = draw_rows(rng, "int16", lengths=[0, 3, 1001, 2_200_001])
     check(lambda x, rows: x[rows].astype("int64") - 1, [(x, np.array([1, 3, 0, 2]))])

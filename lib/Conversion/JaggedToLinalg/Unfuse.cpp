@@ -22,29 +22,42 @@ void storeSlotsOfWholePools(ReduceOp reduce) {
     remap->removeAttr(kFusedAttrName);
 }
 
-/// The map that alone uses `value`, and has only scalars beside it.
-MapOp findOnlyMap(Value value) {
-  auto map = value.hasOneUse() ? dyn_cast<MapOp>(*value.user_begin()) : nullptr;
-  auto suits = [&](Value input) { return input == value || Axes::of(input.getType()).empty(); };
-  return map && llvm::all_of(map.getInputs(), suits) ? map : nullptr;
+/// The maps that `source` is fused into, if nothing else reads it and they have only scalars beside
+/// it. Otherwise none.
+SmallVector<MapOp> findOnlyMaps(Value source) {
+  SetVector<Value> reached;
+  reached.insert(source);
+  SmallVector<MapOp> maps;
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    if (!isFused(value))
+      continue;
+    for (Operation *user : value.getUsers()) {
+      auto map = dyn_cast<MapOp>(user);
+      if (!map)
+        return {};
+      if (reached.insert(map))
+        maps.push_back(map);
+    }
+  }
+  auto suits = [&](Value input) {
+    return reached.contains(input) || Axes::of(input.getType()).empty();
+  };
+  bool areAlone =
+      llvm::all_of(maps, [&](MapOp map) { return llvm::all_of(map.getInputs(), suits); });
+  return areAlone ? maps : SmallVector<MapOp>();
+}
+
+bool isSlow(MapOp map) {
+  return !llvm::all_of(llvm::make_pointer_range(map.getBody().front().without_terminator()),
+                       suitsLanes);
 }
 
 /// Arithmetic that cannot ride on a copy fills no vectors in short rows. Where all of it is stored,
 /// it is faster to copy the rows first, and then to compute their values in one loop.
 void storeRowsOfSlowMaps(GetItemOp select) {
   Axes axes = Axes::of(select.getType());
-  if (axes.getDepth() != 1 || axes.size() != 2)
-    return;
-  bool isSlow = false;
-  for (Value value = select; isFused(value);) {
-    MapOp map = findOnlyMap(value);
-    if (!map)
-      return;
-    isSlow |= !llvm::all_of(llvm::make_pointer_range(map.getBody().front().without_terminator()),
-                            suitsLanes);
-    value = map;
-  }
-  if (isSlow)
+  if (axes.getDepth() == 1 && axes.size() == 2 && llvm::any_of(findOnlyMaps(select), isSlow))
     select->removeAttr(kFusedAttrName);
 }
 

@@ -107,7 +107,7 @@ public:
     for (OpOperand *use : uses)
       users.insert(nameOf(use->getOwner()));
     remarkOn(op, "fused",
-             "is fused into " + llvm::join(users, " and ") + ", so it is never stored");
+             "is fused into " + llvm::join(users, " and ") + ", so it need not be stored");
     mark(op);
   }
 
