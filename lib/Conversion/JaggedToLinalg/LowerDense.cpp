@@ -89,7 +89,8 @@ bool isArithmeticOnStored(Value value) {
     return true;
   Operation *producer = value.getDefiningOp();
   return isa<MapOp, CastOp>(producer) &&
-         llvm::all_of(producer->getOperands(), isArithmeticOnStored);
+         llvm::all_of(SetVector<Value>(llvm::from_range, producer->getOperands()),
+                      isArithmeticOnStored);
 }
 
 /// Arithmetic that cannot ride on a copy fills no vectors in short rows. If few of their items are
