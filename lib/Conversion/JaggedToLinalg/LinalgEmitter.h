@@ -102,6 +102,15 @@ public:
     }
     ~Scratch() { block.dropAllDefinedValueUses(); }
 
+    /// Whether one of `Ops` has been emitted, at any depth.
+    template <typename... Ops>
+    bool holds() {
+      auto find = [](Operation *op) {
+        return isa<Ops...>(op) ? WalkResult::interrupt() : WalkResult::advance();
+      };
+      return block.walk(find).wasInterrupted();
+    }
+
   private:
     OpBuilder::InsertionGuard guard;
     Block block;

@@ -27,12 +27,7 @@ void Lookahead::prefetchItems(const Part &part) const {
   auto loadsToAsk = [&] {
     LinalgEmitter::Scratch scratch(emit);
     ask(emit.index(0));
-    return emit.builder.getBlock()
-        ->walk([](Operation *op) {
-          return isa<tensor::ExtractOp, memref::LoadOp>(op) ? WalkResult::interrupt()
-                                                            : WalkResult::advance();
-        })
-        .wasInterrupted();
+    return scratch.holds<tensor::ExtractOp, memref::LoadOp>();
   };
   // Asking for an item that an empty line lacks costs less than mispredicting that it is empty.
   emit.loop(emit.index(0), part.length.clamp(loadsToAsk() ? 0 : 1, getReach(Miss::Items)),

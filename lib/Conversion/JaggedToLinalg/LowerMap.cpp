@@ -340,6 +340,11 @@ Aligned align(LinalgEmitter &emit, Value value, unsigned rank, unsigned depth) {
           depth > 0 && axes.getDepth() == depth};
 }
 
+std::optional<size_t> countLaneOps(MapOp map) {
+  auto steps = llvm::make_pointer_range(map.getBody().front().without_terminator());
+  return llvm::all_of(steps, suitsLanes) ? std::optional(llvm::range_size(steps)) : std::nullopt;
+}
+
 View describe(LinalgEmitter &emit, MapOp op) {
   Axes result = Axes::of(op.getType());
   SetVector<Value> inputs(op.getInputs().begin(), op.getInputs().end());
@@ -356,10 +361,8 @@ View describe(LinalgEmitter &emit, MapOp op) {
       emit.builder.clone(inner, mapping);
     return castSign(emit, mapping.lookup(body.getTerminator()->getOperand(0)), type);
   };
-  auto steps = llvm::make_pointer_range(op.getBody().front().without_terminator());
   return zipViews(emit, operands, result.size(), result.getDepth(), result.elementType, combine,
-                  llvm::all_of(steps, suitsLanes) ? std::optional(llvm::range_size(steps))
-                                                  : std::nullopt);
+                  countLaneOps(op));
 }
 
 View describe(LinalgEmitter &emit, PositionsOp op) {

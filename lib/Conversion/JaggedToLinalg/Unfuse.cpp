@@ -1,8 +1,8 @@
 // The fused ops that a CPU is faster to store.
 
 #include "Lowerings.h"
+#include "Views.h"
 
-#include "jagged/Conversion/LoopShapes.h"
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 
 namespace mlir::jagged {
@@ -48,10 +48,7 @@ SmallVector<MapOp> findOnlyMaps(Value source) {
   return areAlone ? maps : SmallVector<MapOp>();
 }
 
-bool isSlow(MapOp map) {
-  return !llvm::all_of(llvm::make_pointer_range(map.getBody().front().without_terminator()),
-                       suitsLanes);
-}
+bool isSlow(MapOp map) { return !countLaneOps(map); }
 
 /// Arithmetic that cannot ride on a copy fills no vectors in short rows. Where all of it is stored,
 /// it is faster to copy the rows first, and then to compute their values in one loop.

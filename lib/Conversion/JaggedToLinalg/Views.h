@@ -61,6 +61,8 @@ struct Aligned {
   bool isJagged;
 };
 Aligned align(LinalgEmitter &emit, Value value, unsigned rank, unsigned depth);
+/// Null unless all ops of `map` suit lanes.
+std::optional<size_t> countLaneOps(MapOp map);
 /// Computes each element from those of `operands`, the first jagged one of which gives the rows.
 /// `laneOps` counts the ops of `combine`, if all of them suit lanes.
 View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, unsigned depth,

@@ -30,9 +30,7 @@ bool hasMiss(LinalgEmitter &emit, const View &view, Miss miss) {
   LinalgEmitter::Scratch scratch(emit);
   llvm::SaveAndRestore mode(emit.prefetched, miss);
   emitElement(emit, view, Exprs(view.getRank(), emit.index(0)));
-  return emit.builder.getBlock()
-      ->walk([](memref::PrefetchOp) { return WalkResult::interrupt(); })
-      .wasInterrupted();
+  return scratch.holds<memref::PrefetchOp>();
 }
 
 /// The first axis before the last whose nodes `suit`, or else the last.
