@@ -56,6 +56,7 @@ llvm::Error defineRuntime(orc::LLJIT &linker, orc::JITDylib &library) {
   };
   define(abi::kAllocate, &jaggedRuntimeAllocate);
   define(abi::kFree, &jaggedRuntimeFree);
+  define(abi::kClear, &jaggedRuntimeClear);
   define(abi::kFault, &jaggedRuntimeFault);
   define(abi::kParallelFor, &jaggedRuntimeParallelFor);
   define(abi::kAllocateOnDevice, &jaggedRuntimeAllocateOnDevice);

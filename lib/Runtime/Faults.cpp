@@ -109,12 +109,11 @@ Error describe(const FaultRecord &fault) {
     return badPadding("the size of ", axis, " must not be negative, but it is ",
                       first + second + third);
   case abi::Fault::EmptyPadding:
-    return badPadding("only a constant can pad what is empty");
-  case abi::Fault::ReflectPadding:
-    return badPadding("a reflection must be shorter than what it mirrors");
+    return badPadding(std::min(second, third) < 0 ? "the cropping leaves nothing to pad with"
+                                                  : "only a constant can pad what is empty");
   case abi::Fault::PadAmounts:
     return invalid("cannot pad ", axis, " by ", first, " and ", second,
-                   ": an amount must lie within 2^61 of zero, and only constant padding can crop");
+                   ": an amount must lie within 2^61 of zero");
   case abi::Fault::TooLarge:
     return makeError(JAGGED_OUT_OF_MEMORY, "the result would take more than 2^62 bytes");
   case abi::Fault::FillShape:
@@ -156,7 +155,11 @@ Error describe(const FaultRecord &fault) {
   case abi::Fault::ConcatSizes:
     return invalid("cannot join operands whose ", axis, " has the sizes ", first, " and ", second);
   case abi::Fault::GroupedRows:
-    return invalid("the lengths add up to ", first, ", but there are ", second, " rows to group");
+    return invalid("the lengths of ", axis, " add up to ", first, ", but there are ", second,
+                   " items to put in its rows");
+  case abi::Fault::MaskEntry:
+    return invalid("a mask must hold only 0 and 1, but row ", fault.row, " has ", index(),
+                   " in column ", second);
   case abi::Fault::MarkedCells:
     return invalid(rowOfAxis, " has ", first, " items, but the mask marks ", second, " cells");
   case abi::Fault::UpstreamCount:

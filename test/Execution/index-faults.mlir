@@ -60,7 +60,7 @@ func.func @concat(%x: !rows, %dense: !grid) -> !rows {
 }
 
 // RUN: %{fault-everywhere} --function regroup '[1,2,3]' '[1,1]' | %{says} REGROUP
-// REGROUP: the lengths add up to 2, but there are 3 rows to group
+// REGROUP: the lengths of axis 1 add up to 2, but there are 3 items
 func.func @regroup(%a: !list, %lengths: !list) -> !rows {
   %y = jagged.regroup %a by %lengths : (!list, !list) -> !rows
   return %y : !rows
@@ -68,6 +68,8 @@ func.func @regroup(%a: !list, %lengths: !list) -> !rows {
 
 // RUN: %{fault-everywhere} --function unpad '[[1,2]]' '[[1,1,1]]' | %{says} UNPAD
 // UNPAD: the mask has shape (1, 3), but the first two axes have shape (1, 2)
+// RUN: %{fault-everywhere} --function unpad '[[1,2]]' '[[1,2]]' | %{says} NUMBERED
+// NUMBERED: a mask must hold only 0 and 1, but row 0 has 2 in column 1
 func.func @unpad(%a: !grid, %mask: !grid) -> !rows {
   %y = jagged.unpad %a by %mask : (!grid, !grid) -> !rows
   return %y : !rows
@@ -81,9 +83,9 @@ func.func @repad(%x: !rows, %mask: !grid) -> !grid {
 }
 
 // RUN: %{fault-everywhere} --function reflect '[[1,2],[3]]' | %{says} REFLECT
-// REFLECT: row 1 of axis 1, of length 1, by 1 and 0: a reflection must be shorter
+// REFLECT: row 1 of axis 1, of length 1, by 1 and -1: the cropping leaves nothing to pad with
 func.func @reflect(%x: !rows) -> !rows {
-  %y = jagged.pad %x low [0, 1] high [0, 0] mode reflect : (!rows) -> !rows
+  %y = jagged.pad %x low [0, 1] high [0, -1] mode reflect : (!rows) -> !rows
   return %y : !rows
 }
 

@@ -20,7 +20,7 @@ func.func @structure(%x: !rows, %dense: !grid, %lengths: tensor<?xi64>)
 }
 
 // RUN: %{run-everywhere} --function attention '[[1,2,3],[4,5,6],[7,8,9]]' \
-// RUN:   '[[1,0,-1],[0,0,0],[0,2,0]]' -1 | %{expect} ATTENTION
+// RUN:   '[[1,0,1],[0,0,0],[0,1,0]]' -1 | %{expect} ATTENTION
 // ATTENTION{LITERAL}: !jagged.tensor<3x[?]xi8, i32> = [[1, 3], [], [8]]
 // ATTENTION{LITERAL}: tensor<3x3xi8> = [[1, -1, 3], [-1, -1, -1], [-1, 8, -1]]
 !narrow = !jagged.tensor<?x[?]xi8, i32>

@@ -192,12 +192,15 @@ def _blank(shape, fill):
 
 
 def _pad_row(row, low, high, mode, blank):
-    if mode != "constant":
-        if (low or high) and (not row or (mode == "reflect" and max(low, high) >= len(row))):
-            raise ValueError("too short")
-        return [row[at] for at in np.pad(np.arange(len(row)), (low, high), mode)]
     if len(row) + low + high < 0:
         raise ValueError("negative size")
+    if mode != "constant":
+        kept = np.arange(max(-low, 0), len(row) + min(high, 0))
+        if max(low, high) > 0:
+            if not len(kept):
+                raise ValueError("too short")
+            kept = np.pad(kept, (max(low, 0), max(high, 0)), mode)
+        return [row[at] for at in kept]
     return [row[at] if 0 <= at < len(row) else blank for at in range(-low, len(row) + high)]
 
 
@@ -264,6 +267,11 @@ def _map(function, *operands):
         spread = [node if isinstance(node, list) else [node] * len(lists[0]) for node in nodes]
         return [apply(children) for children in zip(*spread, strict=True)]
 
+    # `v[:, None]` has a value for each row too.
+    operands = [
+        x.ravel() if isinstance(x, np.ndarray) and x.ndim > 1 and x.size == len(x) else x
+        for x in operands
+    ]
     operands = [of(x) if isinstance(x, np.ndarray) or _is_jagged(x) else x for x in operands]
     samples = [np.zeros(0, x.dtype) if isinstance(x, Nested) else x for x in operands]
     lead = max((x for x in operands if isinstance(x, Nested)), key=lambda x: x.ndim)

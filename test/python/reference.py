@@ -106,6 +106,33 @@ def remap(ids, sorted_ids, slots, miss_slot):
     return np.array(found, np.int64).reshape(ids.shape)
 
 
+def scatter_add(rows, ids, items):
+    """In order. Past its first block, a row's sum is carried into a total as Kahan's is."""
+    is_narrow = items.dtype.kind not in "iu" and items.dtype.itemsize < 4
+    first, later = (2048, 2048) if is_narrow else (512, 64)
+    terms = items.astype(np.float32 if is_narrow else items.dtype)
+    sums = np.zeros((rows, *items.shape[1:]), terms.dtype)
+    with np.errstate(all="ignore"):
+        np.add.at(sums, ids, terms)
+        for row in np.flatnonzero(np.bincount(ids.astype(np.int64), minlength=rows) > first):
+            if terms.dtype.kind in "fc":
+                own = terms[ids == row]
+                sums[row] = _add_blocks(np.split(own, range(first, len(own), later)))
+        return sums.astype(items.dtype)
+
+
+def _add_blocks(blocks):
+    if blocks[0].dtype.kind == "c":
+        parts = [_add_blocks([part(block) for block in blocks]) for part in (np.real, np.imag)]
+        return np.stack(parts, -1).view(blocks[0].dtype)[..., 0]
+    total = lost = np.zeros_like(blocks[0][0])
+    for block in blocks:
+        own = np.cumsum([lost, *block], axis=0)[-1]
+        total, lost = total + own, total - (total + own) + own
+        lost = np.where(np.isfinite(total), lost, 0)
+    return total
+
+
 def assert_same_bits(actual, expected):
     assert isinstance(actual, np.ndarray)
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)

@@ -24,9 +24,8 @@ from samples import (
 
 def scatter_add(upstream, sources, shape):
     """`sources` has the flat position of each element of `upstream`, or -1 for a fill."""
-    sums = np.zeros(int(np.prod(shape)) + 1, upstream.dtype)
-    with np.errstate(all="ignore"):
-        np.add.at(sums, np.ravel(sources), upstream.ravel())
+    cells = int(np.prod(shape)) + 1
+    sums = reference.scatter_add(cells, np.ravel(sources) % cells, upstream.ravel())
     return sums[:-1].reshape(shape)
 
 

@@ -118,8 +118,7 @@ def test_a_streamed_chain_of_lookups(rng, width, side):
 @pytest.mark.parametrize("count", [1023, 1024, 1025, 9000])
 def test_a_scatter_add_keeps_its_order_across_blocks_and_tasks(rng, count):
     rows, upstream = rng.zipf(1.3, count) % 11, rng.standard_normal((count, 130), np.float32)
-    expected = np.zeros((11, 130), np.float32)
-    np.add.at(expected, rows, upstream)
+    expected = reference.scatter_add(11, rows, upstream)
     assert_same_bits(jagged.getitem_grad(upstream, expected.shape, rows), expected)
 
 

@@ -69,7 +69,7 @@ def test_attention_masks_with_holes(rng, dtype, inner, mask_dtype, offsets):
     ]:
         dense, fill = random_bits(rng, (*shape, *inner), dtype), random_bits(rng, inner, dtype)
         marked = rng.random(shape) < rng.choice(DENSITIES)
-        mask = (marked * rng.choice([1, -1, 256], shape)).astype(mask_dtype)
+        mask = marked.astype(mask_dtype)
         x = jagged.from_dense(dense, mask=mask, offsets_dtype=offsets)
         assert_same_rows(x, Jagged(dense[marked], [offsets_of(marked.sum(1))]))
         assert x.offsets.dtype == offsets

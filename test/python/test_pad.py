@@ -72,18 +72,24 @@ def test_every_run_length_around_a_vector(rng, dtype):
 
 def check_mode(rng, mode, padded_axes, dtype, place=np.asarray):
     for _ in inputs(30):
-        array = random_bits(rng, rng.choice([2, 3, 5, 37], len(padded_axes)), dtype)
+        array = random_bits(rng, rng.choice([1, 2, 3, 5, 37], len(padded_axes)), dtype)
         pads = []
         for size, is_padded in zip(array.shape, padded_axes, strict=True):
-            end = size if mode == "reflect" else 12
-            pair = int(rng.integers(1, end)), int(rng.integers(end))
+            pair = int(rng.integers(1, 12)), int(rng.integers(1 - size, 12))
             pads.append(pair[:: rng.choice([1, -1])] if is_padded == "1" else (0, 0))
-        assert_same_bits(jagged.pad(place(array), pads, mode=mode), np.pad(array, pads, mode))
+        kept = array[*(slice(max(-low, 0), min(high, 0) or None) for low, high in pads)]
+        expected = np.pad(kept, np.maximum(pads, 0), mode)
+        assert_same_bits(jagged.pad(place(array), pads, mode=mode), expected)
 
 
 @pytest.mark.parametrize(
     ("mode", "padded_axes", "dtype"),
-    [("edge", "11", "int8"), ("reflect", "110", "float16"), ("wrap", "01", "complex128")],
+    [
+        ("edge", "11", "int8"),
+        ("reflect", "110", "float16"),
+        ("wrap", "01", "complex128"),
+        ("symmetric", "11", "int32"),
+    ],
 )
 def test_modes(rng, mode, padded_axes, dtype):
     check_mode(rng, mode, padded_axes, dtype)
@@ -91,7 +97,10 @@ def test_modes(rng, mode, padded_axes, dtype):
 
 @pytest.mark.parametrize("seed", seeds(1))
 def test_random_modes(rng, seed):
-    mode, axes = str(rng.choice(["edge", "reflect", "wrap"])), f"{rng.integers(1, 8):b}"
+    mode, axes = (
+        str(rng.choice(["edge", "reflect", "symmetric", "wrap"])),
+        f"{rng.integers(1, 8):b}",
+    )
     place = reversed_strides if seed % 3 == 2 else np.asarray
     check_mode(rng, mode, axes[:: rng.choice([1, -1])], rng.choice(ONE_OF_EACH_SIZE), place)
 
@@ -99,7 +108,7 @@ def test_random_modes(rng, seed):
 def check_jagged(rng, kind, mode, padded_axes):
     for _ in inputs(30):
         (x, lists), fill = kind.draw(rng), random_bits(rng, (), kind.dtype)[()]
-        lows = [-2, -1, 1, 1, 2, 3] if mode == "constant" else [1, 1, 1, 2, 7]
+        lows = [-2, -1, 1, 1, 2, 3] if mode == "constant" else [-1, 1, 1, 2, 7]
         pads = [
             (int(rng.choice(lows)), int(rng.choice([0, 0, *lows])))[:: rng.choice([1, -1])]
             if is_padded == "1"
@@ -122,6 +131,7 @@ def check_jagged(rng, kind, mode, padded_axes):
         (VECTORS, "constant", "111"),
         (Kind(), "edge", "01"),
         (Kind(fact="three"), "reflect", "11"),
+        (Kind(fact="three"), "symmetric", "01"),
         (Kind(depth=2), "wrap", "011"),
     ],
     ids=str,
@@ -132,6 +142,9 @@ def test_jagged(rng, kind, mode, padded_axes):
 
 @pytest.mark.parametrize("seed", seeds(2))
 def test_jagged_of_random_kinds(rng, seed):
-    kind, mode = random_kind(rng), rng.choice(["constant", "constant", "edge", "reflect", "wrap"])
+    kind, mode = (
+        random_kind(rng),
+        rng.choice(["constant", "constant", "edge", "reflect", "symmetric", "wrap"]),
+    )
     rank = 1 + kind.depth + len(kind.inner)
     check_jagged(rng, kind, str(mode), f"{rng.integers(1, 2**rank):0{rank}b}")

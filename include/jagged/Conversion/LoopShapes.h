@@ -49,6 +49,10 @@ inline constexpr StringLiteral kCompressTag = "jagged.compress";
 inline constexpr StringLiteral kWarpForEachCellTag = "jagged.warp_for_each_cell";
 inline constexpr StringLiteral kAcrossLanesTag = "jagged.across_lanes";
 
+/// A `linalg.fill` of contiguous cells with zeros, which may be many more than were computed.
+/// Beside packed runs on a GPU: the cells before the first and after the last become zeros.
+inline constexpr StringLiteral kClearTag = "jagged.clear";
+
 /// On a function that hosts may call: its signature, in the words of the runtime's ABI.
 inline constexpr StringLiteral kEntryAttrName = "jagged.entry";
 

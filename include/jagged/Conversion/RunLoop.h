@@ -18,6 +18,8 @@ public:
   static std::optional<RunLoop> match(Emitter &emit, scf::ForallOp loop);
 
   bool isPacked() const;
+  /// Whether cells may lie in no run, and are to be zeroed.
+  bool hasGaps() const;
   bool isScattered() const;
   /// What computes the items from those of several sources, or null if they are copied.
   linalg::GenericOp getMap() const { return map; }

@@ -30,6 +30,7 @@ constexpr int64_t getDescriptorWords(int64_t rank) { return 3 + 2 * rank; }
 inline constexpr const char *kFunctionPrefix = "jagged_function_";
 inline constexpr const char *kAllocate = "jaggedRuntimeAllocate";
 inline constexpr const char *kFree = "jaggedRuntimeFree";
+inline constexpr const char *kClear = "jaggedRuntimeClear";
 inline constexpr const char *kFault = "jaggedRuntimeFault";
 inline constexpr const char *kParallelFor = "jaggedRuntimeParallelFor";
 inline constexpr const char *kAllocateOnDevice = "jaggedRuntimeAllocateOnDevice";
@@ -51,6 +52,7 @@ struct JaggedFunction {
 extern "C" {
 JAGGED_EXPORT void *jaggedRuntimeAllocate(size_t bytes);
 JAGGED_EXPORT void jaggedRuntimeFree(void *block);
+JAGGED_EXPORT void jaggedRuntimeClear(void *data, size_t bytes);
 JAGGED_EXPORT void jaggedRuntimeFault(int64_t kind, int64_t axis, int64_t row, int64_t first,
                                       int64_t second, int64_t third);
 JAGGED_EXPORT void jaggedRuntimeParallelFor(int64_t count, void (*task)(void *, int64_t),

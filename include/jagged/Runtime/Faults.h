@@ -36,7 +36,7 @@ enum class Fault : uint8_t {
   NegativeCapacity, // capacity
   PadAmounts,       // low, high
   EmptyPadding,     // size, low, high
-  ReflectPadding,   // size, low, high
+  MaskEntry,        // entry, column, whether it is unsigned
   RowCounts,        // rows, other rows
   RowLengths,       // length, other length
   BroadcastSizes,   // size, other size

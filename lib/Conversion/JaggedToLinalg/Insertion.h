@@ -7,6 +7,7 @@
 #include "HashedTable.h"
 #include "Ids.h"
 #include "Lowerings.h"
+#include "Write.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -42,7 +43,10 @@ public:
   }
 
   Values getResults(ValueRange offsets, Value evicted) {
-    Values results = join(emit.unflatten(slots.toTensor(), input.shape), offsets);
+    Value found = slots.toTensor();
+    if (!offsets.empty())
+      found = clearOutside(emit, found, input.window);
+    Values results = join(emit.unflatten(found, input.shape), offsets);
     Expr hits = tallies[kHits], filled = tallies[kFilled];
     results.append({ids.toTensor(), expiry.toTensor(), evicted, hits, count - hits, filled});
     return results;

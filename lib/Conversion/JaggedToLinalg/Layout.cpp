@@ -120,6 +120,11 @@ ItemWindow Layout::findItems() const {
   return {items.length, [items] { return items; }};
 }
 
+Span Layout::findUsedItems() const {
+  unsigned last = getDepth() - 1;
+  return isNew ? Span{emit.index(0), offset(last, counts[last])} : windows(getDepth()).back();
+}
+
 Expr Layout::findRow(unsigned level, Span rows, Expr item) const {
   if (uniformLengths[level])
     return (item / uniformLengths[level].max(1)).minUnsigned(rows.end());

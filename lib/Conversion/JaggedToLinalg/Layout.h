@@ -50,6 +50,8 @@ public:
   /// The rows that are reachable in each level up to `last`, and the items if that is the depth.
   SmallVector<Span> windows(unsigned last) const;
   ItemWindow findItems() const;
+  /// The same window on a CPU, without the spare items of a layout that was made with a capacity.
+  Span findUsedItems() const;
   /// The items that `rows` of `level` reach.
   Span reach(unsigned level, Span rows) const;
   /// The row among `rows` that holds `item`, or the end of `rows`.

@@ -105,14 +105,18 @@ Values lower(LinalgEmitter &emit, RegroupOp op, Storage<RegroupOp> operands) {
   Value lengths = op.getLengths();
   Expr rows = storage.size() == 1 ? emit.dim(storage.front(), 0)
                                   : Layout(emit, op.getInput().getType(), storage).count(0);
+  // A fault names the axis that the groups have once all levels are built.
+  int64_t axis = 1;
+  for (Operation *own = op; own->hasOneUse() && isa<RegroupOp>(*own->user_begin()); ++axis)
+    own = *own->user_begin();
   auto lengthOf = [&](Expr group) {
     Expr length = emit.load(lengths, group);
-    emit.checkData(length >= 0, Fault::BadLength, 1, group, length);
+    emit.checkData(length >= 0, Fault::BadLength, axis, group, length);
     return length.max(0);
   };
   storage.insert(storage.begin() + 1,
                  emitOffsets(emit, emit.dim(lengths, 0), op.getType().getLayout().getOffsetType(),
-                             1, lengthOf, rows, /*isExact=*/true));
+                             axis, lengthOf, rows, /*isExact=*/true));
   return storage;
 }
 

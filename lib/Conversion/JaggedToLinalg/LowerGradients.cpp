@@ -1,13 +1,11 @@
 // The gradient of a gather. The gather is run on a view of numbered cells, which tells where each
 // upstream item goes.
 
-#include "Buffer.h"
 #include "Lowerings.h"
 #include "Mask.h"
-#include "Nests.h"
+#include "Numbers.h"
 #include "Parallel.h"
-#include "Reduce.h"
-#include "Sort.h"
+#include "ScatterAdd.h"
 #include "Views.h"
 #include "Write.h"
 
@@ -15,16 +13,6 @@
 
 namespace mlir::jagged {
 namespace {
-
-/// The items of upstream, and the row of the result that each is added to.
-struct Contributions {
-  Expr count;
-  /// A row past the last is none.
-  std::function<Expr(Expr)> rowOf;
-  std::function<Node(Expr)> itemOf;
-  Exprs itemShape;
-  Type elementType;
-};
 
 /// Lists the nodes of a dense or stored view at `rank` axes below the root, as far as it reaches.
 std::pair<Expr, std::function<std::pair<Node, Expr>(Expr)>>
@@ -82,105 +70,10 @@ Contributions pairUp(LinalgEmitter &emit, const View &upstream, const View &rows
           upstream.elementType};
 }
 
-/// Each task owns some rows, and passes over all contributions, so the order is always theirs.
-Value addInPlace(LinalgEmitter &emit, const Contributions &items, Expr rows,
-                 const Numbers &numbers) {
-  Exprs shape = items.itemShape;
-  shape.insert(shape.begin(), rows);
-  Output output(emit, shape, items.elementType);
-  Expr cells = output.getItemCells(0);
-  // A pass costs about as much as adding this many cells.
-  constexpr int64_t kPassCells = 16, kMostTasks = 8, kBlockItems = 1024;
-  Expr tasks =
-      (cells / kPassCells).min(items.count * cells / getChunkSize(emit)).clamp(1, kMostTasks);
-  Expr grain = rows.ceilDiv(tasks);
-  // A task lists its own among some contributions first: it could not predict which they are, and
-  // from a list it can prefetch their rows.
-  Expr one = emit.index(1), block = items.count.clamp(1, kBlockItems);
-  Buffer listed(emit, tasks * block), targets(emit, tasks * block);
-  auto add = [&](Expr entry, ArrayRef<Expr>) {
-    forEachElement(emit, items.itemOf(listed[entry]), items.itemShape, targets[entry] * cells,
-                   [&](Expr cell, Value element) {
-                     output.store(cell, numbers.toElement(numbers.combine(
-                                            Reduction::Sum, numbers.fromElement(output.load(cell)),
-                                            numbers.fromElement(element))));
-                   });
-    return Values();
-  };
-  auto ask = [&](Expr entry) { output.prefetch({targets[entry] * cells, cells}); };
-  forEachChunk(emit, tasks, one, [&](Expr task, Span) {
-    Expr first = (task * grain).min(rows), own = grain.min(rows - first), list = task * block;
-    output.fill({first * cells, own * cells}, emit.zero(items.elementType));
-    emit.loop(emit.index(0), items.count, block, [&](Expr begin) {
-      Expr end = emit.loop(begin, (begin + block).min(items.count), one, list,
-                           [&](Expr number, ArrayRef<Expr> next) {
-                             Expr row = items.rowOf(number);
-                             listed.store(next[0], number);
-                             targets.store(next[0], row);
-                             return Values{next[0] + one.when((row - first).isBelow(own), 0)};
-                           })[0];
-      visitAhead(emit, {list, end - list}, {}, ask, add, /*distance=*/12);
-    });
-  });
-  return output.toTensor();
-}
-
-/// The contributions in the order of their rows, and within a row in their own.
-class SortedContributions {
-public:
-  SortedContributions(LinalgEmitter &emit, const Contributions &items, Expr rows)
-      : emit(emit), items(items), rows(rows),
-        sorted(emitSort(emit, items.count, countBits(emit, rows),
-                        [&](Expr number) { return items.rowOf(number).minUnsigned(rows); })) {}
-
-  Expr rowAt(Expr place) const { return emit.load(sorted.keys, place); }
-  /// The first place whose row is not before `row`.
-  Expr find(Expr row) const {
-    return emit.partitionPoint(emit.index(0), items.count,
-                               [&](Expr place) { return rowAt(place) < row; });
-  }
-
-  /// Adds up `count` groups, each of which ends where the next `starts`.
-  Value add(Expr count, function_ref<Expr(Expr)> startOf, const Numbers &numbers) const {
-    Value starts = emit.generate(count + 1, emit.builder.getIndexType(),
-                                 [&](ArrayRef<Expr> at) { return startOf(at[0]); });
-    View groups = {{count, Expr()}, items.elementType, nullptr};
-    groups.sizes.append(items.itemShape);
-    auto listGroup = [&](Expr group, Expr) {
-      Expr start = emit.load(starts, group);
-      return Node::of(groups.getRank() - 1,
-                      {emit.load(starts, group + 1) - start, [&, start](Expr place, Expr) {
-                         Node item = items.itemOf(emit.load(sorted.order, start + place));
-                         prefetchRow(emit, item, items.itemShape);
-                         return item;
-                       }});
-    };
-    groups.root = [&] { return Node::of(groups.getRank(), {count, listGroup}); };
-    View terms =
-        mapAxis(emit, groups, groups.getRank(), groups.sizes, [&](const Node &cell, Expr, Expr) {
-          return Node::of(numbers.fromElement(cell.element));
-        });
-    return reduceRows(emit, terms, {Reduction::Sum, numbers, /*isInOrder=*/true, items.count});
-  }
-
-private:
-  LinalgEmitter &emit;
-  const Contributions &items;
-  Expr rows;
-  Sorted sorted;
-};
-
-Value scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows, bool widens) {
-  Numbers numbers(emit, items.elementType, widens);
-  if (emit.form == LoopForm::Rows && !numbers.isWidened())
-    return addInPlace(emit, items, rows, numbers);
-  SortedContributions sorted(emit, items, rows);
-  return sorted.add(rows, [&](Expr row) { return sorted.find(row); }, numbers);
-}
-
 /// The gradient of `gather`, whose input has `shape`, or else the rows of `like`. The last `whole`
 /// axes travel unchanged, and `gather` is not given them.
 Values emitGradient(LinalgEmitter &emit, Value upstream, Exprs shape, Value like, unsigned whole,
+                    bool mayRepeat,
                     function_ref<std::pair<View, Axes>(const View &, Axes)> gather) {
   std::optional<Layout> layout;
   if (like) {
@@ -211,7 +104,7 @@ Values emitGradient(LinalgEmitter &emit, Value upstream, Exprs shape, Value like
                    ArrayRef(shape).take_back(whole));
   items.itemShape.assign(shape.end() - whole, shape.end());
   emit.checkCapacity(shape, items.elementType);
-  Value sums = scatterAdd(emit, items, emit.product(outer), /*widens=*/false);
+  Value sums = scatterAdd(emit, items, emit.product(outer), mayRepeat);
   return join(emit.unflatten(emit.flatten(sums), shape),
               layout ? layout->getOffsets() : ValueRange());
 }
@@ -315,11 +208,12 @@ Values lower(LinalgEmitter &emit, GetItemGradOp op, Storage<GetItemGradOp>) {
          indexing.items.back().axis > indexing.input.getDepth();
        ++whole)
     indexing.items.pop_back();
-  return emitGradient(
-      emit, op.getUpstream(), shape, op.getLike(), whole, [&](const View &cells, Axes axes) {
-        indexing.input = std::move(axes);
-        return std::pair(select(emit, cells, indexing, nullptr), *indexing.inferResult({}, false));
-      });
+  return emitGradient(emit, op.getUpstream(), shape, op.getLike(), whole, !readsOnce,
+                      [&](const View &cells, Axes axes) {
+                        indexing.input = std::move(axes);
+                        return std::pair(select(emit, cells, indexing, nullptr),
+                                         *indexing.inferResult({}, false));
+                      });
 }
 
 Values lower(LinalgEmitter &emit, PadGradOp op, Storage<PadGradOp>) {
@@ -342,41 +236,25 @@ Values lower(LinalgEmitter &emit, PadGradOp op, Storage<PadGradOp>) {
   unsigned whole = 0;
   while (whole + axes.getDepth() + 1 < axes.size() && padding.leavesAlone(axes.size() - 1 - whole))
     ++whole;
-  return emitGradient(
-      emit, op.getUpstream(), shape, op.getLike(), whole, [&](const View &cells, Axes input) {
-        View padded =
-            pad(emit, cells, input, padding, makeFiller(emit, nullptr, cells.elementType));
-        for (Axis &axis : input)
-          axis = axis.isJagged ? Axis{RowLengths(), true} : Axis::dense(ShapedType::kDynamic);
-        return std::pair(padded, input);
-      });
+  return emitGradient(emit, op.getUpstream(), shape, op.getLike(), whole,
+                      op.getMode() != PadMode::Constant, [&](const View &cells, Axes input) {
+                        View padded = pad(emit, cells, input, padding,
+                                          makeFiller(emit, nullptr, cells.elementType));
+                        for (Axis &axis : input)
+                          axis = axis.isJagged ? Axis{RowLengths(), true}
+                                               : Axis::dense(ShapedType::kDynamic);
+                        return std::pair(padded, input);
+                      });
 }
 
 Values lower(LinalgEmitter &emit, EmbedGradOp op, Storage<EmbedGradOp>) {
   auto [items, rows] = listEmbedded(emit, op);
-  return {scatterAdd(emit, items, rows, /*widens=*/true)};
+  return {scatterAdd(emit, items, rows, /*mayRepeat=*/true)};
 }
 
 Values lower(LinalgEmitter &emit, SparseEmbedGradOp op, Storage<SparseEmbedGradOp>) {
-  auto listed = listEmbedded(emit, op);
-  const Contributions &items = listed.first;
-  Expr rows = listed.second;
-  SortedContributions sorted(emit, items, rows);
-  Mask firsts(emit, items.count, [&](Expr place) {
-    Expr row = sorted.rowAt(place);
-    return (row < rows) & (place.equals(0) | row.differs(sorted.rowAt(place.max(1) - 1)));
-  });
-  Expr count = firsts.count();
-  Type word = emit.builder.getI64Type();
-  auto startOf = [&](Expr group) {
-    return emit.ifElse(
-        group < count, [&] { return Values{firsts.select(group)}; },
-        [&] { return Values{sorted.find(rows)}; })[0];
-  };
-  return {
-      emit.generate(count, word,
-                    [&](ArrayRef<Expr> at) { return sorted.rowAt(firsts.select(at[0])).to(word); }),
-      sorted.add(count, startOf, Numbers(emit, items.elementType, /*widens=*/true))};
+  auto [items, rows] = listEmbedded(emit, op);
+  return scatterAddSparsely(emit, items, rows);
 }
 
 } // namespace mlir::jagged

@@ -3,13 +3,39 @@
 #include "Mask.h"
 #include "Views.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 namespace mlir::jagged {
+
+/// A mask that numbers several sequences in a row would silently merge them, so it is a fault.
+static Mask readAttentionMask(LinalgEmitter &emit, Value mask) {
+  if (getElementType(mask).isInteger(1) || emit.faults != FaultReports::All)
+    return {emit, mask};
+  Exprs shape = emit.shapeOf(mask);
+  Expr size = emit.product(shape);
+  auto check = [&](Value element, ArrayRef<Expr> at) {
+    Position entry(emit, element);
+    emit.checkData(entry.number.isUpTo(1), Fault::MaskEntry, 1, at[0], entry.describe(at[1]));
+    return entry.number;
+  };
+  if (emit.form != LoopForm::Rows || !isContiguous(mask))
+    return {emit, size, [&](Expr cell) {
+              Exprs at = emit.delinearize(cell, shape);
+              return check(emit.create<tensor::ExtractOp>(mask, toValues(at)), at).differs(0);
+            }};
+  // A CPU packs the bits in vectors, which a check in the same loop would prevent.
+  Value flat = emit.flatten(mask);
+  emit.maximum(flat, {emit.index(0), size}, [&](Expr cell) {
+    return check(emit.create<tensor::ExtractOp>(flat, cell), emit.delinearize(cell, shape));
+  });
+  return {emit, mask};
+}
 
 View describe(LinalgEmitter &emit, UnpadOp op) {
   View dense = viewOf(emit, op.getDense());
   Exprs shape = emit.shapeOf(op.getMask());
   emit.checkShapes(Fault::AttentionMaskShape, 0, shape, ArrayRef(dense.sizes).take_front(2));
-  Mask mask(emit, op.getMask());
+  Mask mask = readAttentionMask(emit, op.getMask());
   Expr width = shape[1];
 
   Exprs sizes = dense.sizes;
@@ -24,11 +50,11 @@ View describe(LinalgEmitter &emit, UnpadOp op) {
                                 }});
   });
   if (Mask::compressesWell(emit, dense.getRank() > 2))
-    view.writeValues = [=, &emit](Expr items) {
+    view.writeValues = [=, &emit, hasSpare = op.getCapacity() != nullptr](Expr items) {
       ArrayRef<Expr> sizes = dense.sizes;
       View cells = {Exprs(sizes.drop_front()), dense.elementType,
                     [&] { return mergeAxes(emit, dense.root(), sizes.take_front(2)); }};
-      return mask.compress(cells, 0, items, /*fillsRest=*/false);
+      return mask.compress(cells, 0, items, hasSpare && emit.form == LoopForm::GpuRows);
     };
   return view;
 }
@@ -37,7 +63,7 @@ View describe(LinalgEmitter &emit, RepadOp op) {
   View rows = viewOf(emit, op.getInput());
   Exprs shape = emit.shapeOf(op.getMask());
   emit.checkSizes(shape[0].equals(rows.sizes[0]), Fault::RowCounts, 0, {rows.sizes[0], shape[0]});
-  Mask mask(emit, op.getMask());
+  Mask mask = readAttentionMask(emit, op.getMask());
   Expr width = shape[1];
   llvm::append_range(shape, llvm::drop_begin(rows.sizes, 2));
   Filler filler = makeFiller(emit, op.getFill(), rows.elementType, shape, shape.size() - 2);

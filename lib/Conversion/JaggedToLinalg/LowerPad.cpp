@@ -20,25 +20,29 @@ struct Sides {
       emit.checkRow(holds | ~present, fault, axis, row, {length, low, high});
       return holds;
     };
+    Expr valid = require(length + low + high >= 0, Fault::BadPadding);
     if (mode == PadMode::Constant)
-      return require(length + low + high >= 0, Fault::BadPadding);
-    Expr most = low.max(high), isAlone = most.equals(0);
-    Expr valid = require((length > 0) | isAlone, Fault::EmptyPadding);
-    return mode == PadMode::Reflect
-               ? valid & require((most < length) | isAlone, Fault::ReflectPadding)
-               : valid;
+      return valid;
+    Expr kept = length + low.min(0) + high.min(0);
+    return valid & require((kept > 0) | (low.max(high) <= 0) | ~valid, Fault::EmptyPadding);
   }
 
   /// The position in a row of `length`, which is not 0, that position `outside` stands for.
   Expr mirror(Expr outside, Expr length) const {
     if (mode == PadMode::Edge)
       return outside.clamp(0, length - 1);
-    if (mode == PadMode::Reflect) {
-      Expr distance = outside.max(emit.index(0) - outside);
-      return distance.min((length - 1) * 2 - distance);
+    if (mode == PadMode::Wrap) {
+      Expr period = length.max(1), before = low.max(0);
+      return (outside + before + (period - before % period)) % period;
     }
-    Expr period = length.max(1);
-    return (outside + low + (period - low % period)) % period;
+    int64_t repeatedEnds = mode == PadMode::Symmetric ? 1 : 0;
+    Expr period = ((length - 1 + repeatedEnds) * 2).max(1);
+    Expr distance = outside.max(emit.index(-repeatedEnds) - outside);
+    // Few amounts are so large that they need the division.
+    Expr phase = emit.ifElse(
+        distance < period, [&] { return Values{distance}; },
+        [&] { return Values{distance % period}; })[0];
+    return phase.min(period - repeatedEnds - phase);
   }
 
   Node addFills(const Node &row, Expr size, Part before, Part after) const {
@@ -55,17 +59,23 @@ struct Sides {
   }
 
   /// With `keepsRun`, the row itself stays a part, which can be copied as one.
-  Node addMirrors(const Node &row, Expr size, Expr valid, bool keepsRun) const {
+  Node addMirrors(const Node &whole, Expr size, Expr valid, bool keepsRun) const {
+    Node row = whole;
+    if (low.getConstant().value_or(-1) < 0 || high.getConstant().value_or(-1) < 0) {
+      Expr first = (emit.index(0) - low).clamp(0, whole.length);
+      row = slice(emit, whole, {first, (whole.length - first + high.min(0)).max(0)});
+    }
     auto mirrorFrom = [&](Expr first, Expr length) -> Part {
       return {length, [*this, row, first](Expr position, Expr present) {
                 return descend(emit, row, mirror(first + position, row.length), present);
               }};
     };
+    Expr before = low.max(0), start = emit.index(0) - before;
     if (!keepsRun)
-      return Node::of(row.rank, mirrorFrom(emit.index(0) - low, size));
+      return Node::of(row.rank, mirrorFrom(start, size));
     Node padded = restrict(row, valid);
-    padded.parts.insert(padded.parts.begin(), mirrorFrom(emit.index(0) - low, low.when(valid, 0)));
-    padded.parts.push_back(mirrorFrom(row.length, high.when(valid, 0)));
+    padded.parts.insert(padded.parts.begin(), mirrorFrom(start, before.when(valid, 0)));
+    padded.parts.push_back(mirrorFrom(row.length, high.max(0).when(valid, 0)));
     padded.length = size;
     return padded;
   }
@@ -117,8 +127,7 @@ Padding::Padding(LinalgEmitter &emit, ArrayRef<int64_t> staticLow, ValueRange lo
   for (auto [axis, before, after] : llvm::enumerate(this->low, this->high)) {
     // Within this limit no sum of amounts and positions overflows.
     constexpr int64_t kLimit = int64_t{1} << 61;
-    int64_t least = mode == PadMode::Constant ? -kLimit : 0;
-    Expr valid = (before.min(after) >= least) & (before.max(after) <= kLimit);
+    Expr valid = (before.min(after) >= -kLimit) & (before.max(after) <= kLimit);
     emit.checkSizes(valid, Fault::PadAmounts, static_cast<int64_t>(axis), {before, after});
     before = before.when(emit.afterCheck(valid), 0);
     after = after.when(emit.afterCheck(valid), 0);

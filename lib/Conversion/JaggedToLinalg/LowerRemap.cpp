@@ -4,6 +4,7 @@
 #include "Lookup.h"
 #include "Parallel.h"
 #include "Views.h"
+#include "Write.h"
 
 namespace mlir::jagged {
 namespace {
@@ -65,7 +66,8 @@ Value emitBatches(LinalgEmitter &emit, const Tables &tables, const Ids &ids, con
       return Values{end};
     });
   });
-  return emit.unflatten(slots.toTensor(), ids.shape);
+  return emit.unflatten(
+      layout ? clearOutside(emit, slots.toTensor(), ids.window) : slots.toTensor(), ids.shape);
 }
 
 } // namespace

@@ -82,4 +82,19 @@ Value Numbers::combine(Reduction kind, Value number, Value other, bool inAnyOrde
       number, other, inAnyOrder ? arith::FastMathFlags::reassoc : arith::FastMathFlags::none);
 }
 
+std::pair<Value, Value> Numbers::carry(Value total, Value block) const {
+  if (isa<ComplexType>(total.getType())) {
+    auto real = carry(emit->create<complex::ReOp>(total), emit->create<complex::ReOp>(block));
+    auto imaginary = carry(emit->create<complex::ImOp>(total), emit->create<complex::ImOp>(block));
+    return {emit->create<complex::CreateOp>(type, real.first, imaginary.first),
+            emit->create<complex::CreateOp>(type, real.second, imaginary.second)};
+  }
+  Value sum = emit->create<arith::AddFOp>(total, block), zero = emit->zero(total.getType());
+  Value lost = emit->create<arith::AddFOp>(emit->create<arith::SubFOp>(total, sum), block);
+  // Beside an infinite sum, the loss would turn it into NaN.
+  Value isFinite = emit->create<arith::CmpFOp>(arith::CmpFPredicate::OEQ,
+                                               emit->create<arith::SubFOp>(sum, sum), zero);
+  return {sum, emit->create<arith::SelectOp>(isFinite, lost, zero)};
+}
+
 } // namespace mlir::jagged

@@ -12,6 +12,11 @@ namespace mlir::jagged {
 /// An integer with the same bits as one of `type`, which may differ in its sign.
 Value castSign(Emitter &emit, Value element, Type type);
 
+/// A long sum of floats is taken in blocks, whose sums are carried into a total without loss, so
+/// its error does not grow with its length. These are the terms of a block that is added one by
+/// one, and those of the first block of a gradient, whose rows seldom need a second.
+inline constexpr int64_t kBlockTerms = 64, kFirstGradientTerms = 512;
+
 class Numbers {
 public:
   /// With `widens`, narrow floats are held as `f32` between steps.
@@ -29,6 +34,11 @@ public:
   Value getIdentity(Reduction kind) const;
   /// With `inAnyOrder`, a loop of these may be vectorized.
   Value combine(Reduction kind, Value number, Value other, bool inAnyOrder = false) const;
+
+  /// Whether the error of a sum depends on how it is taken.
+  bool rounds() const { return isa<FloatType, ComplexType>(type); }
+  /// A step of Kahan's sum: `total + block`, and what that has lost to rounding.
+  std::pair<Value, Value> carry(Value total, Value block) const;
 
 private:
   LinalgEmitter *emit;

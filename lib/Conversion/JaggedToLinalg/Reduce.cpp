@@ -53,7 +53,7 @@ public:
     Expr grain = count.ceilDiv(work.ceilDiv(getChunkSize(emit) * 4).max(1)).max(1);
     std::optional<Output> sums;
     // Threads that wrote to one cache line would take it from each other at every item.
-    Expr sumCells = cells.ceilDiv(32) * 32;
+    Expr sumCells = (cells * (sumsInBlocks() ? 2 : 1)).ceilDiv(32) * 32;
     bool hasFewCells = cells.getConstant().value_or(kFewCells + 1) <= kFewCells;
     if (!hasFewCells)
       sums.emplace(emit, Exprs{count.ceilDiv(grain), sumCells}, numbers.getType());
@@ -75,10 +75,10 @@ public:
             output.store(number * cells + cell, finish(total, row.length));
           return;
         }
-        accumulate(row, *sums, {task * sumCells, cells}, ahead);
+        Expr first = task * sumCells;
+        accumulate(row, *sums, {first, cells}, ahead);
         emit.loop(emit.index(0), cells, emit.index(1), [&](Expr cell) {
-          output.store(number * cells + cell,
-                       finish(sums->load(task * sumCells + cell), row.length));
+          output.store(number * cells + cell, finish(sums->load(first + cell), row.length));
         });
       });
     });
@@ -174,17 +174,87 @@ private:
     return kind == Reduction::Max ? -nans : nans;
   }
 
-  /// Whether an item is only arithmetic on loads of a width that vectors can mask.
-  bool suitsMasks(const Part &part) const {
+  /// Whether an item is only arithmetic on loads that `suit`.
+  bool isArithmeticOn(const Part &part, function_ref<bool(tensor::ExtractOp)> suit) const {
     if (emit.form != LoopForm::Rows || isInOrder || !inner.empty() || !type.isIntOrFloat())
       return false;
     LinalgEmitter::Scratch scratch(emit);
     part.at(emit.index(0), emit.boolean(true));
-    return llvm::all_of(*emit.builder.getBlock(), [](Operation &op) {
+    return llvm::all_of(*emit.builder.getBlock(), [&](Operation &op) {
       if (auto load = dyn_cast<tensor::ExtractOp>(op))
-        return load.getIndices().size() == 1 && load.getType().isIntOrFloat() &&
-               load.getType().getIntOrFloatBitWidth() >= 32;
+        return load.getIndices().size() == 1 && load.getType().isIntOrFloat() && suit(load);
       return isa<arith::ArithDialect>(op.getDialect());
+    });
+  }
+
+  bool suitsMasks(const Part &part) const {
+    return isArithmeticOn(
+        part, [](tensor::ExtractOp load) { return load.getType().getIntOrFloatBitWidth() >= 32; });
+  }
+
+  bool sumsInBlocks() const {
+    return numbers.rounds() && (kind == Reduction::Sum || kind == Reduction::Mean);
+  }
+
+  /// A block is longer where lanes share it, or where the result is narrower than the sum.
+  int64_t getBlockTerms(const Part &part) const {
+    bool hasLanes = hasWarpForEachCell() || isArithmeticOn(part, [](tensor::ExtractOp load) {
+                      return isContiguous(load.getTensor());
+                    });
+    return hasLanes || numbers.isWidened() ? 32 * kBlockTerms : kBlockTerms;
+  }
+
+  int64_t getFirstTerms(const Part &part) const {
+    return std::max(getBlockTerms(part), isInOrder ? kFirstGradientTerms : 0);
+  }
+
+  using AddItems = function_ref<Values(Span items, ValueRange carried)>;
+
+  /// Calls `add` for each block of the items, and `carry` between one and the next.
+  Values forEachBlock(const Part &part, ValueRange initial, AddItems add,
+                      function_ref<Values(ValueRange)> carry) const {
+    if (!sumsInBlocks())
+      return add({emit.index(0), part.length}, initial);
+    Expr terms = emit.index(getBlockTerms(part)), firstTerms = emit.index(getFirstTerms(part));
+    Exprs state = emit.wrap(initial);
+    state.push_back(emit.index(0));
+    state = emit.loopWhile(
+        state, [&](ArrayRef<Expr> now) { return now.back() < part.length; },
+        [&](ArrayRef<Expr> now) {
+          Expr begin = now.back();
+          Span block = {begin, terms.when(begin > 0, firstTerms).min(part.length - begin)};
+          Values sums = add(block, toValues(now.drop_back()));
+          Values next = toValues(emit.ifElse(
+              block.end() < part.length, [&] { return carry(sums); }, [&] { return sums; }));
+          next.push_back(block.end());
+          return next;
+        });
+    return toValues(ArrayRef(state).drop_back());
+  }
+
+  /// The same for sums in registers, which go on from `starts`.
+  Values combineBlocks(const Part &part, ValueRange starts, AddItems add) const {
+    if (!sumsInBlocks())
+      return add({emit.index(0), part.length}, starts);
+    size_t count = starts.size();
+    Values state = starts;
+    state.append(count, numbers.getIdentity(kind));
+    state = forEachBlock(
+        part, state,
+        [&](Span items, ValueRange before) {
+          Values after = add(items, before.take_front(count));
+          llvm::append_range(after, before.drop_front(count));
+          return after;
+        },
+        [&](ValueRange before) {
+          Values after = before;
+          for (size_t cell : llvm::seq(count))
+            std::tie(after[count + cell], after[cell]) =
+                numbers.carry(before[count + cell], before[cell]);
+          return after;
+        });
+    return llvm::map_to_vector(llvm::seq(count), [&](size_t cell) {
+      return numbers.combine(kind, state[count + cell], state[cell]);
     });
   }
 
@@ -195,11 +265,11 @@ private:
       part.at(position, emit.boolean(true));
   }
 
-  /// Where a short row ends cannot be predicted. So it is taken in whole blocks, which LLVM makes
-  /// masked vectors of, and most rows are one block.
-  Value combineInBlocks(const Part &part, Value start) const {
+  /// Where a short row ends cannot be predicted. So it is taken in whole steps, which LLVM makes
+  /// masked vectors of, and most rows are one step.
+  Value combineInMaskedSteps(const Part &part, Value start) const {
     constexpr int64_t kItemsAhead = 256;
-    auto addBlock = [&](Expr first, ArrayRef<Expr> before) {
+    auto addStep = [&](Expr first, ArrayRef<Expr> before) {
       prefetchItem(part, first + kItemsAhead);
       // A narrow count makes masks as narrow as the items.
       Expr left = (part.length - first).to(emit.builder.getI32Type());
@@ -214,7 +284,7 @@ private:
                               Values{before[0], left}, addLane)[0]};
     };
     return emit.loop(emit.index(0), part.length.max(1), emit.index(kMaskedLanes), start,
-                     addBlock)[0];
+                     addStep)[0];
   }
 
   Value reduceCell(const Node &row, ArrayRef<Expr> cell, const Lookahead *ahead = nullptr) const {
@@ -225,24 +295,32 @@ private:
     Value total;
     for (const Part &part : row.parts) {
       Value start = total && isInOrder ? total : numbers.getIdentity(kind);
-      auto combineAll = [&] {
-        return toValues(emit.loop(
-            emit.index(0), part.length, emit.index(1), start,
-            [&](Expr position, ArrayRef<Expr> carried) {
-              if (ahead != nullptr)
-                ahead->step(&part - row.parts.data(), position);
-              Node item = descendWithin(emit, part.at(position, emit.boolean(true)), cell, inner);
-              return Values{numbers.combine(kind, carried[0], toTerm(item.element),
-                                            !isInOrder && inner.empty())};
-            }));
+      auto addItems = [&](Span items, ValueRange before) {
+        // Each lane of a warp starts a sum of its own.
+        bool isShared = hasWarpForEachCell();
+        Value sum =
+            emit.loop(emit.index(0), items.length, emit.index(1),
+                      isShared ? numbers.getIdentity(kind) : before[0],
+                      [&](Expr step, ArrayRef<Expr> carried) {
+                        Expr position = items.start + step;
+                        if (ahead != nullptr)
+                          ahead->step(&part - row.parts.data(), position);
+                        Node item =
+                            descendWithin(emit, part.at(position, emit.boolean(true)), cell, inner);
+                        return Values{numbers.combine(kind, carried[0], toTerm(item.element),
+                                                      !isInOrder && inner.empty())};
+                      })[0];
+        if (!isShared)
+          return Values{sum};
+        sum.getDefiningOp()->setDiscardableAttr(kAcrossLanesTag, emit.builder.getUnitAttr());
+        return Values{numbers.combine(kind, before[0], sum)};
       };
-      Value own = suitsMasks(part)
-                      ? emit.ifElse(
-                            part.length <= kShortItems,
-                            [&] { return Values{combineInBlocks(part, start)}; }, combineAll)[0]
-                      : combineAll()[0];
-      if (hasWarpForEachCell())
-        own.getDefiningOp()->setDiscardableAttr(kAcrossLanesTag, emit.builder.getUnitAttr());
+      auto combineAll = [&] { return combineBlocks(part, start, addItems); };
+      Value own = suitsMasks(part) ? emit.ifElse(
+                                         part.length <= kShortItems,
+                                         [&] { return Values{combineInMaskedSteps(part, start)}; },
+                                         combineAll)[0]
+                                   : combineAll()[0];
       total = total && !isInOrder ? numbers.combine(kind, total, own) : own;
     }
     return total;
@@ -252,35 +330,58 @@ private:
   /// to every item.
   Values combineFewCells(const Node &row, const Lookahead &ahead) const {
     Values totals(*emit.product(inner).getConstant(), numbers.getIdentity(kind));
-    for (const Part &part : row.parts)
-      totals = toValues(emit.loop(emit.index(0), part.length, emit.index(1), totals,
-                                  [&](Expr position, ArrayRef<Expr> before) {
-                                    ahead.step(&part - row.parts.data(), position);
-                                    Node item = part.at(position, emit.boolean(true));
-                                    Values after;
-                                    for (Expr total : before) {
-                                      Exprs cell =
-                                          emit.delinearize(emit.index(after.size()), inner);
-                                      Value term =
-                                          toTerm(descendWithin(emit, item, cell, inner).element);
-                                      after.push_back(numbers.combine(kind, total, term));
-                                    }
-                                    return after;
-                                  }));
+    for (const Part &part : row.parts) {
+      auto addItem = [&](Expr position, ArrayRef<Expr> before) {
+        ahead.step(&part - row.parts.data(), position);
+        Node item = part.at(position, emit.boolean(true));
+        Values after;
+        for (Expr total : before) {
+          Exprs cell = emit.delinearize(emit.index(after.size()), inner);
+          Value term = toTerm(descendWithin(emit, item, cell, inner).element);
+          after.push_back(numbers.combine(kind, total, term));
+        }
+        return after;
+      };
+      totals = combineBlocks(part, totals, [&](Span items, ValueRange before) {
+        return toValues(emit.loop(items.start, items.end(), emit.index(1), before, addItem));
+      });
+    }
     return totals;
   }
 
-  /// Item by item, so that each is found once and its cells are combined in vectors.
+  /// Item by item, so that each is found once and its cells are combined in vectors. As many cells
+  /// after those of the sums hold the totals of earlier blocks.
   void accumulate(const Node &row, const Output &sums, Span cells, const Lookahead &ahead) const {
+    auto forEachCell = [&](function_ref<void(Expr, Expr)> body) {
+      emit.loop(cells.start, cells.end(), emit.index(1),
+                [&](Expr cell) { body(cell, cell + cells.length); });
+    };
+    Expr isLong =
+        sumsInBlocks() ? row.length > getFirstTerms(row.parts.front()) : emit.boolean(false);
     sums.fill(cells, numbers.getIdentity(kind));
-    for (const Part &part : row.parts)
-      emit.loop(emit.index(0), part.length, emit.index(1), [&](Expr position) {
-        ahead.step(&part - row.parts.data(), position);
-        forEachElement(emit, part.at(position, emit.boolean(true)), inner, cells.start,
-                       [&](Expr cell, Value element) {
-                         sums.store(cell, numbers.combine(kind, sums.load(cell), toTerm(element)));
-                       });
+    emit.ifThen(isLong, [&] { sums.fill({cells.end(), cells.length}, numbers.getIdentity(kind)); });
+    for (const Part &part : row.parts) {
+      auto addItems = [&](Span items, ValueRange) {
+        emit.loop(items.start, items.end(), emit.index(1), [&](Expr position) {
+          ahead.step(&part - row.parts.data(), position);
+          forEachElement(emit, part.at(position, emit.boolean(true)), inner, cells.start,
+                         [&](Expr cell, Value element) {
+                           sums.store(cell,
+                                      numbers.combine(kind, sums.load(cell), toTerm(element)));
+                         });
+        });
+        return Values();
+      };
+      forEachBlock(part, {}, addItems, [&](ValueRange) {
+        forEachCell([&](Expr sum, Expr total) { carryCell(numbers, sums, sum, sums, total); });
+        return Values();
       });
+    }
+    emit.ifThen(isLong, [&] {
+      forEachCell([&](Expr sum, Expr total) {
+        sums.store(sum, numbers.combine(kind, sums.load(total), sums.load(sum)));
+      });
+    });
   }
 
   LinalgEmitter &emit;
@@ -292,6 +393,13 @@ private:
 };
 
 } // namespace
+
+void carryCell(const Numbers &numbers, const Output &sums, Expr sum, const Output &totals,
+               Expr total) {
+  auto [carried, lost] = numbers.carry(totals.load(total), sums.load(sum));
+  totals.store(total, carried);
+  sums.store(sum, lost);
+}
 
 Value reduceRows(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) {
   Reducer reducer(emit, rows, reduction);

@@ -3,8 +3,8 @@
 #ifndef JAGGED_CONVERSION_JAGGEDTOLINALG_REDUCE_H
 #define JAGGED_CONVERSION_JAGGEDTOLINALG_REDUCE_H
 
+#include "Nests.h"
 #include "Numbers.h"
-#include "View.h"
 
 namespace mlir::jagged {
 
@@ -19,6 +19,10 @@ struct RowReduction {
   /// tables stay in its caches.
   int64_t turns = 1;
 };
+
+/// `Numbers::carry` in memory. The sum of the next block starts from what was lost.
+void carryCell(const Numbers &numbers, const Output &sums, Expr sum, const Output &totals,
+               Expr total);
 
 /// Removes axis 1 of `rows`, whose elements are numbers as `reduction` holds them.
 Value reduceRows(LinalgEmitter &emit, const View &rows, const RowReduction &reduction);

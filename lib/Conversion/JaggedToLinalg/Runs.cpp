@@ -94,6 +94,8 @@ Value writeRuns(LinalgEmitter &emit, const View &view, ArrayRef<Expr> shape,
     return SmallVector<LinalgEmitter::Piece>{{line, cells}};
   };
   Value result = emit.forall(loop.tag, loop.counts, target, writeRun)[0];
+  if (loop.hasGaps && emit.form == LoopForm::GpuRows)
+    result.getDefiningOp()->setDiscardableAttr(kClearTag, emit.builder.getUnitAttr());
   if (view.isScattered)
     result.getDefiningOp()->setDiscardableAttr(kScatteredTag, emit.builder.getUnitAttr());
   return emit.unflatten(result, shape);

@@ -18,6 +18,8 @@ struct RunLoopShape {
   size_t axis;
   /// The node at a position in `counts`, and its items among those of the result.
   std::function<std::pair<Node, Span>(ArrayRef<Expr>)> place;
+  /// Whether packed runs may leave cells over, which on a GPU the loop itself then zeroes.
+  bool hasGaps = false;
 };
 
 /// A result of `shape`, with the elements of `view`.

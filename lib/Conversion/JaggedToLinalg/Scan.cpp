@@ -100,11 +100,11 @@ private:
     return (limit ? sum.min(limit.min(largestOffset)) : sum.min(largestOffset)).to(type);
   }
   void check(Expr sum, Expr isTotal) {
+    emit.checkData(sum <= largestOffset, Fault::OffsetOverflow, axis, zero,
+                   emit.index(type.getWidth()));
     if (limit)
       emit.checkData((isExact ? sum.equals(limit) : sum <= limit) | ~isTotal,
                      isExact ? Fault::GroupedRows : Fault::OverCapacity, axis, zero, {sum, limit});
-    emit.checkData(sum <= largestOffset, Fault::OffsetOverflow, axis, zero,
-                   emit.index(type.getWidth()));
   }
 
   /// Gives the sum of `rows`, and `offsets` with the sum before each of them.

@@ -50,7 +50,7 @@ class Selection : public std::enable_shared_from_this<Selection> {
 public:
   Selection(LinalgEmitter &emit, const View &input, const Indexing &indexing, Value capacity)
       : emit(emit), input(input), indexing(indexing),
-        result(*indexing.inferResult({}, capacity != nullptr)) {
+        result(*indexing.inferResult({}, capacity != nullptr)), hasCapacity(capacity != nullptr) {
     for (const IndexItem &item : indexing.items)
       steps.push_back(prepare(item));
     while (!steps.empty() && steps.back().isWhole())
@@ -71,6 +71,11 @@ public:
       useJaggedIndex(view);
     else if (loneMask)
       useLoneMask(view);
+    else if (indexing.isBasic() && keepsRows())
+      view.layout = input.layout;
+    // Rows that disagree are an error even if they are not selected.
+    if (input.comparesRows && indexing.input.getDepth() > 0 && !keepsRows())
+      validateRows(emit, input, indexing.input.getDepth());
     checkArraysIfUnread(view);
     checkMasksOnRows(view);
     return view;
@@ -112,6 +117,11 @@ private:
           viewFunction(emit, step.index.items->sizes, emit.builder.getIndexType(), placeOf));
     }
     return step;
+  }
+
+  bool keepsRows() const {
+    return llvm::all_of(ArrayRef(indexing.items).take_front(indexing.input.getDepth() + 1),
+                        std::mem_fn(&IndexItem::isWhole));
   }
 
   bool isDense(unsigned axis) const { return !indexing.input[axis].isJagged; }
@@ -206,7 +216,7 @@ private:
     View items = *input.items;
     items.sizes.front() = {};
     items.root = [&] { return slice(emit, input.items->root(), window.find()); };
-    return steps.front().mask->compress(items, 0, room, /*fillsRest=*/false);
+    return steps.front().mask->compress(items, 0, room, hasCapacity && emit.form != LoopForm::Rows);
   }
 
   void useLoneMask(View &view) {
@@ -500,6 +510,7 @@ private:
   View input;
   Indexing indexing;
   Axes result;
+  bool hasCapacity;
   /// The items, without the whole slices at their end.
   std::vector<Step> steps;
   std::optional<size_t> loneMask;

@@ -19,6 +19,9 @@ Values writeSiblings(LinalgEmitter &emit, ArrayRef<View> views);
 /// The storage of a view as a dense or jagged `type`. `capacity` may be null.
 Values write(LinalgEmitter &emit, const View &view, Type type, Value capacity = nullptr);
 
+/// Zeroes the items of `values` that a loop over the `used` ones has not written.
+Value clearOutside(LinalgEmitter &emit, Value values, Span used);
+
 /// The node that is row `row` of `level`, or item `row` if that is the depth, by the offsets of
 /// `layout`, which has the view's rows. It is absent outside the `windows`.
 Node findNode(LinalgEmitter &emit, const View &view, const Layout &layout, ArrayRef<Span> windows,

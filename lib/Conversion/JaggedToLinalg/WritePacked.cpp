@@ -9,6 +9,8 @@
 
 #include "jagged/Conversion/LoopShapes.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 namespace mlir::jagged {
 namespace {
 
@@ -123,9 +125,11 @@ private:
 
 class ValueWriter {
 public:
-  ValueWriter(LinalgEmitter &emit, const View &view, const Layout &layout, bool wereRowsChecked)
+  ValueWriter(LinalgEmitter &emit, const View &view, const Layout &layout, bool wereRowsChecked,
+              bool hasGaps)
       : emit(emit), view(view), layout(layout), depth(layout.getDepth()),
-        wereRowsChecked(wereRowsChecked), shape(ArrayRef(view.sizes).drop_front(depth)) {
+        wereRowsChecked(wereRowsChecked), hasGaps(hasGaps),
+        shape(ArrayRef(view.sizes).drop_front(depth)) {
     shape.front() = layout.count(depth);
   }
 
@@ -173,7 +177,8 @@ private:
       auto [node, items] = place(windows, windows.back().start + at[0]);
       return std::pair(slice(emit, node, {emit.index(0), node.length.min(items.length)}), items);
     };
-    return writeRuns(emit, view, shape, {kPackedRunsTag, {windows.back().length}, 0, placeRun});
+    return writeRuns(emit, view, shape,
+                     {kPackedRunsTag, {windows.back().length}, 0, placeRun, hasGaps});
   }
 
   /// The scan has found each row, and checked it.
@@ -222,6 +227,8 @@ private:
   const Layout &layout;
   unsigned depth;
   bool wereRowsChecked;
+  /// Whether some values may lie in no row: outside a window, or in spare capacity.
+  bool hasGaps;
   Exprs shape;
 };
 
@@ -244,6 +251,24 @@ Node findNode(LinalgEmitter &emit, const View &view, const Layout &layout, Array
   return node;
 }
 
+Value clearOutside(LinalgEmitter &emit, Value values, Span used) {
+  Exprs shape = emit.shapeOf(values);
+  Expr itemCells = emit.product(ArrayRef(shape).drop_front());
+  Value flat = emit.flatten(values), zero = emit.zero(getElementTypeOrSelf(values));
+  for (Span items : {Span{emit.index(0), used.start}, Span{used.end(), shape[0] - used.end()}}) {
+    if (items.length.getConstant() == 0 || itemCells.getConstant() == 0)
+      continue;
+    Span cells = {items.start * itemCells, items.length * itemCells};
+    auto fill = emit.create<linalg::FillOp>(zero, emit.slice(flat, cells));
+    if (emit.form == LoopForm::Rows)
+      fill->setDiscardableAttr(kClearTag, emit.builder.getUnitAttr());
+    flat = emit.create<tensor::InsertSliceOp>(fill.getResult(0), flat, OpFoldResult(cells.start),
+                                              OpFoldResult(cells.length),
+                                              OpFoldResult(emit.builder.getIndexAttr(1)));
+  }
+  return emit.unflatten(flat, shape);
+}
+
 Values write(LinalgEmitter &emit, const View &view, Type type, Value capacity) {
   LayoutType rows = getLayoutType(type);
   if (!rows)
@@ -259,8 +284,11 @@ Values write(LinalgEmitter &emit, const View &view, Type type, Value capacity) {
   if (!keepsLayout)
     made.emplace(emit, view, rows, capacity);
   Layout layout = made ? made->getLayout() : *view.layout;
-  Values storage = {
-      ValueWriter(emit, source, layout, scansRows).write(made ? made->starts : std::nullopt)};
+  bool hasGaps = made ? capacity != nullptr : !layout.isCompact();
+  Values storage = {ValueWriter(emit, source, layout, scansRows, hasGaps)
+                        .write(made ? made->starts : std::nullopt)};
+  if (emit.form == LoopForm::Rows && hasGaps)
+    storage.front() = clearOutside(emit, storage.front(), layout.findUsedItems());
   llvm::append_range(storage, layout.getOffsets());
   return storage;
 }

@@ -99,6 +99,8 @@ bool RunLoop::isRegular() const {
   return true;
 }
 
+bool RunLoop::hasGaps() const { return loop->hasAttr(kClearTag); }
+
 int64_t RunLoop::getElementBytes() const { return jagged::getElementBytes(getElementType()); }
 
 Expr RunLoop::emitCellCount(Emitter &emit) const {

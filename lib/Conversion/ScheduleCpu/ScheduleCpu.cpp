@@ -5,9 +5,12 @@
 #include "jagged/Conversion/LoopShapes.h"
 #include "jagged/Conversion/Outline.h"
 #include "jagged/Conversion/Passes.h"
+#include "jagged/Runtime/Abi.h"
+#include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -108,6 +111,25 @@ scf::ForallOp scheduleMap(Emitter &emit, RewriterBase &rewriter, linalg::LinalgO
   });
 }
 
+/// The runtime can do that without touching the pages that nothing has been written to.
+void scheduleClear(linalg::FillOp op, SymbolTable &symbols) {
+  OpBuilder builder(op);
+  Emitter emit(builder, op.getLoc());
+  Value cells = op.getOutputs().front();
+  RawBuffer target(emit, cells);
+  Values range = {target.address,
+                  target.sizes.front() * getElementBytes(getElementTypeOrSelf(cells))};
+  if (!symbols.lookup(::jagged::abi::kClear)) {
+    auto function = func::FuncOp::create(op.getLoc(), ::jagged::abi::kClear,
+                                         builder.getFunctionType(ValueRange(range), {}));
+    function.setPrivate();
+    symbols.insert(function);
+  }
+  emit.ifThen(target.sizes.front() > 0,
+              [&] { emit.create<func::CallOp>(::jagged::abi::kClear, TypeRange(), range); });
+  op.erase();
+}
+
 struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
   using Base::Base;
 
@@ -120,6 +142,10 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
     SymbolTable symbols(getOperation());
     Sweeps sweeps(symbols, vectorBytes, prefetchRuns);
     IRRewriter rewriter(&getContext());
+    getOperation().walk([&](linalg::FillOp op) {
+      if (op->hasAttr(kClearTag))
+        scheduleClear(op, symbols);
+    });
     scheduleMaskLoops(getOperation(), symbols);
     scheduleRowCells(getOperation(), sweeps);
     for (Operation *loop : findDataLoops(getOperation())) {

@@ -97,7 +97,11 @@ static void shareAmongLanes(Emitter &emit, const Thread &thread, scf::ForOp loop
 void scheduleWarps(Emitter &emit, linalg::LinalgOp op) {
   Value result = op.getDpsInits().front();
   Expr threads = emit.fold<memref::DimOp>(result, 0) * kWarpThreads;
-  emitLaunch(emit, threads.ceilDiv(kBlockThreads).min(32 * kMostBlocks), [&](Thread &thread) {
+  // A row's two offsets and its items, or those of its pieces, leave registers to spare.
+  int loads = 0;
+  op->walk([&](memref::LoadOp) { ++loads; });
+  Expr blocks = threads.ceilDiv(kBlockThreads).min(32 * kMostBlocks);
+  gpu::LaunchOp launch = emitLaunch(emit, blocks, [&](Thread &thread) {
     thread.stride(threads, {}, [&](Expr number, ArrayRef<Expr>) {
       Expr cell = number / kWarpThreads;
       IRMapping mapping;
@@ -105,9 +109,11 @@ void scheduleWarps(Emitter &emit, linalg::LinalgOp op) {
       for (Operation &step : op.getBlock()->without_terminator()) {
         if (isa<linalg::IndexOp>(step))
           mapping.map(step.getResult(0), Value(cell));
-        else if (Operation *copy = emit.builder.clone(step, mapping);
-                 copy->hasAttr(kAcrossLanesTag))
-          loops.push_back(cast<scf::ForOp>(copy));
+        else
+          emit.builder.clone(step, mapping)->walk([&](scf::ForOp loop) {
+            if (loop->hasAttr(kAcrossLanesTag))
+              loops.push_back(loop);
+          });
       }
       auto store = emit.create<memref::StoreOp>(
           mapping.lookupOrDefault(op.getBlock()->getTerminator()->getOperand(0)), result, cell);
@@ -119,6 +125,8 @@ void scheduleWarps(Emitter &emit, linalg::LinalgOp op) {
       return Values();
     });
   });
+  if (launch && loads <= 3)
+    launch->setDiscardableAttr(kResidentBlocksAttrName, emit.builder.getIndexAttr(8));
 }
 
 /// Each block has a chunk. One launch sums the chunks, and a second scans each from its base.

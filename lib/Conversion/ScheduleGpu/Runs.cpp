@@ -27,14 +27,24 @@ public:
           // Only packed runs may leave cells over.
           return emit.ifElse(
               loop.isPacked() ? run < runs : emit.boolean(true),
-              [&] { return Values{writePiece(run, cell, end)}; }, [&] { return Values{end}; })[0];
+              [&] { return Values{writePiece(run, cell, end)}; },
+              [&] { return Values{clear(cell, end)}; })[0];
         });
   }
 
 private:
+  /// Zeroes cells that belong to no run, and gives their end.
+  Expr clear(Expr begin, Expr end) {
+    if (loop.hasGaps())
+      emit.loop(begin, end, emit.index(1),
+                [&](Expr cell) { store(emit.constant(bits, 0), cell, getAlignment()); });
+    return end;
+  }
+
   /// Writes the cells of `run` in `[begin, end)`, and gives the cell to go on from.
   Expr writePiece(Expr run, Expr begin, Expr end) {
     Run found = read(emit.delinearize(run, counts));
+    clear(begin, found.at.min(end));
     for (const Segment &segment : found.segments) {
       Expr low = segment.at.max(begin), high = (segment.at + segment.length).min(end);
       emit.ifThen((high - low).equals(lanes),

@@ -23,6 +23,7 @@ PIPELINES = {
 }
 # The simulator runs one thread after another.
 MOST_SIMULATED_ELEMENTS = 20_000
+POISON = b"\xcd"
 # A NaN's bits and the sign of a zero are open after these.
 ARITHMETIC = ("map", "reduce", "_grad", "addf")
 
@@ -70,15 +71,44 @@ def _compare(actual, expected, type, is_computed):
     assert not differs[at], f"element {at} of {len(found)} is {found[at]}, not {wanted[at]}"
 
 
+class _Poisoner:
+    """Gives memory that is full of what the simulator fills a GPU's with."""
+
+    def allocate(self, _stream, size):
+        room = np.full(size + 64, POISON[0], np.uint8)
+        return room.ctypes.data + -room.ctypes.data % 64, room
+
+
+_POISONER = _Poisoner()
+
+
+def _require_written(arrays):
+    """Outside its window a result has zeros, or if it is a view, what was computed or given."""
+    values, *lists = arrays
+    start, end = 0, len(lists[0]) - 1
+    for offsets in lists:
+        start, end = offsets[start], offsets[end]
+    # In narrow elements, data may look like a short run of poison.
+    poison = POISON * (4 if values.itemsize >= 4 else 8)
+    for part in (values[:start], values[end:], *lists):
+        assert poison not in part.tobytes(), "it shows memory that was never written"
+
+
 def run(program, compiled, case):
     arguments = arguments_of(program, case)
     before = [array.tobytes() for array in arguments]
-    arrays = iter(compiled.call(arguments))
+    _native.lend_allocator(_POISONER)
+    try:
+        arrays = iter(compiled.call(arguments))
+    finally:
+        _native.lend_allocator(None)
     assert before == [array.tobytes() for array in arguments], "an argument was overwritten"
     for value in program.results:
         parts = [next(arrays) for _ in storage.part_elements(value.type)]
         actual = storage.from_arrays(parts, value.type)
         _compare(actual, case.values[value], value.type, _is_computed(program, value))
+        if value.type.kind != "layout" and value.type.depth:
+            _require_written(parts)
 
 
 def size_of(program, case):

@@ -58,8 +58,8 @@ FAULTS = [
     Fault(
         "lowering: `wrap` goes wrong where it adds more than a row's length",
         "lib/Conversion/JaggedToLinalg/LowerPad.cpp",
-        "(period - low % period)",
-        "(period - low)",
+        "(period - before % period)",
+        "(period - before)",
         "jagged.pad",
         "portable",
     ),

@@ -59,11 +59,20 @@ std::optional<ConstantRows> findConstantRows(Value rows) {
   return found;
 }
 
+static bool comparesShapes(MapOp map) {
+  return llvm::any_of(map.getInputs(), [&](Value input) {
+    return input != map.getLayoutSource() && !Axes::of(input.getType()).empty();
+  });
+}
+
 /// An op on the rows alone takes them from before the ops that only change values.
 template <typename Op>
 static OpFoldResult skipValueChanges(Op op) {
   Operation *producer = op.getInput().getDefiningOp();
   if (!isa_and_present<EmbedOp, MapOp, PositionsOp, RemapOp>(producer))
+    return {};
+  // A map that nothing else uses would go, and with it the check that its operands agree.
+  if (auto map = dyn_cast<MapOp>(producer); map && map->hasOneUse() && comparesShapes(map))
     return {};
   op.getInputMutable().assign(findLayoutOperand(producer)->get());
   return op.getResult();

@@ -1,6 +1,6 @@
 """What the gradients of gathers share."""
 
-import numpy as np
+import reference
 
 from ..ragged import BLANK
 
@@ -12,6 +12,6 @@ def upstream_for(s, element, forward, *operands):
 
 
 def scatter_add(x, numbers, upstream):
-    sums, is_read = np.zeros(len(x.data), upstream.data.dtype), numbers.data != BLANK
-    np.add.at(sums, numbers.data[is_read], upstream.data[is_read])
+    is_read = numbers.data != BLANK
+    sums = reference.scatter_add(len(x.data), numbers.data[is_read], upstream.data[is_read])
     return x.holding(sums)

@@ -11,15 +11,16 @@ from .rectangles import fill_array, random_capacity, random_fill
 SOURCES = {
     "constant": lambda at, n: at,
     "edge": lambda at, n: np.clip(at, 0, n - 1),
-    "reflect": lambda at, n: n - 1 - abs(n - 1 - abs(at)),
+    "reflect": lambda at, n: n - 1 - abs(n - 1 - at % np.maximum(2 * n - 2, 1)),
     "wrap": lambda at, n: at % n,
+    "symmetric": lambda at, n: np.minimum(at % (2 * n), (-1 - at) % (2 * n)),
 }
 
 
 class Amounts:
     def __init__(self, s, x, mode, axis=None, chance_of_crop=0.3):
         self.mode, self.static, self.operands = mode, ([], []), ([], [])
-        least = -2 if mode == "constant" and s.chance(chance_of_crop) else 0
+        least = -2 if s.chance(chance_of_crop) else 0
         padded = {axis}
         if axis is None:
             padded = {s.rng.choice([min(1, x.type.rank - 1), s.rng.randrange(x.type.rank)])}
@@ -51,15 +52,15 @@ class Amounts:
                 continue
             size = x.shape[axis]
             shortest = x.lengths[axis].min(initial=2**40) if size is None else size
-            least = {"constant": -low - high, "reflect": max(low, high) + 1}.get(self.mode, 1)
-            require(shortest >= least)
-            x = resize(
-                x,
-                axis,
-                x.lengths[axis] + low + high,
-                None if size is None else size + low + high,
-                lambda _, at, n, low=low: SOURCES[self.mode](at - low, n),
-            )
+            start, end = (0, 0) if self.mode == "constant" else (max(-low, 0), max(-high, 0))
+            mirrors = self.mode != "constant" and max(low, high) > 0
+            require(shortest >= (start + end + 1 if mirrors else -low - high))
+
+            def find(_, at, n, low=low, start=start, cropped=start + end):
+                return start + SOURCES[self.mode](at - low - start, np.maximum(n - cropped, 1))
+
+            new_size = None if size is None else size + low + high
+            x = resize(x, axis, x.lengths[axis] + low + high, new_size, find)
         return x
 
 

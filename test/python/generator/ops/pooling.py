@@ -1,8 +1,9 @@
 """`embed`, its gradients, and `reduce`."""
 
 import numpy as np
+import reference
 
-from ..elements import ELEMENTS, NUMBERS, random_element
+from ..elements import NUMBERS, random_element
 from ..ragged import MOST_ITEMS, dense, like, require, starts
 from ..sketch import enum, i64_array
 from ..value_types import Type, dense_axis
@@ -137,10 +138,8 @@ def embed_grad(s):
         upstream = elementwise.add_map(s, [upstream], "add")
 
     def compute(upstream, ids, rows):
-        dtype = ELEMENTS[element].dtype
-        sums = np.zeros((int(rows), *inner), _accumulator(dtype))
-        np.add.at(sums, ids.data, upstream.data.reshape(-1, *inner).astype(sums.dtype))
-        used, sums = np.unique(ids.data).astype(np.int64), sums.astype(dtype)
+        sums = reference.scatter_add(int(rows), ids.data, upstream.data.reshape(-1, *inner))
+        used = np.unique(ids.data).astype(np.int64)
         return [dense(used), dense(sums[used])] if is_sparse else dense(sums)
 
     rows = s.number(lambda case, x: _row_count(case, x.data), ids)

@@ -171,13 +171,7 @@ def mask(s):
 
 
 def _attention_mask(s, draw, x):
-    element = s.rng.choice(["i1", "i1", "i64", "ui8"])
-
-    def draw_entries(case, x):
-        marks = draw(case, x)
-        return marks if element == "i1" else marks * case.rng.choice([1, 1, 2, 128], marks.shape)
-
-    return s.integers(element, draw_entries, x)
+    return s.integers(s.rng.choice(["i1", "i1", "i64", "ui8"]), draw, x)
 
 
 def unpad(s):

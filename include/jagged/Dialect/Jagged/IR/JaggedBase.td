@@ -163,7 +163,8 @@ def Jagged_Keep : I32EnumAttr<"Keep", "which items of a long row stay", [
   I32EnumAttrCase<"First", 0, "first">, I32EnumAttrCase<"Last", 1, "last">]>;
 def Jagged_PadMode : I32EnumAttr<"PadMode", "what lies outside the input", [
   I32EnumAttrCase<"Constant", 0, "constant">, I32EnumAttrCase<"Edge", 1, "edge">,
-  I32EnumAttrCase<"Reflect", 2, "reflect">, I32EnumAttrCase<"Wrap", 3, "wrap">]>;
+  I32EnumAttrCase<"Reflect", 2, "reflect">, I32EnumAttrCase<"Wrap", 3, "wrap">,
+  I32EnumAttrCase<"Symmetric", 4, "symmetric">]>;
 def Jagged_Reduction : I32EnumAttr<"Reduction", "how the items of a row combine", [
   I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Mean", 1, "mean">,
   I32EnumAttrCase<"Max", 2, "max">, I32EnumAttrCase<"Min", 3, "min">]>;

@@ -1,7 +1,8 @@
 // The gradients that are no other op. JaggedOps.td includes this file.
 //
 // That of a gather starts from zeros, and adds each upstream element at the position that it was
-// read from, in row-major order. So it has the same bits on every target.
+// read from, in row-major order and in the blocks of a long sum. So it has the same bits on every
+// target.
 
 def Jagged_GetItemGradOp : Jagged_CheckedOp<"getitem_grad", [AttrSizedOperandSegments]> {
   let summary = "The gradient of `getitem`";

@@ -116,10 +116,11 @@ def Jagged_FlattenOp : Jagged_CheckedOp<"flatten"> {
 def Jagged_UnpadOp : Jagged_CheckedOp<"unpad"> {
   let summary = "Packs the cells of a rectangle that an attention mask marks";
   let description = [{
-    `[[1, 2, 3], [4, 5, 6]]` by `[[1, 0, 1], [0, 1, 0]]` gives `[[1, 3], [5]]`. Any entry but 0
-    marks its cell. `narrow` asks for `i32` offsets, and `capacity` is as in `getitem`.
+    `[[1, 2, 3], [4, 5, 6]]` by `[[1, 0, 1], [0, 1, 0]]` gives `[[1, 3], [5]]`. `narrow` asks
+    for `i32` offsets, and `capacity` is as in `getitem`.
 
     - (C1) The mask has 2 axes, with the sizes of the first two of `dense`.
+    - (C2) Its entries are 0 or 1.
 
     ```mlir
     %x = jagged.unpad %dense by %mask narrow
@@ -144,6 +145,7 @@ def Jagged_RepadOp : Jagged_CheckedOp<"repad"> {
     - (C1) The input has one jagged axis.
     - (C2) The mask has as many rows as the input, and marks as many cells as each has items.
     - (C3) The fill has the element type of the input, and broadcasts to its inner shape.
+    - (C4) The entries of the mask are 0 or 1.
 
     ```mlir
     %dense = jagged.repad %x by %mask

@@ -77,7 +77,7 @@ def Jagged_FromDenseOp : Jagged_CheckedOp<"from_dense"> {
     `[[7, 8], [0, 0], [5, 0]]` by lengths `[3, 0, 1]` gives `[[7, 8, 0], [], [5]]`. `pad_side` and
     `keep` say how the rectangle was made, and items that did not fit in it come back as zeros.
     The result has the very layout that was given. Its values end where the window does, and any
-    before the window are unspecified. With a `capacity` there are that many values instead.
+    before the window are zeros. With a `capacity` there are that many values instead.
 
     - (C1) `dense` has an axis for the rows and one for each jagged axis, and then the inner axes.
     - (C2) `dense` has as many rows as `layout`.
@@ -110,17 +110,18 @@ def Jagged_PadOp : Jagged_CheckedOp<"pad", [AttrSizedOperandSegments]> {
     | `constant` | the fill, by default zero or the zero point | `[0, 0, 1, 2, 3, 0]` |
     | `edge` | the nearest end | `[1, 1, 1, 2, 3, 3]` |
     | `reflect` | the mirror image about the end | `[3, 2, 1, 2, 3, 2]` |
+    | `symmetric` | the mirror image, with the end repeated | `[2, 1, 1, 2, 3, 3]` |
     | `wrap` | the input over and over | `[2, 3, 1, 2, 3, 1]` |
 
-    A negative amount crops. A row that constant padding adds to a jagged tensor is empty until it is
-    padded itself. `capacity` is as in `getitem`. For a type that is quantized per axis, the fill is
-    of the storage type, and by default each channel's zero point.
+    A negative amount crops, and what remains is then padded. A mirror image is mirrored again where
+    it is too short. A row that constant padding adds to a jagged tensor is empty until it is padded
+    itself. `capacity` is as in `getitem`. For a type that is quantized per axis, the fill is of the
+    storage type, and by default each channel's zero point.
 
     - (C1) There is a low and a high amount for each axis.
     - (C2) No size of the result is negative.
     - (C3) The fill has the element type of the input.
-    - (C4) In the other modes no amount is negative, an empty row is not padded, and a reflected
-      amount is less than the length.
+    - (C4) In the other modes, a row that is empty once it is cropped is not padded.
     - (C5) The axis of a per-axis quantized type is left alone.
 
     ```mlir

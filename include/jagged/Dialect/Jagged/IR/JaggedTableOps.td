@@ -64,8 +64,7 @@ def Jagged_RemapOp : Jagged_CheckedOp<"remap", [AttrSizedOperandSegments]> {
     With `keys`, the rows form consecutive groups of the sizes `rows`. Group `k` uses the table
     `keys[k]`, or keeps its ids if that is -1.
 
-    A jagged result has the very layout of the input. Its values outside the window are
-    unspecified.
+    A jagged result has the very layout of the input. Its values outside the window are zeros.
 
     - (C1) The ids are integers of 2 to 64 bits. Unsigned ones are extended with zeros.
     - (C2) A sorted table has as many slots as ids.
@@ -100,7 +99,7 @@ def Jagged_RemapOp : Jagged_CheckedOp<"remap", [AttrSizedOperandSegments]> {
 def Jagged_IndexTableOp : Jagged_CheckedOp<"index_table"> {
   let summary = "Derives from a sorted table the index that `remap` reads fastest";
   let description = [{
-    The index holds the whole table, in 40 bytes an entry. Its contents are unspecified. The seed
+    The index holds the whole table, in 40 bytes an entry. Its format is private. The seed
     changes no lookup's result; a secret one keeps chosen ids from making lookups slow.
 
     - (C1) There are as many slots as ids.
