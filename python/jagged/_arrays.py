@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._conversions import from_numbers
 from ._devices import DeviceLibrary, Place, device_library
 from ._elements import Array, dtype_from_dlpack, element_of
 from ._native import DeviceArray
@@ -90,7 +91,7 @@ def _convert(array: Any) -> Array:
     if nulls() if callable(nulls) else nulls:
         # NumPy would get NaN for each, and so integers as floats.
         raise ValueError(f"the {type(array).__name__} has nulls; fill or drop them")
-    converted = np.asarray(require_shallow(array))
+    converted = from_numbers(require_shallow(array))
     if converted.dtype == object and not isinstance(array, int | list | tuple):
         kind = f"{type(array).__module__.partition('.')[0]}.{type(array).__name__}"
         raise TypeError(

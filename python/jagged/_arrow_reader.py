@@ -7,8 +7,9 @@ import numpy as np
 
 from . import _native
 from ._arrow_types import BOOLEAN, DAYS, NULL, ListType, read_type
+from ._conversions import to_elements
 from ._dynamo import breaks_graph
-from ._elements import INT64, Array, DType, to_elements
+from ._elements import INT64, Array, DType
 from ._layouts import from_offsets
 from ._nesting import require_shallow
 from ._tensor import JaggedTensor

@@ -8,8 +8,9 @@ import numpy as np
 
 from . import _native
 from ._arrow_types import BOOLEAN, DAYS, FIXED_SIZE_LIST, LISTS, format_of
+from ._conversions import cast_exactly
 from ._dynamo import breaks_graph
-from ._elements import Array, cast_exactly
+from ._elements import Array
 from ._layouts import packed_on_host
 from ._tensor import JaggedTensor, require_arrays
 

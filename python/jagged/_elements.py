@@ -1,4 +1,4 @@
-"""Element types: their names in NumPy, MLIR and DLPack, and exact conversion of numbers to them."""
+"""Element types, and their names in NumPy, MLIR and DLPack."""
 
 import functools
 import operator
@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from . import _native
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
@@ -74,6 +72,11 @@ def is_stand_in(dtype: DType) -> bool:
     return dtype in _STAND_INS
 
 
+def is_narrow_float(dtype: DType) -> bool:
+    """Whether it is bfloat16 or a float of 8 bits, with which NumPy itself cannot compute."""
+    return element_of(dtype) in _NARROW_FLOATS
+
+
 def kind_of(dtype: DType) -> str:
     """NumPy's letter for the kind of a dtype that can be computed with."""
     element = element_of(dtype)
@@ -106,13 +109,6 @@ def to_literal(scalar: Array) -> str | None:
     return f"{bits:#x} : {element.mlir}"
 
 
-def to_operand(number: Any, dtype: DType) -> Array:
-    try:
-        return to_elements(bool(number) if dtype.kind == "b" else number, dtype)
-    except ValueError:
-        raise ValueError(f"the number {number} does not fit {element_of(dtype).name}") from None
-
-
 def to_index(number: Any, what: str = "a size") -> int:
     try:
         index = operator.index(number)
@@ -121,53 +117,3 @@ def to_index(number: Any, what: str = "a size") -> int:
     if not -INT64_MAX <= index <= INT64_MAX:
         raise ValueError(f"{what} must fit in 64 bits with either sign, but it is {index}")
     return index
-
-
-def to_elements(numbers: Any, dtype: DType) -> Array:
-    """A fill in the data's type. Floats may be rounded, but nothing else may change."""
-    if type(numbers) is int:
-        return _integer_to_element(numbers, dtype)
-    return _convert(np.asarray(numbers), dtype)
-
-
-@functools.lru_cache(maxsize=256)
-def _integer_to_element(number: int, dtype: DType) -> Array:
-    if not -(2**63) <= number < 2**64:
-        if dtype.kind not in "fc" or number.bit_length() > 1023:
-            raise ValueError(f"the fill {number} does not fit {element_of(dtype).name}")
-        return _convert(np.asarray(float(number)), dtype)
-    return _convert(np.asarray(number), dtype)
-
-
-def _convert(given: Array, dtype: DType) -> Array:
-    if given.dtype.kind in "OSU" or (given.dtype.kind == "c" and dtype.kind != "c"):
-        raise TypeError(f"a fill of dtype {given.dtype} cannot become {element_of(dtype).name}")
-    given = given.astype(given.dtype.newbyteorder("="), copy=False)
-    element = element_of(dtype)
-    if element_of(given.dtype) == element:
-        return np.require(given.view(dtype), requirements=["C", "A"])
-    if given.dtype.names == ("bfloat16",):
-        given = np.asarray(given.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
-    if given.dtype in _STAND_INS:
-        raise TypeError(f"a {element_of(given.dtype).name} fill needs data of that dtype")
-    if element in _NARROW_FLOATS:
-        bits = [_encode_float(element.mlir, float(number).hex()) for number in given.flat]
-        return np.array(bits, f"u{element.size}").reshape(given.shape).view(dtype)
-    return cast_exactly(given, dtype, "the fill")
-
-
-def cast_exactly(given: Array, dtype: DType, what: str) -> Array:
-    """Like `astype`, but an integer type must hold every value."""
-    with np.errstate(all="ignore"):
-        converted = given.astype(dtype, order="C")
-    if dtype.name.startswith(("bool", "int", "uint")) and dtype != given.dtype:
-        lost = given[converted.astype(object) != given.astype(object)]
-        if lost.size:
-            raise ValueError(f"{what} {lost[0]} does not fit {dtype.name}")
-    return converted
-
-
-@functools.lru_cache(maxsize=256)
-def _encode_float(mlir: str, number: str) -> int:
-    """The number comes as text, in which 0.0 and -0.0 differ."""
-    return _native.encode_float(mlir, float.fromhex(number))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _layouts
-from ._elementwise import apply, astype, promote, where
+from ._elementwise import apply, astype, where
 from ._indexing import getitem, getitem_grad
 from ._keyed import KeyedJaggedTensor
 from ._keyed_ops import count_up
@@ -19,7 +19,7 @@ from ._pooling import by_sample, embed, embed_by_key, embed_grad, reduce
 from ._structure import concat, flatten, regroup
 from ._tensor import TracedJagged, trace_tensor
 from ._types import PadMode
-from ._unbroadcast import sum_like
+from ._unbroadcast import sum_like, widen
 
 # A rule takes the upstream `g`, the result `y` and the op's own arguments. It lists the arguments
 # that have a gradient, each with a function that makes it, since few of them are ever needed.
@@ -183,7 +183,7 @@ def _reduce(g: Any, y: Any, x: Any, kind: str = "sum", weights: Any = None) -> G
             groups.append(rows.lengths)
             rows, own, best, terms = map(flatten, (rows, own, best, terms))
         # A narrow float cannot count the items of a long row.
-        counts = promote(g.dtype, np.dtype(np.float32))
+        counts = widen(g.dtype)
         if kind == "mean":
             own = own / rows.lengths.astype(counts)[(slice(None),) + (None,) * (own.ndim - 1)]
         takes = True if kind in ("sum", "mean") else terms == best

@@ -1,20 +1,20 @@
 """Indexing, and its gradient."""
 
+import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any, overload
 
 import numpy as np
 
-from ._arrays import Library, to_numpy
-from ._devices import DeviceLibrary
-from ._elements import INT64_MAX, Array, to_index
+from ._arrays import to_numpy
+from ._elements import INT64, INT64_MAX, Array, to_index
 from ._ir_text import DYNAMIC, array_attribute, segments
 from ._keyed import KeyedJaggedTensor
-from ._layouts import as_array, as_constant
-from ._lists import from_list, is_ragged
+from ._layouts import as_array, as_constant, depth_of
+from ._lists import from_list, is_nested
+from ._nesting import require_shallow
 from ._program import compiled
-from ._settings import target
 from ._shortcuts import taped_with_shortcut
 from ._taping import taped
 from ._tensor import (
@@ -26,7 +26,7 @@ from ._tensor import (
     trace_result,
     trace_tensor,
 )
-from ._tracing import Trace, Traced, TracedTensor, active_trace
+from ._tracing import SLICE, Trace, Traced, TracedNumber, TracedTensor
 from ._types import Dense, Foreign, Held, HostLike, Size
 
 
@@ -41,7 +41,7 @@ def _bound(bound: Any) -> Any:
         raise TypeError(f"the parts of a slice must be integers, but one is {bound!r}") from None
 
 
-def _item(item: Any) -> Any:
+def _item(item: Any, of_rows: bool) -> Any:
     """An item in a form that a compiled call takes: its numbers and arrays are its leaves."""
     if type(item) is np.ndarray or item is None or isinstance(item, Traced | JaggedTensor):
         return item
@@ -57,13 +57,12 @@ def _item(item: Any) -> Any:
         if abs(position := int(item)) > INT64_MAX:
             raise IndexError(f"index {position} is out of range for any axis")
         return position
-    if isinstance(item, list) and is_ragged(item):
-        return from_list(item)
     if isinstance(item, list | tuple | range):
-        array = as_array(item)
-        if array.dtype.kind in "Of" and all(type(entry) is int for entry in item):
-            raise IndexError(f"index {max(item, key=abs)} is out of range for any axis")
-        return array
+        require_shallow(item)
+        try:
+            return from_list(item) if of_rows and is_nested(item) else as_array(item)
+        except ValueError as error:
+            raise IndexError(f"the list is no index: {error}") from None
     if hasattr(item, "__dlpack__") or isinstance(item, np.ndarray):
         return item
     if hasattr(item, "__array__") and hasattr(item, "__arrow_c_stream__"):
@@ -74,26 +73,57 @@ def _item(item: Any) -> Any:
     )
 
 
-def _items(index: Any) -> tuple[Any, ...]:
-    return tuple(map(_item, index)) if isinstance(index, tuple) else (_item(index),)
+def _items(index: Any, a: Any) -> tuple[Any, ...]:
+    of_rows = isinstance(a, JaggedTensor | TracedJagged)
+    given = index if isinstance(index, tuple) else (index,)
+    return tuple([_item(item, of_rows) for item in given])
 
 
-def _takes_rows(items: tuple[Any, ...]) -> bool:
-    """Whether the result may be a window on some of the rows."""
-    first = items[0] if items else None
-    return type(first) is int or (
-        type(first) is tuple and first[2] is None and (first[0] is not None or first[1] is not None)
-    )
+_WHOLE = None, None, None
 
 
-def _is_on_cpu(library: Library) -> bool:
-    return not isinstance(library, DeviceLibrary) and target() == "cpu"
+def _is_position(item: Any) -> bool:
+    if isinstance(item, tuple | str) or item is None:
+        return False
+    return not hasattr(item, "ndim") or (item.ndim == 0 and item.dtype.kind != "b")
+
+
+def _is_basic(item: Any) -> bool:
+    if isinstance(item, tuple):
+        return all(part is None or _is_position(part) for part in item)
+    return item is None or isinstance(item, str) or _is_position(item)
+
+
+def _is_whole(item: Any) -> bool:
+    return isinstance(item, tuple) and all(part is None for part in item)
+
+
+def _find_outer_items(trace: Trace, x: TracedJagged, items: list[Any]) -> list[Any] | None:
+    """Those for the rows and the jagged axes, if the result is a view of the storage of `x`.
+
+    A step of 1 among them is dropped, as an eager call has done before it came here.
+    """
+    if not all(map(_is_basic, items)):
+        return None
+    unnamed = x.ndim - sum(item is not None and not isinstance(item, str) for item in items)
+    places = [n for n, item in enumerate(items) for _ in range(unnamed if type(item) is str else 1)]
+    outer = [_WHOLE] * (depth_of(x) + 1)
+    for axis, place in enumerate(places[: len(outer)]):
+        item = items[place]
+        is_stepped = isinstance(item, tuple) and isinstance(item[2], TracedNumber)
+        if is_stepped and trace.ask(lambda step: bool(step == 1), item[2]):
+            item = items[place] = *item[:2], None
+        outer[axis] = _WHOLE if type(item) is str else item
+    first, *rest = list(itertools.dropwhile(_is_position, outer)) or [_WHOLE]
+    is_view = isinstance(first, tuple) and first[2] is None and all(map(_is_whole, rest))
+    return outer if is_view else None
 
 
 class _Index:
     """Items as the attribute and the operands of an op."""
 
-    def __init__(self, trace: Trace, items: Sequence[Any]) -> None:
+    def __init__(self, trace: Trace, items: Sequence[Any], ndim: int) -> None:
+        trace.conventions.check_index(items, ndim)
         self._trace = trace
         self.operands: list[int] = []
         self.is_basic = True
@@ -115,6 +145,7 @@ class _Index:
             self.operands.append(self._trace.size(part, "an index"))
             return "unit"
         array = trace_tensor(self._trace, part)
+        array = array.astype(INT64) if self._trace.is_untyped(array) else array
         if array.dtype.kind not in "iub":
             raise TypeError(
                 f"an index must be of integers or bools, but its dtype is {array.dtype}"
@@ -137,15 +168,30 @@ class _Index:
 
 
 @compiled
-def _getitem(trace: Trace, trims: bool, a: Any, items: tuple[Any, ...], capacity: Any) -> Any:
-    a, index, room = trace_tensor(trace, a), _Index(trace, items), trace.capacity(capacity)
+def _getitem(trace: Trace, a: Any, given: tuple[Any, ...], capacity: Any) -> Any:
+    a = trace_tensor(trace, a)
+    items = [_trace_item(trace, item) for item in given]
+    outer = _find_outer_items(trace, a, items) if isinstance(a, TracedJagged) else None
+    index, room = _Index(trace, items, a.ndim), trace.capacity(None if outer else capacity)
     groups = [a._value], index.operands, room
     value = index.add_op("jagged.getitem", [*groups[0], *index.operands, *room], **segments(groups))
     result = trace_result(trace, value, a.dtype, a._library, a._may_share and index.is_basic)
-    # A later result with these offsets would be as large as all of `a`. A GPU would have to wait.
-    if trims and index.is_basic and isinstance(result, TracedJagged) and _is_on_cpu(a._library):
-        return result._derive(trace.add_op("jagged.compact", [value]), result._may_share)
-    return result
+    if outer and all(map(_is_whole, outer)):
+        return result._laid_out_as(a)
+    # Jagged positions lend the result their own offsets.
+    lends = bool(items) and depth_of(items[0]) == depth_of(result) and _is_slice(items[0])
+    return result._taken_from(a, SLICE if depth_of(result) and (outer or lends) else 0)
+
+
+def _trace_item(trace: Trace, item: Any) -> Any:
+    if isinstance(item, tuple):
+        return tuple(_trace_item(trace, part) for part in item)
+    is_array = not isinstance(item, int | str | Traced | None)
+    return trace_tensor(trace, item) if is_array else item
+
+
+def _is_slice(positions: Any) -> bool:
+    return depth_of(positions) > 0 and positions.dtype.kind != "b" and positions._marks & SLICE > 0
 
 
 @overload
@@ -169,15 +215,7 @@ def getitem(a: Any, index: Any, *, capacity: Any = None) -> Any:
         if capacity is not None:
             raise ValueError("a keyed tensor takes no capacity")
         return a[index]
-    items = _items(index)
-    # Inside a jitted function a slice is fused instead.
-    trims = (
-        type(a) is JaggedTensor
-        and capacity is None
-        and active_trace.get() is None
-        and _takes_rows(items)
-    )
-    return _getitem((trims,), as_array(a, float), items, capacity)
+    return _getitem((), as_array(a, float), _items(index, a), capacity)
 
 
 def slice_rows(
@@ -193,17 +231,21 @@ def slice_rows(
 
 @compiled
 def _getitem_grad(trace: Trace, upstream: Any, like: Any, items: tuple[Any, ...]) -> Any:
-    upstream, index = trace_tensor(trace, upstream), _Index(trace, items)
+    upstream = trace_tensor(trace, upstream)
     rows, sizes, shape = [], [], {}
     if isinstance(like, tuple):
         sizes = [trace.size(size, "a size") for size in like]
         shape["static_shape"] = array_attribute("i64", [DYNAMIC] * len(sizes))
     else:
-        rows = [trace_jagged(trace, like)._value]
+        like = trace_jagged(trace, like)
+        rows = [like._value]
+    traced = [_trace_item(trace, item) for item in items]
+    index = _Index(trace, traced, like.ndim if rows else len(sizes))
     groups = [upstream._value], index.operands, rows, sizes
     operands = [value for group in groups for value in group]
     value = index.add_op("jagged.getitem_grad", operands, **segments(groups), **shape)
-    return trace_result(trace, value, upstream.dtype, upstream._library, False)
+    result = trace_result(trace, value, upstream.dtype, upstream._library, False)
+    return result._laid_out_as(like) if rows else result
 
 
 @overload
@@ -227,4 +269,4 @@ def getitem_grad(upstream: Any, shape: Any, index: Any) -> Any:
     if not isinstance(shape, JaggedTensor | TracedJagged):
         sizes = shape if isinstance(shape, Sequence) or hasattr(shape, "__len__") else [shape]
         shape = tuple(size if isinstance(size, Traced) else to_index(size) for size in sizes)
-    return _getitem_grad((), as_array(upstream, float), shape, _items(index))
+    return _getitem_grad((), as_array(upstream, float), shape, _items(index, shape))

@@ -10,16 +10,18 @@ from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 import numpy as np
 
 from . import _native
+from ._captures import Captures
 from ._dynamo import breaks_graph
 from ._program import Program, compiled
-from ._tracing import Trace
+from ._program_cache import Programs
+from ._tracing import Trace, active_trace
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 
 class Jitted(Generic[Parameters, Result]):
-    """A function that is traced and compiled once for each kind of arguments."""
+    """A function that is compiled once for each kind of arguments."""
 
     def __init__(
         self, function: Callable[Parameters, Result], static_argnames: Iterable[str]
@@ -31,7 +33,10 @@ class Jitted(Generic[Parameters, Result]):
         for name in self._static_names:
             if name not in self._signature.parameters:
                 raise ValueError(f"static_argnames has {name!r}, which is no parameter")
-        self._call = compiled(self._trace, is_op=False)
+        self._programs = Programs()
+        self._call = compiled(self._trace_and_watch, self._programs)
+        self._captures: Captures | None = None
+        self._has_changed = False
 
     def _split(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -53,9 +58,28 @@ class Jitted(Generic[Parameters, Result]):
         call.arguments.update({**given, **{name: value for name, value, _ in static}})
         return self._function(*call.args, **call.kwargs)
 
+    def _trace_and_watch(self, trace: Trace, *arguments: Any) -> Any:
+        static = Captures(*(entry[1] for entry in arguments[:-1] if self._static_names))
+        own = self._captures or Captures(self._function)
+        trace.feeds_floats = self._has_changed or not own.are_watched
+        result = self._trace(trace, *arguments)
+        # What the function itself has changed, such as a log, is no reason to trace it again.
+        if own.are_watched and not own.are_unchanged():
+            own = Captures(self._function)
+        self._captures = own
+        trace.has_captures |= not (own.are_watched and static.are_watched)
+        if self._static_names:
+            trace.guards.append(lambda _: static.are_unchanged())
+        return result
+
     @breaks_graph
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         static, arguments = self._split(args, kwargs)
+        if (trace := active_trace.get()) is not None:
+            return self._trace(trace, *static, *arguments)  # type: ignore[no-any-return]
+        if self._captures is not None and not self._captures.are_unchanged():
+            self._programs.clear()
+            self._captures, self._has_changed = None, True
         return self._call(static, *arguments)  # type: ignore[no-any-return]
 
     def __reduce__(self) -> str | tuple[Any, ...]:
@@ -111,7 +135,8 @@ def jit(
 def jit(function: Callable[..., Any] | None = None, *, static_argnames: Iterable[str] = ()) -> Any:
     """Traces `function` and compiles it as one program.
 
-    Numbers among the arguments are run-time values, unless `static_argnames` names them.
+    Numbers among the arguments are run-time values, unless `static_argnames` names them. A
+    function that can reach an array which is no argument is traced again in each call.
     """
     names = list_names(static_argnames)
     return (

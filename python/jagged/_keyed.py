@@ -12,6 +12,7 @@ from ._dynamo import breaks_graph
 from ._elements import Array, to_index
 from ._keyed_parts import Parts, read_keys, read_parts, read_split
 from ._layouts import as_array
+from ._lists import is_nested
 from ._printing import show_keyed
 from ._tensor import JaggedTensor, RowsIndex, TracedJagged, to_picklable
 from ._tracing import active_trace, observed
@@ -170,13 +171,14 @@ class KeyedJaggedTensor(Composite, Generic[Held]):
         `k[samples]` selects samples, `k[:, -50:]` slices rows, and `k[k.rows >= 0]` drops items."""
         if isinstance(index, str):
             return self._get_rows(index, self.rows)
-        if isinstance(index, JaggedTensor | TracedJagged):
+        if isinstance(index, JaggedTensor | TracedJagged) or is_nested(index):
             return self._index_rows(index)
         samples, *rest = index if isinstance(index, tuple) and index else (index,)
         is_all = isinstance(samples, slice) and all(
             part is None for part in (samples.start, samples.stop, samples.step)
         )
-        is_array = isinstance(samples, list | range) or getattr(samples, "ndim", 0) == 1
+        is_listed = isinstance(samples, list | range) and not is_nested(samples)
+        is_array = is_listed or getattr(samples, "ndim", 0) == 1
         is_slice = isinstance(samples, slice)
         if not (is_slice or is_array) or [type(item) for item in rest] not in ([], [slice]):
             raise TypeError(

@@ -7,13 +7,13 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._elements import INT64, require_integers
+from ._elements import INT64
 from ._ir_text import array_attribute, axes_of, segments, tensor_type
 from ._layouts import from_lengths
 from ._operators import late
 from ._program import compiled
-from ._tensor import trace_jagged, trace_result
-from ._tracing import Trace, TracedArray, TracedSize
+from ._tensor import trace_jagged, trace_result, with_one_dtype
+from ._tracing import SLICE, Trace, TracedArray, TracedSize
 
 if TYPE_CHECKING:
     from ._keyed import KeyedJaggedTensor as Keyed
@@ -60,12 +60,17 @@ def unpack(
     after_strides = first + 1 + (1 if like._parts.ranks is None else len(like._keys))
     has_weights = like._parts.weights is not None
     places = {"rows": first, "weights": after_strides, "inverse": after_strides + has_weights}
-    parts = {}
+    parts: dict[str, Any] = {}
     for name in changed:
         if name == "stride":
             parts[name] = TracedSize(trace, first + 1)
         elif (old := getattr(like._parts, name)) is not None:
             parts[name] = trace_result(trace, places[name], dtype or old.dtype, old._library, False)
+            # An op that gives the values a dtype has kept their places.
+            if dtype is not None:
+                parts[name]._laid_out_as(old)
+            else:
+                parts[name]._taken_from(old)
     return like._replace(**parts)
 
 
@@ -127,7 +132,8 @@ def lookup(trace: Trace, keyed: "Keyed", key: str) -> Any:
     if needs_gradient(trace, keyed):
         return rows[keyed._row_range(keyed._find(key), 1)]
     value = trace.add_op("jagged.keyed_lookup", [pack(trace, keyed)], key=_quote(key))
-    return trace_result(trace, value, rows.dtype, rows._library, rows._may_share)
+    own = trace_result(trace, value, rows.dtype, rows._library, rows._may_share)
+    return own._taken_from(rows, SLICE)
 
 
 def _with_keys(keyed: "Keyed", numbers: Sequence[int]) -> "Keyed":
@@ -225,6 +231,11 @@ def _require_one(what: str, *found: Any) -> None:
 @compiled
 def concat(trace: Trace, tensors: list[Any]) -> Any:
     tensors = [trace_keyed(trace, one) for one in tensors]
+    if len({one.rows.dtype for one in tensors}) > 1 and any(
+        trace.is_untyped(one._parts.rows) for one in tensors
+    ):
+        joinable = with_one_dtype(trace, [one.rows for one in tensors])
+        tensors = [one._replace(rows=rows) for one, rows in zip(tensors, joinable, strict=True)]
     descriptions = list(map(_describe, tensors))
     for what in descriptions[0]:
         _require_one(what, *(description[what] for description in descriptions))
@@ -241,6 +252,7 @@ def concat(trace: Trace, tensors: list[Any]) -> Any:
     value = trace.add_op("jagged.keyed_concat", operands)
     like = tensors[0]._put_together(tuple(key for one in tensors for key in one._keys), parts)
     joined = unpack(trace, value, like, _TENSORS)
+    joined._parts.rows._source = None
     return _with_gradient(trace, joined, tensors, lambda *each: late("_structure").concat(each))
 
 
@@ -257,7 +269,7 @@ def select(trace: Trace, keyed: Any, samples: Any) -> Any:
     samples = samples if isinstance(samples, slice) else trace.array(samples)
     if isinstance(samples, slice) or samples.dtype.kind == "b":
         samples = count_up(trace, keyed.stride if inverse is None else inverse.shape[1])[samples]
-    require_integers(samples.dtype, "samples")
+    samples = samples._require_integers("samples")
     value = trace.add_op("jagged.keyed_select", [pack(trace, keyed), samples._value])
     if inverse is not None:
         return unpack(trace, value, keyed, ["inverse"])
@@ -291,7 +303,9 @@ def choose_by_key(keyed: "Keyed", given: Any) -> tuple[list[Any], tuple[int, ...
     return list(distinct.values()), choices
 
 
-def require_ids(rows: Any) -> None:
-    require_integers(rows.dtype, "ids")
+def trace_ids(trace: Trace, keyed: "Keyed") -> "Keyed":
+    keyed = trace_keyed(trace, keyed)
+    rows = keyed._parts.rows._require_integers("ids")
     if rows.ndim != 2:
         raise ValueError(f"the values of keyed ids must have 1 axis, but they have {rows.ndim - 1}")
+    return keyed._replace(rows=rows)

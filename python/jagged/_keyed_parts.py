@@ -58,8 +58,6 @@ def read_parts(
     else:
         given = inverse if names == keys else as_array(named)
         trace.check(functools.partial(_check_call, keys, names), trace.count(lengths), ranks, given)
-        if weights is not None:
-            trace.check(_check_weights, trace.count(values), trace.count(weights))
         stride = _divide_rows(trace, rows, len(keys))
     return Parts(rows, weighted, inverse, stride if ranks is None else None, ranks)
 
@@ -129,11 +127,6 @@ def _match_by_name(inverse: Any, names: Sequence[str], keys: tuple[str, ...]) ->
     return (
         inverse[order] if type(inverse) is Portable else late("_indexing").getitem(inverse, order)
     )
-
-
-def _check_weights(values: int, weights: int) -> None:
-    if values != weights:
-        raise ValueError(f"expected {values} values, but got {weights}")
 
 
 def _check_call(

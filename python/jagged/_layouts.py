@@ -1,13 +1,14 @@
 """The constructors, and the ops on row structure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 import numpy as np
 
 from ._arrays import Portable, to_host, to_numpy
+from ._conversions import from_numbers
 from ._dynamo import breaks_graph
-from ._elements import INT64, INT64_MAX, Array, require_integers, to_index
+from ._elements import INT64, INT64_MAX, Array, to_index
 from ._ir_text import segments
 from ._nesting import MOST_AXES, require_shallow
 from ._program import compiled
@@ -15,7 +16,16 @@ from ._settings import checks
 from ._shortcuts import taped_with_shortcut
 from ._taping import taped
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged
-from ._tracing import Trace, Traced, TracedArray, TracedNumber, TracedSize, active_trace, at_once
+from ._tracing import (
+    SLICE,
+    Trace,
+    Traced,
+    TracedArray,
+    TracedNumber,
+    TracedSize,
+    active_trace,
+    at_once,
+)
 from ._types import Dense, Foreign, HostLike, Size
 
 MOST_LEVELS = MOST_AXES - 1
@@ -29,7 +39,9 @@ def _holds_traced(entry: Any) -> bool:
     return isinstance(entry, TracedNumber)
 
 
-def as_array(array: Any, empty_dtype: Any = INT64) -> Any:
+def as_array(
+    array: Any, empty_dtype: Any = INT64, convert: Callable[[Any], Array] = from_numbers
+) -> Any:
     """Python lists become arrays here, since an op would take their entries one by one."""
     if not isinstance(array, _LISTS):
         return array
@@ -37,7 +49,7 @@ def as_array(array: Any, empty_dtype: Any = INT64) -> Any:
     trace = active_trace.get()
     if trace is not None and _holds_traced(array):
         return trace.array_of(array)
-    converted = np.asarray(array)
+    converted = convert(array)
     return as_constant(converted if converted.size else converted.astype(empty_dtype))
 
 
@@ -74,18 +86,25 @@ def as_levels(lists: Any) -> list[Any]:
 
 def trace_levels(trace: Trace, levels: Sequence[Any], what: str) -> list[int]:
     values = []
-    for level in map(trace.array, levels):
-        require_integers(level.dtype, what)
+    for level in (trace.array(level)._require_integers(what) for level in levels):
         if level.ndim != 1:
             raise ValueError(f"{what} must have 1 axis, but there are {level.ndim}")
         values.append(level._value)
     return values
 
 
-def _pack(trace: Trace, values: TracedArray, layout: int, depth: int) -> TracedJagged:
-    packed = trace.add_op("jagged.pack", [values._value, layout])
+def _over(values: TracedArray, packed: int, depth: int) -> TracedJagged:
     ndim = values.ndim + depth
-    return TracedJagged(trace, packed, values.dtype, ndim, values._library, values._may_share)
+    x = TracedJagged(values._trace, packed, values.dtype, ndim, values._library, values._may_share)
+    return x._laid_out_as(values)
+
+
+def pack_like(x: TracedJagged, values: TracedArray) -> TracedJagged:
+    """`values`, one for each that `x` stores, in its rows."""
+    layout = x._trace.add_op("jagged.layout", [x._value])
+    y = _over(values, x._trace.add_op("jagged.pack", [values._value, layout]), depth_of(x))
+    y._marks = x._marks
+    return y
 
 
 def _require_an_id_each(values: int, ids: int) -> None:
@@ -93,20 +112,36 @@ def _require_an_id_each(values: int, ids: int) -> None:
         raise ValueError(f"there are {values} values, but {ids} row ids")
 
 
+def _with_one_width(levels: list[TracedArray]) -> list[TracedArray]:
+    """The innermost lengths decide the type of all offsets, which is int32 only if all agree."""
+    is_mixed = levels[-1].dtype == np.int32 and any(level.dtype != np.int32 for level in levels)
+    return [*levels[:-1], levels[-1].astype(INT64)] if is_mixed else levels
+
+
 @compiled
 def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: list[Any]) -> Any:
     values = trace.array(values)
+    if values.ndim == 0:
+        raise ValueError("the values must have at least 1 axis")
+    if kind == "lengths" and levels[1:]:
+        levels = _with_one_width(list(map(trace.array, levels)))
     operands = trace_levels(trace, levels, kind.replace("_", " "))
+    if kind == "lengths":
+        # Unlike the dialect's `from_lengths`, this takes no sum below the number of items.
+        value = values._value
+        for level in reversed(operands):
+            value = trace.add_op("jagged.regroup", [value, level])
+        return _over(values, value, len(levels))
     operands += [trace.size(count, "rows") for count in rows]
     groups = (
         segments([operands[: len(levels)], operands[len(levels) :]]) if kind == "row_ids" else {}
     )
     layout = trace.add_op(f"jagged.from_{kind}", operands, **groups)
-    x = _pack(trace, values, layout, len(levels))
+    x = _over(values, trace.add_op("jagged.pack", [values._value, layout]), len(levels))
     if kind == "row_ids":
         trace.check(_require_an_id_each, trace.count(values), trace.count(levels[-1]))
     # An `assume` of nothing new checks every row.
-    return x._derive(trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False), x._may_share)
+    return _over(values, trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False), len(levels))
 
 
 @overload
@@ -129,7 +164,10 @@ def from_lengths(values: HostLike, lengths: Dense) -> JaggedTensor[Array]: ...
 def from_lengths(values: Foreign, lengths: Dense) -> JaggedTensor[Foreign]: ...
 @taped_with_shortcut
 def from_lengths(values: Any, lengths: Any) -> Any:
-    """Rows of the given lengths, from the first value on. `lengths` is as `offsets` is."""
+    """Rows of the given lengths, which add up to the number of values.
+
+    `lengths` is as `offsets` is for `from_offsets`, which is the way to leave values out.
+    """
     return _construct(("lengths",), as_array(values, float), as_levels(lengths), ())
 
 
@@ -180,11 +218,11 @@ def _require_as_many(wanted: int, given: int) -> None:
 
 @compiled
 def _with_values(trace: Trace, x: Any, values: Any) -> TracedJagged:
-    x, values = trace_jagged(trace, x), trace.array(values)
-    y = _pack(trace, values, trace.add_op("jagged.layout", [x._value]), depth_of(x))
-    # Counting what the program computes would keep it from being fused.
-    if x._value_count is not None and values._feed is not None:
-        trace.check(_require_as_many, x._value_count, trace.count(values))
+    x, values = trace_jagged(trace, x)._trim(), trace.array(values)
+    y = pack_like(x, values)
+    if x._counted is not values._counted:
+        trace.check(_require_as_many, trace.count(x), trace.count(values))
+    y._counted_as = x._counted
     return y
 
 
@@ -198,6 +236,11 @@ def _compact(trace: Trace, x: Any) -> Any:
     x = trace_jagged(trace, x)
     checked = trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False)
     return x._derive(trace.add_op("jagged.compact", [checked]), x._may_share)
+
+
+@compiled
+def _trim(trace: Trace, x: Any) -> Any:
+    return trace_jagged(trace, x)._trim()
 
 
 @taped
@@ -225,9 +268,8 @@ def packed_on_host(x: JaggedTensor) -> list[Array]:
 def _assume(trace: Trace, axis: int, least: int, greatest: int, uniform: bool, x: Any) -> Any:
     x = trace_jagged(trace, x)
     trace.locate()
-    return x._derive(
-        trace.builder.add_assume(x._value, axis, least, greatest, uniform), x._may_share
-    )
+    value = trace.builder.add_assume(x._value, axis, least, greatest, uniform)
+    return x._derive(value, x._may_share)._taken_from(x, x._marks & SLICE)
 
 
 @taped

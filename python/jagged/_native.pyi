@@ -66,7 +66,7 @@ class ArrayResult:
 
 class JaggedTensorResult:
     def __init__(
-        self, kind: type, first: int, end: int, levels: str, library: object, /
+        self, kind: type, first: int, end: int, levels: str, library: object, marks: int, /
     ) -> None: ...
     def __call__(self, arrays: list[Any], leaves: list[Any], /) -> Any: ...
 

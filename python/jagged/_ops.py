@@ -1,5 +1,6 @@
 """Rectangles and padding. An op checks its Python arguments, and the dialect does the rest."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any, overload
 
@@ -7,18 +8,19 @@ import numpy as np
 
 from ._arguments import Numbers
 from ._arrays import to_numpy
+from ._conversions import from_numbers
 from ._elements import INT64_MAX, Array, require_numbers, to_dtype, to_index
 from ._ir_text import DYNAMIC, array_attribute, segments
 from ._keyed import KeyedJaggedTensor
-from ._layouts import as_array, as_constant, as_levels, trace_levels
+from ._layouts import as_array, as_constant, as_levels, depth_of, trace_levels
 from ._program import compiled
 from ._shortcuts import taped_with_shortcut
 from ._taping import taped
 from ._tensor import JaggedTensor, TracedJagged, trace_jagged, trace_result, trace_tensor
-from ._tracing import Trace, Traced, TracedArray, active_trace, fill_to_numpy
+from ._tracing import Trace, Traced, TracedArray, TracedValue, active_trace, fill_to_numpy
 from ._types import Dense, Foreign, Held, HostLike, Keep, Number, PadMode, Pads, PadSide, Size
 
-_MODES = ("constant", "edge", "reflect", "wrap")
+_MODES = ("constant", "edge", "reflect", "wrap", "symmetric")
 
 
 def placement(pad_side: str, keep: str) -> dict[str, str]:
@@ -42,8 +44,11 @@ def _split_fill(fill: Any) -> tuple[Any, tuple[int, ...]]:
         return fill, ()
     if isinstance(fill, int):
         return int(fill), ()
-    array = np.asarray(fill_to_numpy(fill))
-    return (Numbers(array) if active_trace.get() is None else array), array.shape
+    array = from_numbers(fill_to_numpy(fill))
+    if (trace := active_trace.get()) is None:
+        return Numbers(array), array.shape
+    trace.has_captures |= hasattr(fill, "__dlpack__")
+    return array, array.shape
 
 
 @compiled
@@ -91,6 +96,7 @@ def _repad(trace: Trace, fill_shape: tuple[int, ...], x: Any, mask: Any, fill: A
 
 def _trace_mask(trace: Trace, mask: Any) -> int:
     array = trace.array(mask)
+    array = array.astype(bool) if trace.is_untyped(array) else array
     if array.dtype.kind not in "biu":
         raise TypeError(f"the mask must be of bools or integers, but its dtype is {array.dtype}")
     if array.ndim != 2:
@@ -173,7 +179,10 @@ def _from_dense(
     if isinstance(lengths, list):
         layout = trace.add_op("jagged.from_lengths", trace_levels(trace, lengths, "lengths"))
     else:
-        layout = trace.add_op("jagged.layout", [trace_jagged(trace, lengths)._value])
+        like = trace_jagged(trace, lengths)._trim()
+        layout = trace.add_op("jagged.layout", [like._value])
+        # The result has as many values, even past the end of a window.
+        capacity = trace.count(like) if capacity is None else capacity
     operands = [dense._value, layout, *trace.capacity(capacity)]
     x = trace.add_op("jagged.from_dense", operands, **placement(pad_side, keep))
     return TracedJagged(trace, x, dense.dtype, dense.ndim, dense._library, False)
@@ -281,15 +290,23 @@ def _add_padding(
 @compiled
 def _pad(trace: Trace, mode: str, x: Any, fill: Any, capacity: Any, *amounts: Any) -> Any:
     x = trace_tensor(trace, x)
+    outer = amounts[: 2 * depth_of(x) + 2]
+    # An eager call has seen which axes are left alone, and keeps the offsets if they all are.
+    keeps_rows = depth_of(x) and all(
+        n is None or (not isinstance(n, TracedValue) and trace.ask(operator.not_, n)) for n in outer
+    )
+    if keeps_rows:
+        amounts, capacity = (*[None] * len(outer), *amounts[len(outer) :]), None
     fills = [trace.fill(fill, x.dtype)] if mode == "constant" else []
-    return _add_padding(trace, "jagged.pad", mode, x, amounts, fills, trace.capacity(capacity))
+    y = _add_padding(trace, "jagged.pad", mode, x, amounts, fills, trace.capacity(capacity))
+    y = y._laid_out_as(x) if keeps_rows else y._taken_from(x)
+    y._source = None
+    return y
 
 
 def _amounts(pads: Any, mode: str) -> list[Any]:
     if mode not in _MODES:
-        raise ValueError(
-            f"mode must be 'constant', 'edge', 'reflect' or 'wrap', but it is {mode!r}"
-        )
+        raise ValueError(f"mode must be one of {list(_MODES)}, but it is {mode!r}")
     amounts: list[Any] = []
     for pair in _entries(pads, "pads"):
         if isinstance(pair, Traced) or not hasattr(pair, "__len__") or len(pair) != 2:
@@ -334,8 +351,8 @@ def pad(
 def pad(a: Any, pads: Any, *, mode: str = "constant", fill: Any = 0, capacity: Any = None) -> Any:
     """Pads each axis by a `(low, high)` pair, and on a jagged axis each row.
 
-    `mode` is "constant", in which a negative amount crops, or "edge", "reflect" or "wrap".
-    `capacity` is as for `getitem`.
+    `mode` is "constant", "edge", "reflect", "symmetric" or "wrap". A negative amount crops, and
+    what remains is padded. `capacity` is as for `getitem`.
     """
     fill, fill_shape = _split_fill(fill if mode == "constant" else 0)
     if fill_shape:
@@ -347,8 +364,11 @@ def pad(a: Any, pads: Any, *, mode: str = "constant", fill: Any = 0, capacity: A
 def _pad_grad(trace: Trace, mode: str, upstream: Any, like: Any, *amounts: Any) -> Any:
     upstream = trace_tensor(trace, upstream)
     require_numbers(upstream.dtype, "upstream")
-    rows = [] if like is None else [trace_jagged(trace, like)._value]
-    return _add_padding(trace, "jagged.pad_grad", mode, upstream, amounts, rows)
+    if like is None:
+        return _add_padding(trace, "jagged.pad_grad", mode, upstream, amounts, [])
+    like = trace_jagged(trace, like)
+    gradient = _add_padding(trace, "jagged.pad_grad", mode, upstream, amounts, [like._value])
+    return gradient._laid_out_as(like)
 
 
 @overload

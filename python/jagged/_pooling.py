@@ -5,8 +5,8 @@ from typing import Any, overload
 
 import numpy as np
 
-from ._elements import INT64, Array, DType, element_of, require_integers, require_numbers
-from ._elementwise import astype, promote
+from ._elements import INT64, Array, DType, element_of, require_numbers
+from ._elementwise import astype
 from ._ir_text import array_attribute, axes_of, segments
 from ._keyed import KeyedJaggedTensor
 from ._keyed_ops import (
@@ -15,18 +15,18 @@ from ._keyed_ops import (
     find_rows,
     needs_gradient,
     pack,
-    require_ids,
     require_samples,
     share_row_type,
+    trace_ids,
     trace_keyed,
     unpack,
 )
-from ._layouts import as_array
+from ._layouts import as_array, depth_of
 from ._program import compiled
 from ._shortcuts import taped_with_shortcut
 from ._taping import taped
 from ._tensor import JaggedTensor, trace_jagged, trace_result, trace_tensor
-from ._tracing import Trace, TracedArray
+from ._tracing import SLICE, WEIGHTED, Trace, TracedArray
 from ._types import Dense, Foreign, Held, HostLike, Reduction, Size
 
 _KINDS = ("sum", "mean", "max", "min")
@@ -34,13 +34,13 @@ _KINDS = ("sum", "mean", "max", "min")
 
 @compiled
 def _embed(trace: Trace, weights: Any, ids: Any) -> Any:
-    weights, ids = trace.array(weights), trace_tensor(trace, ids)
-    require_integers(ids.dtype, "ids")
+    weights, ids = trace.array(weights), trace_tensor(trace, ids)._require_integers("ids")
     # Like the inner shape of a jagged tensor, that of a row is part of the code.
     table = trace.specialize(weights, lambda axis, _: axis > 0)
     operands = [ids._value, table]
     value = trace.add_op("jagged.embed", operands, **segments([[ids._value], [table], [], []]))
-    return trace_result(trace, value, weights.dtype, weights._library, False)
+    rows = trace_result(trace, value, weights.dtype, weights._library, False)
+    return rows._laid_out_as(ids) if ids.ndim else rows
 
 
 @taped
@@ -65,8 +65,7 @@ def embed_by_key(arrays: list[Any], choices: tuple[int, ...], keyed_parts: Any) 
 
 @compiled
 def _embed_keyed(trace: Trace, choices: tuple[int, ...], weights: list[Any], keyed: Any) -> Any:
-    keyed, arrays = trace_keyed(trace, keyed), [trace.array(array) for array in weights]
-    require_ids(keyed.rows)
+    keyed, arrays = trace_ids(trace, keyed), [trace.array(array) for array in weights]
     if not arrays:
         raise ValueError("there are no weights, so nothing says what an embedded row is")
     if not all(array.ndim for array in arrays):
@@ -106,8 +105,7 @@ def embed(weights: Any, ids: Any) -> Any:
 
 @compiled
 def _embed_grad(trace: Trace, sparse: bool, upstream: Any, rows: Any, ids: Any) -> Any:
-    upstream, ids = trace_tensor(trace, upstream), trace_tensor(trace, ids)
-    require_integers(ids.dtype, "ids")
+    upstream, ids = trace_tensor(trace, upstream), trace_tensor(trace, ids)._require_integers("ids")
     require_numbers(upstream.dtype, "upstream")
     operands = [upstream._value, ids._value, trace.size(rows, "rows")]
     value = trace.add_op(f"jagged.{'sparse_' * sparse}embed_grad", operands)
@@ -140,30 +138,33 @@ def embed_grad(
     return _embed_grad((bool(sparse),), as_array(upstream, float), rows, as_array(ids))
 
 
-def _result_dtype(kind: str, dtype: DType, weights: DType | None) -> DType:
-    """As NumPy's."""
-    if weights is not None and weights != dtype:
-        dtype = promote(dtype, weights)
-    if dtype.kind in "biu" and kind == "mean":
-        return np.dtype(np.float64)
-    if dtype.kind in "biu" and kind == "sum":
-        return np.dtype(np.uint64) if dtype.kind == "u" else INT64
-    return dtype
+def _result_dtype(trace: Trace, kind: str, *factors: Any) -> DType:
+    operands = [factor._describe() for factor in factors if factor is not None]
+    dtype = factors[0].dtype
+    if any(operand.type != dtype for operand in operands):
+        dtype = trace.conventions.promote(operands)
+    return trace.conventions.of_reduction(kind, dtype)
 
 
 @compiled
 def _reduce(trace: Trace, kind: str, x: Any, weights: Any) -> Any:
     x = trace_jagged(trace, x)
+    if weights is None and x._marks & WEIGHTED:
+        raise ValueError(
+            "these items came with weights, which reduce would ignore: pass them as `weights`, "
+            "or start from the tensor's without_weights()"
+        )
     factors = [x]
     if weights is not None:
         weights = trace_tensor(trace, weights)
         factors.append(x.with_values(weights) if isinstance(weights, TracedArray) else weights)
-    dtype = _result_dtype(kind, x.dtype, None if weights is None else weights.dtype)
+    dtype = _result_dtype(trace, kind, x, weights)
     held = np.dtype(np.uint8) if dtype.kind == "b" else dtype
     require_numbers(held, "the values")
     operands = [(part if part.dtype == held else astype(part, held))._value for part in factors]
     value = trace.add_op("jagged.reduce", operands, kind=f"{_KINDS.index(kind)} : i32")
     result = trace_result(trace, value, held, x._library, False)
+    result._marks = x._marks & SLICE if depth_of(result) else 0
     return result if held == dtype else astype(result, dtype)
 
 
@@ -191,7 +192,7 @@ def _reduce_keyed(trace: Trace, kind: Reduction, keyed: Any) -> Any:
         samples = count_up(trace, keyed.stride if inverse is None else inverse.shape[1])
         index = stored[samples[:, None] * count + count_up(trace, count)]
         return by_sample(reduce(rows, kind, weights), index, inverse is None)
-    dtype = _result_dtype(kind, rows.dtype, None if weights is None else weights.dtype)
+    dtype = _result_dtype(trace, kind, rows, weights)
     require_numbers(dtype, "the values")
     rows, weights = (
         p if p is None or p.dtype == dtype else astype(p, dtype) for p in (rows, weights)

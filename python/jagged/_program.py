@@ -8,21 +8,32 @@ from typing import Any
 
 from . import _native
 from ._arguments import flatten, rebuild, stand_in
-from ._arrays import from_numpy
+from ._arrays import from_numpy, to_host
 from ._composite import Composite
 from ._devices import DeviceLibrary
 from ._elements import INT64, Array, DType
 from ._placement import call_on_device, find_library, refuse_mixed_devices
-from ._settings import cache_directory, checks_enabled, cpu, events, target
+from ._program_cache import Programs, load_code
+from ._replay import BuilderMemory
+from ._settings import cache_directory, checks_enabled, cpu, target
 from ._shortcuts import watched_runs
 from ._tensor import JaggedTensor, TracedJagged
-from ._tracing import CALLS, Trace, TracedArray, TracedNumber, TracedSize, active_trace, name_call
+from ._tracing import (
+    CALLS,
+    Trace,
+    TracedArray,
+    TracedNumber,
+    TracedSize,
+    TracedValue,
+    active_trace,
+    name_call,
+)
 
 # Gives a part of a call's result, from the program's results and the call's leaves.
 Assemble = Callable[[list[Array], list[Any]], Any]
 
 
-def _checked(assemble: Assemble, check: Callable[..., None], given: Assemble) -> Assemble:
+def _checked(assemble: Assemble, check: Callable[..., object], given: Assemble) -> Assemble:
     def assemble_and_check(arrays: list[Array], leaves: list[Any]) -> Any:
         result = assemble(arrays, leaves)
         check(*given(arrays, leaves))
@@ -35,11 +46,15 @@ class Program:
     """`function(trace, *static, *arguments)`, for any arguments that have the key of these."""
 
     def __init__(
-        self, function: Callable[..., Any], static: tuple[Any, ...], arguments: tuple[Any, ...]
+        self,
+        function: Callable[..., Any],
+        static: tuple[Any, ...],
+        arguments: tuple[Any, ...],
+        memory: BuilderMemory | None = None,
     ) -> None:
         leaves: list[Any] = []
         flatten(arguments, leaves)
-        trace = Trace(leaves)
+        trace = Trace(leaves, memory)
         self.run: Callable[[list[Any]], Any] = self._compile_and_run
         self._values: list[int] = []
         self._results: list[tuple[DType, bool]] = []
@@ -56,12 +71,19 @@ class Program:
             leaves.clear()
         self.source = trace.builder.source(self._values)
         self._feeds, self._dlpack_codes, self.guards = trace.feeds, trace.dlpack_codes, trace.guards
+        self.has_captures = trace.has_captures
+        trace.finish()
 
     def _plan(self, result: Any, trace: Trace) -> Assemble:
         first = len(self._results)
+        if isinstance(result, TracedValue):
+            trace.value_of(result)
         if isinstance(result, TracedJagged):
+            # A GPU would have to wait, so there a slice is trimmed when its values are asked for.
+            if self._library is None and target() == "cpu":
+                result._trim()
             brackets, offset_dtype = result._facts()
-            self._values.append(trace.value_of(result))
+            self._values.append(result._value)
             self._results.append((result.dtype, result._may_share))
             self._results += [(offset_dtype, True)] * len(brackets)
             end, levels, library = (
@@ -71,16 +93,20 @@ class Program:
             )
             if self._library is not None and not isinstance(library, DeviceLibrary):
                 library = self._library
-            return _native.JaggedTensorResult(JaggedTensor, first, end, levels, library)
+            return _native.JaggedTensorResult(
+                JaggedTensor, first, end, levels, library, result._marks
+            )
         if isinstance(result, TracedArray):
-            self._values.append(trace.value_of(result))
+            self._values.append(result._value)
             self._results.append((result.dtype, result._may_share))
             library = result._library
+            if result._number_class:
+                return lambda arrays, _: to_host(arrays[first]).item()
             if library is None and self._library is None:
                 return _native.ArrayResult(first)
             return lambda arrays, _: from_numpy(arrays[first], library)
         if isinstance(result, TracedSize):
-            self._values.append(trace.value_of(result))
+            self._values.append(result._value)
             self._results.append((INT64, True))
             return lambda arrays, _: int(arrays[first])
         if isinstance(result, TracedNumber):
@@ -95,16 +121,15 @@ class Program:
         if isinstance(result, dict):
             entries = {name: self._plan(item, trace) for name, item in result.items()}
             return lambda *call: {name: item(*call) for name, item in entries.items()}
+        # An array that is returned as it is has been captured too.
+        trace.has_captures |= isinstance(result, JaggedTensor) or hasattr(result, "__dlpack__")
         return lambda *_: result
 
     def _compile(self) -> _native.Program:
         name = target() if self._library is None else self._library.target
         options = f"target={name} cpu={cpu()} checks={str(checks_enabled.get()).lower()}"
-        compiled = _native.Program(
-            self.source, options, cache_directory(), self._dlpack_codes, self._results
-        )
-        events["cache_loads" if compiled.is_from_cache else "compilations"] += 1
-        return compiled
+        codes, results = tuple(self._dlpack_codes), tuple(self._results)
+        return load_code(self.source, options, cache_directory(), codes, results)
 
     def _compile_and_run(self, leaves: list[Any]) -> Any:
         if self._library is None:
@@ -125,13 +150,16 @@ class Program:
 _dispatch = _native.Dispatcher(flatten, active_trace, checks_enabled, watched_runs).dispatch
 
 
-def compiled(function: Callable[..., Any], is_op: bool = True) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], programs: Programs | None = None) -> Callable[..., Any]:
     """Turns `function(trace, *static, *arguments)` into `call(static, *arguments)`.
 
     A call joins the function that is being traced, if there is one, and otherwise runs at once.
+    A function that is no op of the package brings a place for its `programs`.
     """
-    programs: dict[Hashable, list[Program]] = {}
+    is_op = programs is None
+    kept = Programs() if programs is None else programs
     name = name_call(function)
+    memory: BuilderMemory | None = None
 
     def join(static: tuple[Any, ...], *arguments: Any) -> Any:
         return function(active_trace.get(), *static, *arguments)
@@ -141,11 +169,15 @@ def compiled(function: Callable[..., Any], is_op: bool = True) -> Callable[..., 
         return trace.observe(name, join, given, {}) if trace and is_op else join(*given)
 
     def add(key: Hashable, static: tuple[Any, ...], arguments: tuple[Any, ...]) -> Program:
-        program = Program(function, static, arguments)
-        programs.setdefault(key, []).append(program)
+        nonlocal memory
+        program = Program(function, static, arguments, memory)
+        if program.has_captures:
+            memory = memory or BuilderMemory()
+        else:
+            kept.add(key, program)
         return program
 
-    call = partial(_dispatch, (programs, join_observed, add))
+    call = partial(_dispatch, (kept.by_key, join_observed, add))
     if is_op:
         CALLS[name] = call
     return call

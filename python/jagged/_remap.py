@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, overload
 
 from ._dynamo import breaks_graph
-from ._elements import INT64, Array, require_integers
+from ._elements import INT64, Array
 from ._ir_text import array_attribute, segments
 from ._keyed import KeyedJaggedTensor
-from ._keyed_ops import choose_by_key, pack, require_ids, trace_keyed, unpack
+from ._keyed_ops import choose_by_key, pack, trace_ids, unpack
 from ._lists import as_ids
 from ._lookup import Lookup, device_of, has_array
 from ._placement import find_library
@@ -33,18 +33,16 @@ def trace_tables(trace: Trace, tables: Sequence[Lookup], library: Any) -> tuple[
 
 @compiled
 def _remap(trace: Trace, x: Any, table: Lookup) -> Any:
-    x = trace_tensor(trace, x)
-    require_integers(x.dtype, "ids")
+    x = trace_tensor(trace, x)._require_integers("ids")
     operands, kinds = trace_tables(trace, [table], x._library)
     groups = segments([[x._value], operands, []])
     slots = trace.add_op("jagged.remap", [x._value, *operands], tables=kinds, **groups)
-    return type(x)(trace, slots, INT64, x.ndim, x._library, False)
+    return type(x)(trace, slots, INT64, x.ndim, x._library, False)._laid_out_as(x)
 
 
 @compiled
 def _remap_keyed(trace: Trace, choices: tuple[int, ...], keyed: Any, tables: list[Lookup]) -> Any:
-    keyed = trace_keyed(trace, keyed)
-    require_ids(keyed.rows)
+    keyed = trace_ids(trace, keyed)
     operands, kinds = trace_tables(trace, tables, keyed.rows._library)
     keys = array_attribute("i64", choices)
     value = trace.add_op(

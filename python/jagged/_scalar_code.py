@@ -163,7 +163,7 @@ class Region:
         return self.cast(found, result)
 
     def _compute(self, name: str, kind: str, x: Scalar, *rest: Scalar) -> Scalar | None:
-        if name in ("positive", "floor", "ceil", "trunc") and (kind in "biu" or name == "positive"):
+        if name == "positive" or (name in ("floor", "ceil", "trunc", "rint") and kind in "biu"):
             return x
         if name == "square":
             return self._compute("multiply", kind, x, x)

@@ -6,15 +6,22 @@ from typing import Any, overload
 import numpy as np
 
 from ._dynamo import breaks_graph
-from ._elements import INT64, Array, element_of, to_index
+from ._elements import INT64, Array, to_index
 from ._ir_text import segments
 from ._keyed import KeyedJaggedTensor
-from ._layouts import as_array, trace_levels
+from ._layouts import as_array, depth_of, trace_levels
 from ._ops import placement
 from ._program import compiled
 from ._taping import taped
-from ._tensor import JaggedTensor, TracedJagged, trace_jagged, trace_result, trace_tensor
-from ._tracing import Trace, TracedArray
+from ._tensor import (
+    JaggedTensor,
+    TracedJagged,
+    trace_jagged,
+    trace_result,
+    trace_tensor,
+    with_one_dtype,
+)
+from ._tracing import SLICE, WEIGHTED, Trace, TracedArray
 from ._types import Dense, Foreign, Held, HostLike, PadSide, Size
 
 _MOST_OPERANDS = 32
@@ -22,17 +29,16 @@ _MOST_OPERANDS = 32
 
 @compiled
 def _concat(trace: Trace, axis: int, xs: list[Any], capacity: Any) -> Any:
-    first, *_ = parts = [trace_tensor(trace, x) for x in xs]
-    if others := [part.dtype for part in parts if part.dtype != first.dtype]:
-        names = " and ".join(element_of(dtype).name for dtype in (first.dtype, others[0]))
-        raise TypeError(f"the operands must have one dtype, but have {names}")
+    first, *_ = parts = with_one_dtype(trace, [trace_tensor(trace, x) for x in xs])
     if not -first.ndim <= axis < first.ndim:
         raise ValueError(f"axis {axis} is out of range for operands of {first.ndim} axes")
     groups = [part._value for part in parts], trace.capacity(capacity)
     value = trace.add_op(
         "jagged.concat", groups[0] + groups[1], axis=str(axis % first.ndim), **segments(groups)
     )
-    return trace_result(trace, value, first.dtype, first._library, False)
+    joined = trace_result(trace, value, first.dtype, first._library, False)
+    joined._marks = max(part._marks & WEIGHTED for part in parts)
+    return joined
 
 
 def _concat_in_groups(axis: int, xs: list[Any], capacity: Any) -> Any:
@@ -73,7 +79,7 @@ def concat(xs: Sequence[Any], axis: int = 0, *, capacity: Any = None) -> Any:
 def _regroup(trace: Trace, x: Any, lengths: Any) -> Any:
     x = trace_tensor(trace, x)
     value = trace.add_op("jagged.regroup", [x._value, *trace_levels(trace, [lengths], "lengths")])
-    return trace_result(trace, value, x.dtype, x._library, x._may_share)
+    return trace_result(trace, value, x.dtype, x._library, x._may_share)._laid_out_as(x)
 
 
 @overload
@@ -92,7 +98,8 @@ def regroup(x: Any, lengths: Any) -> Any:
 def _flatten(trace: Trace, x: Any) -> Any:
     x = trace_jagged(trace, x)
     value = trace.add_op("jagged.flatten", [x._value])
-    return trace_result(trace, value, x.dtype, x._library, x._may_share)
+    result = trace_result(trace, value, x.dtype, x._library, x._may_share)
+    return result._taken_from(x, x._marks & SLICE if depth_of(result) else 0)
 
 
 @taped
@@ -104,9 +111,8 @@ def flatten(x: JaggedTensor) -> Any:
 @compiled
 def _positions(trace: Trace, x: Any) -> Any:
     x = trace_jagged(trace, x)
-    return trace_result(
-        trace, trace.add_op("jagged.positions", [x._value]), INT64, x._library, False
-    )
+    value = trace.add_op("jagged.positions", [x._value])
+    return trace_result(trace, value, INT64, x._library, False)._laid_out_as(x)
 
 
 @breaks_graph

@@ -7,7 +7,8 @@ import numpy as np
 
 from ._arrays import to_host, to_numpy
 from ._devices import DeviceLibrary
-from ._elements import INT64_MAX, Array, require_integers, to_index
+from ._elements import INT64, INT64_MAX, Array, require_integers, to_index
+from ._elementwise import astype
 from ._keyed import KeyedJaggedTensor
 from ._lists import as_ids
 from ._lookup import move, refuse_update_in_trace
@@ -30,9 +31,11 @@ def take_ids(ids: Any) -> tuple[Any, Any]:
     refuse_update_in_trace()
     if isinstance(ids, KeyedJaggedTensor):
         ids = ids.rows
-    if isinstance(ids := as_ids(ids), JaggedTensor):
-        return ids, ids._library
-    return ids, to_numpy(ids)[1]
+    ids = as_ids(ids)
+    is_jagged = isinstance(ids, JaggedTensor)
+    values, library = (ids._storage[0], ids._library) if is_jagged else to_numpy(ids)
+    # Every library gives an empty list a float dtype.
+    return astype(ids, INT64) if values.dtype.kind == "f" and not values.size else ids, library
 
 
 def draw(random: Any, count: int, library: DeviceLibrary | None) -> Any:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, overload
 
 import numpy as np
 
-from ._arrays import Library, from_numpy, to_host, to_numpy
+from ._arrays import Library, Portable, from_numpy, to_host, to_numpy
 from ._dynamo import breaks_graph
 from ._elements import Array, DType, element_of
 from ._ir_text import axes_of
@@ -16,7 +16,17 @@ from ._native import DeviceArray
 from ._operators import Operators, late
 from ._printing import show_jagged
 from ._taping import taped
-from ._tracing import Feed, Trace, Traced, TracedArray, TracedNumber, TracedTensor, observed
+from ._tracing import (
+    SLICE,
+    WEIGHTED,
+    Feed,
+    Trace,
+    Traced,
+    TracedArray,
+    TracedTensor,
+    at_once,
+    observed,
+)
 from ._types import Dense, Foreign, Held, HostLike, SupportsDLPack
 
 # An index that leaves the rows jagged.
@@ -85,14 +95,17 @@ class JaggedTensor(_Methods[Held]):
     `JaggedTensor[torch.Tensor]` tells a type checker the class of its arrays.
     """
 
-    __slots__ = ("_known_key", "_levels", "_library", "_storage")
+    __slots__ = ("_known_key", "_levels", "_library", "_marks", "_storage")
 
-    def __init__(self, storage: Sequence[Array], levels: str, library: Library) -> None:
+    def __init__(
+        self, storage: Sequence[Array], levels: str, library: Library, marks: int = 0
+    ) -> None:
         # The values, then the offsets of each jagged axis.
         self._storage = storage
         # The brackets of the type, such as "[?]x[0 to 9]".
         self._levels = levels
         self._library = library
+        self._marks = marks
         self._known_key: Hashable = None
 
     @property
@@ -104,20 +117,28 @@ class JaggedTensor(_Methods[Held]):
             for array in self._storage:
                 is_strided |= not array.flags.c_contiguous
             kind = values.dtype, values.shape[1:], offsets.itemsize
-            self._known_key = self._levels, *kind, is_strided, self._library
+            self._known_key = self._levels, *kind, is_strided, self._library, self._marks
         return self._known_key
+
+    def _trim(self) -> Sequence[Array]:
+        """The storage as it is shown. Of a slice on a GPU, only a host read finds the values.
+
+        That is not kept, since the replay of a CUDA graph may move them.
+        """
+        trimmed = at_once(late("_layouts")._trim, (), self) if self._marks & SLICE else self
+        return trimmed._storage
 
     @property
     @breaks_graph
     def values(self) -> Held:
         """The items of all rows, with any that lie outside the window of the offsets."""
-        return from_numpy(self._storage[0], self._library)  # type: ignore[no-any-return]
+        return from_numpy(self._trim()[0], self._library)  # type: ignore[no-any-return]
 
     @property
     @breaks_graph
     def nested_offsets(self) -> tuple[Held, ...]:
         """The offsets of each jagged axis, outermost first."""
-        return tuple(from_numpy(offsets, self._library) for offsets in self._storage[1:])
+        return tuple(from_numpy(offsets, self._library) for offsets in self._trim()[1:])
 
     @property
     def dtype(self) -> Any:
@@ -148,7 +169,7 @@ class JaggedTensor(_Methods[Held]):
             lists = [
                 getattr(offsets, "__array_interface__", id(offsets)) for offsets in x._storage[1:]
             ]
-            return [len(x._storage[0]), x._levels, *lists]
+            return [len(x._storage[0]), x._levels, x._marks, *lists]
 
         return describe(self) == describe(other)
 
@@ -189,21 +210,22 @@ class JaggedTensor(_Methods[Held]):
         return late("_arrow_writer").to_arrow(self)
 
     def __copy__(self) -> "JaggedTensor":
-        return JaggedTensor(self._storage, self._levels, self._library)
+        return JaggedTensor(self._storage, self._levels, self._library, self._marks)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # What lies outside the window may be large, and in a result was never written.
+        # What lies outside the window may be large.
         compact: JaggedTensor = late("_layouts").compact_eagerly(self)
         # The library's own arrays know how to travel, as PyTorch's do through shared memory.
         arrays = [compact.values, *compact.nested_offsets]
-        return _unpickle, (self._levels, *map(to_picklable, arrays))
+        return _unpickle, (self._levels, self._marks & WEIGHTED, *map(to_picklable, arrays))
 
     def _add_to(self, trace: Trace, feeds: Sequence[Feed]) -> "TracedJagged":
         dtypes = [array.dtype for array in self._storage]
         is_strided = not all(array.flags.c_contiguous for array in self._storage)
         value = trace.add_argument(self._type(), list(zip(feeds, dtypes, strict=True)), is_strided)
         x = TracedJagged(trace, value, dtypes[0], self.ndim, self._library, True)
-        x._value_count = TracedNumber(lambda leaves: len(feeds[0](leaves)))
+        x._feed = x._source = feeds[0]
+        x._marks = self._marks
         return x
 
 
@@ -212,9 +234,9 @@ def to_picklable(array: Any) -> Any:
     return to_host(array) if type(array) is DeviceArray else array
 
 
-def _unpickle(levels: str, *arrays: Any) -> JaggedTensor:
+def _unpickle(levels: str, marks: int, *arrays: Any) -> JaggedTensor:
     storage, libraries = zip(*map(to_numpy, arrays), strict=True)
-    return JaggedTensor(storage, levels, libraries[0])
+    return JaggedTensor(storage, levels, libraries[0], marks)
 
 
 def require_arrays(x: object) -> JaggedTensor:
@@ -225,9 +247,6 @@ def require_arrays(x: object) -> JaggedTensor:
 
 
 class TracedJagged(_Methods, TracedTensor):
-    # Known to the host if it is an argument of the program.
-    _value_count: TracedNumber | None = None
-
     def _facts(self) -> tuple[list[str], DType]:
         """The brackets of the type, and the dtype of the offsets."""
         kind = self._trace.builder.type_of(self._value)
@@ -235,7 +254,16 @@ class TracedJagged(_Methods, TracedTensor):
         return re.findall(r"\[.*?\]", kind), offsets
 
     def _derive(self, value: int, may_share: bool) -> "TracedJagged":
-        return TracedJagged(self._trace, value, self.dtype, self.ndim, self._library, may_share)
+        x = TracedJagged(self._trace, value, self.dtype, self.ndim, self._library, may_share)
+        return x._taken_from(self)
+
+    def _trim(self) -> Self:
+        """Makes the storage of a slice what it stands for. Until then, the slice can be fused."""
+        if self._marks & SLICE:
+            self._value = self._trace.add_op("jagged.compact", [self._value])
+            self._marks &= ~SLICE
+            self._feed = self._counted_as = None
+        return self
 
     def _list(self, op: str, may_share: bool, **attributes: str) -> TracedArray:
         """A list of integers that describes the rows."""
@@ -245,15 +273,16 @@ class TracedJagged(_Methods, TracedTensor):
     @property
     @taped
     def values(self) -> TracedArray:
-        value = self._trace.add_op("jagged.values", [self._value])
+        value = self._trace.add_op("jagged.values", [self._trim()._value])
         ndim = self.ndim - len(self._facts()[0])
-        return TracedArray(self._trace, value, self.dtype, ndim, self._library, self._may_share)
+        values = TracedArray(self._trace, value, self.dtype, ndim, self._library, self._may_share)
+        return values._laid_out_as(self)
 
     @property
     @observed
     def nested_offsets(self) -> tuple[TracedArray, ...]:
         axes = range(1, len(self._facts()[0]) + 1)
-        return tuple(self._list("jagged.offsets", True, axis=str(axis)) for axis in axes)
+        return tuple(self._trim()._list("jagged.offsets", True, axis=str(axis)) for axis in axes)
 
 
 def trace_jagged(trace: Trace, x: Any) -> TracedJagged:
@@ -270,6 +299,7 @@ def trace_jagged(trace: Trace, x: Any) -> TracedJagged:
             else type(x).__name__
         )
         raise TypeError(f"expected a jagged tensor, but got {kind}; see jagged.from_offsets")
+    trace.has_captures |= any(type(array) is not Portable for array in x._storage)
     return x._add_to(trace, [_constant(array) for array in x._storage])
 
 
@@ -282,6 +312,17 @@ def trace_result(trace: Trace, value: int, dtype: DType, library: Library, may_s
     kind = trace.builder.type_of(value)
     traced = TracedArray if kind.startswith("tensor") else TracedJagged
     return traced(trace, value, dtype, len(axes_of(kind)), library, may_share)
+
+
+def with_one_dtype(trace: Trace, parts: list[Any]) -> list[Any]:
+    """Tensors that are to be joined. An empty batch has no say in the dtype."""
+    if len({part.dtype for part in parts}) == 1:
+        return parts
+    typed = [part for part in parts if not trace.is_untyped(part)] or parts[:1]
+    dtype = typed[0].dtype
+    if any(part.dtype != dtype for part in typed):
+        dtype = trace.conventions.of_concat([part._describe() for part in typed])
+    return [part if part.dtype == dtype else part.astype(dtype) for part in parts]
 
 
 def _constant(array: Array) -> Feed:

@@ -6,25 +6,20 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
-from typing import Any, NamedTuple, NoReturn, ParamSpec, TypeVar
+from typing import Any, NamedTuple, NoReturn, ParamSpec, Self, TypeVar
 
 import numpy as np
 
 from . import _native
-from ._arrays import Library, to_numpy
-from ._elements import (
-    INT64,
-    Array,
-    DType,
-    element_of,
-    to_elements,
-    to_index,
-    to_literal,
-    to_operand,
-)
+from ._arrays import Library, Portable, to_numpy
+from ._conventions import Conventions, Operand
+from ._conversions import from_numbers, to_elements, to_operand
+from ._elements import INT64, Array, DType, element_of, require_integers, to_index, to_literal
 from ._ir_text import axes_of, in_python_terms, tensor_type
 from ._nesting import require_shallow
 from ._operators import Operators
+from ._replay import BuilderMemory
+from ._size_arithmetic import emit_arithmetic, require_divisor
 
 # Gives an argument of the program, from the arrays and numbers of a call.
 Feed = Callable[[list[Any]], Any]
@@ -94,29 +89,62 @@ class TracedValue(Traced):
         self._value = value
 
 
-def _size_arithmetic(op: str, is_reflected: bool = False) -> Any:
-    def method(self: "TracedSize", other: Any) -> Any:
-        if not isinstance(other, int | np.integer | TracedSize | TracedNumber):
+def _size_arithmetic(function: Callable[[Any, Any], Any], name: str) -> tuple[Any, Any]:
+    def compute(trace: "Trace", left: Any, right: Any) -> Any:
+        if not all(isinstance(n, (*_NUMBERS, TracedSize)) for n in (left, right)):
             return NotImplemented
-        operands = [self._trace.size(size, "a size") for size in (self, other)]
-        value = self._trace.add_op(f"arith.{op}", operands[::-1] if is_reflected else operands)
-        return TracedSize(self._trace, value)
+        if function in (operator.truediv, operator.floordiv, operator.mod):
+            trace.check(require_divisor, right)
+        if function is operator.truediv or any(trace.ask(_is_real, n) for n in (left, right)):
+            return function(*(trace.size_as_operand(n) for n in (left, right)))
+        sizes = [trace.size(n, "a size") for n in (left, right)]
+        return TracedSize(trace, emit_arithmetic(trace.add_op, function, *sizes))
 
-    return observed(method, f"size.{op}{'.reflected' * is_reflected}")
+    return (
+        observed(lambda self, other: compute(self._trace, self, other), f"size.{name}"),
+        observed(lambda self, other: compute(self._trace, other, self), f"size.{name}.reflected"),
+    )
+
+
+def _is_real(number: Any) -> bool:
+    return isinstance(number, float | np.floating)
 
 
 class TracedSize(TracedValue):
-    """A size that the program computes."""
+    """A size that the program computes. It behaves as the Python integer that it stands for."""
 
-    __add__, __radd__ = _size_arithmetic("addi"), _size_arithmetic("addi")
-    __sub__, __rsub__ = _size_arithmetic("subi"), _size_arithmetic("subi", True)
-    __mul__, __rmul__ = _size_arithmetic("muli"), _size_arithmetic("muli")
+    __add__, __radd__ = _size_arithmetic(operator.add, "addi")
+    __sub__, __rsub__ = _size_arithmetic(operator.sub, "subi")
+    __mul__, __rmul__ = _size_arithmetic(operator.mul, "muli")
+    __truediv__, __rtruediv__ = _size_arithmetic(operator.truediv, "truediv")
+    __floordiv__, __rfloordiv__ = _size_arithmetic(operator.floordiv, "floordiv")
+    __mod__, __rmod__ = _size_arithmetic(operator.mod, "mod")
+    # A NumPy scalar on the left then leaves the work to the reflected methods.
+    __array_priority__ = 1
 
     def __neg__(self) -> Any:
         return 0 - self
 
 
+# What a jagged tensor may be marked with, beside its type.
+# Its storage is a window on more values than belong to it: it means what its `compact()` does.
+SLICE = 1
+# Its items came with weights, which it does not hold.
+WEIGHTED = 2
+
+
 class TracedTensor(Operators, TracedValue):
+    # What gives it or its values, if it is an argument of the program.
+    _feed: Feed | None = None
+    # That of an argument from which its items come, so that it has none if that has none.
+    _source: Feed | None = None
+    _marks = 0
+    # The class of the Python number that it stands for, and so is promoted as.
+    _number_class: type | None = None
+    # Whether it was a list, whose dtype nobody chose.
+    _is_plain = False
+    _counted_as: "TracedTensor | None" = None
+
     def __init__(
         self, trace: "Trace", value: int, dtype: DType, ndim: int, library: Library, may_share: bool
     ) -> None:
@@ -135,40 +163,69 @@ class TracedTensor(Operators, TracedValue):
         """The size of each axis, or None for a jagged one."""
         return self._trace.shape_of(self)
 
+    @property
+    def _counted(self) -> "TracedTensor":
+        """The earliest tensor with as many values. Counting that keeps no later one from fusing."""
+        return self if self._counted_as is None else self._counted_as
+
+    def _describe(self) -> Operand:
+        return Operand(self._number_class or self.dtype, self.ndim > 0, self._is_plain)
+
+    def _require_integers(self, what: str) -> Self:
+        """Itself, or as integers if it has no elements and so no dtype to speak of."""
+        if self._trace.is_untyped(self):
+            return self.astype(INT64)
+        require_integers(self.dtype, what)
+        return self
+
+    def _taken_from(self, x: "TracedTensor", marks: int = 0) -> Self:
+        """Notes that each item comes from one of `x`."""
+        self._source, self._marks = x._source, x._marks & WEIGHTED | marks
+        return self
+
+    def _laid_out_as(self, x: "TracedTensor") -> Self:
+        """Notes that it has a value for each of those of `x`, at the same place."""
+        self._counted_as = x._counted
+        return self._taken_from(x, x._marks)
+
 
 class TracedArray(TracedTensor):
-    # What gives it, if it is an argument of the program.
-    _feed: Feed | None = None
+    # The size that it stands for, if any.
+    _size: TracedSize | None = None
 
 
-def _arithmetic(function: Callable[[Any, Any], Any], is_reflected: bool = False) -> Any:
-    def method(self: "TracedNumber", other: Any) -> Any:
-        if not isinstance(other, int | float | TracedNumber):
+def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+    def compute(left: Any, right: Any) -> Any:
+        if not all(isinstance(number, _NUMBERS) for number in (left, right)):
             return NotImplemented
-        feed = other.feed if isinstance(other, TracedNumber) else lambda _: other
-        left, right = (feed, self.feed) if is_reflected else (self.feed, feed)
-        return TracedNumber(lambda leaves: function(left(leaves), right(leaves)))
+        return TracedNumber(lambda leaves: function(*_resolve((left, right), leaves)))
 
-    return observed(method, f"number.{function.__name__}{'.reflected' * is_reflected}")
+    name = f"number.{function.__name__}"
+    return observed(compute, name), observed(lambda a, b: compute(b, a), f"{name}.reflected")
 
 
 class TracedNumber(Traced):
     """A Python number among the arguments. It gets a type where it is used."""
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, is_index: bool = False) -> None:
         self.feed = feed
+        # Whether it is certain to be an integer of 64 bits.
+        self.is_index = is_index
 
-    __add__, __radd__ = _arithmetic(operator.add), _arithmetic(operator.add, True)
-    __sub__, __rsub__ = _arithmetic(operator.sub), _arithmetic(operator.sub, True)
-    __mul__, __rmul__ = _arithmetic(operator.mul), _arithmetic(operator.mul, True)
-    __floordiv__, __rfloordiv__ = (
-        _arithmetic(operator.floordiv),
-        _arithmetic(operator.floordiv, True),
-    )
+    __add__, __radd__ = _arithmetic(operator.add)
+    __sub__, __rsub__ = _arithmetic(operator.sub)
+    __mul__, __rmul__ = _arithmetic(operator.mul)
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
+    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
+    __mod__, __rmod__ = _arithmetic(operator.mod)
+    __array_priority__ = 1
 
     @observed
     def __neg__(self) -> "TracedNumber":
         return TracedNumber(lambda leaves: -self.feed(leaves))
+
+
+_NUMBERS = (int, float, np.integer, np.floating, TracedNumber)
 
 
 class Step(NamedTuple):
@@ -181,11 +238,11 @@ class Step(NamedTuple):
 
 
 class Trace:
-    def __init__(self, leaves: list[Any]) -> None:
+    def __init__(self, leaves: list[Any], memory: BuilderMemory | None = None) -> None:
         self._leaves = leaves
         # What the code takes for granted of the numbers in a call.
         self.guards: list[Callable[[list[Any]], bool]] = []
-        self.builder = _native.Builder()
+        self.builder: _native.Builder = memory.start() if memory else _native.Builder()
         self.feeds: list[Feed] = []
         self.dlpack_codes: list[int] = []
         # A number is one argument however often it is used, so that ops see their sizes are equal.
@@ -195,9 +252,21 @@ class Trace:
         # The identities of the tensors on the tape that have a gradient.
         self.varied: set[int] = set()
         # Functions that raise for bad values, each with what the program must return for it.
-        self.later_checks: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
+        self.later_checks: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
         # Is told the name, arguments and result of each call, but not of the calls within it.
         self.observer: Callable[[str, Any, Any, Any], None] | None = None
+        self.conventions = Conventions()
+        # Not so in the package's own expressions, such as a gradient's, which mean what they say.
+        self.refuses_ambiguity = True
+        # Whether the function may have used an array that is no argument, and so holds only once.
+        self.has_captures = False
+        # Whether its own floats are passed in each call too, so that a new one compiles nothing.
+        self.feeds_floats = False
+
+    def finish(self) -> None:
+        """Lets go of the MLIR context and the captured arrays, which traced values would keep."""
+        vars(self).clear()
+        self.__class__ = _FinishedTrace
 
     def observe(self, name: str, function: Callable[..., Result], args: Any, kwargs: Any) -> Result:
         observer, self.observer = self.observer, None
@@ -241,13 +310,13 @@ class Trace:
         kind = tensor_type("?" * sample.ndim, sample.dtype)
         value = self.add_argument(kind, [(feed, sample.dtype)], not sample.flags.c_contiguous)
         array = TracedArray(self, value, sample.dtype, sample.ndim, library, True)
-        array._feed = feed
+        array._feed = array._source = feed
+        array._is_plain = type(sample) is Portable
         return array
 
     def specialize(self, array: TracedTensor, is_static: Callable[[int, int], bool]) -> int:
         """An argument with those sizes in its type that `is_static` picks by axis and size."""
-        feed = getattr(array, "_feed", None)
-        if feed is None:
+        if (feed := array._feed) is None or not isinstance(array, TracedArray):
             return array._value
 
         def describe(given: Array) -> list[object]:
@@ -265,7 +334,7 @@ class Trace:
         self.guards.append(lambda leaves: question(number.feed(leaves)) == answer)
         return answer
 
-    def check(self, function: Callable[..., None], *given: Any) -> None:
+    def check(self, function: Callable[..., object], *given: Any) -> None:
         """Has the host call `function(*given)` in each call, on the values behind traced ones.
 
         That is before the program runs, unless the program computes some of them.
@@ -281,18 +350,40 @@ class Trace:
             self.guards.append(holds)
 
     def count(self, array: Any, axis: int = 0) -> Any:
-        """The size of an axis, which for an argument the host knows before the program runs."""
-        if not isinstance(array, TracedArray):
+        """The size of an axis of an array, or of a jagged tensor's values.
+
+        For an argument, the host knows it before the program runs.
+        """
+        if not isinstance(array, TracedTensor):
             return to_numpy(array)[0].shape[axis]
-        if (feed := array._feed) is None:
-            return array.shape[axis]
-        return TracedNumber(lambda leaves: feed(leaves).shape[axis])
+        array = array if axis else array._counted
+        if (feed := array._feed) is not None:
+            measure = (lambda given: given.shape[axis]) if axis else len
+            return TracedNumber(_native.Conversion(feed, measure), is_index=True)
+        dense = array._value
+        if not isinstance(array, TracedArray):
+            dense = self.add_op("jagged.values", [dense])
+        return TracedSize(self, self.add_op("tensor.dim", [dense, self.size(axis, "axis")]))
+
+    def is_untyped(self, tensor: TracedTensor) -> bool:
+        """Whether it has no elements, and a float dtype, as every library gives an empty list."""
+        if tensor.dtype.kind != "f" or tensor._source is None:
+            return False
+        return bool(self.ask(lambda array: array.size == 0, TracedNumber(tensor._source)))
 
     def size_as_array(self, size: TracedSize) -> TracedArray:
         number = self.builder.add_cast(self.value_of(size), "i64")
         return TracedArray(
             self, self.builder.add_cast(number, "tensor<i64>"), INT64, 0, None, False
         )
+
+    def size_as_operand(self, operand: Any) -> Any:
+        """For arithmetic, a computed size is an array that adapts as a Python integer does."""
+        if not isinstance(operand, TracedSize):
+            return operand
+        array = self.size_as_array(operand)
+        array._number_class, array._size = int, operand
+        return array
 
     def shape_of(self, tensor: TracedTensor) -> tuple[TracedSize | None, ...]:
         sizes, dense, axes = [], tensor._value, range(tensor.ndim)
@@ -318,15 +409,16 @@ class Trace:
         if isinstance(array, Traced):
             raise TypeError("expected an array, but got a number")
         captured, library = to_numpy(array)
+        self.has_captures |= type(captured) is not Portable
         return self.add_array(lambda _: captured, captured, library)
 
     def array_of(self, entries: Sequence[Any]) -> TracedArray:
         """A list with traced numbers in it, as an array."""
-
-        def feed(leaves: list[Any]) -> Array:
-            return np.array(_resolve(entries, leaves))
-
-        return self.add_array(feed, feed(self._leaves), None)
+        numbers = TracedNumber(
+            lambda leaves: from_numbers(_resolve(entries, leaves)).view(Portable)
+        )
+        self.ask(lambda array: array.dtype, numbers)
+        return self.add_array(numbers.feed, numbers.feed(self._leaves), None)
 
     def is_natural(self, size: Any) -> bool:
         """Whether `size` asks for the natural size, which takes other code than a given one."""
@@ -341,7 +433,8 @@ class Trace:
             return self.value_of(size)
         if isinstance(size, TracedNumber):
             if size.feed not in self._sizes:
-                feed = _native.Conversion(size.feed, lambda n: to_index(n, what)), INT64
+                checked = _native.Conversion(size.feed, lambda n: to_index(n, what))
+                feed = size.feed if size.is_index else checked, INT64
                 self._sizes[size.feed] = self.add_argument("index", [feed])
             return self._sizes[size.feed]
         return self.add_op("arith.constant", [], value=f"{to_index(size, what)} : index")
@@ -358,6 +451,11 @@ class Trace:
 
     def fill(self, fill: Any, dtype: DType, shape: tuple[int, ...] = ()) -> int:
         """A scalar or tensor of `dtype`. `shape` is that of the array for a `TracedNumber`."""
+        fill = self.size_as_operand(fill)
+        if isinstance(fill, TracedArray) and fill._number_class:
+            number = fill if fill._size is None else fill._size
+            self.check(functools.partial(to_elements, dtype=dtype), number)
+            fill = fill.astype(dtype)
         if isinstance(fill, TracedArray) and element_of(fill.dtype) != element_of(dtype):
             wanted, given = element_of(dtype).name, element_of(fill.dtype).name
             raise TypeError(f"a traced fill must have dtype {wanted}, but it has {given}")
@@ -371,15 +469,23 @@ class Trace:
         else:
             constant = to_elements(fill_to_numpy(fill), dtype)
             # Equal constants are one value, which lets ops with the same fill merge.
-            if not constant.ndim and (literal := to_literal(constant)):
+            is_fed = constant.ndim or (self.feeds_floats and dtype.kind not in "biu")
+            if not is_fed and (literal := to_literal(constant)):
                 return self.add_op("arith.constant", [], value=literal)
             shape, feed = constant.shape, lambda _: constant
         kind = tensor_type(shape, dtype) if shape else element_of(dtype).mlir
         return self.add_argument(kind, [(feed, dtype)])
 
 
+class _FinishedTrace(Trace):
+    def __getattr__(self, _: str) -> NoReturn:
+        raise TypeError("a traced value cannot be used after its jitted function has returned")
+
+
 def _feed_of(value: Traced) -> Any:
-    return value.feed if isinstance(value, TracedNumber) else getattr(value, "_feed", None)
+    if isinstance(value, TracedNumber):
+        return value.feed
+    return value._feed if isinstance(value, TracedArray) else None
 
 
 def _resolve(value: Any, leaves: list[Any]) -> Any:

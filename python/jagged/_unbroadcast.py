@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from ._elements import DType
 from ._elementwise import astype
 from ._ir_text import axes_of
 from ._layouts import depth_of
@@ -14,9 +17,16 @@ from ._structure import flatten, regroup
 Stretched = dict[int, Any]
 
 
+def widen(dtype: DType) -> DType:
+    """The dtype in which floats of `dtype` are added up."""
+    return np.dtype(np.float32) if dtype.itemsize < 4 else dtype
+
+
 def sum_like(g: Any, x: Any, y: Any) -> Any:
     """`g`, which has the shape of the result `y`, in the shape and the dtype of the operand `x`."""
     if x._shape_sources != y._shape_sources:
+        # The sum may take several steps, between which a narrow float would be rounded.
+        g = g if g.dtype == widen(g.dtype) else astype(g, widen(g.dtype))
         g = _sum_jagged(g, x) if depth_of(x) else _sum_dense(g, x)
     return g if g.dtype == x.dtype else astype(g, x.dtype)
 
@@ -27,7 +37,7 @@ def _find_stretched(x: Any) -> Stretched:
     stretched: Stretched = {axis: None for axis in range(first, x.ndim) if trace.is_one(x, axis)}
     unknown = [axis for axis in range(first, x.ndim) if axes[axis] == "?"]
     # An argument's sizes are among the guards.
-    if unknown and getattr(x, "_feed", None) is None:
+    if unknown and (depth_of(x) or x._feed is None):
         # Asking `x` itself for its sizes would have it stored.
         sizes = x[..., None][..., :0].shape
         stretched |= {axis: sizes[axis] for axis in unknown}

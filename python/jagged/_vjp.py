@@ -1,12 +1,15 @@
 """Reverse differentiation of a traced function."""
 
 import copy
+import functools
+import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ._arguments import rebuild
-from ._elements import kind_of
-from ._elementwise import where
+from ._elements import DType, kind_of
+from ._elementwise import astype, where
 from ._gradient_rules import RULES
 from ._indexing import getitem_grad
 from ._jit import Jitted
@@ -15,6 +18,7 @@ from ._keyed_ops import trace_keyed
 from ._taping import operands_of
 from ._tensor import trace_tensor
 from ._tracing import Step, Trace, TracedTensor, active_trace
+from ._unbroadcast import widen
 
 
 def _is_real(value: Any) -> bool:
@@ -73,24 +77,30 @@ def _pull_back(
                 raise TypeError("vjp does not differentiate through complex numbers")
             if _is_real(step.result):
                 varied.add(id(step.result))
-    gradients: dict[int, Any] = {}
-
-    def add(x: Any, gradient: Any) -> None:
-        gradients[id(x)] = gradients[id(x)] + gradient if id(x) in gradients else gradient
-
+    terms: defaultdict[int, list[Any]] = defaultdict(list)
     for result, upstream in seeds:
-        add(result, upstream)
+        terms[id(result)].append(upstream)
     for function, args, kwargs, result in reversed(tape):
-        if id(result) not in gradients or id(result) not in varied:
+        if id(result) not in terms or id(result) not in varied:
             continue
         if id(kwargs.get("fill")) in varied:
             raise TypeError("a fill has no gradient")
-        for x, make in RULES[function](gradients[id(result)], result, *args, **kwargs):
+        upstream = _add_up(terms[id(result)], result.dtype)
+        for x, make in RULES[function](upstream, result, *args, **kwargs):
             if id(x) in varied:
-                add(x, make())
+                terms[id(x)].append(make())
     return _map_tensors(
-        lambda x: gradients[id(x)] if id(x) in gradients else where(True, 0, x), inputs
+        lambda x: _add_up(terms[id(x)], x.dtype) if id(x) in terms else where(True, 0, x), inputs
     )
+
+
+def _add_up(terms: list[Any], dtype: DType) -> Any:
+    """In pairs, and with a narrow float rounded only once."""
+    if terms[2:] and widen(dtype) != dtype:
+        terms = [astype(term, widen(dtype)) for term in terms]
+    while terms[1:]:
+        terms = [functools.reduce(operator.add, terms[n : n + 2]) for n in range(0, len(terms), 2)]
+    return terms[0] if terms[0].dtype == dtype else astype(terms[0], dtype)
 
 
 def _require_same_shape(given: tuple[Any, ...], wanted: tuple[Any, ...]) -> None:
@@ -159,7 +169,9 @@ def make_pullback(
             trace.later_checks += [(_require_same_shape, (u.shape, y.shape)) for y, u in seeds]
         # This reads no element of a result, but holds its rows against those of the upstream.
         seeds = [(result, where(True, given, result)) for result, given in seeds]
+        refused, trace.refuses_ambiguity = trace.refuses_ambiguity, False
         found = _pull_back(trace, tape, [args[n] for n in numbers], seeds)
+        trace.refuses_ambiguity = refused
         return found[0] if isinstance(argnums, int) else tuple(found)
 
     return Jitted(pullback, ())

@@ -130,12 +130,13 @@ struct Dispatcher {
     PyObject *found = PyDict_GetItemWithError(programs.ptr(), key.ptr());
     if (PyErr_Occurred() != nullptr)
       throw nb::python_error();
-    nb::object program = found != nullptr ? findProgram(found, leaves) : nb::object();
+    nb::object program = found != nullptr ? findProgram(nb::borrow(found), leaves) : nb::object();
     if (!program.is_valid())
       program = own[2](key, fixed, getArguments());
     nb::object result = runProgram(program, leaves);
+    // Another thread may have evicted the key meanwhile.
     if (nb::object runs = readVariable(watchedRuns); !runs.is_none())
-      runs.attr("append")(nb::make_tuple(programs[key], leaves, result));
+      runs.attr("append")(nb::make_tuple(programs.attr("get")(key, nb::list()), leaves, result));
     return result;
   }
 
@@ -147,8 +148,9 @@ struct Dispatcher {
 
 const Names &Names::get() {
   auto intern = PyUnicode_InternFromString;
-  static const Names kNames = {intern("_storage"),   intern("_levels"), intern("_library"),
-                               intern("_known_key"), intern("guards"),  intern("run")};
+  static const Names kNames = {intern("_storage"), intern("_levels"),    intern("_library"),
+                               intern("_marks"),   intern("_known_key"), intern("guards"),
+                               intern("run")};
   return kNames;
 }
 

@@ -219,13 +219,14 @@ struct JaggedTensorResult {
     nb::setattr(tensor, names.storage, toList(Objects(arrays.slice(first, end - first))));
     nb::setattr(tensor, names.levels, levels);
     nb::setattr(tensor, names.library, library);
+    nb::setattr(tensor, names.marks, marks);
     nb::setattr(tensor, names.knownKey, nb::none());
     return tensor;
   }
 
   nb::object kind;
   size_t first, end;
-  nb::object levels, library;
+  nb::object levels, library, marks;
 };
 
 /// Runs a program on the leaves of a call that are host arrays.
@@ -269,7 +270,7 @@ nb::object callRun(nb::handle run, nb::handle leaves) {
 }
 
 void bindProgram(nb::module_ &module) {
-  nb::class_<Program>(module, "Program")
+  nb::class_<Program>(module, "Program", nb::is_weak_referenceable())
       .def(nb::init<const char *, const char *, const nb::bytes &, std::vector<uint8_t>,
                     Program::Results>())
       .def_prop_ro("is_from_cache", &Program::isFromCache)
@@ -286,8 +287,8 @@ void bindProgram(nb::module_ &module) {
         return nb::object(arrays[self.position]);
       });
   nb::class_<JaggedTensorResult>(module, "JaggedTensorResult")
-      .def(nb::init<nb::object, size_t, size_t, nb::object, nb::object>(), nb::arg(), nb::arg(),
-           nb::arg(), nb::arg(), nb::arg().none())
+      .def(nb::init<nb::object, size_t, size_t, nb::object, nb::object, nb::object>(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("__call__", [](const JaggedTensorResult &self, const nb::list &arrays, nb::handle) {
         return self.make(toObjects(arrays));
       });

@@ -103,6 +103,7 @@ private:
     addValue(value, 0);
     addIdentity(nb::getattr(value, names.levels));
     addIdentity(nb::getattr(value, names.library));
+    addIdentity(nb::getattr(value, names.marks));
     if (!add(nb::getattr(value, names.storage)) || arrays.size() == first)
       return false;
     PyArrayObject *values = asArray(arrays[first]);
@@ -153,7 +154,12 @@ public:
     if (route && llvm::equal(route->words, look.words)) {
       nb::object leaves = route->makeLeaves(look.arrays);
       nb::object program = findProgram(route->programs, leaves);
-      return program.is_valid() ? runProgram(program, leaves) : callOp(args, options);
+      if (program.is_valid())
+        return runProgram(program, leaves);
+      // Its programs have been evicted, so the way to their successors must be learned.
+      if (!route->places.empty() && nb::len(route->programs) == 0)
+        place.route = nullptr;
+      return callOp(args, options);
     }
     // Learning would slow down the calls whose numbers never come again.
     if (std::exchange(place.lastMissed, hash) != hash)

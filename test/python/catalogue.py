@@ -21,7 +21,9 @@ STATELESS = jagged.StatelessTable(1000)
 
 OPS = {
     "from_offsets": lambda values, offsets: jagged.from_offsets(values, offsets),
-    "from_lengths": lambda values, groups, lengths: jagged.from_lengths(values, [groups, lengths]),
+    "from_lengths": lambda packed_values, groups, lengths: jagged.from_lengths(
+        packed_values, [groups, lengths]
+    ),
     "from_row_ids": lambda packed_values, row_ids, row_count: jagged.from_row_ids(
         packed_values, row_ids, row_count
     ),
@@ -38,6 +40,12 @@ OPS = {
     "to_dense of uniform rows": lambda uniform, width: to_dense(uniform, width),
     "to_dense that may share": lambda even: to_dense(even, copy=False),
     "from_dense": lambda dense, x: from_dense(dense, x, **LEFT),
+    "from_dense by lengths": lambda dense, lengths, capacity: from_dense(
+        dense, lengths, capacity=capacity
+    ),
+    "unpad with a capacity": lambda dense, cell_mask, capacity: from_dense(
+        dense, mask=cell_mask.astype("int8"), capacity=capacity
+    ),
     "unpad": lambda dense, cell_mask: from_dense(dense, mask=cell_mask),
     "repad": lambda x, attention: to_dense(x, mask=attention),
     "rows": lambda x, rows: x[rows],
@@ -49,6 +57,11 @@ OPS = {
     "slices by row": lambda x, starts: jagged.slice_rows(x, starts),
     "pairs": lambda filled, rows, ends: filled[rows, ends],
     "jagged mask": lambda x, item_mask: x[item_mask],
+    "jagged mask with a capacity": lambda x, item_mask, capacity: getitem(
+        x, item_mask, capacity=capacity
+    ),
+    "some rows": lambda nested, start: nested[start:],
+    "one channel": lambda vectors: vectors[..., 0] * 2,
     "jagged positions": lambda x, places: x[places],
     "dense rows": lambda dense, rows: getitem(dense, rows),
     "dense columns": lambda dense, columns: getitem(dense, (slice(None), columns)),
@@ -67,12 +80,14 @@ OPS = {
     "jagged edge": lambda filled, low, high: pad(filled, [(0, 0), (low, high)], mode="edge"),
     "concat of rows": lambda x, filled: concat([x, filled]),
     "concat in rows": lambda x, dense: concat([x, dense], 1),
+    "concat with a capacity": lambda x, y, capacity: concat([x, y], capacity=capacity),
+    "padded channels": lambda vectors: pad(vectors, [(0, 0), (0, 0), (1, -1)], mode="symmetric"),
     "regroup": lambda x, groups: jagged.regroup(x, groups),
     "flatten": lambda nested: jagged.flatten(nested),
     "positions": lambda x: jagged.positions(x),
     "mask": lambda x, width: jagged.mask(x, width, pad_side="left"),
     "map": lambda x, y: x * y,
-    "map by row": lambda vectors, per_row: vectors - per_row,
+    "map by row": lambda vectors, per_row: vectors - per_row[:, None],
     "embed": lambda embedding, ids: jagged.embed(embedding, ids),
     "weighted sum": lambda x, y: reduce(x, "sum", y),
     "max of vectors": lambda vectors: reduce(vectors, "max"),

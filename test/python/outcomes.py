@@ -31,20 +31,22 @@ def _window(x):
     return [*parts, x.values[start:end]]
 
 
-def visible(result):
-    """All that is specified of a result, as plain data."""
+def visible(result, is_whole=False):
+    """A result as plain data. Unless it `is_whole`, that leaves out what lies outside a window."""
     if isinstance(result, jagged.KeyedJaggedTensor):
         inverse, strides = result.inverse_indices, np.c_[result.stride_per_key]
         if inverse is not None and ((inverse < 0) | (inverse >= strides)).any():
             result.expand()  # It has carried bad inverse indices along, and this refuses them.
-        return visible(tuple(result._parts))
+        return visible(tuple(result._parts), is_whole)
     if isinstance(result, jagged.JaggedTensor):
-        return visible(_window(result))
+        return visible([result.values, *result.nested_offsets] if is_whole else _window(result))
     if isinstance(result, np.ndarray):
         return result.shape, result.tobytes()
     if isinstance(result, dict):
-        return visible(list(result.values()))
-    return [visible(part) for part in result] if isinstance(result, tuple | list) else result
+        return visible(list(result.values()), is_whole)
+    return (
+        [visible(part, is_whole) for part in result] if isinstance(result, tuple | list) else result
+    )
 
 
 def draw(call, seed, sizes, place=np.array):
@@ -52,9 +54,9 @@ def draw(call, seed, sizes, place=np.array):
     return batch, [getattr(batch, name) for name in call.inputs]
 
 
-def attempt(function, *arguments):
+def attempt(function, *arguments, is_whole=False):
     try:
-        return visible(function(*arguments))
+        return visible(function(*arguments), is_whole)
     except ERRORS as error:
         message, kind = str(error), type(error)
     # A cause has numbers. The words are those of a driver's or of the compiler's own failures.
@@ -63,7 +65,7 @@ def attempt(function, *arguments):
     return Refusal(kind, message)
 
 
-def run_guarded(call, seed, sizes, at_end, spoil=None, checks=True):
+def run_guarded(call, seed, sizes, at_end, spoil=None, checks=True, is_whole=False):
     """`spoil(batch, arguments)` may change the inputs, once their constructors have seen them."""
     # A wild size may be valid.
     with Allocator(at_end, 2**23 if spoil else 2**30).lent():
@@ -71,6 +73,6 @@ def run_guarded(call, seed, sizes, at_end, spoil=None, checks=True):
         if spoil:
             spoil(batch, arguments)
         with jagged.checks(checks):
-            outcome = attempt(call.function, *arguments)
+            outcome = attempt(call.function, *arguments, is_whole=is_whole)
         del batch, arguments
     return outcome

@@ -50,7 +50,7 @@ def _table(rng, x):
 
 
 def _row_steps(rng):
-    cut, rows, mode = _slice(rng), _slice(rng), pick(rng, ["edge", "reflect", "wrap"])
+    cut, rows, mode = _slice(rng), _slice(rng), pick(rng, ["edge", "reflect", "symmetric", "wrap"])
     pair, placement = pick(rng, [(1, 0), (0, 2), (1, 1), (-1, 2)]), pick(rng, PLACEMENTS)
 
     def through_dense(ops, x, width):
@@ -61,6 +61,7 @@ def _row_steps(rng):
         "x[mask]": (lambda rng, x: rng.random(len(x)) < 0.8, lambda _, x, mask: x[mask]),
         f"x[{rows}]": (_nothing, lambda _, x, __: x[rows]),
         f"x[:, {cut}]": (_nothing, lambda _, x, __: x[:, cut]),
+        "x[n:]": (_size, lambda _, x, n: x[n:]),
         "x[:, -n:]": (_size, lambda _, x, n: x[:, -n:]),
         "x[positions]": (_positions, lambda _, x, positions: x[positions]),
         "slice_rows": (
@@ -77,7 +78,7 @@ def _row_steps(rng):
         "concat of rows": (_nothing, lambda ops, x, _: ops.concat([x[1:], x], 0)),
         "x + 1": (_nothing, lambda _, x, __: x + 1),
         "x + per row": (
-            lambda rng, x: rng.integers(0, 2, len(x)).astype(x.dtype),
+            lambda rng, x: rng.integers(0, 2, (len(x), *[1] * (x.ndim - 2))).astype(x.dtype),
             lambda _, x, per_row: x + per_row,
         ),
         "where": (_size, lambda ops, x, n: ops.where(x < n, 2, x)),
@@ -151,8 +152,8 @@ class Pipeline:
             x = apply(nested, x, arguments[-1])
         return arguments, has_bad_id
 
-    def run(self, ops, x, arguments):
-        for (_, apply), argument in zip(self._steps, arguments, strict=True):
+    def run(self, ops, x, arguments, until=None):
+        for (_, apply), argument in zip(self._steps[:until], arguments[:until], strict=True):
             x = apply(ops, x, argument)
         return x
 

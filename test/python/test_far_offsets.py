@@ -18,7 +18,7 @@ FAR, HALF = 2**32 + 5, 2**30
 
 @pytest.fixture
 def _lazy_results():
-    """A result that shares far offsets has as many values, of which it writes few."""
+    """A result that shares far offsets has as many values, nearly all on pages that stay zero."""
 
     def allocate(_, size):
         block = untouched(size, np.uint8)

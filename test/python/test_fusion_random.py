@@ -8,6 +8,8 @@ import functools
 import jagged
 import nested
 import pytest
+from guard_pages import Allocator
+from outcomes import attempt
 from pipelines import VOCABULARY, Pipeline, for_jagged, has_nan
 from samples import inputs, random_kind, seeds
 
@@ -48,3 +50,25 @@ def test_fused(rng, seed):
 @pytest.mark.parametrize("seed", seeds(2))
 def test_fused_and_unfused(rng, seed):
     check_pipeline(rng, runs_unfused=True)
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_jit_changes_no_values_or_offsets(rng, seed):
+    """Each step is looked at, on windows, and with memory that differs between the two runs."""
+    kind, pipeline = random_kind(rng, dtype="int64", depth=1, inner=()), Pipeline(rng, 5)
+    print(kind, *pipeline.names, sep="\n")
+
+    def run(x, arguments):
+        last = pipeline.run(jagged, x, arguments, until=-1)
+        return (last, (last.values, last.offsets))[seed % 2]
+
+    fused = jagged.jit(run)
+    for _ in inputs(8):
+        x, lists = draw_ids(rng, kind)
+        arguments, has_bad_id = pipeline.draw(rng, lists)
+        outcomes = []
+        for function, at_end in [(run, False), (fused, True)] * (not has_bad_id):
+            given = for_jagged(arguments)
+            with Allocator(at_end).lent():
+                outcomes.append(attempt(function, x, given, is_whole=True))
+        assert outcomes[:1] == outcomes[1:]

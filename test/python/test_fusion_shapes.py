@@ -39,7 +39,7 @@ def regroup(rng, x):
 
 
 def arithmetic(rng, x):
-    per_row = rng.integers(1, 9, len(x))
+    per_row = rng.integers(1, 9, (len(x), *[1] * (x.ndim - x.depth - 1)))
     if x.depth and rng.random() < 0.5:
         return f"x * {per_row}", lambda _, x: x * per_row
     return "x + x", lambda _, x: x + x

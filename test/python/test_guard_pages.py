@@ -23,10 +23,10 @@ SIZES = SMALL if IS_ON_GPU else [*SMALL, LONG_ROWS, SEVERAL_TASKS]
 def check(name, all_sizes, rounds=1):
     call = CALLS[name]
     for seed, sizes in enumerate(all_sizes * rounds):
-        expected = attempt(call.function, *draw(call, seed, sizes)[1])
+        expected = attempt(call.function, *draw(call, seed, sizes)[1], is_whole=True)
         assert not isinstance(expected, Refusal), (name, seed, expected)
         for at_end in (False, True):
-            is_same = run_guarded(call, seed, sizes, at_end) == expected
+            is_same = run_guarded(call, seed, sizes, at_end, is_whole=True) == expected
             assert is_same, (name, seed, sizes, at_end)
 
 

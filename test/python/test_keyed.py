@@ -199,7 +199,8 @@ def build(**changes):
 ERRORS = {
     "one string": (lambda: build(keys="ab"), TypeError, "list of strings"),
     "uneven": (lambda: build(lengths=[1, 1, 1]), ValueError, "3 lengths equally among 2 keys"),
-    "few values": (lambda: build(lengths=[2, 2]), ValueError, "only 3 items"),
+    "few values": (lambda: build(lengths=[2, 2]), ValueError, "4, but there are 3 items"),
+    "many values": (lambda: build(lengths=[1, 1]), ValueError, "2, but there are 3 items"),
     "few weights": (lambda: build(weights=np.ones(2)), ValueError, "3 values, but got 2"),
     "strides": (lambda: build(stride_per_key_per_rank=[[1], [2]]), ValueError, "add up to 3"),
     "ranks": (lambda: build(stride_per_key_per_rank=[[1], [0, 1]]), ValueError, "one length"),

@@ -38,7 +38,7 @@ class Usage(NamedTuple):
     def measure(cls, watched):
         jagged.check()
         # It keeps the random seeds of the last few hundred tables.
-        jagged._elements._integer_to_element.cache_clear()
+        jagged._conversions._integer_to_element.cache_clear()
         gc.collect()
         sys._clear_type_cache()
         read_heap = ctypes.CDLL(None).mallinfo2

@@ -60,7 +60,7 @@ def test_several_sources_of_different_widths(rng):
 @pytest.mark.parametrize("inner", [(), (3,), (64,)])
 def test_a_scalar_for_each_row(rng, inner):
     x = draw_rows(rng, "float32", inner)
-    scales, rows = random_numbers(rng, (len(x),)), rng.permutation(len(x))
+    scales, rows = random_numbers(rng, (len(x), *[1] * len(inner))), rng.permutation(len(x))
     check(lambda x, scales: x * scales, [(x, scales), (x[3:-2], scales[3:-2])])
     check(lambda x, scales, rows: x[rows] * scales + 1, [(x, scales, rows)])
 

@@ -112,7 +112,7 @@ def test_lookups_and_scans_read_nothing_outside_their_input(rng, at_end):
         arrays = random_table(rng, ids, 20)
         slots = jagged.remap(guarded(ids, at_end), jagged.SortedTable.from_arrays(*arrays))
         assert_same_bits(slots, reference.remap(ids, *arrays))
-        offsets = jagged.from_lengths(ids, guarded(lengths, at_end)).offsets
+        offsets = jagged.from_lengths(ids[: lengths.sum()], guarded(lengths, at_end)).offsets
         assert_same_bits(offsets, reference.offsets_of(lengths))
         x = jagged.from_offsets(ids, guarded(offsets, at_end))
         assert x.max_length == lengths.max(initial=0)

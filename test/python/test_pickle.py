@@ -31,9 +31,7 @@ def test_a_copy_is_shallow_unless_it_is_deep():
 
 
 def test_a_new_process_takes_tensors_and_tables(run_python, tmp_path):
-    k = jagged.KeyedJaggedTensor(
-        ["a", "b"], [5, 6, 9], [1, 0, 1], [7, 8, 9], [[1], [2]], [[0], [1]]
-    )
+    k = jagged.KeyedJaggedTensor(["a", "b"], [5, 6], [1, 0, 1], [7, 8], [[1], [2]], [[0], [1]])
     table = jagged.SortedTable.from_arrays([6], [3], miss_slot=0)
     (tmp_path / "batch").write_bytes(pickle.dumps((k, table)))
     code = """

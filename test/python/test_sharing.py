@@ -17,7 +17,7 @@ def test_constructors_copy_nothing(step):
     assert np.shares_memory(x.values, values)
     assert np.shares_memory(x.offsets, offsets)
     assert np.shares_memory(x.compact().values, values)
-    assert np.shares_memory(jagged.from_lengths(values, [1, 2]).values, values)
+    assert np.shares_memory(jagged.from_lengths(values, [1, len(values) - 1]).values, values)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from ._recipe import read
 from ._sized import UNKNOWN
 from ._sizes import infer_sizes
 
-_INPUTS = "str recipe, Tensor[] tensors, SymInt[] integers, float[] reals"
+# AOTInductor passes None for an empty list of integers.
+_INPUTS = "str recipe, Tensor[] tensors, SymInt[]? integers, float[] reals"
 # The alignment that Inductor expects of an op's outputs.
 _ALIGNMENT = 16
 
@@ -25,7 +26,7 @@ def _not_empty(outputs: list[Any]) -> list[Any]:
     return outputs or [_run.size_tensor()]
 
 
-def _forward(recipe: str, tensors: list[Any], integers: list[int], reals: list[float]) -> list[Any]:
+def _forward(recipe: str, tensors: list[Any], integers: Any, reals: list[float]) -> list[Any]:
     outputs = _run.forward(recipe)(tensors, integers, reals)
     return _not_empty([_standard(output) for output in outputs])
 
@@ -118,11 +119,13 @@ def _differentiate(ctx: Any, upstream: list[Any]) -> Any:
     return None, [gradients.get(place) for place in range(len(tensors))], *numbers
 
 
-def define(name: str) -> Any:
+def define(name: str, is_kept: bool = False) -> Any:
+    """An op that `is_kept` stays in compiled code for its checks, even if nothing uses it."""
     op = torch.library.custom_op(
         f"jagged::{name}", _forward, mutates_args=(), schema=f"({_INPUTS}) -> Tensor[]"
     )
     op.register_fake(_fake_forward)
     # After a graph break, TorchDynamo would try to compile `_save` too.
     op.register_autograd(_differentiate, setup_context=torch.compiler.disable(_save))
-    return getattr(torch.ops.jagged, name).default
+    overload = getattr(torch.ops.jagged, name).default
+    return torch.fx.node.has_side_effect(overload) if is_kept else overload

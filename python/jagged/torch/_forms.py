@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from .._keyed import KeyedJaggedTensor
 from .._lookup import Lookup, has_array
@@ -41,6 +42,11 @@ def _describe(value: Any) -> Any:
     return "literal", value, repr(value) if isinstance(value, (int, float, complex)) else ""
 
 
+def _is_untyped(tensor: Any) -> bool:
+    """Whether it may be a batch with no ids, to which PyTorch has given its default dtype."""
+    return bool(tensor.is_floating_point() and statically_known_true(tensor.numel() == 0))
+
+
 class Leaves:
     """The inputs of an op. A table stands for its tensor until the device is known."""
 
@@ -54,11 +60,12 @@ class Leaves:
             if value.is_nested:
                 raise TypeError("a nested tensor must come in by jagged.torch.from_nested")
             self.tensors.append(value)
-            return "tensor", value.dtype, value.ndim
+            return "tensor", value.dtype, value.ndim, _is_untyped(value)
         if isinstance(value, _tensor.JaggedTensor):
             values, offsets = value.values, value.nested_offsets
             self.tensors += [values, *offsets]
-            return "jagged", values.dtype, values.ndim, value._levels, offsets[0].dtype
+            rows = value._levels, offsets[0].dtype, value._is_weighted
+            return "jagged", values.dtype, values.ndim, _is_untyped(values), *rows
         if value is None or value is ... or isinstance(value, (str, bool)):
             return "literal", value, ""
         if isinstance(value, (int, torch.SymInt)):
@@ -109,6 +116,14 @@ def assemble(form: Form, leaf: Any, keyed: Any = None) -> Any:
     if kind == "slice":
         return slice(*parts)
     return (keyed or _keyed.KeyedJaggedTensor)._put_together(static, tuple(parts))
+
+
+def literals_of(form: Form) -> Iterator[Any]:
+    if form[0] == "literal":
+        yield form[1]
+    elif form[0] in ("sequence", "dict"):
+        for part in form[2]:
+            yield from literals_of(part)
 
 
 def leaves_of(value: Any) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
-from .._lists import is_ragged
+from .._lists import is_nested
 from ._sized import UNKNOWN, Sized, broadcast, sized
 
 
@@ -50,7 +50,7 @@ def _gathered(arrays: list[Sized], room: Any) -> list[Any]:
 def index_sizes(a: Sized, index: Any, capacity: Any, depth: int) -> Any:
     """`depth` is that of the result."""
     given = index if isinstance(index, tuple) else (index,)
-    if any(isinstance(item, list) and is_ragged(item) for item in given):
+    if a.depth and any(map(is_nested, given)):
         return [a.sizes[0]]
     items: list[Any] = [
         i if i is None or i is ... or isinstance(i, slice) else sized(i) for i in given

@@ -50,6 +50,11 @@ def make_parts(keys: tuple[str, ...], rows: Any, weights: Any, ranks: Any, inver
         torch._check(
             count % max(len(keys), 1) == 0 if ranks is None else sum(map(sum, ranks)) == count
         )
+        if inverse is not None and keys:
+            _ops.require_equal(len(keys), inverse.shape[0], "rows of inverse_indices")
+            strides = [count // len(keys)] * len(keys) if ranks is None else map(sum, ranks)
+            fit = [(own >= 0) & (own < n) for own, n in zip(inverse, strides, strict=True)]
+            torch._assert_async(torch.stack(fit).all(), "an inverse index is out of range")
     else:
         ranks = read_ranks(ranks, len(keys))
         check_batch(keys, count, ranks, read_inverse(inverse, keys, None))
@@ -88,7 +93,7 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
 
     def __reduce__(self) -> tuple[Any, ...]:
         metadata = self.weights, self.stride_per_key_per_rank, self.inverse_indices
-        if self.offsets[0] == 0:
+        if self.offsets[0] == 0 and self.offsets[-1] == len(self.values):
             return KeyedJaggedTensor, (self.keys, self.values, self.lengths, *metadata)
         rows, weights = (x if x is None else x.compact() for x in self._parts[:2])
         return self._replace(rows=rows, weights=weights).__reduce__()

@@ -27,4 +27,5 @@ def to_nested(x: Any) -> Any:
     if len(getattr(x, "nested_offsets", ())) != 1:
         raise TypeError("a nested tensor can hold only a jagged tensor with one jagged axis")
     x = _views.without_window(x)
-    return torch.nested.nested_tensor_from_jagged(x.values, x.offsets)
+    # Without it, PyTorch pads to the number of all values.
+    return torch.nested.nested_tensor_from_jagged(x.values, x.offsets, max_seqlen=x.max_length)

@@ -2,20 +2,27 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
 
+from .._captures import Captures
 from .._jit import Jitted, list_names, name_of
+from .._replay import BuilderMemory
 from .._tracing import active_trace
 from . import _plain, _run, _tables, _tensor
 from ._custom_ops import define, device_of
-from ._forms import Form, Leaves, Literal, assemble
+from ._forms import Form, Leaves, Literal, assemble, literals_of
+from ._guards import before_each_call
 from ._record import record
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
+_FLOATS = {getattr(torch, name): name for name in ("bfloat16", "float16", "float32", "float64")}
+_MOST_PLANS = 512
+_plan_numbers = itertools.count()
 _CONSTANTS = frozenset([int, float, str, type(None)])
 
 
@@ -47,16 +54,17 @@ def _is_unobserved(tensors: list[Any]) -> bool:
 
 # After a graph break, TorchDynamo would try to compile the package's own code.
 _record = torch.compiler.disable(record)
+_watch = torch.compiler.disable(Captures)
 _run_directly = torch.compiler.disable(lambda recipe, *inputs: _run.forward(recipe)(*inputs))
 
 
-def _make_plan(operator: "Operator", form: Form) -> str:
+def _make_plan(operator: "Operator", call: Form) -> str:
     """The attribute that holds the plan. Read from there, what it captures is a graph's input."""
-    if (name := operator._plans.get(form)) is None:
-        plan = _record(operator._function, form, operator._is_window)
-        name = f"_plan_{id(plan)}"
-        setattr(operator, name, plan)
-        operator._plans[form] = name
+    name = operator._names.get(call)
+    if name is None or operator._is_stale(name):
+        name = operator._record(call)
+    if operator._may_capture and torch.compiler.is_compiling():
+        before_each_call(lambda: _make_plan(operator, call))
     return name
 
 
@@ -66,16 +74,34 @@ _find_plan = torch.compiler.assume_constant_result(_make_plan)
 class Operator:
     """With `is_window`, the result's values are a slice or an entry of its first argument's."""
 
+    _may_capture = False
+    _memory: BuilderMemory | None = None
+
     def __init__(self, op: Any, function: Callable[..., Any], is_window: bool = False) -> None:
         self._op, self._function, self._is_window = op, function, is_window
-        self._plans: dict[Form, str] = {}
+        self._names: dict[Form, str] = {}
+
+    def _is_stale(self, name: str) -> bool:
+        return False
+
+    def _record(self, call: Form) -> str:
+        plan = _record(self._function, call, self._is_window, self._memory)
+        name = self._names.get(call) or f"_plan_{next(_plan_numbers)}"
+        setattr(self, name, plan)
+        self._names[call] = name
+        if len(self._names) > _MOST_PLANS:
+            vars(self).pop(self._names.pop(next(iter(self._names.copy())), ""), None)
+        return name
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if is_jitting():
             args, kwargs = _unwrap((args, kwargs))
             return self._function(*args, **kwargs)
         leaves = Leaves()
-        plan = getattr(self, _find_plan(self, leaves.take((args, kwargs))))
+        form = leaves.take((args, kwargs))
+        upcasts = torch.is_autocast_enabled("cuda") and device_of(leaves.tensors).type == "cuda"
+        floats = _FLOATS[torch.get_default_dtype()]
+        plan = getattr(self, _find_plan(self, (form, floats, upcasts)))
         tensors = [*leaves.tensors, *plan.captured]
         if not tensors:
             raise TypeError("an op of jagged.torch needs a tensor among its arguments")
@@ -98,7 +124,7 @@ class Operator:
                 return values.shape[0] - values.shape[1]
             if self._is_window:
                 values = _narrow(tensors[0], values.shape[0], values.shape[1])
-            return _tensor.JaggedTensor(values, offsets, form[2]) if offsets else values
+            return _tensor.JaggedTensor(values, offsets, *form[2:]) if offsets else values
 
         return assemble(plan.result, leaf)
 
@@ -135,7 +161,33 @@ def _unwrap(value: Any) -> Any:
     return value.value if isinstance(value, Literal) else value
 
 
-_fused = define("fused")
+class UserOperator(Operator):
+    """Its function is the user's, and so may reach more than its arguments."""
+
+    _may_capture = True
+
+    def __init__(self, op: Any, function: Callable[..., Any]) -> None:
+        super().__init__(op, function)
+        self._memory = BuilderMemory()
+        # For each plan that may serve again: what it was recorded with.
+        self._captures: dict[str, Captures] = {}
+
+    def _is_stale(self, name: str) -> bool:
+        captures = self._captures.get(name)
+        return captures is None or not captures.are_unchanged()
+
+    def _record(self, call: Form) -> str:
+        name = super()._record(call)
+        captures = _watch(self._function, *literals_of(call[0]))
+        kept = {
+            own: seen for own, seen in self._captures.items() if own != name and own in vars(self)
+        }
+        is_reusable = captures.are_watched and getattr(self, name).is_reusable
+        self._captures = kept | {name: captures} if is_reusable else kept
+        return name
+
+
+_fused = define("fused", is_kept=True)
 
 
 class Fused:
@@ -151,7 +203,7 @@ class Fused:
             if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
         ]
         self._static = (*names, *(positional.index(name) for name in names if name in positional))
-        self._operator = Operator(_fused, jitted._function)
+        self._operator = UserOperator(_fused, jitted._function)
         self._made_from = function, tuple(static_argnames)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -9,6 +9,7 @@ import torch
 
 import jagged
 
+from .._conversions import require_exact
 from .._dynamo import breaks_graph
 from .._elements import to_dtype
 from .._elementwise import apply as apply_ufunc
@@ -18,8 +19,8 @@ from ._forms import Literal, Slice
 from ._operator import DenseOperator, Operator, is_jitting
 
 
-def _op(name: str, function: Any = None) -> Operator:
-    return Operator(define(name), function or getattr(jagged, name))
+def _op(name: str, function: Any = None, is_kept: bool = False) -> Operator:
+    return Operator(define(name, is_kept), function or getattr(jagged, name))
 
 
 def public(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,12 +44,13 @@ def as_tensor(value: Any, like: Any = None, empty_dtype: Any = torch.int64) -> A
     if not isinstance(value, (list, tuple, range)):
         return value
     tensor = torch.tensor(value, device=getattr(like, "device", None))
+    if tensor.dtype == torch.float32 and tensor.numel() and not torch.compiler.is_compiling():
+        require_exact(value, np.dtype(np.float32))
     return tensor if tensor.numel() else tensor.to(empty_dtype)
 
 
 def _levels(lists: Any, like: Any) -> list[Any]:
-    first = lists[0] if isinstance(lists, (list, tuple)) and lists else None
-    are_several = isinstance(first, (list, tuple, range)) or getattr(first, "ndim", 0) > 0
+    are_several = _is_nested(list(lists) if isinstance(lists, tuple) else lists)
     return [as_tensor(level, like) for level in (lists if are_several else [lists])]
 
 
@@ -64,19 +66,20 @@ def _size(size: Any) -> Any:
     return size.item() if isinstance(size, torch.Tensor) else size
 
 
-def _operand(operand: Any, like: Any) -> Any:
-    """Unlike a Python number, a list or a scalar of NumPy's has a say in the result's dtype."""
-    tensor = as_tensor(np.asarray(operand) if isinstance(operand, np.generic) else operand, like)
-    if isinstance(operand, (list, tuple)) and (tensor.is_floating_point() or tensor.is_complex()):
-        # PyTorch would round it to its default dtype.
-        exact = torch.promote_types(tensor.dtype, torch.float64)
-        return torch.tensor(operand, dtype=exact, device=tensor.device)
-    return tensor
-
-
 def _operands(*operands: Any) -> list[Any]:
+    """Like a number, a list adapts to the tensors beside it."""
     tensors = [x for x in operands if isinstance(x, (_tensor.JaggedTensor, torch.Tensor))]
-    return [_operand(operand, tensors[0] if tensors else None) for operand in operands]
+    floats = [x.dtype for x in tensors if x.dtype.is_floating_point]
+
+    def convert(operand: Any) -> Any:
+        if not isinstance(operand, (list, tuple, range)):
+            return as_tensor(operand)
+        tensor = torch.tensor(operand, device=tensors[0].device if tensors else None)
+        if floats and not tensor.is_complex():
+            return torch.tensor(operand, dtype=floats[0], device=tensor.device)
+        return tensor
+
+    return [convert(operand) for operand in operands]
 
 
 def _fill(fill: Any) -> Any:
@@ -95,23 +98,28 @@ def _pads(pads: Any) -> Any:
     return [Literal(pair) if isinstance(pair, int) else pair for pair in pairs]
 
 
-def _index(index: Any, like: Any) -> tuple[Any, ...]:
+def _is_nested(item: Any) -> bool:
+    first = item[0] if isinstance(item, list) and item else None
+    return isinstance(first, (list, tuple, range)) or getattr(first, "ndim", 0) > 0
+
+
+def _index(index: Any, like: Any, of_rows: bool) -> tuple[Any, ...]:
     def convert(item: Any) -> Any:
         if isinstance(item, (slice, Slice)):
             start, stop = convert(item.start), convert(item.stop)
             step = None if _views.is_certain(item.step, 1) else convert(item.step)
             has_tensor = isinstance(start, torch.Tensor) or isinstance(stop, torch.Tensor)
             return (Slice if has_tensor else slice)(start, stop, step)
-        if isinstance(item, list) and item and isinstance(item[0], list):
-            return _views.nested_index(item, like)
+        if _is_nested(item) and of_rows:
+            return from_list(item).to(like.device)
         return int(item) if isinstance(item, np.integer) else as_tensor(item, like)
 
     return tuple([convert(item) for item in (index if isinstance(index, tuple) else (index,))])
 
 
-_from_offsets = _op("from_offsets")
-_from_lengths = _op("from_lengths")
-_from_row_ids = _op("from_row_ids")
+_from_offsets = _op("from_offsets", is_kept=True)
+_from_lengths = _op("from_lengths", is_kept=True)
+_from_row_ids = _op("from_row_ids", is_kept=True)
 _to_dense = DenseOperator(define("to_dense"), jagged.to_dense)
 _from_dense = _op("from_dense")
 _pad = _op("pad")
@@ -119,12 +127,13 @@ _pad_grad = _op("pad_grad")
 _getitem = _op("getitem")
 _getitem_grad = _op("getitem_grad")
 _concat = _op("concat")
-_regroup = _op("regroup")
+_regroup = _op("regroup", is_kept=True)
 _positions = _op("positions")
 _mask = DenseOperator(define("mask"), jagged.mask)
 _embed = _op("embed")
 _embed_grad = _op("embed_grad")
-_reduce = DenseOperator(define("reduce"), jagged.reduce)
+_reduce = _op("reduce")
+_reduce_floats = DenseOperator(_reduce._op, jagged.reduce)
 _remap = _op("remap")
 _where = _op("where")
 _astype = _op("astype", lambda x, dtype: x.astype(dtype))
@@ -159,14 +168,28 @@ def from_row_ids(values: Any, row_ids: Any, rows: Any) -> Any:
 def from_list(rows: Any, dtype: Any = None) -> Any:
     dtype = None if dtype is None else _plain.torch_dtype(to_dtype(dtype))
     rows = list(rows)
-    if rows and all(isinstance(row, torch.Tensor) and row.ndim for row in rows):
-        # An empty row has no say in the dtype or the inner shape.
-        values = torch.cat([row for row in rows if len(row)] or rows[:1])
-        if dtype is None or dtype.is_floating_point:
-            return from_lengths(values, [len(row) for row in rows]).to(dtype)
-    is_exact = dtype is not None and not dtype.is_floating_point
-    name = str(dtype).removeprefix("torch.") if is_exact else None
-    return _plain.from_plain(jagged.from_list(rows, name)).to(dtype)
+    # An empty row has no say in the dtype or the inner shape.
+    filled = [row for row in rows if not hasattr(row, "__len__") or len(row)] or rows[:1]
+    are_tensors = rows and all(isinstance(row, torch.Tensor) and row.ndim for row in filled)
+    rounds = dtype is not None and (dtype.is_floating_point or dtype.is_complex)
+    if are_tensors and (
+        rounds or (dtype is None and len({row.dtype.is_floating_point for row in filled}) == 1)
+    ):
+        x = from_lengths(torch.cat(filled), [len(row) for row in rows])
+    else:
+        exact = None if rounds or dtype is None else str(dtype).removeprefix("torch.")
+        x = _plain.from_plain(jagged.from_list(rows, exact))
+    return x.with_values(_round(x.values, dtype)) if rounds else x
+
+
+def _round(values: Any, dtype: Any) -> Any:
+    if values.is_complex() and not dtype.is_complex:
+        raise TypeError(f"complex values cannot become {dtype}")
+    rounded = values.to(dtype)
+    wide = rounded.float() if dtype.itemsize == 1 else rounded
+    if len(lost := values[values.isfinite() & ~wide.isfinite()]):
+        raise ValueError(f"the value {lost[0].item()} does not fit {dtype}")
+    return rounded
 
 
 @public
@@ -237,11 +260,11 @@ def getitem(a: Any, index: Any, *, capacity: Any = None) -> Any:
     if isinstance(a, _keyed.KeyedJaggedTensor):
         if isinstance(index, str) and capacity is None:
             return a._get_rows(index, a.rows)
-        items = _index(index, a.rows)
+        items = _index(index, a.rows, True)
         return _getitem(
             a, items if isinstance(index, tuple) else items[0], capacity=_size(capacity)
         )
-    items = _index(index, a)
+    items = _index(index, a, isinstance(a, _tensor.JaggedTensor))
     view = _views.index(a, items) if capacity is None else None
     return _getitem(a, items, capacity=_size(capacity)) if view is None else view
 
@@ -254,12 +277,14 @@ def slice_rows(x: Any, start: Any = None, stop: Any = None, *, capacity: Any = N
 @public
 def getitem_grad(upstream: Any, shape: Any, index: Any) -> Any:
     upstream = as_tensor(upstream)
-    return _getitem_grad(upstream, shape, _index(index, upstream))
+    return _getitem_grad(
+        upstream, shape, _index(index, upstream, isinstance(shape, jagged.JaggedTensor))
+    )
 
 
 @public
 def concat(xs: Sequence[Any], axis: int = 0, *, capacity: Any = None) -> Any:
-    parts = [as_tensor(x, xs[0]) for x in xs] if isinstance(xs, (list, tuple)) else xs
+    parts = _operands(*xs) if isinstance(xs, (list, tuple)) else xs
     return _concat(parts, Literal(axis), capacity=_size(capacity))
 
 
@@ -298,7 +323,10 @@ def embed_grad(upstream: Any, rows: Any, ids: Any, *, sparse: bool = False) -> A
 
 @public
 def reduce(x: Any, kind: str = "sum", weights: Any = None) -> Any:
-    return _reduce(x, kind, _operand(weights, x))
+    if weights is None and getattr(x, "dtype", None) in (torch.float32, torch.float64):
+        # Only for these do NumPy's dtypes, which the short way has, agree with PyTorch's.
+        return _reduce_floats(x, kind, None)
+    return _reduce(x, kind, _operands(getattr(x, "rows", x), weights)[1])
 
 
 @public
@@ -315,6 +343,8 @@ def apply(ufunc: str, *operands: Any) -> Any:
     """The NumPy ufunc of that name, such as "exp" or "maximum", on jagged and dense tensors."""
     if ufunc == "power" and len(operands) == 2 and _views.is_certain(operands[1], 2):
         return _apply("square", operands[0])
+    if is_jitting():
+        return _apply(ufunc, *operands)
     return _apply(ufunc, *_operands(*operands))
 
 

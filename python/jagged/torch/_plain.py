@@ -8,6 +8,7 @@ from .._arrays import from_numpy, to_numpy, to_torch
 from .._elements import DType, element_of
 from .._keyed import KeyedJaggedTensor
 from .._tensor import JaggedTensor
+from .._tracing import WEIGHTED
 from . import _keyed, _tensor
 
 
@@ -26,9 +27,9 @@ def share(array: Any) -> Any:
     return from_numpy(own, to_torch) if own.__dlpack_device__()[0] == 1 else torch.from_dlpack(own)
 
 
-def join(values: Any, offsets: Any, levels: str) -> JaggedTensor:
+def join(values: Any, offsets: Any, levels: str, marks: int = 0) -> JaggedTensor:
     array, library = to_numpy(values)
-    return JaggedTensor([array, *[to_numpy(level)[0] for level in offsets]], levels, library)
+    return JaggedTensor([array, *[to_numpy(level)[0] for level in offsets]], levels, library, marks)
 
 
 def borrow(x: Any) -> JaggedTensor:
@@ -38,7 +39,10 @@ def borrow(x: Any) -> JaggedTensor:
     if x._borrowed[0] != (stamp := (places, values.dtype, offsets.dtype, offsets.stride())):
         # Values that PyTorch conjugates or negates lazily are copied, and a copy would go stale.
         is_copy = values.is_conj() or values.is_neg()
-        x._borrowed = None if is_copy else stamp, join(values.detach(), [offsets], x._levels)
+        x._borrowed = (
+            None if is_copy else stamp,
+            join(values.detach(), [offsets], x._levels, x._marks),
+        )
     return x._borrowed[1]  # type: ignore[no-any-return]
 
 
@@ -46,7 +50,11 @@ def to_plain(x: Any) -> Any:
     """The jagged or keyed tensor of `jagged` over the same memory. It must not require grad."""
     if isinstance(x, KeyedJaggedTensor):
         return KeyedJaggedTensor._put_together(x._keys, tuple(map(to_plain, x._parts)))
-    return join(x.values, x.nested_offsets, x._levels) if isinstance(x, _tensor.JaggedTensor) else x
+    return (
+        join(x.values, x.nested_offsets, x._levels, x._marks)
+        if isinstance(x, _tensor.JaggedTensor)
+        else x
+    )
 
 
 def from_plain(x: Any) -> Any:
@@ -56,6 +64,6 @@ def from_plain(x: Any) -> Any:
     if isinstance(x, _tensor.JaggedTensor):
         return x
     if isinstance(x, JaggedTensor):
-        values, *offsets = map(share, x._storage)
-        return _tensor.JaggedTensor(values, offsets, x._levels)
+        values, *offsets = map(share, x._trim())
+        return _tensor.JaggedTensor(values, offsets, x._levels, x._marks & WEIGHTED > 0)
     return share(x) if hasattr(x, "__dlpack__") else x

@@ -13,10 +13,12 @@ import torch
 
 from .._elements import element_of, to_dtype
 from .._keyed import KeyedJaggedTensor
+from .._program_cache import MOST_PROGRAMS
+from ._migration import migrate_from_1
 from ._tables import TensorTable
 
 # It changes with the names and the arguments of the calls, private ones too.
-VERSION = 1
+VERSION = 2
 
 
 class Variable(NamedTuple):
@@ -57,13 +59,15 @@ class Recipe(NamedTuple):
     # The values of the one result are consecutive entries of the first tensor, and the op says
     # which as the sizes of an empty tensor.
     is_window: bool
+    # The arguments of `TorchConventions`, or None for NumPy's.
+    conventions: Sequence[Any] | None
 
     def write(self) -> str:
         return json.dumps([VERSION, *self], separators=(",", ":"))
 
     def bind(self, tensors: Any, integers: Any, reals: Any, make: Callable[..., Any]) -> list[Any]:
         """The arguments. `make(variable, values, *offsets)` gives each that is a tensor."""
-        tensors, numbers = iter(tensors), {"integer": iter(integers), "real": iter(reals)}
+        tensors, numbers = iter(tensors), {"integer": iter(integers or ()), "real": iter(reals)}
         return [
             next(numbers[own.kind])
             if own.kind in numbers
@@ -81,21 +85,24 @@ class Recipe(NamedTuple):
         return [known[result.variable] for result in self.results]
 
 
-@functools.cache
+@functools.lru_cache(maxsize=MOST_PROGRAMS)
 def read(text: str) -> Recipe:
     version, *parts = json.loads(text)
-    if version != VERSION:
+    if version == 1:
+        parts = migrate_from_1(*parts)
+    elif version != VERSION:
         raise ValueError(
             f"the program has format version {version}, but this release of jagged reads "
-            f"{VERSION}; export it again"
+            f"up to {VERSION}"
         )
-    variables, arguments, steps, results, is_window = parts
+    variables, arguments, steps, results, is_window, conventions = parts
     return Recipe(
         [Variable(*variable) for variable in variables],
         arguments,
         [Step(*step) for step in steps],
         [Result(*result) for result in results],
         is_window,
+        conventions,
     )
 
 

@@ -11,10 +11,12 @@ from .._ir_text import axes_of, tensor_type
 from .._keyed import KeyedJaggedTensor
 from .._layouts import depth_of
 from .._lookup import Lookup, has_array
+from .._replay import BuilderMemory
 from .._tensor import JaggedTensor, TracedJagged, trace_result
-from .._tracing import Trace, Traced, TracedNumber, TracedTensor, active_trace
+from .._tracing import WEIGHTED, Trace, Traced, TracedNumber, TracedTensor, active_trace
 from . import _plain
-from ._forms import Form, assemble, leaves_of
+from ._conventions import TorchConventions
+from ._forms import Form, Leaves, assemble, leaves_of
 from ._recipe import Recipe, Result, Step, Variable, encode
 from ._sharing import Origin, find_origins
 from ._tables import TensorTable
@@ -26,11 +28,15 @@ class Plan(NamedTuple):
     result: Form
     # The tensors and tables that the function closes over, which follow those of its arguments.
     captured: tuple[Any, ...]
+    # Whether it holds for later calls, which it does not if an array was captured.
+    is_reusable: bool
 
 
 class _Recorder:
-    def __init__(self) -> None:
-        self.trace = Trace([])
+    def __init__(self, conventions: tuple[Any, ...], memory: BuilderMemory | None) -> None:
+        self.trace = Trace([], memory)
+        self.trace.conventions = TorchConventions(*conventions)
+        self._conventions = conventions
         self._variables: list[Variable] = []
         self._arguments: list[int] = []
         self._steps: list[Step] = []
@@ -69,12 +75,22 @@ class _Recorder:
         self._arguments.append(self._declare(value))
         return value
 
-    def _add_tensor(self, dtype: Any, ndim: int, levels: str = "", offsets: Any = None) -> Any:
+    def _add_tensor(
+        self,
+        dtype: Any,
+        ndim: int,
+        is_empty: bool = False,
+        levels: str = "",
+        offsets: Any = None,
+        is_weighted: bool = False,
+    ) -> Any:
         dtype, depth = to_dtype(dtype), levels.count("[")
         kind = tensor_type(["?", levels, *"?" * (ndim - 1)] if depth else "?" * ndim, dtype)
         if depth:
             kind = f"!jagged.{kind[:-1]}{', i32' * (offsets.itemsize == 4)}>"
         tensor = trace_result(self.trace, self.trace.add_argument(kind, []), dtype, None, True)
+        tensor._source = (lambda _: np.empty(0)) if is_empty else None
+        tensor._marks = WEIGHTED * is_weighted
         first = self._tensor_count
         self._tensor_count += 1 + depth
         self._origins[id(tensor)] = list(range(first, self._tensor_count))
@@ -85,14 +101,12 @@ class _Recorder:
             self.captured += [value] if has_array(value._kind) else []
             return self.add_argument(("table", value._kind))
         own = _plain.from_plain(value)
-        if isinstance(value, JaggedTensor):
-            self.captured += [own.values, *own.nested_offsets]
-            offsets = own.offsets.dtype
-            return self.add_argument(("jagged", own.dtype, own.values.ndim, own._levels, offsets))
         if not hasattr(own, "requires_grad"):
             raise TypeError(f"jagged.torch cannot record a {type(value).__name__}")
-        self.captured.append(own)
-        return self.add_argument(("tensor", own.dtype, own.ndim))
+        leaves = Leaves()
+        form = leaves.take(own)
+        self.captured += leaves.tensors
+        return self.add_argument(form)
 
     def _refer(self, value: Any) -> Any:
         if id(value) not in self._seen:
@@ -120,6 +134,8 @@ class _Recorder:
         return self._origins.get(id(value), [None] * (1 + depth_of(value)))
 
     def finish(self, result: Any, is_window: bool) -> Plan:
+        # A tensor that is returned as it is has been captured too.
+        self.trace.has_captures |= any(hasattr(x, "requires_grad") for x in leaves_of(result))
         leaves = [
             self._refer(leaf)["v"]
             for leaf in leaves_of(result)
@@ -143,9 +159,13 @@ class _Recorder:
             own = [next(places) if place is None else place for place in origin]
             results.append(Result(number, own))
             kind = "size" if variable.kind == "integer" else variable.kind
-            forms[number] = kind, tuple(own), "x".join(variable.levels)
-        recipe = Recipe(self._variables, self._arguments, self._steps, results, is_window)
-        return Plan(recipe.write(), self._form_of(result, forms), tuple(self.captured))
+            is_weighted = getattr(traced[number], "_marks", 0) & WEIGHTED > 0
+            forms[number] = kind, tuple(own), "x".join(variable.levels), is_weighted
+        recipe = Recipe(
+            self._variables, self._arguments, self._steps, results, is_window, self._conventions
+        )
+        form = self._form_of(result, forms)
+        return Plan(recipe.write(), form, tuple(self.captured), not self.trace.has_captures)
 
     def _form_of(self, value: Any, forms: dict[int, Form]) -> Form:
         def each(items: Any) -> tuple[Form, ...]:
@@ -162,8 +182,11 @@ class _Recorder:
         return "literal", value
 
 
-def record(function: Callable[..., Any], arguments: Form, is_window: bool) -> Plan:
-    recorder = _Recorder()
+def record(
+    function: Callable[..., Any], call: Form, is_window: bool, memory: BuilderMemory | None
+) -> Plan:
+    """`call` is the form of the arguments, and then the arguments of `TorchConventions`."""
+    arguments, recorder = call[0], _Recorder(call[1:], memory)
     args, kwargs = assemble(arguments, recorder.add_argument, KeyedJaggedTensor)
     recorder.trace.observer = recorder.observe
     token = active_trace.set(recorder.trace)

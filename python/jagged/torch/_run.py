@@ -2,17 +2,19 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
 from .._indexing import getitem_grad
-from .._jit import Jitted
+from .._program import compiled
+from .._program_cache import MOST_PROGRAMS, Programs
 from .._tensor import JaggedTensor, TracedJagged
-from .._tracing import CALLS, TracedTensor
+from .._tracing import CALLS, Trace, TracedTensor
 from .._vjp import make_pullback
 from . import _plain
+from ._conventions import TorchConventions
 from ._forms import leaves_of
 from ._recipe import Recipe, Variable, read
 
@@ -21,6 +23,17 @@ def _replay(recipe: Recipe, *arguments: Any) -> list[Any]:
     return recipe.follow(
         arguments, lambda step, args, kwargs: leaves_of(CALLS[step.call](*args, **kwargs))
     )
+
+
+def _compile(recipe: Recipe, function: Callable[..., Any]) -> Callable[..., Any]:
+    def trace_as_recorded(trace: Trace, *arguments: Any) -> Any:
+        if recipe.conventions is not None:
+            trace.conventions = TorchConventions(*recipe.conventions)
+        # That was done when the recipe was written.
+        trace.refuses_ambiguity = False
+        return function(*arguments)
+
+    return functools.partial(compiled(trace_as_recorded, Programs()), ())
 
 
 def _to_argument(variable: Variable, values: Any, *offsets: Any) -> Any:
@@ -44,23 +57,6 @@ def size_tensor(*sizes: Any) -> Any:
     return torch.empty((*sizes, 0), dtype=torch.uint8, device="cpu")
 
 
-def _clear_outside(values: Any, offsets: Sequence[Any]) -> None:
-    """Zeroes the unspecified values: a NaN there would spoil the gradient of a dense layer."""
-    if values.is_cpu:
-        start, end = 0, -1
-        for level in offsets:
-            start, end = level[start].item(), level[end].item()
-        if start or end < len(values):
-            values[:start] = values[end:] = 0
-    elif values.is_floating_point():
-        ends = torch.stack([offsets[0][0], offsets[0][-1]])
-        for level in offsets[1:]:
-            ends = level[ends]
-        places = torch.arange(len(values), device=values.device)
-        is_outside = (places < ends[0]) | (places >= ends[1])
-        values.masked_fill_(is_outside.view(-1, *[1] * (values.ndim - 1)), 0)
-
-
 def _locate(view: Any, whole: Any) -> Any:
     """The first entry and the number of entries of `whole` that `view` covers."""
     count = len(view) if view.ndim == whole.ndim else 1
@@ -76,13 +72,12 @@ class Forward:
         self.recipe = recipe = read(text)
         arguments = [recipe.variables[number] for number in recipe.arguments]
         self._inputs = sum(1 + len(own.levels) for own in arguments if own.dtype)
-        self._program = Jitted(self._trace, ())
+        self._program = _compile(recipe, self._trace)
         self._sizes = [
             places[0] - self._inputs
             for number, places in recipe.results
             if recipe.variables[number].kind == "integer"
         ]
-        self._rows = [p for _, p in recipe.results if p[1:] and p[0] >= self._inputs]
 
     def _trace(self, *arguments: Any) -> tuple[list[Any], list[Any]]:
         library, outputs, checked = _library_of(arguments), [], []
@@ -111,13 +106,10 @@ class Forward:
         outputs, _ = self._program(*self.recipe.bind(tensors, integers, reals, _to_argument))
         if self.recipe.is_window:
             outputs[0] = _locate(outputs[0], tensors[0])
-            return outputs
+            return list(outputs)
         for place in self._sizes:
             outputs[place] = size_tensor(max(outputs[place], 0), max(-outputs[place], 0))
-        for places in self._rows:
-            values, *offsets = ([*tensors, *outputs][place] for place in places)
-            _clear_outside(values, offsets)
-        return outputs
+        return list(outputs)
 
 
 class Backward:
@@ -134,7 +126,7 @@ class Backward:
         self._pullback = make_pullback(
             functools.partial(_replay, recipe), self._numbers, checks_shapes=False
         )
-        self._program = Jitted(self._trace, ())
+        self._program = _compile(recipe, self._trace)
 
     def _trace(self, upstream: list[Any], *arguments: Any) -> list[Any]:
         library = _library_of(arguments)
@@ -171,5 +163,5 @@ def _spread(gradient: Any, x: Any) -> Any:
     return (gradient if is_whole else getitem_grad(gradient, x, ())).values
 
 
-forward = functools.cache(Forward)
-backward = functools.cache(Backward)
+forward = functools.lru_cache(MOST_PROGRAMS)(Forward)
+backward = functools.lru_cache(MOST_PROGRAMS)(Backward)

@@ -61,7 +61,9 @@ def _arithmetic(function: Callable[[Any, Any], Any], *names: str) -> None:
 _arithmetic(operator.add, "size.addi", "number.add")
 _arithmetic(operator.sub, "size.subi", "number.sub")
 _arithmetic(operator.mul, "size.muli", "number.mul")
-_arithmetic(operator.floordiv, "number.floordiv")
+_arithmetic(operator.floordiv, "size.floordiv", "number.floordiv")
+_arithmetic(lambda *_: UNKNOWN, "size.truediv", "number.truediv")
+_arithmetic(operator.mod, "size.mod", "number.mod")
 _RULES["_tracing.TracedNumber.__neg__"] = lambda _, number: -number
 _RULES["_tracing.TracedTensor.shape"] = lambda _, x: x.shape
 _RULES["_tensor.TracedJagged.values"] = lambda _, x: Sized(x.values)

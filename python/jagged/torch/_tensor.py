@@ -9,7 +9,7 @@ from torch.utils import _pytree
 
 from .. import _tensor as plain
 from .._dynamo import breaks_graph
-from .._tracing import TracedTensor
+from .._tracing import WEIGHTED, TracedTensor
 from . import _ops, _plain, _views
 from ._functions import translate
 from ._movable import Movable
@@ -36,17 +36,23 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
     nested_offsets: tuple[Any, ...] = ()
     # The brackets of the type, such as "[?]x[0 to 9]".
     _levels = ""
+    # Whether its items came with weights, which a reduction must not ignore.
+    _is_weighted = False
     _borrowed: tuple[Any, Any] = None, None
 
     # What the base class holds is looked up each time, as a tensor may get other memory.
     _storage = property(lambda self: _plain.to_plain(self)._storage)
     _library = property(lambda self: _plain.to_plain(self)._library)
     _key = property(lambda self: _plain.to_plain(self)._key)
+    _marks = property(lambda self: WEIGHTED * self._is_weighted)
 
-    def __init__(self, values: Any, nested_offsets: Sequence[Any], levels: str) -> None:
+    def __init__(
+        self, values: Any, nested_offsets: Sequence[Any], levels: str, is_weighted: bool = False
+    ) -> None:
         self.values = values
         self.nested_offsets = tuple(nested_offsets)
         self._levels = levels
+        self._is_weighted = is_weighted
 
     @property
     def offsets(self) -> Any:
@@ -89,7 +95,11 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
         if values.ndim == 0:
             raise ValueError("the values must have at least 1 axis")
         _ops.require_equal(self.values.shape[0], values.shape[0], "values")
-        return JaggedTensor(values, self.nested_offsets, self._levels)
+        return JaggedTensor(values, self.nested_offsets, self._levels, self._is_weighted)
+
+    def without_weights(self) -> "JaggedTensor":
+        """The same rows, which `reduce` then takes with no weights though TorchRec's had some."""
+        return JaggedTensor(self.values, self.nested_offsets, self._levels)
 
     def compact(self) -> Any:
         return _views.compact(self)
@@ -117,7 +127,7 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
 
     def _map(self, on_values: Any, on_offsets: Any) -> Any:
         offsets = [on_offsets(level) for level in self.nested_offsets]
-        return JaggedTensor(on_values(self.values), offsets, self._levels)
+        return JaggedTensor(on_values(self.values), offsets, self._levels, self._is_weighted)
 
     @breaks_graph
     def to_list(self) -> Any:
@@ -183,7 +193,7 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
         return self._map(lambda values: values, lambda offsets: offsets)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return JaggedTensor, (self.values, self.nested_offsets, self._levels)
+        return JaggedTensor, (self.values, self.nested_offsets, self._levels, self._is_weighted)
 
 
 # So that the same code works within a jitted function.

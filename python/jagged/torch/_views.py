@@ -10,8 +10,7 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_kno
 
 import jagged
 
-from .._lists import is_ragged
-from . import _plain, _tensor
+from . import _tensor
 from ._custom_ops import define
 from ._forms import Literal
 from ._operator import Operator
@@ -26,7 +25,9 @@ def _take_rows(x: Any, items: Any) -> Any:
 
 compact = Operator(define("compact"), lambda x: x.compact(), is_window=True)
 flatten = Operator(define("flatten"), jagged.flatten, is_window=True)
-_assume = Operator(define("assume"), lambda x, facts: x.assume(**facts), is_window=True)
+_assume = Operator(
+    define("assume", is_kept=True), lambda x, facts: x.assume(**facts), is_window=True
+)
 _rows = Operator(define("rows"), _take_rows, is_window=True)
 
 
@@ -53,13 +54,6 @@ def is_certain(number: Any, value: int) -> bool:
 
 def is_zeros(pair: Any) -> bool:
     return isinstance(pair, (list, tuple)) and [is_certain(n, 0) for n in pair] == [True, True]
-
-
-def nested_index(rows: list[Any], like: Any) -> Any:
-    if is_ragged(rows):
-        return _plain.from_plain(jagged.from_list(rows)).to(like.device)
-    tensor = torch.tensor(rows, device=like.device)
-    return tensor if tensor.numel() else tensor.long()
 
 
 def view_as_dense(x: Any, width: Any, keep: str, copy: bool | None) -> Any:
@@ -135,4 +129,5 @@ def index(a: Any, items: tuple[Any, ...]) -> Any:
     rows = a if all(map(_is_all, outer)) else _rows(a, outer)
     if not isinstance(rows, _tensor.JaggedTensor):
         return rows[(_ALL if rest else 0, *inner)]
-    return _tensor.JaggedTensor(rows.values[(_ALL, *inner)], rows.nested_offsets, rows._levels)
+    values = rows.values[(_ALL, *inner)]
+    return _tensor.JaggedTensor(values, rows.nested_offsets, rows._levels, rows._is_weighted)

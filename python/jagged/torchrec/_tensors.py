@@ -12,10 +12,10 @@ from ..torch._views import without_window
 
 
 class WeightedJaggedTensor(JaggedTensor):
-    """It carries TorchRec's weights to `to_torchrec`. Ops see only its rows."""
+    """It carries TorchRec's weights to `to_torchrec`. A reduction must be given them."""
 
     def __init__(self, rows: JaggedTensor, weights: Any) -> None:
-        super().__init__(rows.values, rows.nested_offsets, rows._levels)
+        super().__init__(rows.values, rows.nested_offsets, rows._levels, weights is not None)
         self.weights = weights
 
     def _map(self, on_values: Any, on_offsets: Any) -> Any:
@@ -23,11 +23,11 @@ class WeightedJaggedTensor(JaggedTensor):
         return WeightedJaggedTensor(super()._map(on_values, on_offsets), weights)
 
     def with_values(self, values: Any) -> JaggedTensor:
-        return WeightedJaggedTensor(super().with_values(values), self.weights)
+        weights = None if values is self.weights else self.weights
+        return WeightedJaggedTensor(super().with_values(values), weights)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        rows = JaggedTensor(self.values, self.nested_offsets, self._levels)
-        return WeightedJaggedTensor, (rows, self.weights)
+        return WeightedJaggedTensor, (self.without_weights(), self.weights)
 
 
 register_parts(

@@ -80,8 +80,7 @@ def test_narrow_floats_beside_others_as_under_autocast():
     x, weights = jt.from_list([[1, 2], [3]], torch.bfloat16), torch.tensor([0.5, 1, 2])
     torch.testing.assert_close(jt.reduce(x, weights=weights), torch.tensor([2.5, 6]))
     assert jt.reduce(x, weights=weights.to(torch.int8)).dtype == torch.bfloat16
-    with pytest.raises(TypeError, match="bfloat16 and float32"):
-        jt.concat([x, x.with_values(weights)])
+    assert jt.concat([x, x.with_values(weights)]).dtype == torch.float32
 
 
 @jt.jit

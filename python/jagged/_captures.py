@@ -1,0 +1,165 @@
+"""Watches what a function can reach apart from its arguments, since a trace holds only for that."""
+
+import functools
+import gc
+import inspect
+import operator
+import types
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._lookup import Lookup
+
+# What they define gives the same result for the same arguments, but for the `_VOLATILE` names.
+_LIBRARIES = frozenset(
+    [
+        "abc",
+        "builtins",
+        "collections",
+        "contextlib",
+        "dataclasses",
+        "enum",
+        "functools",
+        "_functools",
+        "itertools",
+        "jagged",
+        "math",
+        "ml_dtypes",
+        "numpy",
+        "operator",
+        "_operator",
+        "torch",
+        "typing",
+    ]
+)
+_VOLATILE = frozenset(
+    ["environ", "fromfile", "load", "loadtxt", "open", "random", "state_dict", "statistics"]
+)
+_CONSTANTS = (int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc)
+# The garbage collector sees all that these hold, and all that Python's subclasses of them hold.
+_TRANSPARENT = (
+    *(object, dict, OrderedDict, defaultdict, list, tuple, set, frozenset, slice, property),
+    *(functools.partial, staticmethod, classmethod),
+    *(types.CellType, types.MethodType, types.SimpleNamespace),
+)
+# Looking at more would take as long as tracing.
+_MOST_OBJECTS = 500
+
+
+def _package(name: Any) -> str:
+    return str(name).partition(".")[0]
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    """Of globals and attributes. A string may be one too, for `getattr`."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names_in(constant)
+        elif isinstance(constant, str):
+            yield constant
+
+
+def _is_constant(value: Any) -> bool:
+    if value is None or value is ... or isinstance(value, _CONSTANTS):
+        return True
+    if isinstance(value, types.ModuleType):
+        return _package(value.__name__) in _LIBRARIES
+    if isinstance(value, types.FunctionType):
+        is_named = "<locals>" not in value.__qualname__
+        return is_named and _package(value.__globals__.get("__name__")) in _LIBRARIES
+    if isinstance(value, type | types.BuiltinFunctionType):
+        return _package(value.__module__) in _LIBRARIES
+    kind = type(value)
+    # A program asks a table for its contents in each call.
+    return (
+        isinstance(value, Lookup)
+        or (kind.__module__, kind.__name__) in (("torch", "dtype"), ("torch", "device"))
+        or kind.__name__ == "_ArrayFunctionDispatcher"
+        or (inspect.isdatadescriptor(value) and not kind.__dictoffset__ and kind is not property)
+    )
+
+
+def _is_transparent(kind: type) -> bool:
+    in_c = (base for base in kind.__mro__ if inspect.isbuiltin(vars(base).get("__new__")))
+    return next(in_c) in _TRANSPARENT and (kind in _TRANSPARENT or kind.__module__ != "builtins")
+
+
+class Captures:
+    """The objects that `roots` lead to now, through globals, closures, attributes and containers.
+
+    They can be watched only if none is an array or another object whose contents do not show.
+    """
+
+    def __init__(self, *roots: Any) -> None:
+        self._holders: list[Any] = []
+        self._lookups: list[Callable[[], Any]] = []
+        self._names: set[str] = set()
+        # Modules and classes, of which only what the code names counts, and the names so far.
+        self._namespaces: list[tuple[Mapping[str, Any], set[str]]] = []
+        self.are_watched = self._walk(list(roots)) and not self._names & _VOLATILE
+        if not self.are_watched:
+            self._holders, self._lookups = [], []
+        self._namespaces.clear()
+        self._seen = self._look()
+
+    def are_unchanged(self) -> bool:
+        now = self._look()
+        return len(now) == len(self._seen) and all(map(operator.is_, now, self._seen))
+
+    def _look(self) -> list[Any]:
+        return [*gc.get_referents(*self._holders), *map(operator.call, self._lookups)]
+
+    def _walk(self, pending: list[Any]) -> bool:
+        visited: dict[int, Any] = {}
+        while pending or (pending := self._find_named()):
+            value = pending.pop()
+            if id(value) in visited or _is_constant(value):
+                continue
+            visited[id(value)] = value
+            if (held := self._enter(value)) is None:
+                return False
+            pending += held
+            if len(visited) + len(pending) > _MOST_OBJECTS:
+                return False
+        return True
+
+    def _watch(self, lookups: Sequence[Callable[[], Any]]) -> list[Any]:
+        self._lookups += lookups
+        return [lookup() for lookup in lookups]
+
+    def _find_named(self) -> list[Any]:
+        lookups: list[Callable[[], Any]] = []
+        for namespace, done in self._namespaces:
+            # Python itself calls the special methods.
+            special = {n for n, v in namespace.items() if n[:2] == "__" and inspect.isfunction(v)}
+            names = (self._names | special).intersection(namespace) - done
+            lookups += [functools.partial(namespace.get, name) for name in names]
+            done |= names
+        return self._watch(lookups)
+
+    def _enter(self, value: Any) -> list[Any] | None:
+        """What `value` holds, or None if that cannot be told."""
+        if isinstance(value, types.FunctionType):
+            names = set(_names_in(value.__code__))
+            if _package(value.__globals__.get("__name__")) in _LIBRARIES:
+                return list(value.__closure__ or ())
+            self._names |= names
+            used = [
+                functools.partial(value.__globals__.get, n)
+                for n in names & value.__globals__.keys()
+            ]
+            parts = value.__defaults__, value.__kwdefaults__, value.__dict__ or None
+            return [*self._watch(used), *(value.__closure__ or ()), *filter(None, parts)]
+        if isinstance(value, types.ModuleType | type):
+            self._namespaces.append((vars(value), set()))
+            return list(value.__bases__) if isinstance(value, type) else []
+        if _package(type(value).__module__) == "jagged" and hasattr(value, "__wrapped__"):
+            return [value.__wrapped__]
+        if not _is_transparent(type(value)):
+            return None
+        self._holders.append(value)
+        return gc.get_referents(value)

@@ -1,0 +1,269 @@
+"""Where NumPy and PyTorch differ, `jagged.torch` does as PyTorch does, or refuses."""
+
+import itertools
+import operator
+import pickle
+import types
+
+import jagged
+import jagged.torch as jt
+import pytest
+import torch
+import torch._inductor
+import torchrec
+from frozen_names import RELEASES
+from jagged.torch._conventions import TorchConventions
+from jagged.torchrec import from_torchrec
+from torch._subclasses import FakeTensorMode
+
+T = torch.tensor
+DTYPES = [torch.bool, torch.uint8, torch.int32, torch.int64, torch.bfloat16, torch.float16]
+DTYPES += [torch.float32, torch.float64, torch.complex64]
+
+
+def compiled(function, backend="aot_eager"):
+    torch._dynamo.reset()
+    return torch.compile(function, backend=backend, fullgraph=True)
+
+
+def rows(values):
+    return jt.from_lengths(values, T([2, 1]))
+
+
+def test_promotion_is_torchs():
+    conventions = TorchConventions("float32", False)
+
+    def describe(x):
+        if not isinstance(x, torch.Tensor):
+            return jagged._conventions.Operand(type(x), False, True)
+        return jagged._conventions.Operand(jagged._elements.to_dtype(x.dtype), x.ndim > 0)
+
+    tensors = [torch.ones(shape, dtype=dtype) for shape in [(), (1,)] for dtype in DTYPES]
+    for pair in itertools.product([*tensors, True, 1, 1.0, 1j], repeat=2):
+        # There are no complex numbers of halves here.
+        if (wanted := torch.result_type(*pair)).itemsize >= 8 or not wanted.is_complex:
+            found = conventions.promote(list(map(describe, pair)))
+            assert found == jagged._elements.to_dtype(wanted), pair
+
+
+EXPRESSIONS = {
+    "division": lambda a, n: (a / n, n / n, n / 2, n * 0.1),
+    "functions of integers": lambda a, n: (torch.sqrt(n), torch.round(n), (n > 1) ** 2),
+    "where": lambda a, n: (torch.where(n > 1, 1.0, 0.0), torch.where(n > 1, a, n)),
+    "narrow floats": lambda a, n: (a * n, a * 1.0039, a / 3, a + 1.0039, a - n, a > 1.0039),
+    "no axes": lambda a, n: (a * T(1.5, dtype=torch.float64), n + T(2, dtype=torch.int64)),
+}
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit, compiled])
+@pytest.mark.parametrize("name", EXPRESSIONS)
+def test_results_are_torchs(name, wrap):
+    a, n = T([1.0, 3.0, 7.5], dtype=torch.bfloat16), T([1, 4, 259], dtype=torch.int32)
+    with torch.autocast("cpu"):
+        results = wrap(EXPRESSIONS[name])(rows(a), rows(n))
+    for ours, theirs in zip(results, EXPRESSIONS[name](a, n), strict=True):
+        torch.testing.assert_close(ours.values, theirs, rtol=1e-7 * theirs.dtype.itemsize, atol=0)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit])
+def test_reductions_joins_and_lists(wrap):
+    def function(a, b, n):
+        return (
+            jt.reduce(n),
+            jt.reduce(n, "mean"),
+            jt.reduce(a, weights=n),
+            jt.reduce(a, weights=[0.5, 1.0, 2.0]),
+            jt.concat([a, b], 1),
+            jt.concat([a, [[0.5], [1.5]]], 1),
+            a * [0.5, 2.0],
+        )
+
+    a, b = (rows(torch.ones(3, dtype=dtype)) for dtype in (torch.bfloat16, torch.float16))
+    results = wrap(function)(a, b, rows(torch.ones(3, dtype=torch.uint8)))
+    narrow, wide = torch.bfloat16, torch.float32
+    assert [x.dtype for x in results] == [torch.int64, wide, narrow, narrow, wide, narrow, narrow]
+
+
+def test_a_list_joins_doubles_with_all_its_bits():
+    joined = jt.concat([rows(torch.ones(3, dtype=torch.float64)), [[0.1], [0.2]]], 1)
+    assert joined.to_list() == [[1, 1, 0.1], [1, 0.2]]
+
+
+def test_gradients_have_the_dtypes_of_their_inputs():
+    a, b = (torch.ones(3, dtype=d, requires_grad=True) for d in (torch.bfloat16, torch.float32))
+    x = jt.concat([rows(a), rows(b)], 1)
+    (x / x.lengths).values.sum().backward()
+    assert a.grad.tolist() == b.grad.tolist() == [0.25, 0.25, 0.5]
+
+
+def test_the_default_dtype_and_a_gpus_autocast():
+    x = rows(T([1, 2, 3]))
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert (x / 2).dtype == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert (x / 2).dtype == torch.float32
+    with FakeTensorMode():
+        values = torch.empty(3, dtype=torch.float16, device="cuda")
+        x = jt.JaggedTensor(values, [torch.empty(3, dtype=torch.int64, device="cuda")], "[?]")
+        torch.set_autocast_enabled("cuda", True)
+        try:
+            found = [y.dtype for y in (torch.exp(x), jt.reduce(x), x**2, x + x)]
+            assert found == [
+                y.dtype for y in (values.exp(), values.sum(), values**2, values + values)
+            ]
+        finally:
+            torch.set_autocast_enabled("cuda", False)
+    assert found[0] == torch.float32
+
+
+def test_an_index_means_what_it_does_in_torch_or_is_refused():
+    a, refused = torch.arange(16).reshape(2, 2, 2, 2), 0
+    items = [0, slice(None), T([1, 0, 1]), None, ...]
+    for index in itertools.product(items, repeat=4):
+        if sum(item is ... for item in index) > 1:
+            continue
+        with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+            try:
+                shape = jt.getitem(mode.from_tensor(a), index).shape
+            except IndexError:
+                refused += 1
+                shape = None
+        if shape is None:
+            as_numpy = tuple(x.numpy() if isinstance(x, torch.Tensor) else x for x in index)
+            assert a.numpy()[as_numpy].shape != a[index].shape
+        else:
+            assert shape == a[index].shape
+    assert refused
+    with pytest.raises(TypeError, match=r"\.bool\(\)"):
+        jt.jit(operator.getitem)(a, T([1, 0], dtype=torch.uint8))
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit])
+def test_nested_lists_and_batches_with_no_ids(wrap):
+    x, none = rows(T([2**62 + 1, 11, 20])), jt.from_lengths(T([]), T([0, 0]))
+    assert wrap(lambda x: x[[[1], [0]]])(x).to_list() == [[11], [20]]
+    assert wrap(lambda x, none: jt.concat([x, none], 1))(x, none).to_list() == x.to_list()
+    weights = torch.ones(3, requires_grad=True)
+    wrap(lambda w, ids: jt.reduce(jt.embed(w, ids[:, -2:])))(weights, none).sum().backward()
+    assert weights.grad.tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: jt.from_list([[1e300]], torch.float32),
+        lambda: jt.from_list([T([7e4])], torch.float16),
+        lambda: jt.from_list([T([1.5])], torch.int64),
+        lambda: jt.from_list([T([2**62 + 1]), T([0.5])]),
+        lambda: jt.from_lengths([2**40 + 1, 0.5], [2]),
+        lambda: jt.from_lengths([1e300], [1]),
+        lambda: jt.from_lengths(torch.ones(3), [2]),
+        lambda: jt.to_dense(rows(torch.ones(3, dtype=torch.float16)), fill=-1e9),
+        lambda: rows(torch.ones(3, 2)) + torch.ones(2),
+    ],
+)
+def test_nothing_is_lost_or_guessed(make):
+    with pytest.raises(ValueError, match=r"\d"):
+        make()
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit, lambda f: compiled(jt.jit(f)), compiled])
+def test_values_and_offsets_are_the_same_everywhere(wrap):
+    def function(x, window):
+        return x[1:].values, (x[1:] * 2).offsets, (window + 1).values
+
+    x = rows(T([1, 2, 3]))
+    results = wrap(function)(x, jt.from_offsets(x.values, T([1, 2])))
+    assert [result.tolist() for result in results] == [[3], [0, 1], [0, 3, 0]]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+def test_a_capture_is_never_stale(wrap):
+    model = types.SimpleNamespace(weights=torch.ones(4), table=jagged.StatelessTable(1))
+    pool = jt.jit(lambda ids: jt.reduce(jt.embed(model.weights * 2, jt.remap(ids, model.table))))
+    run, ids = wrap(lambda ids: pool(ids) + 1), rows(T([1, 2, 3]))
+    assert run(ids).tolist() == [5, 3]
+    model.weights = torch.arange(4.0)
+    assert run(ids).tolist() == [1, 1]
+    model.weights += 1
+    assert run(ids).tolist() == [5, 3]
+    model.table = jagged.StatelessTable(1, first_slot=3)
+    assert run(ids).tolist() == [17, 9]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+def test_a_parameter_that_was_first_seen_under_no_grad(wrap):
+    weights = torch.nn.Parameter(torch.ones(5))
+    pool = jt.jit(lambda ids: jt.reduce(jt.embed(weights * 2, ids)))
+    run, ids = wrap(lambda ids: pool(ids) + 1), rows(T([1, 2, 3]))
+    with torch.no_grad():
+        run(ids)
+    with pytest.raises(Exception, match="requires grad"):
+        run(ids)
+
+
+@pytest.mark.parametrize("ops", [jt, jagged])
+@pytest.mark.parametrize("is_jitted", [False, True])
+def test_weights_are_used_or_refused(ops, is_jitted):
+    wrap, table = ops.jit if is_jitted else lambda f: f, torch.ones(5)
+    batch = torchrec.JaggedTensor(T([1, 2, 3]), weights=T([10.0, 20, 30]), lengths=T([2, 1]))
+    x = from_torchrec(batch)
+    for own in (x, pickle.loads(pickle.dumps(x)), x[:, -2:], x[0:], x % 5, x.to(torch.int32)):
+        with pytest.raises(ValueError, match="came with weights"):
+            wrap(lambda x: ops.reduce(ops.embed(table, x)))(own)
+    pool = wrap(lambda x, weights: ops.reduce(ops.embed(table, x), weights=weights))
+    assert pool(x, x.weights).tolist() == [30, 30]
+    assert pool(x.without_weights(), None).tolist() == [2, 1]
+    assert jt.reduce(jt.embed(table, x) * x.with_values(x.weights)).tolist() == [30, 30]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+def test_a_nested_tensor_keeps_its_width(wrap):
+    padded = wrap(lambda x: jt.to_nested(x).to_padded_tensor(0))(rows(torch.ones(3)))
+    assert padded.tolist() == [[1, 1], [1, 0]]
+
+
+CONSTRUCT = jt.jit(jt.from_offsets)
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda v, bad: jt.from_offsets(v, bad).values * 2,
+        lambda v, bad: jt.from_lengths(v, bad).values * 2,
+        lambda v, bad: CONSTRUCT(v, bad).values * 2,
+        lambda v, bad: jt.KeyedJaggedTensor(["a"], v, T([3]), None, None, bad[None]).values * 2,
+    ],
+)
+def test_compiled_code_keeps_the_checks_of_constructors(function, backend):
+    values = torch.ones(3, requires_grad=True)
+    with pytest.raises((ValueError, RuntimeError), match=r"axis 1|out of range"):
+        compiled(function, backend)(values, T([0, 3, 1]))
+
+
+class Features(torch.nn.Module):
+    def forward(self, values, lengths, picks):
+        x = jt.from_lengths(values, lengths)
+        return jt.reduce(x[picks][:, -2:] * 0.5), jt.to_dense(x), x[picks].values
+
+
+def test_an_ahead_of_time_package_runs(tmp_path):
+    batch, other = (torch.arange(4.0), T([3, 1]), T([1, 0])), (torch.ones(4), T([2, 2]), T([0, 0]))
+    path = torch._inductor.aoti_compile_and_package(
+        torch.export.export(Features(), batch), package_path=str(tmp_path / "features.pt2")
+    )
+    package = torch._inductor.aoti_load_package(path)
+    torch.testing.assert_close(package(*other), Features()(*other))
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_exported_programs_give_what_they_gave(release):
+    program = torch.export.load(release / "exported.pt2")
+    (values, lengths), _ = program.example_inputs
+    results = program.module()(values.requires_grad_(), lengths)
+    gradient = torch.autograd.grad(sum(result.sum() for result in results), values)
+    expected = torch.load(release / "exported-results.pt")
+    torch.testing.assert_close([*results, *gradient], expected, rtol=0, atol=0)

@@ -1,0 +1,146 @@
+"""A jitted function sees what its plain form would see now, beyond its arguments too."""
+
+import dataclasses
+import functools
+import types
+
+import jagged
+import numpy as np
+import pytest
+from jagged import _program_cache
+
+X = jagged.from_list([[1], [2, 3]])
+settings = types.ModuleType("settings")
+SCALE = 2
+
+
+def scaled(x):
+    return x * SCALE
+
+
+class Model:
+    bias = 1
+
+    def __init__(self):
+        self.weights, self.layers = np.arange(4.0), [{"scale": 2.0}]
+        self.table = jagged.StatelessTable(1, first_slot=1)
+
+    @property
+    def doubled(self):
+        return self.weights * 2
+
+
+def write_in_place(model):
+    model.weights[:] += 1
+
+
+def rebind(model):
+    model.weights = model.weights + 1
+
+
+@pytest.mark.parametrize("change", [write_in_place, rebind])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda model, x: jagged.embed(model.weights, x),
+        lambda model, x: jagged.embed(model.doubled, x),
+        lambda model, x: jagged.embed(model.weights.tolist(), x),
+        lambda model, x: x * float(model.weights.mean()),
+        lambda model, x: x.with_values(model.weights[1:]),
+        lambda model, x: jagged.pad(x * 1.0, [(0, 0), (1, 0)], fill=model.weights[0]),
+        lambda model, x: jagged.from_lengths(model.weights, [4]),
+    ],
+)
+def test_arrays(function, change):
+    model = Model()
+    jitted = jagged.jit(functools.partial(function, model))
+    jitted(X)
+    change(model)
+    with jagged.profile() as counts:
+        result = jitted(X)
+    assert result.to_list() == function(model, X).to_list()
+    assert counts.compilations == counts.cache_loads == 0
+
+
+def test_an_array_that_the_function_loads(tmp_path):
+    path = str(tmp_path / "weights.npy")
+    jitted = jagged.jit(lambda x: jagged.embed(np.load(path), x))
+    for value in (1, 2):
+        np.save(path, np.full(4, value))
+        assert jitted(X).to_list() == [[value], [value, value]]
+
+
+def test_numbers_and_tables(monkeypatch):
+    model = Model()
+    del model.weights
+    monkeypatch.setattr(settings, "shift", 0, raising=False)
+
+    def function(x):
+        return scaled(jagged.remap(x, model.table)) * model.layers[0]["scale"] + (
+            model.bias + settings.shift
+        )
+
+    jitted = jagged.jit(function)
+    for change in [
+        lambda: None,
+        lambda: monkeypatch.setitem(globals(), "SCALE", 3),
+        lambda: monkeypatch.setattr(settings, "shift", 4),
+        lambda: monkeypatch.setattr(Model, "bias", 5),
+        lambda: model.layers[0].update(scale=6.0),
+        lambda: setattr(model, "table", jagged.StatelessTable(1, first_slot=7)),
+    ]:
+        change()
+        assert jitted(X).to_list() == function(X).to_list()
+
+
+def test_the_captures_of_a_static_argument_and_of_a_pullback():
+    @dataclasses.dataclass(eq=False)
+    class Config:
+        scale: float
+
+    config = Config(2.0)
+    static = jagged.jit(lambda x, config: x * config.scale, static_argnames="config")
+    pullback = jagged.vjp(lambda w: w * config.scale)
+    for config.scale in (2.0, 3.0):
+        assert static(X, config).to_list()[0] == [config.scale]
+        assert pullback(np.ones(1), np.ones(1)).tolist() == [config.scale]
+
+
+def test_a_function_that_can_reach_no_array_is_traced_once_for_each_kind():
+    traces, table = [], jagged.HashedTable(8)
+
+    @jagged.jit
+    def function(x):
+        traces.append(x.dtype.name)
+        return scaled(jagged.remap(x, table)) + np.int8(1)
+
+    for x in [X, X.astype("int32")] * 3:
+        table.update(x)
+        function(x)
+    assert traces == ["int64", "int32"]
+
+
+def test_programs_that_differ_only_in_python_share_their_code():
+    pick = jagged.jit(lambda batch: batch["ids"][batch["rows"]])
+    pick({"ids": X, "rows": [0], "request": ""})
+    with jagged.profile() as counts:
+        for number in range(1, 30):
+            batch = {"ids": X, "rows": [0] * number, "request": f"r{number}"}
+            assert pick(batch).to_list() == [[1]] * number
+    assert counts.compilations == counts.cache_loads == 0
+
+
+def test_a_function_with_endless_keys_evicts_only_its_own_programs(monkeypatch):
+    monkeypatch.setattr(_program_cache, "_functions", type(_program_cache._functions)())
+    monkeypatch.setattr(_program_cache, "MOST_PROGRAMS", 10)
+    steady, endless = jagged.jit(lambda x: x + 1), jagged.jit(lambda x, request: x + 1)
+    steady(X)
+    for number in range(40):
+        assert endless(X, f"r{number}").to_list() == [[2], [3, 4]]
+    assert (len(steady._programs.by_key), len(endless._programs.by_key)) == (1, 9)
+
+
+def test_a_list_of_numbers_may_change_its_dtype():
+    values = jagged.jit(lambda x, entries: x.with_values(entries))
+    assert values(X, [1, 2, 3]).to_list() == [[1], [2, 3]]
+    assert values(X, [1, 2.5, 3]).to_list() == [[1], [2.5, 3]]
