@@ -5,8 +5,9 @@ find_package(nanobind CONFIG REQUIRED)
 # Module.cpp sets up NumPy's header, so it must come first when the linter reads all as one.
 nanobind_add_module(_native NB_DOMAIN jagged NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
                     native/Module.cpp native/Arguments.cpp native/Arrays.cpp native/Arrow.cpp
-                    native/Builder.cpp native/Devices.cpp native/Program.cpp native/Shortcut.cpp
-                    native/Simulator.cpp native/Tools.cpp native/OldGlibc.cpp)
+                    native/Builder.cpp native/Devices.cpp native/Interrupts.cpp native/Program.cpp
+                    native/Shortcut.cpp native/Simulator.cpp native/Tools.cpp native/Turns.cpp
+                    native/OldGlibc.cpp)
 
 # Unlike the compiler, this code is on the path of every call.
 target_compile_options(_native PRIVATE -O2)
@@ -19,6 +20,8 @@ find_package(ZLIB REQUIRED)
 target_link_libraries(_native PRIVATE JaggedCAPI JaggedTools Python::NumPy ${llvm_archives}
                       ZLIB::ZLIB -l:libzstd.a)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--icf=all LINKER:--as-needed)
+# See Interrupts.cpp.
+target_link_options(_native PRIVATE LINKER:--wrap=__cxa_atexit)
 if(NOT JAGGED_SANITIZE)
   target_link_options(_native PRIVATE LINKER:--strip-all)
 endif()

@@ -63,7 +63,8 @@ public:
   LogicalResult visitOperation(Operation *op, ArrayRef<const FactsLattice *> operands,
                                ArrayRef<FactsLattice *> results) override {
     bool givesRows = results.size() == 1 && getLayoutType(op->getResult(0).getType());
-    if (!givesRows || (!isa<JaggedDialect>(op->getDialect()) && !isa<arith::SelectOp>(op))) {
+    if (!givesRows ||
+        (!isa_and_present<JaggedDialect>(op->getDialect()) && !isa<arith::SelectOp>(op))) {
       setAllToEntryStates(results);
       return success();
     }

@@ -36,6 +36,7 @@ Program *unwrap(const JaggedProgram *program) {
 } // namespace
 
 JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *self) {
+  std::optional<ForkGuard> guard(std::in_place);
   Frontend frontend;
   remark::RemarkCategories categories;
   categories.passed = "jagged";
@@ -50,6 +51,8 @@ JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *s
                                                categories)) ||
       failed(passes.run(*module)))
     return frontend.fail();
+  // The host may compile or fork in its callback.
+  guard.reset();
   print(self, frontend.remarks.data(), frontend.remarks.size());
   return JAGGED_OK;
 }

@@ -1,11 +1,13 @@
 #include "Frontend.h"
 
+#include "jagged/Compiler/Cancellation.h"
 #include "jagged/Pipelines/Pipelines.h"
 #include "jagged/Runtime/LastError.h"
 #include "jagged/Support/IrText.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Diagnostics.h"
+#include "mlir/Pass/Pass.h"
 #include "llvm/Support/raw_ostream.h"
 
 namespace mlir::jagged {
@@ -16,6 +18,10 @@ Frontend::Frontend() : context(MLIRContext::Threading::DISABLED) {
   registerNvvmDialects(registry);
   context.appendDialectRegistry(registry);
   context.printOpOnDiagnostic(false);
+  context.registerActionHandler([](function_ref<void()> step, const tracing::Action &action) {
+    if (!isCancelled() || !isa<PassExecutionAction>(action))
+      step();
+  });
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
     llvm::raw_string_ostream text(diagnostic.getSeverity() == DiagnosticSeverity::Remark ? remarks
                                                                                          : errors);

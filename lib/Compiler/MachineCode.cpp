@@ -2,6 +2,8 @@
 
 #include "Kernels.h"
 
+#include "jagged/Compiler/Cancellation.h"
+
 #include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Module.h"
@@ -27,11 +29,14 @@ static constexpr const char *kPipeline =
     "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::PassInstrumentationCallbacks hooks;
+  hooks.registerShouldRunOptionalPassCallback(
+      [](StringRef, const llvm::Any &) { return !isCancelled(); });
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager calls;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
+  llvm::PassBuilder builder(&machine, llvm::PipelineTuningOptions(), std::nullopt, &hooks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(calls);
   builder.registerFunctionAnalyses(functions);
@@ -68,6 +73,8 @@ llvm::Expected<Object> emitObject(ModuleOp module, const CpuTarget &target,
     return llvm::is_contained(exported, value.getName());
   });
   optimize(*translated, **machine);
+  if (isCancelled())
+    return llvm::createStringError("the compilation was cancelled");
   return llvm::orc::SimpleCompiler(**machine)(*translated);
 }
 

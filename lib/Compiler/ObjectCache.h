@@ -1,12 +1,10 @@
 // Object files on disk. Any number of processes may share a directory. An entry that is damaged,
-// or cannot be written, only costs a compilation.
+// or cannot be written, or that another user could have written, only costs a compilation.
 
 #ifndef JAGGED_COMPILER_OBJECTCACHE_H
 #define JAGGED_COMPILER_OBJECTCACHE_H
 
 #include "MachineCode.h"
-
-#include "llvm/ADT/SmallString.h"
 
 namespace mlir::jagged {
 
@@ -22,8 +20,7 @@ public:
 private:
   std::string checksum(StringRef object) const;
 
-  std::string key;
-  llvm::SmallString<128> path;
+  std::string key, directory;
 };
 
 } // namespace mlir::jagged

@@ -4,6 +4,7 @@
 #include "Kernels.h"
 #include "ObjectCache.h"
 
+#include "jagged/Compiler/Cancellation.h"
 #include "jagged/Runtime/Abi.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -130,7 +131,7 @@ std::unique_ptr<Program> Program::compile(ModuleOp module, StringRef name,
     passes.enableVerifier(false);
 #endif
     buildTargetPipeline(passes, options);
-    if (failed(passes.run(*copy)))
+    if (failed(passes.run(*copy)) || isCancelled())
       return nullptr;
     if (llvm::Error error = emitObject(*copy, *target, symbol).moveInto(object))
       return fail(std::move(error));

@@ -3,6 +3,7 @@
 #include "Executor.h"
 
 #include <algorithm>
+#include <ctime>
 #include <utility>
 
 namespace jagged::runtime {
@@ -23,6 +24,8 @@ struct Tasks {
 
 void runTask(void *data, int64_t number) {
   const auto *tasks = static_cast<const Tasks *>(data);
+  if (tasks->call->checkInterruption())
+    return;
   Frame outer = std::exchange(frame, {tasks->call, true});
   tasks->task(tasks->data, number);
   frame = outer;
@@ -50,7 +53,8 @@ Block allocateFromLender(JaggedDeviceAllocator host, const Stream &stream, size_
 
 Call::Call(const JaggedFunction &function, const JaggedContext &context, DLDevice place,
            bool isStaged)
-    : function(function), isStaged(isStaged), context(context) {
+    : function(function), isStaged(isStaged), isInterruptible(context.isInterrupted != nullptr),
+      context(context) {
   if (place.device_type == kDLCPU)
     return;
   Stream &queue = stream.emplace(place, context.stream);
@@ -128,6 +132,20 @@ void Call::parallelFor(int64_t count, void (*task)(void *, int64_t), void *data)
     context.executor.parallelFor(context.executor.self, count, runTask, &tasks);
   else if (count > 1)
     runOnPool(count, runTask, &tasks);
+  if (wasInterrupted)
+    throw makeError(JAGGED_INVALID_VALUE, "the call was interrupted");
+}
+
+bool Call::checkInterruption() {
+  constexpr int64_t kInterval = 200;
+  if (!isInterruptible || wasInterrupted || pthread_self() != caller)
+    return wasInterrupted;
+  timespec time = {};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  if (int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1'000'000; now >= nextCheck)
+    if (std::exchange(nextCheck, now + kInterval) != 0)
+      wasInterrupted = context.isInterrupted();
+  return wasInterrupted;
 }
 
 } // namespace jagged::runtime

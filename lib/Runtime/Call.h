@@ -18,6 +18,7 @@ struct JaggedContext {
   /// Without functions, memory comes from the device's own pool.
   JaggedDeviceAllocator deviceAllocator = {};
   void *stream = nullptr;
+  bool (*isInterrupted)() = nullptr;
 };
 
 namespace jagged::runtime {
@@ -43,6 +44,8 @@ public:
   void free(const void *data);
   void report(const FaultRecord &reported);
   void parallelFor(int64_t count, void (*task)(void *, int64_t), void *data);
+  /// Whether the tasks that have not begun are to be skipped. The call then fails.
+  bool checkInterruption();
 
   /// Runs `step` for generated code, which no exception may pass through. If the call has failed
   /// and this is not a task, it leaves the generated code instead of returning.
@@ -59,6 +62,7 @@ public:
 
   const JaggedFunction &function;
   const bool isStaged;
+  bool isInterruptible;
 
 private:
   void leaveIfFailed();
@@ -67,6 +71,10 @@ private:
   /// It outlives the blocks, which may be on the device.
   std::optional<Stream> stream;
   std::jmp_buf exit;
+  const pthread_t caller = pthread_self();
+  /// When the caller next asks the host, in milliseconds. It is 0 before the first task.
+  int64_t nextCheck = 0;
+  std::atomic<bool> wasInterrupted = false;
   /// Guards the rest while tasks run.
   std::mutex mutex;
   std::vector<Block> blocks;

@@ -2,6 +2,8 @@
 
 #include "Staging.h"
 
+#include "jagged/Runtime/Package.h"
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -128,8 +130,12 @@ void invoke(const JaggedFunction &function, const JaggedContext &context, const 
   Arguments given = {arguments, argumentCount, locate(signature, arguments, home), {}};
   bool isStaged = !isOnHost(home) && isOnHost(given.place);
   Call call(function, context, isStaged ? home : given.place, isStaged);
+  std::vector<std::pair<Descriptor, size_t>> donatedFromHost;
   for (size_t position = 0; position < argumentCount; ++position, advance()) {
     parameter.encode(arguments[position], position, value);
+    call.isInterruptible &= !parameter.isDonated();
+    if (isStaged && parameter.isDonated())
+      donatedFromHost.emplace_back(Descriptor(parameter, value), position);
     if (isStaged)
       given.distances.push_back(parameter.getPassing() == abi::Passing::Scalar
                                     ? 0
@@ -145,6 +151,11 @@ void invoke(const JaggedFunction &function, const JaggedContext &context, const 
     decode(result.get(), parameter, value, call, given);
     advance();
   }
+  // This comes last, so that a call that fails leaves them as they were.
+  for (auto [argument, position] : donatedFromHost)
+    argument.copyBack(call, given.distances[position]);
+  if (!donatedFromHost.empty())
+    call.getStream()->wait();
   for (std::unique_ptr<Result> &result : decoded) {
     results->viewOfArgument = result->viewOfArgument;
     (results++)->tensor = result.release();
@@ -152,6 +163,11 @@ void invoke(const JaggedFunction &function, const JaggedContext &context, const 
 }
 
 } // namespace
+
+void setInterruption(JaggedContext *context, bool (*isInterrupted)()) {
+  context->isInterrupted = isInterrupted;
+}
+
 } // namespace jagged::runtime
 
 JaggedContext *jaggedContextCreate() { return new (std::nothrow) JaggedContext; }

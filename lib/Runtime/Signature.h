@@ -16,7 +16,10 @@ public:
     return {static_cast<uint8_t>(words[0]), static_cast<uint8_t>(words[1]), 1};
   }
   int64_t getElementBytes() const { return words[1] / 8; }
-  abi::Passing getPassing() const { return static_cast<abi::Passing>(words[2]); }
+  abi::Passing getPassing() const {
+    return static_cast<abi::Passing>(words[2] & ~abi::kDonatedBit);
+  }
+  bool isDonated() const { return (words[2] & abi::kDonatedBit) != 0; }
   int getRank() const { return static_cast<int>(words[3]); }
   /// Negative if it is dynamic.
   int64_t getSize(int axis) const { return words[4 + axis]; }

@@ -29,6 +29,11 @@ int64_t Descriptor::moveToDevice(Call &call) {
   return distance;
 }
 
+void Descriptor::copyBack(Call &call, int64_t distance) const {
+  auto [start, bytes] = getSpan();
+  call.getStream()->read(start - distance, reinterpret_cast<DeviceAddress>(start), bytes);
+}
+
 void Descriptor::moveToHostBlock(Call &call) {
   auto [start, bytes] = getSpan();
   void *block = call.allocate(bytes).get();

@@ -23,6 +23,8 @@ public:
   /// For an argument: copies it to the device. It keeps its allocation, by which views are known.
   /// Gives how far it has moved.
   int64_t moveToDevice(Call &call);
+  /// For an argument that has moved that far: queues a copy of it to where it came from.
+  void copyBack(Call &call, int64_t distance) const;
   void moveBy(int64_t distance) { words[1] += distance; }
   /// For a result: copies it to a block of its own on the host, from wherever the call runs.
   void moveToHostBlock(Call &call);

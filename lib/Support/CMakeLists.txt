@@ -1,1 +1,1 @@
-add_jagged_library(JaggedSupport Bits.cpp ElementTypes.cpp Emitter.cpp IrText.cpp)
+add_jagged_library(JaggedSupport Bits.cpp ElementTypes.cpp Emitter.cpp Files.cpp IrText.cpp)

@@ -20,6 +20,9 @@ _NO_ORDERING = -1
 
 Place = tuple[int, int]
 
+# For each device, up to two of the streams that calls have run on.
+_streams: dict[Place, set[int]] = {}
+
 
 class DeviceLibrary:
     """A library that offers only DLPack, so calls use the default stream and the device's pool."""
@@ -33,6 +36,7 @@ class DeviceLibrary:
         self.place = place
         self.target = _TARGETS[place[0]]
         self._ordinal = place[1]
+        self._streams = _streams.setdefault(place, set())
         self._package: Any = sys.modules.get(package)
         self._importer = importer
         try:
@@ -45,6 +49,25 @@ class DeviceLibrary:
 
     def current_stream(self) -> int:
         return _DEFAULT_STREAM
+
+    def use_stream(self) -> int:
+        """The current stream, for work that is about to be queued."""
+        stream = self.current_stream()
+        if len(self._streams) < 2:
+            self._streams.add(stream)
+        return stream
+
+    def has_streams(self) -> bool:
+        """Whether work may be queued on this device that the current stream does not wait for."""
+        return bool(self._streams - {self.current_stream()})
+
+    def is_capturing(self) -> bool:
+        stream = self.current_stream()
+        return stream != _DEFAULT_STREAM and _native.is_capturing(self.place, stream)
+
+    def wait(self) -> None:
+        """For the current stream. It raises a fault that a kernel has recorded."""
+        self.download(self.upload(np.empty(0)))
 
     def allocate(self, stream: int, size: int) -> tuple[int, object]:
         """The address of a block for the current stream, and what keeps it alive."""

@@ -1,7 +1,6 @@
 """The hashed table, which behaves as FBGEMM's `zero_collision_hash`."""
 
 import dataclasses
-import threading
 import time
 from collections.abc import Mapping
 from typing import Any, Literal, overload
@@ -13,12 +12,11 @@ from ._arrays import from_numpy, to_host, to_numpy
 from ._devices import DeviceLibrary
 from ._dynamo import breaks_graph
 from ._elements import INT64, Array, DType, require_integers
-from ._interrupts import uninterrupted
 from ._keyed import KeyedJaggedTensor
-from ._lookup import Replicas, device_of, move
+from ._lookup import Replicas, device_of, library_of, move
 from ._program import compiled
 from ._remap import remap
-from ._settings import target
+from ._stateful_table import StatefulTable
 from ._table import Table, TableStatistics, describe, read_statistics
 from ._table_input import bounded, draw, one_of, own_copy, read_state, refuse_unused, take_ids
 from ._tensor import JaggedTensor, trace_tensor
@@ -62,7 +60,7 @@ def _update(
     ]
 
 
-class HashedTable(Table):
+class HashedTable(StatefulTable):
     """Stores each id in the first free slot of the `max_probe` that follow its hash.
 
     A miss shares a slot with other ids, or gives -1 if `fallback` is false. With `eviction`, an id
@@ -127,15 +125,15 @@ class HashedTable(Table):
             ("opt_in", str(self._settings["opt_in"])),
         )
         self._total_buckets = total
-        self._lock = threading.RLock()
+        super().__init__()
         self._ids = Replicas(np.full(size, -1))
         self._expiry: Any = np.full(size if eviction else 0, -1, np.int32)
         # The evicted slots of an update that Ctrl-C kept from returning. The next one gives them.
         self._unreported: Any = ()
         self.statistics = TableStatistics(size - buckets * self._settings["reserved"])
 
-    def _lookup_array(self, library: DeviceLibrary | None) -> Any:
-        return self._ids.on(library)
+    def _replicas(self) -> Replicas:
+        return self._ids
 
     def update(
         self,
@@ -185,42 +183,52 @@ class HashedTable(Table):
     ) -> tuple[Any, Any]:
         """`update`, which also gives the slot of each id first, at no further cost."""
         given, (ids, library) = ids, take_ids(ids)
-        device = device_of(library)
+        self._refuse_capture(device := device_of(library))
         now = bounded(int(time.time()) // 3600 if now is None else now, "now", 0, _INT32_MAX)
         ttl = bounded((self._settings["ttl"] or 0) if ttl is None else ttl, "ttl", 0, _INT32_MAX)
-        numbers = []
-        if self._settings["opt_in"] < 100:
-            values = ids._storage[0] if isinstance(ids, JaggedTensor) else to_numpy(ids)[0]
-            numbers.append(draw(random, values.size, device))
+        count = (ids._storage[0] if isinstance(ids, JaggedTensor) else to_numpy(ids)[0]).size
+        numbers = [draw(random, count, device)] if self._settings["opt_in"] < 100 else []
         with self._lock:
-            with uninterrupted():
-                slots = self._insert(ids, device, now, ttl, numbers)
+            slots = self._insert(ids, count, device, now, ttl, *numbers)
             if isinstance(given, KeyedJaggedTensor):
                 slots = given._replace(rows=slots)
             result = slots, from_numpy(self._unreported, library)
             self._unreported = ()
             return result
 
-    def _insert(
-        self, ids: Any, device: DeviceLibrary | None, now: int, ttl: int, numbers: list[Any]
-    ) -> Any:
-        # Host arrays that are sent through a GPU do not come back, except as results.
-        is_in_place = device is not None or target() == "cpu"
+    def _takes_long(self, count: int) -> bool:
+        """Whether a CPU may need longer for that many ids than 0.25 s, and than for a copy."""
+        size = len(self._ids.array)
+        free = max(size - self.statistics.used - count, 1) / size
+        probes = min(self._settings["max_probe"], size // self._settings["buckets"], free**-2)
+        nanoseconds: float = count * (50 + 2 * probes)
+        return nanoseconds > max(0.25e9, 4 * size)
+
+    def _insert(self, ids: Any, count: int, device: DeviceLibrary | None, *arguments: Any) -> Any:
         lists = [self._ids.on(device), move(self._expiry, device)]
         if device and not self._settings["eviction"]:
             # An earlier call's fault must be raised before the table is written. An eviction waits
-            # for its count by then, and reading this empty list waits too.
-            device.download(lists[1])
-        slots, evicted, (hits, misses, filled), copies = _update(
-            (self._attributes, is_in_place), ids, Numbers(lists), now, ttl, *numbers
-        )
-        lists, evicted = copies or lists, to_numpy(evicted)[0]
+            # for its count by then.
+            device.wait()
+        if not device and self._takes_long(count):
+            # It works on a copy, so that Ctrl-C can end it.
+            results = _update((self._attributes, False), ids, Numbers(lists), *arguments)
+            with self._changing():
+                return self._take(lists, *results)
+        with self._changing(device, lists[0]):
+            results = _update((self._attributes, True), ids, Numbers(lists), *arguments)
+            return self._take(lists, *results)
+
+    def _take(
+        self, lists: list[Any], slots: Any, evicted: Any, counts: list[int], copies: list[Any]
+    ) -> Any:
+        lists, evicted, (hits, misses, filled) = copies or lists, to_numpy(evicted)[0], counts
         self._ids, self._expiry = Replicas(lists[0]), lists[1]
         self.statistics = self.statistics._after(hits, misses, filled, len(evicted))
         if len(self._unreported):
             evicted = np.union1d(to_host(self._unreported), to_host(evicted))
         # On the host it is a view of room for as many slots as there were ids.
-        self._unreported = evicted if device else evicted.copy()
+        self._unreported = evicted if library_of(evicted) else evicted.copy()
         return slots
 
     def state_dict(self) -> dict[str, Array]:
@@ -233,6 +241,7 @@ class HashedTable(Table):
     @breaks_graph
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Takes the state of a module with these settings."""
+        self._refuse_capture()
         size, buckets = self._settings["size"], self._total_buckets
         if (
             _BUCKETS in state
@@ -257,9 +266,9 @@ class HashedTable(Table):
                 f"id {ids[slot]} cannot have been inserted at slot {slot}: the state is "
                 "damaged, or its max_probe, id_range or reserved slots are not the table's"
             )
-        with self._lock:
+        used = int(np.count_nonzero(ids != -1))
+        with self._lock, self._changing():
             self._ids, self._expiry, self._unreported = Replicas(ids), expiry, ()
-            used = int(np.count_nonzero(ids != -1))
             self.statistics = TableStatistics(self.statistics.capacity, used)
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from ._native import set_interrupt_handler
+
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
@@ -15,10 +17,10 @@ def uninterrupted() -> Iterator[None]:
         yield
         return
     held: list[tuple[Any, ...]] = []
-    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+    set_interrupt_handler(lambda *arguments: held.append(arguments))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        set_interrupt_handler(handler)
         if held:
             handler(*held[0])

@@ -6,7 +6,7 @@ from ._arguments import Numbers
 from ._arrays import to_host
 from ._composite import Composite
 from ._devices import DeviceLibrary
-from ._native import DeviceArray
+from ._native import DeviceArray, Writing
 from ._tracing import Feed, TracedNumber, active_trace
 
 
@@ -61,12 +61,26 @@ class Replicas:
 
     def __init__(self, array: Any) -> None:
         self.array = array
-        self._copies: dict[DeviceLibrary | None, Any] = {}
+        self._copies = {library_of(array): array}
 
     def on(self, library: DeviceLibrary | None) -> Any:
         if (copy := self._copies.get(library)) is None:
-            copy = self._copies[library] = move(self.array, library)
+            # It must not be copied halfway through an update.
+            with Writing(self.array):
+                copy = self._copies[library] = move(self.array, library)
         return copy
+
+    def libraries(self) -> list[DeviceLibrary | None]:
+        return list(self._copies)
+
+    def within_reach(self, library: DeviceLibrary) -> Any:
+        """A copy that is on the device of `library` or on the host, or else None."""
+        places = {own and own.place: copy for own, copy in self._copies.copy().items()}
+        return places.get(library.place, places.get(None))
+
+
+def library_of(array: Any) -> DeviceLibrary | None:
+    return array.library if type(array) is DeviceArray else None
 
 
 def move(array: Any, library: DeviceLibrary | None) -> Any:

@@ -33,7 +33,7 @@ def call_on_device(
     program: _native.Program, library: DeviceLibrary, arguments: list[Any]
 ) -> list[Any]:
     """Uploads the arrays that the package has made, and runs on the library's current stream."""
-    stream = library.current_stream()
+    stream = library.use_stream()
     others = set()
     for position in program.tensor_positions:
         array = arguments[position]

@@ -1,17 +1,15 @@
 """Integer arrays in a safetensors file, with a checksum. NumPy is all that the package may need."""
 
-import contextlib
 import json
 import math
 import os
-import secrets
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ._elements import Array, DType
+from ._whole_files import replace_file
 
 _DTYPES: dict[str, DType] = {"I64": np.dtype("<i8"), "I32": np.dtype("<i4")}
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
@@ -41,26 +39,8 @@ def write_tensors(
         header[name] = {"dtype": _NAMES[array.dtype], "shape": array.shape, "data_offsets": span}
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
-
-    target = Path(path).resolve()
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(len(text).to_bytes(8, "little") + text)
-            for _, array in ordered:
-                file.write(np.ascontiguousarray(array).data)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            partial.chmod(target.stat().st_mode)
-        partial.replace(target)
-    except OSError as error:
-        if error.filename is None:
-            raise
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+    data = [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for _, array in ordered]
+    replace_file(path, [len(text).to_bytes(8, "little") + text, *data])
 
 
 class TensorFile:

@@ -1,11 +1,10 @@
 """The sorted table, which behaves as TorchRec's `MCHManagedCollisionModule`."""
 
+import contextlib
 import dataclasses
-import functools
 import secrets
 import struct
-import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
@@ -18,6 +17,7 @@ from ._keyed import KeyedJaggedTensor
 from ._lookup import Replicas, device_of, move
 from ._program import compiled
 from ._remap import remap
+from ._stateful_table import StatefulTable
 from ._table import Table, TableStatistics, describe, read_statistics
 from ._table_input import bounded, draw, one_of, own_copy, read_state, refuse_unused, take_ids
 from ._tensor import JaggedTensor, trace_tensor
@@ -106,7 +106,7 @@ def _check_counts(ids: Array, counts: Array) -> None:
     bounded(counts[ids != INT64_MAX].max(initial=0), f"each of {_COUNTS}", 0, INT64_MAX // 2)
 
 
-class SortedTable(Table):
+class SortedTable(StatefulTable):
     """Raw ids in ascending order, each with its slot. It owns its arrays.
 
     It has the `size` slots from `first_slot` on. The last is for misses, and the others go to the
@@ -154,9 +154,11 @@ class SortedTable(Table):
             ("filter", f"{list(_FILTER_DEFAULTS).index(threshold_filter)} : i32"),
             ("filter_parameter", _f64(parameter)),
         )
-        self._lock = threading.RLock()
+        super().__init__()
         self._miss_slot = first_slot + size - 1
-        self._set_lists(np.full(size, INT64_MAX), np.arange(first_slot, first_slot + size))
+        slots = np.arange(first_slot, first_slot + size)
+        self._state = self._new_state(np.full(size, INT64_MAX), slots)
+        self._is_trainable = True
 
     @classmethod
     def from_arrays(cls, sorted_ids: Dense, slots: Dense, miss_slot: int) -> "SortedTable":
@@ -172,23 +174,41 @@ class SortedTable(Table):
             raise ValueError(f"the table has {len(slots)} slots, but {len(ids)} sorted ids")
         _require_ascending(ids, "sorted_ids")
         self._miss_slot = to_index(miss_slot, "miss_slot")
-        self._set_lists(ids, slots, *usage)
+        self._state, self._is_trainable = self._new_state(ids, slots, *usage), False
         return self
 
-    def _set_lists(self, ids: Array, slots: Array, *usage: Array, step: int = 0) -> None:
+    def _new_state(self, ids: Array, slots: Array, *usage: Array, step: int = 0) -> _State:
         lists = [ids, slots, *(usage or np.zeros((2, len(ids)), np.int64))]
         used = int(np.searchsorted(ids, INT64_MAX))
         statistics = TableStatistics(max(len(ids) - 1, used), used)
-        self._state = _State(lists, self._build_index(ids, slots), statistics, step)
+        return _State(lists, self._build_index(ids, slots), statistics, step)
+
+    def _commit(self, state: _State, device: DeviceLibrary | None = None) -> None:
+        if state.lookup is self._state.lookup:
+            self._state = state
+            return
+        with self._changing(device):
+            self._state = state
+
+    @contextlib.contextmanager
+    def _undone_on_failure(self) -> Iterator[None]:
+        """Otherwise a Ctrl-C after the change would lose the evicted slots."""
+        with self._lock:
+            before = self._state
+            try:
+                yield
+            except BaseException:
+                self._commit(before)
+                raise
 
     def _build_index(self, ids: Any, slots: Any) -> Replicas:
         index = at_once(_index, (), ids, slots, self._miss_slot, secrets.randbits(63))
         return Replicas(to_numpy(index)[0])
 
-    def _lookup_array(self, library: DeviceLibrary | None) -> Any:
-        return self._state.lookup.on(library)
+    def _replicas(self) -> Replicas:
+        return self._state.lookup
 
-    def _check_slots(self, ids: Any, slots: Any) -> bool:
+    def _check_slots(self, ids: Any, slots: Any) -> None:
         ids, slots = to_host(ids), to_host(slots)
         if not len(ids) or ids[-1] != INT64_MAX or slots[-1] != self._miss_slot:
             raise ValueError(
@@ -199,12 +219,12 @@ class SortedTable(Table):
             raise ValueError(
                 f"the table must have each slot from {first} to {self._miss_slot} exactly once"
             )
-        return True
 
-    @functools.cached_property
-    def _is_trainable(self) -> bool:
-        """Raises if not: `from_arrays` takes tables that TorchRec could not have."""
-        return self._check_slots(*self._state.lists[:2])
+    def _require_trainable(self) -> None:
+        """`from_arrays` takes tables that TorchRec could not have."""
+        if not self._is_trainable:
+            self._check_slots(*self._state.lists[:2])
+            self._is_trainable = True
 
     @property
     def statistics(self) -> TableStatistics:
@@ -223,15 +243,18 @@ class SortedTable(Table):
         each id since the last eviction.
         """
         ids, library = take_ids(ids)
-        device = device_of(library)
-        with self._lock:
-            _ = self._is_trainable
+        self._refuse_capture(device := device_of(library))
+        with self._undone_on_failure():
+            self._require_trainable()
             state = self._record(ids, device)
             evicted = np.empty(0, np.int64)
             if len(state.ends) > self._settings["eviction_interval"]:
                 state, evicted = self._evict(state, random, device)
             result = from_numpy(evicted if device else to_host(evicted), library)
-            self._state = state
+            if device and state.lookup is not self._state.lookup:
+                # A lookup on another stream must find the index whole.
+                device.wait()
+            self._commit(state, device)
         return result
 
     @overload
@@ -249,14 +272,9 @@ class SortedTable(Table):
     @breaks_graph
     def update_and_remap(self, ids: Any, *, random: Any = None) -> tuple[Any, Any]:
         """`update`, and then `remap`: the slots of the ids, and the evicted slots."""
-        with self._lock:
-            before = self._state
-            try:
-                evicted = self.update(ids, random=random)
-                return remap(ids, self), evicted
-            except BaseException:
-                self._state = before
-                raise
+        with self._undone_on_failure():
+            evicted = self.update(ids, random=random)
+            return remap(ids, self), evicted
 
     def _record(self, ids: Any, device: DeviceLibrary | None) -> _State:
         state, interval = self._state, self._settings["eviction_interval"]
@@ -295,7 +313,7 @@ class SortedTable(Table):
 
     def state_dict(self) -> dict[str, Array]:
         """Copies of the table's arrays, by TorchRec's names. The history is not among them."""
-        _ = self._is_trainable
+        self._require_trainable()
         arrays = {name: array.copy() for name, array in self._name_lists(self._state).items()}
         segments = np.full(_SEGMENT_COUNT, -1)
         segments[:2] = self._miss_slot + 1 - len(arrays[_IDS]), self._miss_slot + 1
@@ -315,6 +333,7 @@ class SortedTable(Table):
     @breaks_graph
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Takes the state of a module with this size, first slot and policy, or of its shards."""
+        self._refuse_capture()
         size, policy = len(self._state.lists[0]), self._settings["policy"]
         refuse_unused(state, {_COUNTS, _LAST_USE} - {*_POLICIES[policy]}, f"the policy {policy!r}")
         ids, slots = (read_state(state, name, (size,), INT64) for name in (_IDS, _SLOTS))
@@ -332,7 +351,7 @@ class SortedTable(Table):
         for array in usage:
             array[:-1][ids[:-1] == INT64_MAX] = 0
         with self._lock:
-            self._set_lists(ids, slots, *usage, step=step)
+            self._commit(self._new_state(ids, slots, *usage, step=step))
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         state = self._state

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ._elements import Array
@@ -39,13 +39,6 @@ class Table(Lookup):
     """A table that can be saved."""
 
     _name: ClassVar[str]
-    # Told of each change, as all end in an assignment. They hold the lookup array in another form.
-    _watchers: tuple[Callable[["Table"], None], ...] = ()
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        for watcher in self._watchers:
-            watcher(self)
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """What a file holds: a description in JSON's types, and arrays."""

@@ -1,6 +1,6 @@
 // The C API that builds and explains programs.
 
-#include "Native.h"
+#include "Interrupts.h"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -73,7 +73,11 @@ void bindBuilder(nb::module_ &module) {
   module.def("encode_float", [](const char *type, double value) {
     return getResult<uint64_t>(jaggedEncodeFloat, type, value);
   });
-  module.def("explain", [](const char *source) { return getText(jaggedExplain, source); });
+  module.def("explain", [](const std::string &source) {
+    auto text = std::make_shared<std::string>();
+    compileInterruptibly([=] { return jaggedExplain(source.c_str(), appendText, text.get()); });
+    return *text;
+  });
 }
 
 } // namespace jagged::python

@@ -1,5 +1,7 @@
 #include "Devices.h"
 
+#include "jagged/Runtime/Package.h"
+
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
@@ -65,6 +67,24 @@ void download(nb::handle object, const DeviceArray &array, uintptr_t stream) {
     throw nb::value_error("expected contiguous arrays of one size");
   callWithoutGil(jaggedCopyToHost, array.device, toPointer(stream), PyArray_DATA(host), array.data,
                  PyArray_NBYTES(host));
+}
+
+DeviceArray allocateForGood(nb::handle like, nb::handle library) {
+  auto size = static_cast<int64_t>(nb::len(like));
+  DLTensor tensor = {
+      nullptr, toDevice(nb::cast<Place>(library.attr("place"))), 1, {}, &size, nullptr, 0};
+  callWithoutGil(runtime::allocateForGood, tensor.device, nb::cast<size_t>(like.attr("nbytes")),
+                 &tensor.data);
+  return {tensor, like.attr("dtype"), library, nb::none(), /*isWritable=*/true};
+}
+
+void copyAtOnce(const DeviceArray &target, nb::handle source) {
+  auto bytes = nb::cast<int64_t>(source.attr("nbytes"));
+  if (!nb::cast<bool>(source.attr("flags").attr("c_contiguous")) ||
+      bytes != target.countElements() * target.elementBytes)
+    throw nb::value_error("expected contiguous arrays of one size");
+  callWithoutGil(runtime::copyAtOnce, target.device, target.data, getData(source),
+                 PyArray_Check(source.ptr()) != 0, bytes);
 }
 
 nb::tuple toTuple(const std::vector<int64_t> &numbers, int64_t factor = 1) {
@@ -141,6 +161,11 @@ bool DeviceArray::isContiguous() const {
   return true;
 }
 
+void *getData(nb::handle array) {
+  return PyArray_Check(array.ptr()) ? PyArray_DATA(asArray(array))
+                                    : nb::cast<DeviceArray &>(array).data;
+}
+
 JaggedDeviceAllocator getDeviceAllocator(nb::handle library) {
   auto allocate = [](void *self, DLDevice, void *stream, size_t bytes) -> void * {
     nb::gil_scoped_acquire gil;
@@ -171,6 +196,13 @@ void bindDevices(nb::module_ &module) {
   module.def("allocate_from_pool", allocateFromPool);
   module.def("upload", upload);
   module.def("download", download);
+  module.def("allocate_for_good", allocateForGood);
+  module.def("copy_at_once", copyAtOnce);
+  module.def("is_capturing", [](Place place, uintptr_t stream) {
+    bool isCapturing = false;
+    raiseIfFailed(runtime::queryCapture(toDevice(place), toPointer(stream), &isCapturing));
+    return isCapturing;
+  });
   module.def("order_streams", [](Place place, uintptr_t first, uintptr_t second) {
     raiseIfFailed(jaggedOrderStreams(toDevice(place), toPointer(first), toPointer(second)));
   });

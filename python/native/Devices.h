@@ -29,6 +29,9 @@ struct DeviceArray {
   bool isWritable;
 };
 
+/// The address of a NumPy array or of a `DeviceArray`.
+void *getData(nb::handle array);
+
 /// Takes memory from the `DeviceLibrary`, which must never go. If that raises, the exception stays
 /// set on the calling thread.
 JaggedDeviceAllocator getDeviceAllocator(nb::handle library);

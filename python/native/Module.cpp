@@ -37,8 +37,10 @@ NB_MODULE(_native, module) {
   bindArrow(module);
   bindBuilder(module);
   bindDevices(module);
+  bindInterrupts(module);
   bindProgram(module);
   bindShortcut(module);
   bindSimulator(module);
   bindTools(module);
+  bindTurns(module);
 }

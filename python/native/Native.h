@@ -74,10 +74,12 @@ void bindArrays(nb::module_ &module);
 void bindArrow(nb::module_ &module);
 void bindBuilder(nb::module_ &module);
 void bindDevices(nb::module_ &module);
+void bindInterrupts(nb::module_ &module);
 void bindProgram(nb::module_ &module);
 void bindShortcut(nb::module_ &module);
 void bindSimulator(nb::module_ &module);
 void bindTools(nb::module_ &module);
+void bindTurns(nb::module_ &module);
 
 } // namespace jagged::python
 

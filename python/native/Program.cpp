@@ -2,10 +2,15 @@
 
 #include "Arguments.h"
 #include "Devices.h"
+#include "Interrupts.h"
+#include "Turns.h"
+
+#include "jagged/Runtime/Package.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <memory>
@@ -28,6 +33,7 @@ JaggedContext *getContext() {
   static JaggedContext *context = [] {
     JaggedContext *created = jaggedContextCreate();
     jaggedContextSetAllocator(created, getCountedAllocator());
+    runtime::setInterruption(created, noteInterrupt);
     return created;
   }();
   return context;
@@ -124,12 +130,18 @@ public:
   /// For each result, its dtype and whether it may share memory with an argument.
   using Results = std::vector<std::pair<nb::object, bool>>;
 
-  Program(const char *source, const char *options, const nb::bytes &cacheDirectory,
+  Program(const std::string &source, const std::string &options, const nb::bytes &cacheDirectory,
           std::vector<uint8_t> codes, Results results)
       : codes(std::move(codes)), results(std::move(results)) {
-    JaggedProgram *compiled = nullptr;
-    callWithoutGil(jaggedCompile, source, "main", options, cacheDirectory.c_str(), &compiled);
-    program.reset(compiled);
+    auto compiled = std::make_shared<Code>(nullptr, jaggedProgramDestroy);
+    compileInterruptibly([=, folder = std::string(cacheDirectory.c_str())] {
+      JaggedProgram *made = nullptr;
+      JaggedStatus status =
+          jaggedCompile(source.c_str(), "main", options.c_str(), folder.c_str(), &made);
+      compiled->reset(made);
+      return status;
+    });
+    program = std::move(*compiled);
     if (jaggedFunctionResultCount(getFunction()) != this->results.size())
       throw nb::type_error("the number of results differs from the program's");
     nb::list positions;
@@ -147,8 +159,15 @@ public:
     llvm::SmallVector<JaggedResult, 4> returned(results.size());
     Context own =
         library.is_none() ? Context(nullptr, nullptr) : makeDeviceContext(library, stream);
-    callWithoutGil(jaggedInvoke, getFunction(), own ? own.get() : getContext(),
-                   arguments.tensors.data(), arguments.tensors.size(), returned.data());
+    auto invoke = [&, context = own ? own.get() : getContext()] {
+      Turn turn(Turn::Kind::Read, arguments.tensors);
+      nb::gil_scoped_release release;
+      return jaggedInvoke(getFunction(), context, arguments.tensors.data(),
+                          arguments.tensors.size(), returned.data());
+    };
+    for (JaggedStatus status = invoke(); status != JAGGED_OK; status = invoke())
+      if (!handleNotedInterrupt())
+        raiseIfFailed(status);
     llvm::SmallVector<nb::capsule, 4> owners;
     owners.reserve(returned.size());
     for (const JaggedResult &result : returned)
@@ -171,6 +190,8 @@ public:
   nb::tuple tensorPositions;
 
 private:
+  using Code = std::unique_ptr<JaggedProgram, decltype(&jaggedProgramDestroy)>;
+
   const JaggedFunction *getFunction() const { return jaggedProgramGetFunction(program.get()); }
 
   static nb::object toArray(const JaggedResult &result, nb::object owner, nb::handle dtype,
@@ -197,8 +218,7 @@ private:
     return returned[position].viewOfArgument >= 0;
   }
 
-  std::unique_ptr<JaggedProgram, decltype(&jaggedProgramDestroy)> program = {nullptr,
-                                                                             jaggedProgramDestroy};
+  Code program = {nullptr, jaggedProgramDestroy};
   std::vector<uint8_t> codes;
   Results results;
 };
@@ -270,8 +290,8 @@ nb::object callRun(nb::handle run, nb::handle leaves) {
 
 void bindProgram(nb::module_ &module) {
   nb::class_<Program>(module, "Program")
-      .def(nb::init<const char *, const char *, const nb::bytes &, std::vector<uint8_t>,
-                    Program::Results>())
+      .def(nb::init<const std::string &, const std::string &, const nb::bytes &,
+                    std::vector<uint8_t>, Program::Results>())
       .def_prop_ro("is_from_cache", &Program::isFromCache)
       .def_ro("tensor_positions", &Program::tensorPositions)
       .def(

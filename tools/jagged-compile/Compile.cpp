@@ -3,9 +3,9 @@
 #include "Header.h"
 
 #include "driver/Commands.h"
+#include "jagged/Support/Files.h"
 
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 
@@ -35,28 +35,18 @@ struct LibraryFlags {
 
 /// Replaces the file atomically.
 Error writeFile(StringRef target, function_ref<void(raw_ostream &)> print) {
-  // To LLVM, `-` would be standard output.
-  Error error = llvm::writeToOutput(target == "-" ? "./-" : target, [&](raw_ostream &out) {
-    print(out);
-    return Error::success();
-  });
+  Error error = replaceFile(target, print);
   return error ? withPlace("cannot write the output", std::move(error)) : Error::success();
 }
 
 /// No shell is involved, and of the user's paths the linker sees only the library's own name.
-Expected<std::unique_ptr<llvm::MemoryBuffer>> linkLibrary(const LibraryFlags &flags,
-                                                          StringRef object, StringRef prefix) {
+Error linkLibrary(const LibraryFlags &flags, StringRef object, StringRef prefix,
+                  StringRef scratch) {
   llvm::ErrorOr<std::string> linker = llvm::sys::findProgramByName(flags.linker);
   if (!linker)
     return makeError("linking needs a C compiler, but '{0}' is not on the PATH; name one with --cc",
                      flags.linker.getValue());
-  SmallString<128> input, output;
-  std::error_code code = fs::createTemporaryFile("jagged", "o", input);
-  llvm::FileRemover inputRemover(input);
-  code = code ? code : fs::createTemporaryFile("jagged", "so", output);
-  llvm::FileRemover outputRemover(output);
-  if (code)
-    return makeError("cannot make a temporary file: {0}", code.message());
+  std::string input = (scratch + "/library.o").str(), output = (scratch + "/library.so").str();
   if (Error error = writeFile(input, [&](raw_ostream &out) { out << object; }))
     return error;
 
@@ -72,7 +62,10 @@ Expected<std::unique_ptr<llvm::MemoryBuffer>> linkLibrary(const LibraryFlags &fl
                                 std::nullopt, {}, 0, 0, &failure) != 0)
     return makeError("'{0}' could not link the library{1}", *linker,
                      failure.empty() ? "" : ": " + failure);
-  return llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(output));
+  auto library = llvm::MemoryBuffer::getFile(output);
+  if (!library)
+    return makeError("'{0}' has written no library: {1}", *linker, library.getError().message());
+  return writeFile(flags.library, [&](raw_ostream &out) { out << (*library)->getBuffer(); });
 }
 
 /// Neither output may take the place of the input, of the other, or of a header written by hand.
@@ -138,11 +131,9 @@ Error compileLibrary(int argc, char **argv, StringRef prefix) {
     std::unique_ptr<llvm::MemoryBuffer> object = compileObjectFile(module, *exports, *options);
     if (!object)
       return makeError("cannot compile '{0}'", flags.file.getValue());
-    auto library = linkLibrary(flags, object->getBuffer(), prefix);
-    if (!library)
-      return library.takeError();
-    if (Error error =
-            writeFile(flags.library, [&](raw_ostream &out) { out << (*library)->getBuffer(); }))
+    if (Error error = withTemporaryFolder([&](StringRef scratch) {
+          return linkLibrary(flags, object->getBuffer(), prefix, scratch);
+        }))
       return error;
     return writeFile(header, [&](raw_ostream &out) { printHeader(out, *exports, *options); });
   });

@@ -1,6 +1,7 @@
 #include "Npy.h"
 
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Files.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/Endian.h"
@@ -187,11 +188,14 @@ Error writeNpy(StringRef path, const Array &array) {
   header.back() = '\n';
   char versionAndLength[4] = {1, 0};
   llvm::support::endian::write16le(versionAndLength + 2, header.size());
-  return llvm::writeToOutput(path, [&](raw_ostream &os) {
+  auto print = [&](raw_ostream &os) {
     os << kMagic << StringRef(versionAndLength, 4) << header;
     array.forEachRun([&](StringRef run) { os << run; });
-    return Error::success();
-  });
+  };
+  if (path != "-" && path != "/dev/null")
+    return replaceFile(path, print);
+  print(path == "-" ? llvm::outs() : llvm::nulls());
+  return Error::success();
 }
 
 } // namespace mlir::jagged

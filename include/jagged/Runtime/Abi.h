@@ -21,6 +21,8 @@ inline constexpr int64_t kVersion = 1;
 enum HeaderWord : uint8_t { kVersionWord, kTargetWord, kArgumentsWord, kResultsWord, kHeaderWords };
 enum class Target : uint8_t { Cpu, Cuda, CudaSim };
 enum class Passing : uint8_t { Scalar, Contiguous, Strided };
+/// Set beside the `Passing` of an argument that the function may write.
+inline constexpr int64_t kDonatedBit = 1 << 8;
 
 /// Arguments and results are arrays of 64-bit words too. A tensor is a memref descriptor: its
 /// allocation, its data, an offset, its sizes and its strides. A scalar takes two words.

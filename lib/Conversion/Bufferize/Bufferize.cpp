@@ -34,6 +34,11 @@ bool isStrided(func::FuncOp function, unsigned argument) {
          function.getArgAttr(argument, JaggedDialect::kStridedAttrName);
 }
 
+bool isDonated(func::FuncOp function, unsigned argument) {
+  return argument < function.getNumArguments() &&
+         function.getArgAttr(argument, JaggedDialect::kDonatedAttrName);
+}
+
 /// The words of the signature, unless a type has no place in the ABI.
 std::optional<SmallVector<int64_t>> encodeSignature(func::FuncOp function) {
   SmallVector<int64_t> words = {::jagged::abi::kVersion,
@@ -46,9 +51,10 @@ std::optional<SmallVector<int64_t>> encodeSignature(func::FuncOp function) {
     if (!isElementType(element) && !isQuantizedPerAxis(element))
       return std::nullopt;
     Passing passing = isStrided(function, position) ? Passing::Strided : Passing::Contiguous;
+    int64_t donation = tensor && isDonated(function, position) ? ::jagged::abi::kDonatedBit : 0;
     ArrayRef<int64_t> shape = tensor ? tensor.getShape() : ArrayRef<int64_t>();
     words.append({getDLPackType(element).code, getDLPackType(element).bits,
-                  static_cast<int64_t>(tensor ? passing : Passing::Scalar),
+                  static_cast<int64_t>(tensor ? passing : Passing::Scalar) | donation,
                   static_cast<int64_t>(shape.size())});
     llvm::append_range(words, shape);
   }
@@ -61,9 +67,8 @@ void prepareBoundary(func::FuncOp function) {
     auto tensor = dyn_cast<RankedTensorType>(type);
     if (!tensor)
       continue;
-    bool isDonated = function.getArgAttr(position, JaggedDialect::kDonatedAttrName) != nullptr;
     function.setArgAttr(position, BufferizationDialect::kWritableAttrName,
-                        builder.getBoolAttr(isDonated));
+                        builder.getBoolAttr(isDonated(function, position)));
     if (!isStrided(function, position))
       function.setArgAttr(position, BufferizationDialect::kBufferLayoutAttrName,
                           AffineMapAttr::get(builder.getMultiDimIdentityMap(tensor.getRank())));

@@ -14,8 +14,8 @@ public:
   using Insertion::Insertion;
 
   Value emitAll() {
-    Expr chunk = emit.index(8192), chunks = count.ceilDiv(chunk);
-    Expr regions = (size >> regionBits) + 1, roundSize = count.min(kLongestRound);
+    Expr chunk = emit.index(fitTask(8192)), chunks = count.ceilDiv(chunk);
+    Expr regions = (size >> regionBits) + 1, roundSize = count.min(fitTask(kLongestRound));
     Buffer waitingCounts(emit, chunks), shares(emit, regions * roundSize, 16);
     Buffer evicted(emit, evicts ? count : one);
     evictedBits.fill(0);
@@ -40,6 +40,13 @@ private:
   static constexpr int64_t kLongestRound = 16384, kShortestSharedRound = 128;
   /// A waiting id is its position, and in the low byte its region.
   static constexpr int64_t kRegionByte = 8, kSeveralRegions = 255;
+
+  /// Fewer ids for a task if each may search far, since a call is interrupted only between tasks.
+  int64_t fitTask(int64_t wanted) const {
+    constexpr int64_t kMostProbes = 1 << 26, kFewestIds = 16;
+    return std::clamp<int64_t>(kMostProbes / UpdateHashedOp(op).getTable().getMaxProbe(),
+                               kFewestIds, wanted);
+  }
 
   /// More regions keep more threads busy, but make shorter rounds. There are at most 32, and none
   /// shares a word of `evictedBits`.
@@ -109,7 +116,7 @@ private:
   Expr regionOf(Expr entry) const { return waiting[entry] & kSeveralRegions; }
 
   Span findRound(Expr begin, Expr total) const {
-    Expr last = (begin + kLongestRound).min(total);
+    Expr last = (begin + fitTask(kLongestRound)).min(total);
     auto isLocal = [&](Expr entry) {
       return (entry < last) & regionOf(entry.min(last - 1)).differs(kSeveralRegions);
     };

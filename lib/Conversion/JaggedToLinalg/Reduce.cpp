@@ -184,7 +184,7 @@ private:
       if (auto load = dyn_cast<tensor::ExtractOp>(op))
         return load.getIndices().size() == 1 && load.getType().isIntOrFloat() &&
                load.getType().getIntOrFloatBitWidth() >= 32;
-      return isa<arith::ArithDialect>(op.getDialect());
+      return isa_and_present<arith::ArithDialect>(op.getDialect());
     });
   }
 

@@ -1,2 +1,2 @@
-add_jagged_library(JaggedScheduleGpu DeviceMemory.cpp Divisions.cpp Kernel.cpp Reductions.cpp
+add_jagged_library(JaggedScheduleGpu DeviceMemory.cpp Divisions.cpp Kernel.cpp Placement.cpp Reductions.cpp
   Runs.cpp ScheduleGpu.cpp LINK JaggedSchedule)

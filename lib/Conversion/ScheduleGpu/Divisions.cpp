@@ -59,7 +59,7 @@ private:
       return found->second;
     Operation *op = value.getDefiningOp();
     if (op == nullptr || !isPure(op) || op->getNumRegions() > 0 ||
-        !isa<arith::ArithDialect, memref::MemRefDialect>(op->getDialect()))
+        !isa_and_present<arith::ArithDialect, memref::MemRefDialect>(op->getDialect()))
       return nullptr;
     IRMapping mapping;
     for (Value operand : op->getOperands()) {

@@ -46,14 +46,12 @@ void scheduleMap(Emitter &emit, RewriterBase &rewriter, linalg::LinalgOp op) {
 
 /// A thread for each iteration.
 void scheduleForall(Emitter &emit, scf::ForallOp loop) {
-  Exprs begins = emit.wrap(loop.getLowerBound(emit.builder));
-  Exprs steps = emit.wrap(loop.getStep(emit.builder)), counts;
-  for (auto [begin, end, step] : llvm::zip_equal(begins, loop.getUpperBound(emit.builder), steps))
-    counts.push_back((emit(end) - begin).max(0).ceilDiv(step));
-  emitForEach(emit, emit.product(counts), [&](Expr position) {
+  Iterations all(emit, loop);
+  emitForEach(emit, emit.product(all.counts), [&](Expr position) {
     IRMapping mapping;
-    for (auto [variable, begin, step, count] : llvm::zip_equal(
-             loop.getInductionVars(), begins, steps, emit.delinearize(position, counts)))
+    for (auto [variable, begin, step, count] :
+         llvm::zip_equal(loop.getInductionVars(), all.begins, all.steps,
+                         emit.delinearize(position, all.counts)))
       mapping.map(variable, Value(begin + count * step));
     for (Operation &op : loop.getBody()->without_terminator())
       emit.builder.clone(op, mapping);
@@ -174,8 +172,11 @@ struct JaggedScheduleGpu : impl::JaggedScheduleGpuPassBase<JaggedScheduleGpu> {
     ModuleOp module = getOperation();
     auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
     IRRewriter rewriter(&getContext());
+    keepHostWorkOutOfKernels(rewriter, module);
     for (Operation *loop : findDataLoops(module))
       schedule(rewriter, loop);
+    if (failed(keepDeviceWorkOffHost(rewriter, module)))
+      return signalPassFailure();
 
     SymbolTable symbols(module);
     SmallVector<gpu::LaunchOp> launches;

@@ -1,6 +1,8 @@
-// What the C API offers for GPUs, apart from calls.
+// What the C API and the Python package are offered for GPUs, apart from calls.
 
 #include "Stream.h"
+
+#include "jagged/Runtime/Package.h"
 
 #include <algorithm>
 
@@ -54,6 +56,32 @@ JaggedStatus jaggedCopyToHost(DLDevice device, void *stream, void *target, const
 
 JaggedStatus jaggedOrderStreams(DLDevice device, void *first, void *second) {
   return guard([&] { Stream(device, second).follow(first); });
+}
+
+JaggedStatus jagged::runtime::queryCapture(DLDevice device, void *stream, bool *isCapturing) {
+  return guard([&] { *isCapturing = Stream(device, stream).isCapturing(); });
+}
+
+JaggedStatus jagged::runtime::allocateForGood(DLDevice device, size_t bytes, void **block) {
+  return guard([&] {
+    DeviceAddress address = Stream(device, nullptr).device.allocateForGood(bytes);
+    *block = reinterpret_cast<void *>(address); // NOLINT(performance-no-int-to-ptr)
+  });
+}
+
+JaggedStatus jagged::runtime::copyAtOnce(DLDevice device, void *target, const void *source,
+                                         bool isFromHost, size_t bytes) {
+  return guard([&] {
+    const Device &gpu = Device::get(device);
+    Device::Use use(gpu);
+    auto to = reinterpret_cast<DeviceAddress>(target),
+         from = reinterpret_cast<DeviceAddress>(source);
+    gpu.runAtOnce([&](void *stream) {
+      return isFromHost ? gpu.driver.memcpyHtoDAsync(to, source, bytes, stream)
+                        : gpu.driver.memcpyDtoDAsync(to, from, bytes, stream);
+    });
+    counts.bytesToDevice += isFromHost ? bytes : 0;
+  });
 }
 
 uint64_t jaggedCountLaunches() { return counts.launches; }

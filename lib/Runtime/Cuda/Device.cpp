@@ -81,17 +81,25 @@ Device::Device(DLDevice place, Driver driver) : place(place), driver(driver) {
                     ", but the kernels need sm_", kOldestChip, "0 or later");
   check(driver.devicePrimaryCtxRetain(&context, device), "open the device");
   Use use(*this);
-  createStatusBuffer();
+  // The first call may come during a capture.
+  status = allocateForGood(sizeof(Status));
+  runAtOnce([&](void *stream) { return driver.memsetD8Async(status, 0, sizeof(Status), stream); });
 }
 
-void Device::createStatusBuffer() {
-  // The first call may come during a capture, which a stream that blocks no other leaves alone.
+DeviceAddress Device::allocateForGood(size_t bytes) const {
+  OutsideCapture once(*this);
+  DeviceAddress block = 0;
+  check(driver.memAlloc(&block, bytes), "allocate");
+  return block;
+}
+
+void Device::runAtOnce(const std::function<int(void *stream)> &write) const {
+  // A capture leaves a stream alone that blocks no other.
   OutsideCapture once(*this);
   void *stream = nullptr;
   check(driver.streamCreate(&stream, Driver::kNonBlockingStream), "create a stream");
   std::unique_ptr<void, int (*)(void *)> owner(stream, driver.streamDestroy);
-  check(driver.memAlloc(&status, sizeof(Status)), "allocate");
-  check(driver.memsetD8Async(status, 0, sizeof(Status), stream), "write to the device");
+  check(write(stream), "write to the device");
   check(driver.streamSynchronize(stream), "wait for the device");
 }
 

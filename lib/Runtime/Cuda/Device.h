@@ -7,6 +7,7 @@
 #include "Driver.h"
 
 #include <array>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <set>
@@ -59,6 +60,10 @@ public:
   DeviceAddress allocate(size_t bytes, void *stream, bool isCaptured);
   void free(DeviceAddress block, void *stream);
 
+  /// These two take effect now even during a capture. `write` queues work, and gives its result.
+  DeviceAddress allocateForGood(size_t bytes) const;
+  void runAtOnce(const std::function<int(void *stream)> &write) const;
+
   /// Where the kernels of calls that do not wait record a fault.
   DeviceAddress getStatusBuffer() const { return status; }
 
@@ -83,7 +88,6 @@ private:
   };
 
   Device(DLDevice place, Driver driver);
-  void createStatusBuffer();
   void *allocatePinned(size_t bytes) const;
 
   void *context = nullptr;

@@ -35,6 +35,7 @@ Driver openCudaDriver() {
   find(driver.memFreeAsync, "cuMemFreeAsync");
   find(driver.memcpyHtoDAsync, "cuMemcpyHtoDAsync_v2");
   find(driver.memcpyDtoHAsync, "cuMemcpyDtoHAsync_v2");
+  find(driver.memcpyDtoDAsync, "cuMemcpyDtoDAsync_v2");
   find(driver.memsetD8Async, "cuMemsetD8Async");
   find(driver.memsetD32Async, "cuMemsetD32Async");
   find(driver.streamCreate, "cuStreamCreate");

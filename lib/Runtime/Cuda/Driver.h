@@ -38,6 +38,7 @@ struct Driver {
   int (*memFreeAsync)(DeviceAddress address, void *stream);
   int (*memcpyHtoDAsync)(DeviceAddress target, const void *source, size_t bytes, void *stream);
   int (*memcpyDtoHAsync)(void *target, DeviceAddress source, size_t bytes, void *stream);
+  int (*memcpyDtoDAsync)(DeviceAddress target, DeviceAddress source, size_t bytes, void *stream);
   int (*memsetD8Async)(DeviceAddress target, unsigned char value, size_t count, void *stream);
   int (*memsetD32Async)(DeviceAddress target, unsigned value, size_t count, void *stream);
   int (*streamCreate)(void **stream, unsigned flags);

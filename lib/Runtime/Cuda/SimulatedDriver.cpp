@@ -208,6 +208,14 @@ Result copyOut(Gpu &gpu, void *target, DeviceAddress source, size_t bytes, void 
                      [=](void *from) { std::memcpy(target, from, bytes); });
 }
 
+Result copyWithin(Gpu &gpu, DeviceAddress target, DeviceAddress source, size_t bytes,
+                  void *stream) {
+  return queueAccess(gpu, stream, target, bytes, [=, &gpu](void *to) {
+    void *from = gpu.find(source, bytes);
+    from != nullptr ? (void)std::memcpy(to, from, bytes) : gpu.fail(kIllegalAddress);
+  });
+}
+
 template <typename Unit>
 Result fill(Gpu &gpu, DeviceAddress target, Unit value, size_t count, void *stream) {
   if (target % sizeof(Unit) != 0)
@@ -328,6 +336,7 @@ jagged::runtime::Driver jagged::runtime::getSimulatedDriver() {
   driver.memFreeAsync = inContext<freeMemory>;
   driver.memcpyHtoDAsync = inContext<copyIn>;
   driver.memcpyDtoHAsync = inContext<copyOut>;
+  driver.memcpyDtoDAsync = inContext<copyWithin>;
   driver.memsetD8Async = inContext<fill<unsigned char>>;
   driver.memsetD32Async = inContext<fill<unsigned>>;
   driver.streamCreate = inContext<createStream>;

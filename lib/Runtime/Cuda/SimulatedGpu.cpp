@@ -33,6 +33,9 @@ void Queue::runUpTo(uint64_t count) {
 
 std::mutex &Gpu::getMutex() {
   static std::mutex mutex;
+  // A forked child must not find it held by a thread that it does not have.
+  auto unlock = [] { mutex.unlock(); };
+  [[maybe_unused]] static int forks = pthread_atfork([] { mutex.lock(); }, unlock, unlock);
   return mutex;
 }
 

@@ -1,22 +1,29 @@
 """A table as the tensor that its lookups read, so that it is an input like any other."""
 
+import weakref
 from typing import Any, NamedTuple
 
 import torch
 
 from .._arrays import from_numpy, to_torch
-from .._devices import device_library
+from .._devices import DeviceLibrary, device_library
 from .._lookup import Lookup
-from .._table import Table
+from .._stateful_table import StatefulTable
 from .._tracing import Feed
 
 _CUDA = 2  # kDLCUDA
+
+# By the device address of a table's current tensor.
+_owners: weakref.WeakValueDictionary[int, StatefulTable] = weakref.WeakValueDictionary()
 
 
 class _Array(NamedTuple):
     array: Any
 
-    def _lookup_array(self, _: Any) -> Any:
+    def _lookup_array(self, library: DeviceLibrary | None) -> Any:
+        # A CUDA graph would go on reading this tensor after an update has replaced it.
+        if library and library.is_capturing() and (table := _owners.get(self.array.address)):
+            return table._lookup_array(library)
         return self.array
 
 
@@ -46,13 +53,20 @@ class _Watcher:
         place = _CUDA, device.index
         is_cuda = device.type == "cuda"
         self._library = device_library("torch", torch.from_dlpack, place) if is_cuda else None
-        self._array = None
+        self._array, self._is_from_graph = None, False
         self._contents: tuple[int, int] | None = None
 
     def __call__(self, table: Any) -> None:
         array = table._lookup_array(self._library)
         contents = table.statistics.used, table.statistics.evictions
         if array is not self._array:
+            if self._is_from_graph:
+                # That memory has been overwritten.
+                torch.autograd.graph.increment_version(vars(table)[self._name])
+            if self._library:
+                self._is_from_graph = self._library.is_capturing()
+                _owners.pop(getattr(self._array, "address", 0), None)
+                _owners[array.address] = table
             with torch.inference_mode(False):
                 vars(table)[self._name] = from_numpy(array, self._library or to_torch)
         elif contents != self._contents:
@@ -61,10 +75,12 @@ class _Watcher:
         self._array, self._contents = array, contents
 
 
-def _start_watching(table: Table, device: Any) -> str:
+def _start_watching(table: StatefulTable, device: Any) -> str:
     name = f"_tensor_on_{device.type}_{device.index}"
     if name not in vars(table):
-        table._watchers += (_Watcher(name, device),)
+        with table._lock:
+            if name not in vars(table):
+                table._watchers += (_Watcher(name, device),)
     return name
 
 

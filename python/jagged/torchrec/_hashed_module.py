@@ -13,7 +13,9 @@ import jagged.torch
 
 from .._arrays import to_numpy
 from .._hashed_table import HashedTable
+from .._interrupts import uninterrupted
 from .._lookup import Replicas
+from .._native import Writing
 from ..torch._plain import share
 from ..torch._tables import TensorTable
 from ._tensors import with_values
@@ -62,14 +64,42 @@ class HashZchManagedCollisionModule(hash_mc_modules.HashZchManagedCollisionModul
         size = self._settings["buckets"] * (self._settings["reserved"] + 1)
         return HashedTable(size, **self._settings, **eviction)
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
-        buckets = state.get(prefix + self.BUCKET_BUFFER)
-        if buckets is not None and not buckets.is_meta and int(buckets) != self._buckets:
+    def _check_state(self, state: dict[str, Any]) -> None:
+        buckets = state.pop(self.BUCKET_BUFFER, None)
+        if buckets is not None and int(buckets) != self._buckets:
             raise ValueError(
                 f"the state has {int(buckets)} buckets, but the module {self._buckets}"
             )
-        super()._load_from_state_dict(state, prefix, *args)
-        self._evicted_indices: list[Any] = []
+        evicts = self._hash_zch_metadata is not None
+        if self._is_inference and not evicts:
+            # TorchRec drops it.
+            state.pop(self.METADATA_BUFFER, None)
+        eviction: dict[str, Any] = {"eviction": "ttl", "ttl": 0} if evicts else {}
+        if state:
+            size = len(self._hash_zch_identities)
+            HashedTable(size, **self._settings, **eviction).load_state_dict(state)
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
+        names = self.IDENTITY_BUFFER, self.METADATA_BUFFER, self.BUCKET_BUFFER
+        own = {name: state[prefix + name] for name in names if prefix + name in state}
+        self._check_state({name: tensor for name, tensor in own.items() if not tensor.is_meta})
+        ids = self._hash_zch_identities
+        with Writing(None if ids.is_meta else to_numpy(ids)[0]):
+            super()._load_from_state_dict(state, prefix, *args)
+        if self.IDENTITY_BUFFER in own:
+            self._evicted_indices: list[Any] = []
+
+    def _follow(self, table: HashedTable, tensors: list[Any], arrays: list[Any]) -> None:
+        """Takes what `table` has learnt on `arrays`, the memory of `tensors`, even after Ctrl-C."""
+        with uninterrupted():
+            self._evicted_indices += [share(table._unreported)] if len(table._unreported) else []
+            learnt = table._ids.array, table._expiry
+            for tensor, old, new in zip(tensors, arrays, learnt, strict=False):
+                if new is old:
+                    torch.autograd.graph.increment_version(tensor)
+                else:
+                    # A long update works on a copy.
+                    tensor.view(-1).copy_(share(new))
 
     def _insert(self, ids: Any, counts: Any) -> Any:
         """`counts` is the number of ids of each of the table's features."""
@@ -92,20 +122,17 @@ class HashZchManagedCollisionModule(hash_mc_modules.HashZchManagedCollisionModul
         arrays = [to_numpy(tensor.view(-1))[0] for tensor in tensors]
         table._ids, table._expiry = Replicas(arrays[0]), [*arrays, table._expiry][1]
         slots, now = [], int(time.time()) // 3600
-        for part, ttl in zip(parts, ttls, strict=True):
-            draws = self._settings["opt_in"] < 100
-            random = torch.rand_like(part, dtype=torch.float32) if draws else None
-            own, evicted = table.update_and_remap(part, now=now, ttl=ttl, random=random)
-            slots.append(own)
-            self._evicted_indices += [evicted] if len(evicted) else []
-        for tensor, old, new in zip(
-            tensors, arrays, [table._ids.array, table._expiry], strict=False
-        ):
-            if new is old:
-                torch.autograd.graph.increment_version(tensor)
-            else:
-                # JAGGED_TARGET has sent the host's arrays through a GPU.
-                tensor.view(-1).copy_(share(new))
+        # To lookups on other threads, and to a fork, all parts are one update.
+        with Writing(arrays[0]):
+            try:
+                for part, ttl in zip(parts, ttls, strict=True):
+                    draws = self._settings["opt_in"] < 100
+                    random = torch.rand_like(part, dtype=torch.float32) if draws else None
+                    own, evicted = table.update_and_remap(part, now=now, ttl=ttl, random=random)
+                    slots.append(own)
+                    self._evicted_indices += [evicted] if len(evicted) else []
+            finally:
+                self._follow(table, tensors, arrays)
         return slots[0] if len(slots) == 1 else torch.cat(slots)
 
     _insert_eagerly = torch.compiler.disable(_insert)

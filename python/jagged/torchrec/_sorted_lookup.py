@@ -1,6 +1,7 @@
 """The sorted module's lookup in compiled code, which cannot see a write to a buffer coming.
 
-So the buffers are the op's inputs, and it builds their table again when they have changed.
+So the buffers are the op's inputs, and it builds their table again when they have changed. In a
+CUDA graph it searches the buffers themselves.
 """
 
 from typing import Any
@@ -9,6 +10,12 @@ import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
 import jagged
+
+from .._elements import INT64
+from .._ir_text import segments
+from .._program import compiled
+from .._tensor import trace_tensor
+from .._tracing import Trace
 
 # By the storage of the sorted ids: a stamp, and the table that was built at that stamp.
 _tables = WeakIdKeyDictionary()
@@ -19,7 +26,23 @@ def take_stamp(tensors: Any) -> list[Any]:
     return [(t.data_ptr(), t.is_inference() or t._version) for t in tensors]
 
 
+def is_captured(ids: Any) -> bool:
+    """Whether a lookup of `ids` goes into a CUDA graph, whose replays look at no stamp."""
+    return bool(ids.is_cuda and torch.cuda.is_current_stream_capturing())
+
+
+@compiled
+def _bisect(trace: Trace, x: Any, sorted_ids: Any, slots: Any, miss_slot: Any) -> Any:
+    x = trace_tensor(trace, x)
+    table = [sorted_ids._value, slots._value, trace.fill(miss_slot, INT64)]
+    groups = segments([[x._value], table, []])
+    found = trace.add_op("jagged.remap", [x._value, *table], tables="[#jagged.sorted]", **groups)
+    return type(x)(trace, found, INT64, x.ndim, x._library, False)
+
+
 def _look_up(ids: Any, sorted_ids: Any, slots: Any, miss_slot: int) -> Any:
+    if is_captured(ids):
+        return _bisect((), ids, sorted_ids, slots, miss_slot)
     stamp = take_stamp([sorted_ids, slots]), miss_slot
     storage = sorted_ids.untyped_storage()
     if storage not in _tables or _tables[storage][0] != stamp:

@@ -12,7 +12,7 @@ from .._lookup import device_of
 from .._sorted_table import _COUNTS, _IDS, _LAST_USE, _SEGMENTS, _SLOTS, _STEP, SortedTable
 from .._table_input import take_ids
 from ..torch._plain import share
-from ._sorted_lookup import forget, look_up, take_stamp
+from ._sorted_lookup import forget, is_captured, look_up, take_stamp
 from ._tensors import with_values
 
 _POLICIES = {
@@ -158,7 +158,7 @@ class MCHManagedCollisionModule(mc_modules.MCHManagedCollisionModule):  # type: 
         return {name: with_values(x, self._look_up(x.values())) for name, x in features.items()}
 
     def _look_up(self, ids: Any) -> Any:
-        if not torch.compiler.is_compiling():
+        if not torch.compiler.is_compiling() and not is_captured(ids):
             return jagged.remap(ids, self.table)
         miss_slot = self._output_global_offset + self._zch_size - 1
         return look_up(ids, self._mch_sorted_raw_ids, self._mch_remapped_ids_mapping, miss_slot)

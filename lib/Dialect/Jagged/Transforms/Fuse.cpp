@@ -128,7 +128,7 @@ private:
       return body.getOperations().size() > kCheapSteps || llvm::any_of(body, [](Operation &step) {
                return isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemFOp,
                           arith::RemSIOp, arith::RemUIOp>(step) ||
-                      (isa<math::MathDialect>(step.getDialect()) &&
+                      (isa_and_present<math::MathDialect>(step.getDialect()) &&
                        !isa<math::AbsFOp, math::AbsIOp>(step));
              });
     }

@@ -1,0 +1,26 @@
+// Lets Ctrl-C end work that runs without the GIL.
+
+#ifndef JAGGED_PYTHON_INTERRUPTS_H
+#define JAGGED_PYTHON_INTERRUPTS_H
+
+#include "Native.h"
+
+#include <functional>
+
+namespace jagged::python {
+
+/// Runs `compile` without the GIL, and raises its failure. If a signal's handler raises first,
+/// `compile` is left to end on another thread. So it must own all that it uses, and no Python
+/// object.
+void compileInterruptibly(std::function<JaggedStatus()> compile);
+
+/// For `runtime::setInterruption`: whether Ctrl-C was pressed. It runs no handler.
+bool noteInterrupt();
+
+/// If `noteInterrupt` has ended this thread's call, runs the handler of SIGINT. Gives true if that
+/// raised nothing, so that the call is to be made again.
+bool handleNotedInterrupt();
+
+} // namespace jagged::python
+
+#endif // JAGGED_PYTHON_INTERRUPTS_H
