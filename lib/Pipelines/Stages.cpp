@@ -38,9 +38,7 @@ void addRefusal(OpPassManager &passes, const Twine &message) {
 }
 
 void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options) {
-  // By default the inliner would canonicalize.
-  passes.addPass(createInlinerPass({}, [](OpPassManager &) {}));
-  passes.addPass(createSymbolDCEPass());
+  passes.addPass(createJaggedInlinePass());
   passes.addPass(createJaggedDecomposeKeyedPass());
   if (options.canonicalize) {
     passes.addPass(createJaggedRefineFactsPass());

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -173,6 +174,8 @@ struct JaggedBufferize : impl::JaggedBufferizePassBase<JaggedBufferize> {
     RewritePatternSet views(&getContext());
     scf::ForOp::getCanonicalizationPatterns(views, &getContext());
     views.add(reinterpretInsteadOfExpand);
+    // A reshape gets loads of its shape, which a GPU target turns into host reads.
+    memref::populateExpandOpsPatterns(views);
     (void)applyPatternsGreedily(module, std::move(views));
     IRRewriter rewriter(&getContext());
     DominanceInfo dominance;

@@ -8,9 +8,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/Transforms/Transforms.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::jagged {
 namespace {
@@ -138,16 +136,7 @@ void keepHostWorkOutOfKernels(RewriterBase &rewriter, Operation *root) {
 }
 
 LogicalResult keepDeviceWorkOffHost(RewriterBase &rewriter, Operation *root) {
-  // This turns the reading of the shape into loads.
-  RewritePatternSet patterns(root->getContext());
-  memref::populateExpandOpsPatterns(patterns);
   SmallVector<Operation *> ops;
-  root->walk([&](memref::ReshapeOp op) { ops.push_back(op); });
-  (void)applyOpPatternsGreedily(
-      ops, std::move(patterns),
-      GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingOps));
-
-  ops.clear();
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (isa<gpu::LaunchOp, gpu::GPUModuleOp, memref::LoadOp, memref::StoreOp>(op))
       return WalkResult::skip();

@@ -5,11 +5,13 @@ import functools
 import time
 
 import jagged
+import jagged.torch as jt
 import jagged.torchrec as ours
 import pytest
 import torch
 import torchrec
 from recommender import SLOTS, Inserting, Recommender, batch, train
+from test_table_threads import SIZE, assert_sees_whole_updates
 from torch_checks import compile_whole
 from torchrec.modules import hash_mc_modules as hash_mc
 from torchrec.modules import mc_modules as mc
@@ -219,3 +221,58 @@ def test_a_compiled_lookup_sees_a_checkpoint_that_is_loaded_in_place():
     for name, buffer in target.state_dict().items():
         buffer.copy_(source.state_dict()[name])
     assert compiled(batch)["f"].values().tolist() == expected != [3, 3]
+
+
+IDS, EXPIRY = "_hash_zch_identities", "_hash_zch_metadata"
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda state: {**state, IDS: state[IDS].roll(SLOTS // 2)}, "cannot have been inserted"),
+        (lambda state: {**state, IDS: state[IDS].clamp(min=0) * 0}, "id 0 "),
+        (lambda state: {**state, IDS: state[IDS].float()}, "must be int64"),
+        (lambda state: {**state, EXPIRY: state[EXPIRY][1:]}, "must be int32 of shape"),
+        (lambda state: {IDS: state[IDS]}, f"has no {EXPIRY}"),
+    ],
+)
+def test_a_refused_checkpoint_leaves_the_hashed_module_as_it_was(damage, message):
+    options = evicting("LRU_EVICTION", single_ttl=3)
+    source, module = hashed_module(ours, **options), hashed_module(ours, **options)
+    slots(source, range(20))
+    slots(module, [100, 101])
+    before = state_of(module)
+    with pytest.raises(ValueError, match=message):
+        module.load_state_dict(damage(source.state_dict()))
+    assert state_of(module) == before
+    module.reset_inference_mode()
+    module.load_state_dict(source.state_dict())
+    assert slots(module, range(20)) == slots(source.eval(), range(20))
+
+
+def test_a_long_update_reaches_the_buffers(monkeypatch):
+    short, long = hashed_module(ours), hashed_module(ours)
+    expected = slots(short, range(20))
+    monkeypatch.setattr(jagged.HashedTable, "_takes_long", lambda *_: True)
+    assert (slots(long, range(20)), state_of(long)) == (expected, state_of(short))
+
+
+def test_the_lookup_for_cuda_graphs_gives_the_same_slots(monkeypatch):
+    module = sorted_module(ours, interval=1)
+    slots(module, [5, 6, 7])
+    ids = [7, 4, 5, 2**63 - 1]
+    expected = slots(module.eval(), ids)
+    for source in (ours._sorted_lookup, ours._sorted_module):
+        monkeypatch.setattr(source, "is_captured", lambda _: True)
+    assert slots(module, ids) == expected
+
+
+def test_lookups_of_pytorch_see_all_of_an_update_or_none():
+    table = jagged.HashedTable(SIZE, fallback=False)
+    assert_sees_whole_updates(table.update, lambda ids: jt.remap(torch.tensor(ids), table))
+    module = ours.HashZchManagedCollisionModule(SIZE, CPU, 1, disable_fallback=True)
+
+    def look_up(ids):
+        return call(module, ids, name="table_readonly").lengths() - 1
+
+    assert_sees_whole_updates(lambda ids: call(module, ids, [len(ids)]), look_up)

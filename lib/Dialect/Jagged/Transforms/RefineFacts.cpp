@@ -116,12 +116,17 @@ struct JaggedRefineFacts : impl::JaggedRefineFactsPassBase<JaggedRefineFacts> {
               : facts.isChecked && refines(facts.layout, getLayoutType(op->getResult(0).getType())))
         needless.push_back(op);
     });
-    SymbolTableCollection symbols;
-    SymbolUserMap callers(symbols, getOperation());
+    // `SymbolUserMap` cannot take an unregistered op with a region.
+    DenseSet<StringAttr> called;
+    getOperation().walk([&](Operation *op) {
+      op->getAttrDictionary().walk(
+          [&](SymbolRefAttr symbol) { called.insert(symbol.getLeafReference()); });
+    });
     for (Value value : collectRows(getOperation())) {
       RowFacts facts = analysis.get(value);
       // In a function that is called, an origin may be the value that it had in another call.
-      if (!callers.useEmpty(value.getParentRegion()->getParentOfType<FunctionOpInterface>()))
+      auto function = value.getParentRegion()->getParentOfType<FunctionOpInterface>();
+      if (function && called.contains(function.getNameAttr()))
         facts.origin = nullptr;
       stateFacts(value, facts, dominance);
     }

@@ -5,6 +5,13 @@
 
 include "mlir/Pass/PassBase.td"
 
+def JaggedInlinePass : Pass<"jagged-inline", "ModuleOp"> {
+  let summary = "Runs `inline` and `symbol-dce`, where upstream can find every use of a symbol";
+  let description = [{
+    It does nothing if an unregistered op has one region, and so may be a symbol table.
+  }];
+}
+
 def JaggedDecomposeKeyedPass : Pass<"jagged-decompose-keyed", "ModuleOp"> {
   let summary = "Replaces the ops on keyed tensors by plain ops on their parts";
   let dependentDialects = ["JaggedDialect"];
