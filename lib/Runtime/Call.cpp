@@ -20,11 +20,12 @@ struct Tasks {
   Call *call;
   void (*task)(void *, int64_t);
   void *data;
+  bool isChecked;
 };
 
 void runTask(void *data, int64_t number) {
   const auto *tasks = static_cast<const Tasks *>(data);
-  if (tasks->call->checkInterruption())
+  if (tasks->isChecked && tasks->call->checkInterruption())
     return;
   Frame outer = std::exchange(frame, {tasks->call, true});
   tasks->task(tasks->data, number);
@@ -125,7 +126,10 @@ void Call::report(const FaultRecord &reported) {
 }
 
 void Call::parallelFor(int64_t count, void (*task)(void *, int64_t), void *data) {
-  Tasks tasks = {this, task, data};
+  // A small call is spared the clock.
+  constexpr int64_t kFewLoops = 8;
+  bool isChecked = isInterruptible && !frame.isTask && (count > 1 || ++loopCount > kFewLoops);
+  Tasks tasks = {this, task, data, isChecked};
   if (count == 1)
     runTask(&tasks, 0);
   else if (count > 1 && context.executor.parallelFor != nullptr)
@@ -138,7 +142,7 @@ void Call::parallelFor(int64_t count, void (*task)(void *, int64_t), void *data)
 
 bool Call::checkInterruption() {
   constexpr int64_t kInterval = 200;
-  if (!isInterruptible || wasInterrupted || pthread_self() != caller)
+  if (wasInterrupted || pthread_self() != caller)
     return wasInterrupted;
   timespec time = {};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &time);

@@ -72,7 +72,8 @@ private:
   std::optional<Stream> stream;
   std::jmp_buf exit;
   const pthread_t caller = pthread_self();
-  /// When the caller next asks the host, in milliseconds. It is 0 before the first task.
+  int64_t loopCount = 0;
+  /// When the caller next asks the host, in milliseconds. It is 0 until the clock has been read.
   int64_t nextCheck = 0;
   std::atomic<bool> wasInterrupted = false;
   /// Guards the rest while tasks run.

@@ -184,7 +184,7 @@ class SortedTable(StatefulTable):
         return _State(lists, self._build_index(ids, slots), statistics, step)
 
     def _commit(self, state: _State, device: DeviceLibrary | None = None) -> None:
-        if state.lookup is self._state.lookup:
+        if state.lookup is self._state.lookup or not (self._watchers or self._libraries(device)):
             self._state = state
             return
         with self._changing(device):

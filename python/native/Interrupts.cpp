@@ -5,7 +5,7 @@
 
 #include <csignal>
 #include <future>
-#include <thread>
+#include <pthread.h>
 #include <unistd.h>
 #include <utility>
 
@@ -37,13 +37,24 @@ struct Compilation {
 
 /// A single pass of LLVM may take many seconds, so the main thread only waits for another.
 void start(const std::shared_ptr<Compilation> &compilation) {
-  try {
-    if (isMainThread())
-      return std::thread([compilation] { compilation->run(); }).detach();
-  } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch): there is no thread to have.
+  using Shared = std::shared_ptr<Compilation>;
+  auto run = [](void *self) -> void * {
+    (*std::unique_ptr<Shared>(static_cast<Shared *>(self)))->run();
+    return nullptr;
+  };
+  // `std::thread` would have a stack of only 2 MiB if the process has no limit on its own.
+  constexpr size_t kStackBytes = 16 << 20;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  auto *own = new Shared(compilation);
+  if (pthread_t thread = {};
+      !isMainThread() || pthread_create(&thread, &attributes, run, own) != 0) {
+    nb::gil_scoped_release release;
+    run(own);
   }
-  nb::gil_scoped_release release;
-  compilation->run();
+  pthread_attr_destroy(&attributes);
 }
 
 } // namespace
@@ -87,10 +98,11 @@ bool handleNotedInterrupt() {
 
 void bindInterrupts(nb::module_ &module) {
   // `signal.signal` also replaces what a C library has installed, and the flags.
-  module.def("set_interrupt_handler", [](nb::handle handler) {
+  nb::object install = nb::module_::import_("_signal").attr("signal");
+  module.def("set_interrupt_handler", [install](nb::handle handler) {
     struct sigaction action = {};
     sigaction(SIGINT, nullptr, &action);
-    nb::module_::import_("_signal").attr("signal")(SIGINT, handler);
+    install(SIGINT, handler);
     sigaction(SIGINT, &action, nullptr);
   });
 }

@@ -2,6 +2,8 @@
 
 #include "Commands.h"
 
+#include "jagged/Support/Files.h"
+
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -11,8 +13,12 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/ToolOutputFile.h"
 #include "llvm/Support/WithColor.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace mlir::jagged {
 
@@ -21,6 +27,17 @@ static int report(StringRef tool, Error error) {
     return 0;
   llvm::WithColor::error(llvm::errs(), tool) << toString(std::move(error)) << '\n';
   return 1;
+}
+
+/// MLIR hands files to `ptxas` in the temporary folder, and would replace each `%` of its path.
+static void renameTemporaryFolder() {
+  SmallString<128> path;
+  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, path);
+  if (!path.str().contains('%'))
+    return;
+  static const OpenFile folder(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+  std::string alias = llvm::formatv("/proc/{0}/fd/{1}", getpid(), static_cast<int>(folder));
+  setenv("TMPDIR", alias.c_str(), /*replace=*/1);
 }
 
 /// `mlir-opt`, but it reads its input as the other tools do.
@@ -32,6 +49,7 @@ static int optimize(int argc, char **argv, DialectRegistry &registry) {
   if (config.shouldShowDialects() || config.shouldListPasses())
     return asMainReturnCode(MlirOptMain(argc, argv, inputPath, outputPath, registry));
   llvm::InitLLVM init(argc, argv);
+  renameTemporaryFolder();
   auto input = readSource(inputPath);
   if (!input)
     return report(kName, input.takeError());
