@@ -75,7 +75,8 @@ class StatefulTable(Table):
         with self._lock:
             if library not in self._graph_copies:
                 copy = self._graph_copies[library] = _GraphCopy(self._replicas(), library)
-                self._watchers += (copy,)
+                # Nothing has changed that the other watchers should be told of.
+                vars(self)["_watchers"] = (*self._watchers, copy)
             return self._graph_copies[library].array
 
     def _libraries(self, device: DeviceLibrary | None) -> list[DeviceLibrary]:

@@ -3,8 +3,12 @@
 #include "jagged/Compiler/Cancellation.h"
 #include "jagged/Runtime/LastError.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 #include <csignal>
-#include <future>
+#include <cstdlib>
+#include <memory>
+#include <optional>
 #include <pthread.h>
 #include <unistd.h>
 #include <utility>
@@ -21,22 +25,21 @@ bool isMainThread() { return gettid() == getpid(); }
 struct Compilation {
   void run() {
     mlir::jagged::cancellation = &isCancelled;
-    JaggedStatus status = compile();
+    status = compile();
     message = jaggedLastError();
     mlir::jagged::cancellation = nullptr;
     compile = nullptr;
     --runningCompilations;
-    outcome.set_value(status);
   }
 
   std::function<JaggedStatus()> compile;
   std::atomic<bool> isCancelled = false;
   std::string message;
-  std::promise<JaggedStatus> outcome;
+  JaggedStatus status = JAGGED_OK;
 };
 
 /// A single pass of LLVM may take many seconds, so the main thread only waits for another.
-void start(const std::shared_ptr<Compilation> &compilation) {
+std::optional<pthread_t> startThread(const std::shared_ptr<Compilation> &compilation) {
   using Shared = std::shared_ptr<Compilation>;
   auto run = [](void *self) -> void * {
     (*std::unique_ptr<Shared>(static_cast<Shared *>(self)))->run();
@@ -46,15 +49,23 @@ void start(const std::shared_ptr<Compilation> &compilation) {
   constexpr size_t kStackBytes = 16 << 20;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
+  llvm::scope_exit destroy([&] { pthread_attr_destroy(&attributes); });
   pthread_attr_setstacksize(&attributes, kStackBytes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   auto *own = new Shared(compilation);
-  if (pthread_t thread = {};
-      !isMainThread() || pthread_create(&thread, &attributes, run, own) != 0) {
-    nb::gil_scoped_release release;
-    run(own);
-  }
-  pthread_attr_destroy(&attributes);
+  if (pthread_t thread = {}; pthread_create(&thread, &attributes, run, own) == 0)
+    return thread;
+  delete own;
+  return std::nullopt;
+}
+
+/// Whether `thread` has ended within a twentieth of a second.
+bool join(pthread_t thread) {
+  nb::gil_scoped_release release;
+  timespec deadline = {};
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  auto [seconds, nanoseconds] = std::ldiv(deadline.tv_nsec + 50'000'000, 1'000'000'000);
+  deadline = {deadline.tv_sec + seconds, nanoseconds};
+  return pthread_timedjoin_np(thread, nullptr, &deadline) != ETIMEDOUT;
 }
 
 } // namespace
@@ -62,20 +73,20 @@ void start(const std::shared_ptr<Compilation> &compilation) {
 void compileInterruptibly(std::function<JaggedStatus()> compile) {
   auto compilation = std::make_shared<Compilation>();
   compilation->compile = std::move(compile);
-  std::future<JaggedStatus> outcome = compilation->outcome.get_future();
   ++runningCompilations;
-  start(compilation);
-  auto wait = [&] {
+  if (std::optional<pthread_t> thread = isMainThread() ? startThread(compilation) : std::nullopt) {
+    while (!join(*thread))
+      if (PyErr_CheckSignals() != 0) {
+        compilation->isCancelled = true;
+        pthread_detach(*thread);
+        throw nb::python_error();
+      }
+  } else {
     nb::gil_scoped_release release;
-    return outcome.wait_for(std::chrono::milliseconds(50));
-  };
-  while (wait() == std::future_status::timeout)
-    if (PyErr_CheckSignals() != 0) {
-      compilation->isCancelled = true;
-      throw nb::python_error();
-    }
-  if (JaggedStatus status = outcome.get(); status != JAGGED_OK)
-    raiseIfFailed(runtime::recordError(status, compilation->message.c_str()));
+    compilation->run();
+  }
+  if (compilation->status != JAGGED_OK)
+    raiseIfFailed(runtime::recordError(compilation->status, compilation->message.c_str()));
 }
 
 bool noteInterrupt() {

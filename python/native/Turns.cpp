@@ -9,7 +9,7 @@
 
 namespace jagged::python {
 
-static llvm::simple_ilist<Turn> queue;
+static llvm::simple_ilist<Turn> queue; // NOLINT(bugprone-throwing-static-initialization)
 
 Turn::Turn(Kind kind, llvm::ArrayRef<DLTensor> tensors) : kind(kind), tensors(tensors) {
   queue.push_back(*this);
@@ -26,7 +26,8 @@ Turn::Turn(Kind kind, llvm::ArrayRef<DLTensor> tensors) : kind(kind), tensors(te
 }
 
 Turn::~Turn() {
-  queue.remove(*this);
+  if (!isForgotten)
+    queue.remove(*this);
   for (Turn &other : queue)
     if (other.wakeUp != nullptr)
       sem_post(other.wakeUp);
@@ -34,8 +35,10 @@ Turn::~Turn() {
 
 void Turn::forgetOthers() {
   for (Turn &turn : llvm::make_early_inc_range(queue))
-    if (turn.thread != pthread_self())
+    if (turn.thread != pthread_self()) {
       queue.remove(turn);
+      turn.isForgotten = true;
+    }
 }
 
 bool Turn::conflictsWith(const Turn &other) const {
@@ -65,7 +68,7 @@ bool Turn::mustWait() const {
 
 void bindTurns(nb::module_ &module) {
   struct Writing {
-    DLTensor tensor = {};
+    DLTensor tensor = {nullptr, {kDLCPU, 0}, 0, {}, nullptr, nullptr, 0};
     std::optional<Turn> turn;
   };
   nb::class_<Writing>(module, "Writing")

@@ -34,6 +34,7 @@ private:
   bool mustWait() const;
 
   Kind kind;
+  bool isForgotten = false;
   llvm::ArrayRef<DLTensor> tensors;
   pthread_t thread = pthread_self();
   /// Set while it waits.

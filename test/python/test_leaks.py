@@ -27,6 +27,14 @@ class _HeapFigures(ctypes.Structure):
     _fields_ = [("words", ctypes.c_size_t * 10)]
 
 
+def fill_thread_cache():
+    """glibc counts the freed blocks that it keeps for a thread as in use: 7 of each small size."""
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    for block in [libc.malloc(size) for size in range(24, 1040, 16) for _ in range(16)]:
+        libc.free(block)
+
+
 class Usage(NamedTuple):
     """The C heap has the default allocator's small blocks, and the simulated GPU's memory."""
 
@@ -39,6 +47,7 @@ class Usage(NamedTuple):
         jagged.check()
         # It keeps the random seeds of the last few hundred tables.
         jagged._elements._integer_to_element.cache_clear()
+        fill_thread_cache()
         gc.collect()
         sys._clear_type_cache()
         read_heap = ctypes.CDLL(None).mallinfo2
