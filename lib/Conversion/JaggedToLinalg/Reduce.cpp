@@ -183,7 +183,7 @@ private:
     return llvm::all_of(*emit.builder.getBlock(), [&](Operation &op) {
       if (auto load = dyn_cast<tensor::ExtractOp>(op))
         return load.getIndices().size() == 1 && load.getType().isIntOrFloat() && suit(load);
-      return isa<arith::ArithDialect>(op.getDialect());
+      return isa_and_present<arith::ArithDialect>(op.getDialect());
     });
   }
 
