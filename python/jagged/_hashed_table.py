@@ -53,7 +53,7 @@ def _update(
     first = trace.add_op("jagged.update_hashed", operands, **dict(attributes))
     copies: list[tuple[int, DType]] = [] if is_in_place else [(1, INT64), (2, _INT32)]
     return [
-        type(x)(trace, first, INT64, x.ndim, x._library, False),
+        type(x)(trace, first, INT64, x.ndim, x._library, False)._laid_out_as(x),
         TracedArray(trace, first + 3, INT64, 1, None, True),
         [TracedSize(trace, first + result) for result in (4, 5, 6)],
         [TracedArray(trace, first + result, dtype, 1, None, True) for result, dtype in copies],

@@ -100,6 +100,11 @@ def test_the_slots_of_an_update_have_zeros_outside():
     assert slots.values[[0, 1, 6, 7]].tolist() == [0] * 4
 
 
+def test_the_slots_of_a_slice_are_only_its_own():
+    slots, _ = jagged.HashedTable(64).update_and_remap(rows()[1:3])
+    assert (len(slots.values), slots.offsets.tolist()) == (4, [0, 1, 4])
+
+
 @pytest.mark.cpu_only
 def test_a_large_window_is_cleared_in_used_and_in_fresh_memory():
     count = 5 * 2**23
