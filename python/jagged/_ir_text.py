@@ -36,3 +36,8 @@ def array_attribute(kind: str, numbers: Sequence[int]) -> str:
 def segments(groups: Sequence[Sequence[int]]) -> dict[str, str]:
     """The attribute that tells an op's groups of operands apart."""
     return {"operandSegmentSizes": array_attribute("i32", [len(group) for group in groups])}
+
+
+def is_uniform(bracket: str) -> bool:
+    """Whether the rows of a jagged axis, as a type spells it, are known to have one length."""
+    return bracket[1:-1].isdigit() or "uniform" in bracket

@@ -10,7 +10,7 @@ from ._arguments import Numbers
 from ._arrays import to_numpy
 from ._conversions import from_numbers
 from ._elements import INT64_MAX, Array, require_numbers, to_dtype, to_index
-from ._ir_text import DYNAMIC, array_attribute, segments
+from ._ir_text import DYNAMIC, array_attribute, is_uniform, segments
 from ._keyed import KeyedJaggedTensor
 from ._layouts import as_array, as_constant, as_levels, depth_of, trace_levels
 from ._program import compiled
@@ -80,8 +80,8 @@ def _to_dense(
         **placement(pad_side, keep),
         **({"jagged.may_share": "unit"} if copy is False else {}),
     )
-    is_uniform = all(bracket[1:-1].isdigit() or "uniform" in bracket for bracket in x._facts()[0])
-    may_share = x._may_share and (copy is False or (is_uniform and not copy))
+    is_rectangle = all(map(is_uniform, x._facts()[0]))
+    may_share = x._may_share and (copy is False or (is_rectangle and not copy))
     return TracedArray(trace, dense, x.dtype, x.ndim, x._library, may_share)
 
 

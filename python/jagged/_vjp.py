@@ -7,18 +7,30 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from . import _layouts
 from ._arguments import rebuild
 from ._elements import DType, kind_of
 from ._elementwise import astype, where
 from ._gradient_rules import RULES
 from ._indexing import getitem_grad
+from ._ir_text import is_uniform
 from ._jit import Jitted
 from ._keyed import KeyedJaggedTensor
 from ._keyed_ops import trace_keyed
+from ._structure import regroup
 from ._taping import operands_of
-from ._tensor import trace_tensor
+from ._tensor import TracedJagged, trace_tensor
 from ._tracing import Step, Trace, TracedTensor, active_trace
 from ._unbroadcast import widen
+
+VALUES = TracedJagged.values.fget  # type: ignore[attr-defined]
+# The ops whose result has the very values of one argument, and the place of that argument.
+_KEEP_VALUES: dict[Any, int] = {
+    _layouts.from_offsets: 0,
+    _layouts.with_values: 1,
+    _layouts.assume: 0,
+    regroup: 0,
+}
 
 
 def _is_real(value: Any) -> bool:
@@ -64,6 +76,23 @@ def _set_apart(value: Any) -> Any:
     return copy.copy(value) if _is_real(value) else value
 
 
+def _find_values(tape: list[Step]) -> dict[int, Any]:
+    """The array that is the `values` of each jagged result, by its identity, where that is known.
+
+    The gradient of `values` goes straight there, as a jagged one has none outside its window.
+    """
+    arrays: dict[int, Any] = {}
+    for function, args, kwargs, result in tape:
+        # Uniform rows lose their window.
+        place = _KEEP_VALUES.get(function)
+        if place is not None and not any(map(is_uniform, result._facts()[0])):
+            source = args[place] if args[place:] else kwargs.get("values", kwargs.get("x"))
+            arrays[id(result)] = (
+                arrays.get(id(source)) if isinstance(source, TracedJagged) else source
+            )
+    return {number: array for number, array in arrays.items() if isinstance(array, TracedTensor)}
+
+
 def _pull_back(
     trace: Trace, tape: list[Step], inputs: list[Any], seeds: Iterable[tuple[Any, Any]]
 ) -> Any:
@@ -80,12 +109,16 @@ def _pull_back(
     terms: defaultdict[int, list[Any]] = defaultdict(list)
     for result, upstream in seeds:
         terms[id(result)].append(upstream)
+    arrays = _find_values(tape)
     for function, args, kwargs, result in reversed(tape):
         if id(result) not in terms or id(result) not in varied:
             continue
         if id(kwargs.get("fill")) in varied:
             raise TypeError("a fill has no gradient")
         upstream = _add_up(terms[id(result)], result.dtype)
+        if function is VALUES and id(args[0]) in arrays:
+            terms[id(arrays[id(args[0])])].append(upstream)
+            continue
         for x, make in RULES[function](upstream, result, *args, **kwargs):
             if id(x) in varied:
                 terms[id(x)].append(make())
@@ -141,13 +174,13 @@ def vjp(function: Callable[..., Any], argnums: int | Iterable[int] = 0) -> Jitte
     `upstream` is shaped like the result, with None for a part that has none. For several `argnums`
     the pullback gives a tuple. The gradient of a dict, a list or a keyed tensor is one too.
     """
-    return make_pullback(function, argnums, checks_shapes=True)
+    return make_pullback(function, argnums, is_for_autograd=False)
 
 
 def make_pullback(
-    function: Callable[..., Any], argnums: int | Iterable[int], *, checks_shapes: bool
+    function: Callable[..., Any], argnums: int | Iterable[int], *, is_for_autograd: bool
 ) -> Jitted[..., Any]:
-    """Checking the shape of an upstream may compute a dense result that nothing else needs."""
+    """Autograd has checked the shape of an upstream, and has one for each of a result's values."""
     numbers = [argnums] if isinstance(argnums, int) else list(argnums)
 
     def pullback(upstream: Any, *args: Any, **kwargs: Any) -> Any:
@@ -165,7 +198,10 @@ def make_pullback(
         finally:
             trace.tape = None
         seeds = _seeds(trace, results, upstream)
-        if checks_shapes:
+        if is_for_autograd:
+            arrays = _find_values(tape)
+            seeds = [(arrays[id(y)], u.values) if id(y) in arrays else (y, u) for y, u in seeds]
+        else:
             trace.later_checks += [(_require_same_shape, (u.shape, y.shape)) for y, u in seeds]
         # This reads no element of a result, but holds its rows against those of the upstream.
         seeds = [(result, where(True, given, result)) for result, given in seeds]

@@ -148,3 +148,22 @@ def test_jit_changes_no_call_of_the_catalogue(name):
         )
         assert not isinstance(eager, Refusal)
         assert eager == jitted
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda x: x.values * 2, [2] * 5),
+        (lambda x: x.assume(max_length=2).values + jagged.regroup(x, [2]).values, [2] * 5),
+        (lambda x: x.with_values(x.values * 3).values, [3] * 5),
+        (lambda x: (x * 2).values + x.values, [1, 3, 3, 3, 1]),
+        (lambda x: jagged.pad(x[1:].assume(length=2).values, [(0, 3)]), [0, 0, 1, 1, 0]),
+        (
+            lambda x: jagged.pad(jagged.regroup(x, [2]).assume(length=2).values, [(0, 2)]),
+            [0, 1, 1, 1, 0],
+        ),
+    ],
+)
+def test_values_outside_a_window_have_a_gradient_where_they_are_used(function, expected):
+    pullback = jagged.vjp(lambda values: function(jagged.from_offsets(values, [1, 2, 4])))
+    assert pullback(np.ones(5), np.arange(5.0)).tolist() == expected

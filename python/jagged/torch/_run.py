@@ -12,7 +12,7 @@ from .._program import compiled
 from .._program_cache import MOST_PROGRAMS, Programs
 from .._tensor import JaggedTensor, TracedJagged
 from .._tracing import CALLS, Trace, TracedTensor
-from .._vjp import make_pullback
+from .._vjp import VALUES, make_pullback
 from . import _plain
 from ._conventions import TorchConventions
 from ._forms import leaves_of
@@ -122,19 +122,26 @@ class Backward:
         self._numbers = [firsts.index(place) for place in wanted]
         if any("complex" in recipe.variables[recipe.arguments[n]].dtype for n in self._numbers):
             raise TypeError("jagged does not differentiate through complex numbers")
-        # Autograd has checked them.
-        self._pullback = make_pullback(
-            functools.partial(_replay, recipe), self._numbers, checks_shapes=False
-        )
+        # Then what lies outside a window has a gradient too.
+        self._reads_values = any(CALLS[step.call] is VALUES for step in recipe.steps)
+        self._pullback = make_pullback(self._replay_with, 0, is_for_autograd=True)
         self._program = _compile(recipe, self._trace)
 
+    def _replay_with(self, wanted: list[Any], *arguments: Any) -> list[Any]:
+        own = list(arguments)
+        for number, x in zip(self._numbers, wanted, strict=True):
+            own[number] = x if type(x) is type(own[number]) else own[number].with_values(x)
+        return _replay(self._recipe, *own)
+
     def _trace(self, upstream: list[Any], *arguments: Any) -> list[Any]:
-        library = _library_of(arguments)
+        library, wanted = _library_of(arguments), [arguments[n] for n in self._numbers]
+        if self._reads_values:
+            wanted = [x.values if isinstance(x, TracedJagged) else x for x in wanted]
         return [
             _as_output(
                 gradient.compact() if isinstance(gradient, TracedJagged) else gradient, library
             )
-            for gradient in self._pullback(upstream, *arguments)
+            for gradient in self._pullback(upstream, wanted, *arguments)
         ]
 
     def __call__(
@@ -157,7 +164,7 @@ class Backward:
 
 def _spread(gradient: Any, x: Any) -> Any:
     """A compact gradient in the places of `x.values`. Only a window takes another pass."""
-    if not isinstance(x, JaggedTensor):
+    if not isinstance(gradient, JaggedTensor):
         return gradient
     is_whole = len(gradient._storage[0]) == len(x._storage[0])
     return (gradient if is_whole else getitem_grad(gradient, x, ())).values

@@ -10,6 +10,7 @@ from typing import Any
 
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
+from .._ir_text import is_uniform
 from .._keyed import KeyedJaggedTensor
 from .._keyed_parts import Parts
 from .._tracing import CALLS
@@ -37,7 +38,7 @@ def _rows_only(x: Sized, rows: Any = None) -> Sized:
 
 
 def _is_uniform(out: Variable) -> bool:
-    return any(level[1:-1].isdigit() or "uniform" in level for level in out.levels)
+    return any(map(is_uniform, out.levels))
 
 
 def _given(size: Any, natural: Any = UNKNOWN) -> Any:

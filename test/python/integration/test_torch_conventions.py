@@ -267,3 +267,27 @@ def test_exported_programs_give_what_they_gave(release):
     gradient = torch.autograd.grad(sum(result.sum() for result in results), values)
     expected = torch.load(release / "exported-results.pt")
     torch.testing.assert_close([*results, *gradient], expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda x: x.values * 2, [2] * 5),
+        (lambda x: x.with_values(x.values * 3), [3] * 5),
+        (lambda x: (x * 2).values + x.values, [1, 3, 3, 3, 1]),
+        (lambda x: x * 2, [0, 2, 2, 2, 0]),
+    ],
+)
+def test_jit_keeps_the_gradient_of_values_outside_a_window(function, expected):
+    def construct(values):
+        return jt.from_offsets(values, T([1, 2, 4]))
+
+    for run in (
+        lambda values: function(construct(values)),
+        lambda values: jt.jit(function)(construct(values)),
+        jt.jit(lambda values: function(construct(values))),
+    ):
+        values = torch.arange(5.0, requires_grad=True)
+        result = run(values)
+        (result.values if isinstance(result, jt.JaggedTensor) else result).sum().backward()
+        assert values.grad.tolist() == expected
