@@ -37,12 +37,14 @@ def to_numpy(array: Any) -> tuple[Array, Library]:
         raise TypeError("a masked array would lose its mask; pass its .filled() or .data")
     if isinstance(array, np.ndarray):
         converted: Any = array if type(array) is Portable else np.asarray(array)
-    elif not hasattr(array, "__dlpack__"):
+    elif not hasattr(array, "__dlpack__") or _is_null_column(array):
         converted = _convert(array)
     elif type(array) is DeviceArray:
         converted, library = array, array.library
     else:
         converted, library = _import(array)
+    if converted.dtype.hasobject and not converted.size:
+        converted = np.empty(converted.shape)
     size = element_of(converted.dtype).size
     if type(converted) is DeviceArray:
         return converted, library  # type: ignore[return-value]
@@ -86,13 +88,18 @@ def to_host(array: Any) -> Array:
     return np.asarray(to_numpy(array)[0])
 
 
+def _is_null_column(array: Any) -> bool:
+    """Arrow gives an empty list this type, which DLPack lacks."""
+    return hasattr(array, "__arrow_c_array__") and str(getattr(array, "type", "")) == "null"
+
+
 def _convert(array: Any) -> Array:
     nulls = getattr(array, "null_count", 0)
     if nulls() if callable(nulls) else nulls:
         # NumPy would get NaN for each, and so integers as floats.
         raise ValueError(f"the {type(array).__name__} has nulls; fill or drop them")
     converted = from_numbers(require_shallow(array))
-    if converted.dtype == object and not isinstance(array, int | list | tuple):
+    if converted.dtype == object and converted.size and not isinstance(array, int | list | tuple):
         kind = f"{type(array).__module__.partition('.')[0]}.{type(array).__name__}"
         raise TypeError(
             f"expected numbers, but got a {kind.removeprefix('builtins.')}; another library's "

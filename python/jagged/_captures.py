@@ -1,9 +1,12 @@
 """Watches what a function can reach apart from its arguments, since a trace holds only for that."""
 
+import dis
 import functools
 import gc
 import inspect
+import itertools
 import operator
+import re
 import types
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -35,9 +38,13 @@ _LIBRARIES = frozenset(
         "typing",
     ]
 )
-_VOLATILE = frozenset(
-    ["environ", "fromfile", "load", "loadtxt", "open", "random", "state_dict", "statistics"]
+_VOLATILE = re.compile(
+    # Random numbers, files, the state of the process, and that of a table.
+    r"rand(n|int|perm|om)?(_like|_)?|default_rng|(bernoulli|multinomial|normal|poisson)_?|uniform_"
+    r"|dropout|load(txt)?|(gen)?from_?(file|regex|txt)|memmap|open|environ|eval|exec|globals"
+    r"|__import__|is_\w+_enabled|get_default_\w+|state_dict|statistics"
 )
+_IMPORT = dis.opmap["IMPORT_NAME"]
 _CONSTANTS = (int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc)
 # The garbage collector sees all that these hold, and all that Python's subclasses of them hold.
 _TRANSPARENT = (
@@ -56,6 +63,8 @@ def _package(name: Any) -> str:
 def _names_in(code: types.CodeType) -> Iterator[str]:
     """Of globals and attributes. A string may be one too, for `getattr`."""
     yield from code.co_names
+    if _IMPORT in code.co_code[::2]:
+        yield "__import__"
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield from _names_in(constant)
@@ -65,7 +74,8 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
 
 def _is_constant(value: Any) -> bool:
     if value is None or value is ... or isinstance(value, _CONSTANTS):
-        return True
+        # A record may be a view of an array.
+        return not isinstance(value, np.void)
     if isinstance(value, types.ModuleType):
         return _package(value.__name__) in _LIBRARIES
     if isinstance(value, types.FunctionType):
@@ -96,28 +106,52 @@ class Captures:
 
     def __init__(self, *roots: Any) -> None:
         self._holders: list[Any] = []
+        self._dicts: list[dict[Any, Any]] = []
         self._lookups: list[Callable[[], Any]] = []
         self._names: set[str] = set()
         # Modules and classes, of which only what the code names counts, and the names so far.
         self._namespaces: list[tuple[Mapping[str, Any], set[str]]] = []
-        self.are_watched = self._walk(list(roots)) and not self._names & _VOLATILE
+        self.are_watched = self._walk(list(roots))
+        self.are_watched &= not any(map(_VOLATILE.fullmatch, self._names))
+        for namespace, _ in self._namespaces:
+            self._watch_absent(self._names, namespace)
         if not self.are_watched:
-            self._holders, self._lookups = [], []
+            self._holders, self._dicts, self._lookups = [], [], []
         self._namespaces.clear()
-        self._seen = self._look()
+        self._lengths = [len(held) if type(held) is list else None for held in self._holders]
+        self._seen = self._look(self._holders)
 
     def are_unchanged(self) -> bool:
-        now = self._look()
+        return self._are_as_seen(self._holders)
+
+    def have_only_grown(self) -> bool:
+        """Whether nothing has changed but for entries at the end of lists, as in a log."""
+        pairs = zip(self._holders, self._lengths, strict=True)
+        return self._are_as_seen([held if n is None else held[:n] for held, n in pairs])
+
+    def _are_as_seen(self, holders: list[Any]) -> bool:
+        now = self._look(holders)
         return len(now) == len(self._seen) and all(map(operator.is_, now, self._seen))
 
-    def _look(self) -> list[Any]:
-        return [*gc.get_referents(*self._holders), *map(operator.call, self._lookups)]
+    def _look(self, holders: list[Any]) -> list[Any]:
+        # The garbage collector passes over keys that are strings.
+        keys = itertools.chain(*self._dicts)
+        return [*gc.get_referents(*holders), *keys, *map(operator.call, self._lookups)]
+
+    def _watch_absent(self, names: set[str], namespace: Mapping[str, Any]) -> None:
+        if absent := names.difference(namespace):
+            self._lookups.append(functools.partial(namespace.keys().isdisjoint, absent))
 
     def _walk(self, pending: list[Any]) -> bool:
         visited: dict[int, Any] = {}
         while pending or (pending := self._find_named()):
             value = pending.pop()
-            if id(value) in visited or _is_constant(value):
+            if id(value) in visited:
+                continue
+            if _is_constant(value):
+                # It may have been imported under another name.
+                if inspect.isroutine(value) and _VOLATILE.fullmatch(value.__name__):
+                    return False
                 continue
             visited[id(value)] = value
             if (held := self._enter(value)) is None:
@@ -152,7 +186,11 @@ class Captures:
                 functools.partial(value.__globals__.get, n)
                 for n in names & value.__globals__.keys()
             ]
-            parts = value.__defaults__, value.__kwdefaults__, value.__dict__ or None
+            self._watch_absent(names, value.__globals__)
+            self._holders.append(value)
+            parts = value.__defaults__, value.__kwdefaults__, vars(value) or None
+            if not vars(value):
+                self._dicts.append(vars(value))
             return [*self._watch(used), *(value.__closure__ or ()), *filter(None, parts)]
         if isinstance(value, types.ModuleType | type):
             self._namespaces.append((vars(value), set()))
@@ -162,4 +200,6 @@ class Captures:
         if not _is_transparent(type(value)):
             return None
         self._holders.append(value)
+        if isinstance(value, dict):
+            self._dicts.append(value)
         return gc.get_referents(value)

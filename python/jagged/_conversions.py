@@ -16,7 +16,7 @@ _INTEGERS = (int, np.integer, np.bool_)
 def from_numbers(numbers: Any, dtype: DType | None = None) -> Array:
     """Like `np.array`, which would take some lists of 64-bit integers through a double."""
     array = np.asarray(numbers)
-    if isinstance(numbers, int | list | tuple) and array.dtype.kind in "fcO" and array.size:
+    if isinstance(numbers, int | Sequence) and array.dtype.kind in "fcO" and array.size:
         entries = np.array(numbers, object)
         if dtype is not None and dtype.kind in "biu":
             array = entries

@@ -63,8 +63,10 @@ class Jitted(Generic[Parameters, Result]):
         own = self._captures or Captures(self._function)
         trace.feeds_floats = self._has_changed or not own.are_watched
         result = self._trace(trace, *arguments)
-        # What the function itself has changed, such as a log, is no reason to trace it again.
         if own.are_watched and not own.are_unchanged():
+            # It has changed them itself, and may do so in each call.
+            if not own.have_only_grown():
+                trace.has_captures = self._has_changed = True
             own = Captures(self._function)
         self._captures = own
         trace.has_captures |= not (own.are_watched and static.are_watched)

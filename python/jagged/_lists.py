@@ -14,7 +14,7 @@ from ._elements import DType
 from ._layouts import as_array, as_constant, from_lengths, is_sequence
 from ._nesting import require_shallow
 from ._tensor import JaggedTensor
-from ._tracing import TracedNumber
+from ._tracing import TracedNumber, active_trace
 
 
 def _join(rows: list[Any], dtype: DType | None) -> Any:
@@ -42,9 +42,8 @@ def from_list(rows: Iterable[Any], dtype: DTypeLike | None = None) -> JaggedTens
         if arrays and sum(map(len, arrays)) == sum(levels[-1]):
             return from_lengths(as_constant(_join(arrays, wanted)), levels)
         items = list(itertools.chain.from_iterable(items))
-    if TracedNumber in map(type, items):
-        values = as_array(items)
-        return from_lengths(values if wanted is None else values.astype(wanted), levels)
+    if (trace := active_trace.get()) is not None and TracedNumber in map(type, items):
+        return from_lengths(trace.array_of(items, wanted), levels)
     return from_lengths(as_constant(from_numbers(items, wanted)), levels)
 
 

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Hashable, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeAlias, overload
 
 import numpy as np
 
@@ -277,6 +277,10 @@ class TracedJagged(_Methods, TracedTensor):
         ndim = self.ndim - len(self._facts()[0])
         values = TracedArray(self._trace, value, self.dtype, ndim, self._library, self._may_share)
         return values._laid_out_as(self)
+
+    @property
+    def weights(self) -> NoReturn:
+        raise AttributeError("a jitted function must get a tensor's weights as another argument")
 
     @property
     @observed

@@ -1,6 +1,7 @@
 """Records ops on stand-ins for arrays and numbers, as a function in the jagged dialect."""
 
 import functools
+import math
 import operator
 import os
 import sys
@@ -14,7 +15,16 @@ from . import _native
 from ._arrays import Library, Portable, to_numpy
 from ._conventions import Conventions, Operand
 from ._conversions import from_numbers, to_elements, to_operand
-from ._elements import INT64, Array, DType, element_of, require_integers, to_index, to_literal
+from ._elements import (
+    INT64,
+    INT64_MAX,
+    Array,
+    DType,
+    element_of,
+    require_integers,
+    to_index,
+    to_literal,
+)
 from ._ir_text import axes_of, in_python_terms, tensor_type
 from ._nesting import require_shallow
 from ._operators import Operators
@@ -110,7 +120,22 @@ def _is_real(number: Any) -> bool:
     return isinstance(number, float | np.floating)
 
 
-class TracedSize(TracedValue):
+class _Number(Traced):
+    """The arithmetic that follows from the rest. As the key of a dict it would be no number."""
+
+    __hash__ = Traced._refuse
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __divmod__(self: Any, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
+
+    def __rdivmod__(self: Any, other: Any) -> tuple[Any, Any]:
+        return other // self, other % self
+
+
+class TracedSize(_Number, TracedValue):
     """A size that the program computes. It behaves as the Python integer that it stands for."""
 
     __add__, __radd__ = _size_arithmetic(operator.add, "addi")
@@ -124,6 +149,17 @@ class TracedSize(TracedValue):
 
     def __neg__(self) -> Any:
         return 0 - self
+
+    def __abs__(self) -> Any:
+        # The quotient is -1 for a negative size, and otherwise 0.
+        return self * (self // INT64_MAX * 2 + 1)
+
+    def __pow__(self, exponent: Any) -> Any:
+        if type(exponent) is int and 0 <= exponent < 64:
+            return math.prod([self] * exponent)
+        if self._trace.ask(lambda n: _is_real(n) or (type(n) is int and n < 0), exponent):
+            return (self * 1.0) ** exponent
+        raise TypeError("the exponent of a computed size must be a float, or a constant below 64")
 
 
 # What a jagged tensor may be marked with, beside its type.
@@ -204,7 +240,7 @@ def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
     return observed(compute, name), observed(lambda a, b: compute(b, a), f"{name}.reflected")
 
 
-class TracedNumber(Traced):
+class TracedNumber(_Number):
     """A Python number among the arguments. It gets a type where it is used."""
 
     def __init__(self, feed: Feed, is_index: bool = False) -> None:
@@ -218,11 +254,16 @@ class TracedNumber(Traced):
     __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
     __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
     __mod__, __rmod__ = _arithmetic(operator.mod)
+    __pow__, __rpow__ = _arithmetic(operator.pow)
     __array_priority__ = 1
 
     @observed
     def __neg__(self) -> "TracedNumber":
         return TracedNumber(lambda leaves: -self.feed(leaves))
+
+    @observed
+    def __abs__(self) -> "TracedNumber":
+        return TracedNumber(lambda leaves: abs(self.feed(leaves)))
 
 
 _NUMBERS = (int, float, np.integer, np.floating, TracedNumber)
@@ -412,10 +453,10 @@ class Trace:
         self.has_captures |= type(captured) is not Portable
         return self.add_array(lambda _: captured, captured, library)
 
-    def array_of(self, entries: Sequence[Any]) -> TracedArray:
+    def array_of(self, entries: Sequence[Any], dtype: DType | None = None) -> TracedArray:
         """A list with traced numbers in it, as an array."""
         numbers = TracedNumber(
-            lambda leaves: from_numbers(_resolve(entries, leaves)).view(Portable)
+            lambda leaves: from_numbers(_resolve(entries, leaves), dtype).view(Portable)
         )
         self.ask(lambda array: array.dtype, numbers)
         return self.add_array(numbers.feed, numbers.feed(self._leaves), None)
@@ -502,5 +543,5 @@ def _is_computed(value: Any) -> bool:
 
 
 def fill_to_numpy(fill: Any) -> Any:
-    is_foreign = hasattr(fill, "__dlpack__") and not isinstance(fill, np.ndarray)
+    is_foreign = hasattr(fill, "__dlpack__") and type(fill) not in (np.ndarray, Portable)
     return to_numpy(fill)[0] if is_foreign else require_shallow(fill)

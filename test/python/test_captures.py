@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import operator
+import sys
 import types
 
 import jagged
@@ -91,6 +93,59 @@ def test_numbers_and_tables(monkeypatch):
     ]:
         change()
         assert jitted(X).to_list() == function(X).to_list()
+
+
+def test_names_that_appear_later(monkeypatch):
+    class Derived(Model):
+        pass
+
+    def function(x, scale=1):
+        later = [getattr(holder, "later", 1) for holder in (settings, Model, function)]
+        return abs(x) * scale * Derived.bias * sum(later) + names.get("a", 0)
+
+    jitted, names = jagged.jit(function), {"a": 1}
+    for change in [
+        lambda: None,
+        lambda: monkeypatch.setattr(settings, "later", 2, raising=False),
+        lambda: monkeypatch.setattr(Model, "later", 3, raising=False),
+        lambda: setattr(function, "later", 4),
+        lambda: setattr(Derived, "bias", 5),
+        lambda: setattr(function, "__defaults__", (6,)),
+        lambda: monkeypatch.setitem(globals(), "abs", operator.neg),
+        lambda: names.update(b=names.pop("a")),
+    ]:
+        change()
+        assert jitted(X).to_list() == function(X).to_list()
+
+
+def test_what_the_function_imports(monkeypatch):
+    @jagged.jit
+    def function(x):
+        from settings import shift
+
+        return x + shift
+
+    monkeypatch.setitem(sys.modules, "settings", settings)
+    for shift in (1, 2):
+        monkeypatch.setattr(settings, "shift", shift, raising=False)
+        assert function(X).to_list()[0] == [1 + shift]
+
+
+def test_a_function_that_changes_what_it_reads():
+    queue, state = [3, 2, 1], types.SimpleNamespace(step=0)
+
+    def count(x):
+        state.step += 1
+        return x * state.step
+
+    for jitted in map(jagged.jit, [count, lambda x: x * queue.pop()]):
+        assert [jitted(X).to_list()[0] for _ in range(3)] == [[1], [2], [3]]
+
+
+def test_a_number_among_the_arguments_is_no_key():
+    for function in (lambda x, n: x * {2: 20}.get(n, 0), lambda x, _: x * (x.max_length in {2})):
+        with pytest.raises(TypeError, match="static_argnames"):
+            jagged.jit(function)(X, 2)
 
 
 def test_the_captures_of_a_static_argument_and_of_a_pullback():

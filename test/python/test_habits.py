@@ -1,5 +1,7 @@
 """Code that is written with NumPy's habits gives the right result, or a clear error."""
 
+import collections
+
 import jagged
 import ml_dtypes
 import numpy as np
@@ -66,6 +68,8 @@ def test_nested_lists_mean_the_same_whatever_their_lengths():
 NO_IDS = {
     "lists": lambda: jagged.from_list([[], []]),
     "NumPy": lambda: jagged.from_lengths(np.array([], "float32"), [0, 0]),
+    "objects": lambda: jagged.from_lengths(np.array([], object), [0, 0]),
+    "Arrow's nulls": lambda: jagged.from_lengths(pa.array([]), [0, 0]),
     "Arrow": lambda: jagged.from_arrow(pa.array([[], []])),
 }
 
@@ -110,6 +114,8 @@ def test_ids_keep_all_their_bits(make, dtype):
     rows = [[BIG], [ODD, 1]]
     assert jagged.from_list(map(make, rows), dtype).to_list() == rows
     assert jagged.from_lengths([BIG, ODD, 1], [1, 2]).to_list() == rows
+    for ids in (range(2**63 - 1, 2**63 + 1), collections.deque([BIG, 1])):
+        assert jagged.from_lengths(ids, [2]).to_list() == [list(ids)]
     pairs = jagged.from_lengths(np.zeros((0, 2), "uint64"), [0])
     assert jagged.to_dense(pairs, 1, fill=[BIG, 1]).tolist() == [[[BIG, 1]]]
 
@@ -137,6 +143,20 @@ def test_ids_keep_all_their_bits(make, dtype):
 def test_a_constructor_loses_nothing(rows, dtype, message):
     with pytest.raises((ValueError, TypeError), match=message):
         jagged.from_list(rows, dtype)
+
+
+@pytest.mark.parametrize(("number", "dtype"), [(2.5, "int64"), (300, "int8"), (1e300, "float32")])
+def test_a_jitted_constructor_loses_nothing(number, dtype):
+    construct = jagged.jit(lambda number: jagged.from_list([[number]], dtype))
+    assert construct(2).to_list() == [[2]]
+    with pytest.raises(ValueError, match=f"does not fit {dtype}"):
+        construct(number)
+
+
+@both_ways
+def test_a_masked_fill_is_refused(wrap):
+    with pytest.raises(TypeError, match="mask"):
+        wrap(lambda x: jagged.to_dense(x, fill=np.ma.masked))(jagged.from_list([[1.0], []]))
 
 
 def test_floats_are_rounded_and_infinities_stay():
@@ -179,6 +199,11 @@ def test_a_mask_holds_only_zeros_and_ones(dtype, order):
         lambda x, n: (x.astype("int8") + x.max_length > x.max_length * 100).values,
         lambda x, n: ((x > 1) ** (n - 1)).values,
         lambda x, n: x.max_length / (n % 2 + 1),
+        lambda x, n: jagged.to_dense(
+            x, abs(1 - x.max_length**2) + abs(-n) + 2**n - abs(+x.max_length)
+        ),
+        lambda x, n: (x / (x.max_length + 1) ** 0.5 * (x.max_length - 1) ** -n).values,
+        lambda x, n: jagged.to_dense(x, sum(divmod(x.max_length, 2) + divmod(7, n))),
     ],
 )
 def test_a_computed_size_is_a_python_integer(function):

@@ -95,6 +95,23 @@ def test_a_result_over_a_window_keeps_it_and_has_zeros_outside(function, inside)
         assert each_way(function, x, 1) == [([0, 0, *inside, 0, 0], [2, 3, 3, 6])] * 3
 
 
+def test_ops_on_the_values_of_a_window_reach_them_all():
+    expected = list(range(2, 10)), [2, 3, 3, 6]
+    assert each_way(lambda x: x.with_values(x.values + 1), window()) == [expected] * 3
+
+
+@pytest.mark.parametrize("name", [name for name in OPS if name.endswith("with a capacity")])
+def test_spare_capacity_is_zeros(name):
+    *arguments, capacity = draw(CALLS[name], 0, Sizes(40, 9))[1]
+
+    def find_spare():
+        result = OPS[name](*arguments, capacity + 50)
+        return getattr(result, "values", result)[-50:].ravel().tolist()
+
+    with Allocator(at_end=True).lent():
+        assert set(find_spare()) == {0}
+
+
 def test_the_slots_of_an_update_have_zeros_outside():
     slots, _ = jagged.HashedTable(64).update_and_remap(window())
     assert slots.values[[0, 1, 6, 7]].tolist() == [0] * 4

@@ -159,6 +159,8 @@ private:
     View items = *view.items;
     items.sizes = shape;
     items.isScattered = view.isScattered;
+    // A CPU clears them afterwards.
+    items.hasSpareItems |= hasGaps && layout.isCompact() && emit.form == LoopForm::GpuRows;
     if (layout.isCompact())
       return writeDense(emit, items);
     ItemWindow window = layout.findItems();

@@ -101,8 +101,7 @@ class TorchConventions(Conventions):
         return self.promote(operands)
 
     def check_index(self, items: Sequence[Any], ndim: int) -> None:
-        tensors = [item for item in items if hasattr(item, "ndim")]
-        if any(x.dtype == np.uint8 and not isinstance(x, TracedJagged) for x in tensors):
+        if any(hasattr(item, "ndim") and item.dtype == np.uint8 for item in items):
             raise TypeError(
                 "an index of uint8 is a mask in PyTorch, and positions in NumPy; "
                 "pass its .bool() or its .long()"

@@ -177,12 +177,16 @@ class UserOperator(Operator):
         return captures is None or not captures.are_unchanged()
 
     def _record(self, call: Form) -> str:
-        name = super()._record(call)
         captures = _watch(self._function, *literals_of(call[0]))
+        name = super()._record(call)
+        # A function that changes them itself may do so in each call.
+        is_steady = captures.have_only_grown()
+        if captures.are_watched and not captures.are_unchanged():
+            captures = _watch(self._function, *literals_of(call[0]))
         kept = {
             own: seen for own, seen in self._captures.items() if own != name and own in vars(self)
         }
-        is_reusable = captures.are_watched and getattr(self, name).is_reusable
+        is_reusable = is_steady and captures.are_watched and getattr(self, name).is_reusable
         self._captures = kept | {name: captures} if is_reusable else kept
         return name
 

@@ -35,6 +35,18 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _find_large(numbers: Any) -> list[Any]:
+    """Those that float32 may not hold. The others stay symbolic in compiled code."""
+    if isinstance(numbers, (list, tuple)):
+        return [number for entry in numbers for number in _find_large(entry)]
+    return [numbers] if isinstance(numbers, (int, float)) and abs(numbers) > 2**24 else []
+
+
+_require_exact = torch.compiler.assume_constant_result(
+    lambda numbers: require_exact([*numbers, 0.5], np.dtype(np.float32))
+)
+
+
 def as_tensor(value: Any, like: Any = None, empty_dtype: Any = torch.int64) -> Any:
     """A list becomes a tensor beside `like`, so that its entries are no arguments of their own."""
     if isinstance(value, (_tensor.JaggedTensor, torch.Tensor)):
@@ -44,8 +56,11 @@ def as_tensor(value: Any, like: Any = None, empty_dtype: Any = torch.int64) -> A
     if not isinstance(value, (list, tuple, range)):
         return value
     tensor = torch.tensor(value, device=getattr(like, "device", None))
-    if tensor.dtype == torch.float32 and tensor.numel() and not torch.compiler.is_compiling():
-        require_exact(value, np.dtype(np.float32))
+    if tensor.dtype == torch.float32 and tensor.numel():
+        if not torch.compiler.is_compiling():
+            require_exact(value, np.dtype(np.float32))
+        elif large := _find_large(value):
+            _require_exact(tuple(large))
     return tensor if tensor.numel() else tensor.to(empty_dtype)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch._subclasses.fake_tensor import is_fake
 
 from .._arrays import to_host
 from .._elements import INT64, to_dtype
@@ -32,9 +34,17 @@ class Plan(NamedTuple):
     is_reusable: bool
 
 
+class _TraceOfTypes(Trace):
+    def array(self, array: Any) -> Any:
+        if isinstance(array, torch.Tensor) and is_fake(array):
+            # `torch.export` puts these in place of a module's own, and they have no memory.
+            array = np.empty([1] * array.ndim, to_dtype(array.dtype))
+        return super().array(array)
+
+
 class _Recorder:
     def __init__(self, conventions: tuple[Any, ...], memory: BuilderMemory | None) -> None:
-        self.trace = Trace([], memory)
+        self.trace = _TraceOfTypes([], memory)
         self.trace.conventions = TorchConventions(*conventions)
         self._conventions = conventions
         self._variables: list[Variable] = []

@@ -65,7 +65,9 @@ _arithmetic(operator.mul, "size.muli", "number.mul")
 _arithmetic(operator.floordiv, "size.floordiv", "number.floordiv")
 _arithmetic(lambda *_: UNKNOWN, "size.truediv", "number.truediv")
 _arithmetic(operator.mod, "size.mod", "number.mod")
+_arithmetic(operator.pow, "number.pow")
 _RULES["_tracing.TracedNumber.__neg__"] = lambda _, number: -number
+_RULES["_tracing.TracedNumber.__abs__"] = lambda _, number: abs(number)
 _RULES["_tracing.TracedTensor.shape"] = lambda _, x: x.shape
 _RULES["_tensor.TracedJagged.values"] = lambda _, x: Sized(x.values)
 _RULES["_tensor.TracedJagged.nested_offsets"] = lambda _, x: [Sized([n + 1]) for n in x.outer[:-1]]

@@ -167,7 +167,7 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
         if name == "on values" and args and isinstance(args[0], JaggedTensor):
             x, *options = args
             if not any(hasattr(option, "ndim") for option in (*options, *kwargs.values())):
-                return x.with_values(function(x.values, *options, **kwargs))
+                return _views.map_items(x, function, options, kwargs)
         if name in ("", "on values") or kwargs:
             raise TypeError(
                 f"PyTorch's {function.__name__} cannot take a jagged or traced tensor"

@@ -44,6 +44,22 @@ def without_window(x: Any) -> Any:
     return x if is_whole else compact(x)
 
 
+def map_items(x: Any, function: Any, options: Any, named: Any) -> Any:
+    """An elementwise `function` of the values, with zeros and no gradient outside the window."""
+    first, last, values = x.offsets[:1], x.offsets[-1:], x.values
+    for offsets in x.nested_offsets[1:]:
+        first, last = offsets[first], offsets[last]
+    # A GPU would have to wait for the answer.
+    can_look = type(first) is torch.Tensor and first.is_cpu and not torch.compiler.is_compiling()
+    if can_look and first.item() == 0 and last.item() == len(values):
+        return x.with_values(function(values, *options, **named))
+    places = torch.arange(values.shape[0], device=values.device)
+    outside = ((places < first) | (places >= last)).reshape(-1, *[1] * (values.ndim - 1))
+    if values.requires_grad and not named.get("inplace"):
+        values = values.masked_fill(outside, 1)
+    return x.with_values(function(values, *options, **named).masked_fill(outside, 0))
+
+
 def _is_integer(item: Any) -> bool:
     return isinstance(item, (int, torch.SymInt)) and not isinstance(item, bool)
 

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 import torchrec
 
+from .._tracing import WEIGHTED
 from ..torch import JaggedTensor, KeyedJaggedTensor, from_lengths, from_offsets, from_plain
 from ..torch._keyed import make_parts
 from ..torch._tensor import register_parts
@@ -71,6 +72,11 @@ def to_torchrec(x: Any, weights: Any = None) -> Any:
     if len(getattr(rows, "nested_offsets", ())) != 1:
         raise TypeError("TorchRec takes a keyed tensor, or a jagged one with one jagged axis")
     weights = getattr(x, "weights", None) if weights is None else from_plain(weights)
+    if weights is None and rows._marks & WEIGHTED:
+        raise ValueError(
+            "these items came with weights, which would be lost: pass weights=, "
+            "or start from x.without_weights()"
+        )
     if weights is not None:
         weights = weights if isinstance(weights, JaggedTensor) else rows.with_values(weights)
         weights = without_window(weights).values

@@ -38,7 +38,7 @@ def test_a_round_trip_copies_nothing():
 
 def test_tensorflow_can_compute_with_any_window():
     values = np.arange(40, dtype=np.float32)
-    for x in (jagged.from_offsets(values, [1, 3, 20]), jagged.from_lengths(values[::2], [2, 9])):
+    for x in (jagged.from_offsets(values, [1, 3, 20]), jagged.from_lengths(values[::2], [2, 18])):
         sums = tf.reduce_sum(jagged.to_tensorflow(x) + 1, 1)
         assert sums.numpy().tolist() == [sum(row) + len(row) for row in x.to_list()]
 

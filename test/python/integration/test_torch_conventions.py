@@ -13,7 +13,7 @@ import torch._inductor
 import torchrec
 from frozen_names import RELEASES
 from jagged.torch._conventions import TorchConventions
-from jagged.torchrec import from_torchrec
+from jagged.torchrec import from_torchrec, to_torchrec
 from torch._subclasses import FakeTensorMode
 
 T = torch.tensor
@@ -138,6 +138,8 @@ def test_an_index_means_what_it_does_in_torch_or_is_refused():
     assert refused
     with pytest.raises(TypeError, match=r"\.bool\(\)"):
         jt.jit(operator.getitem)(a, T([1, 0], dtype=torch.uint8))
+    with pytest.raises(TypeError, match=r"\.bool\(\)"):
+        rows(T([5, 6, 7]))[rows(T([1, 0, 0], dtype=torch.uint8))]
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, jt.jit])
@@ -167,6 +169,23 @@ def test_nested_lists_and_batches_with_no_ids(wrap):
 def test_nothing_is_lost_or_guessed(make):
     with pytest.raises(ValueError, match=r"\d"):
         make()
+
+
+@pytest.mark.parametrize("values", [[2**40 + 1, 0.5], [1e300, 1.0]])
+def test_compiled_code_loses_nothing_of_a_list(values):
+    construct = compiled(lambda lengths: jt.from_lengths([1e30, 2], lengths).values)
+    assert torch.equal(construct(T([2])), T([1e30, 2]))
+    with pytest.raises(Exception, match=r"does not fit|cannot hold"):
+        compiled(lambda lengths: jt.from_lengths(values, lengths).values)(T([2]))
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+@pytest.mark.parametrize("offsets", [[T([1, 3])], [T([1, 2]), T([0, 1, 3, 4])]])
+def test_pytorchs_own_functions_leave_zeros_outside_a_window(wrap, offsets):
+    values = T([0.0, 4, 1, -1], requires_grad=True)
+    result = wrap(lambda x: torch.rsqrt(x).values)(jt.from_offsets(values, offsets))
+    result.sum().backward()
+    assert (result.tolist(), values.grad.tolist()) == ([0, 0.5, 1, 0], [0, -1 / 16, -0.5, 0])
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, jt.jit, lambda f: compiled(jt.jit(f)), compiled])
@@ -204,6 +223,37 @@ def test_a_parameter_that_was_first_seen_under_no_grad(wrap):
         run(ids)
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+def test_random_numbers_and_the_grad_mode_are_no_constants(wrap):
+    x = rows(torch.ones(3))
+    draw, mode = (
+        jt.jit(lambda x: x * torch.rand(()).item()),
+        jt.jit(lambda x: x * torch.is_grad_enabled()),
+    )
+    draw, mode = wrap(draw), wrap(mode)
+    assert len({draw(x).values[0].item() for _ in range(3)}) == 3
+    assert mode(x).values.all()
+    with torch.no_grad():
+        assert not mode(x).values.any()
+
+
+class Scaled(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("scales", T([1.0, 2.0]))
+        self.pool = jt.jit(lambda x: jt.reduce(x * self.scales + self.scales * 2))
+
+    def forward(self, values):
+        return self.pool(rows(values))
+
+
+def test_an_exported_program_keeps_a_captured_buffer():
+    module = torch.export.export(Scaled(), (torch.ones(3),)).module()
+    assert module(torch.ones(3)).tolist() == [6, 6]
+    module.load_state_dict({"scales": T([2.0, 1.0])})
+    assert module(torch.ones(3)).tolist() == [12, 3]
+
+
 @pytest.mark.parametrize("ops", [jt, jagged])
 @pytest.mark.parametrize("is_jitted", [False, True])
 def test_weights_are_used_or_refused(ops, is_jitted):
@@ -213,6 +263,8 @@ def test_weights_are_used_or_refused(ops, is_jitted):
     for own in (x, pickle.loads(pickle.dumps(x)), x[:, -2:], x[0:], x % 5, x.to(torch.int32)):
         with pytest.raises(ValueError, match="came with weights"):
             wrap(lambda x: ops.reduce(ops.embed(table, x)))(own)
+    with pytest.raises(ValueError, match="came with weights"):
+        to_torchrec(x[:, :1])
     pool = wrap(lambda x, weights: ops.reduce(ops.embed(table, x), weights=weights))
     assert pool(x, x.weights).tolist() == [30, 30]
     assert pool(x.without_weights(), None).tolist() == [2, 1]

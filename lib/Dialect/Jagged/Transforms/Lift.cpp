@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::jagged {
 namespace {
@@ -138,8 +139,27 @@ Value liftValues(Value values, Value layout, PatternRewriter *rewriter, int step
   return lifted->getResult(0);
 }
 
+/// Whether the values of `rows` that lie in no row can be seen.
+bool showsAllValues(Value rows) {
+  return llvm::any_of(rows.getUsers(), [](Operation *user) {
+    if (isa<AssumeOp, CastOp, FlattenOp, RegroupOp>(user))
+      return showsAllValues(user->getResult(0));
+    return isa<ValuesOp>(user) || !isa_and_present<JaggedDialect>(user->getDialect());
+  });
+}
+
+bool mayHaveGaps(Value rows) {
+  Operation *origin = findRowsOrigin(rows).getDefiningOp();
+  return origin == nullptr ||
+         llvm::TypeSwitch<Operation *, bool>(origin)
+             .Case<ConcatOp, GetItemOp, PadOp>([](auto op) { return op.getCapacity() != nullptr; })
+             .Default(!isa<CompactOp>(origin));
+}
+
 LogicalResult liftPack(PackOp op, PatternRewriter &rewriter) {
+  // The ops on values compute those outside the window too, where the ops on rows leave zeros.
   if (op.getValues().getDefiningOp<ValuesOp>() ||
+      (showsAllValues(op) && mayHaveGaps(op.getLayout())) ||
       !liftValues(op.getValues(), op.getLayout(), nullptr))
     return failure();
   replaceWithRefined(rewriter, op, liftValues(op.getValues(), op.getLayout(), &rewriter));
