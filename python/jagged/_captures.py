@@ -44,6 +44,7 @@ _VOLATILE = re.compile(
     r"|dropout|load(txt)?|(gen)?from_?(file|regex|txt)|memmap|open|environ|eval|exec|globals"
     r"|__import__|is_\w+_enabled|get_default_\w+|state_dict|statistics"
 )
+_CACHED = type(functools.cache(abs))
 _IMPORT = dis.opmap["IMPORT_NAME"]
 _CONSTANTS = (int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc)
 # The garbage collector sees all that these hold, and all that Python's subclasses of them hold.
@@ -60,10 +61,20 @@ def _package(name: Any) -> str:
     return str(name).partition(".")[0]
 
 
+def _imports_only_libraries(code: types.CodeType) -> bool:
+    steps = list(dis.get_instructions(code))
+    # Two steps before an import comes its level, which is 0 unless it is relative.
+    return all(
+        level.argval == 0 and _package(step.argval) in _LIBRARIES
+        for level, step in zip(steps, steps[2:], strict=False)
+        if step.opcode == _IMPORT
+    )
+
+
 def _names_in(code: types.CodeType) -> Iterator[str]:
     """Of globals and attributes. A string may be one too, for `getattr`."""
     yield from code.co_names
-    if _IMPORT in code.co_code[::2]:
+    if _IMPORT in code.co_code[::2] and not _imports_only_libraries(code):
         yield "__import__"
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
@@ -197,6 +208,10 @@ class Captures:
             return list(value.__bases__) if isinstance(value, type) else []
         if _package(type(value).__module__) == "jagged" and hasattr(value, "__wrapped__"):
             return [value.__wrapped__]
+        if isinstance(value, _CACHED) and value.cache_parameters()["maxsize"] is None:
+            # Under `functools.cache`, a function gives what the cache holds, or else adds to it.
+            held = gc.get_referents(value)
+            return [part for part in held if type(part) is dict and part is not vars(value)]
         if not _is_transparent(type(value)):
             return None
         self._holders.append(value)

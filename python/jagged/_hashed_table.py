@@ -197,12 +197,12 @@ class HashedTable(StatefulTable):
             return result
 
     def _takes_long(self, count: int) -> bool:
-        """Whether a CPU may need longer for that many ids than 0.25 s, and than for a copy."""
+        """Whether a CPU may need longer for that many ids than 0.5 s, and than for a copy."""
         size = len(self._ids.array)
         free = max(size - self.statistics.used - count, 1) / size
         probes = min(self._settings["max_probe"], size // self._settings["buckets"], free**-2)
         nanoseconds: float = count * (50 + 2 * probes)
-        return nanoseconds > max(0.25e9, 4 * size)
+        return nanoseconds > max(0.5e9, 4 * size)
 
     def _insert(self, ids: Any, count: int, device: DeviceLibrary | None, *arguments: Any) -> Any:
         lists = [self._ids.on(device), move(self._expiry, device)]

@@ -131,6 +131,24 @@ def test_what_the_function_imports(monkeypatch):
         assert function(X).to_list()[0] == [1 + shift]
 
 
+def test_a_cached_function_and_the_import_of_a_library_need_no_more_traces(monkeypatch):
+    traces, read_scale = [], functools.cache(lambda: SCALE)
+
+    @jagged.jit
+    def function(x):
+        import math
+
+        traces.append(None)
+        return x * math.floor(read_scale())
+
+    # The first call fills the cache.
+    assert [function(X).to_list()[0] for _ in range(4)] == [[2]] * 4
+    assert len(traces) == 2
+    monkeypatch.setitem(globals(), "SCALE", 3)
+    read_scale.cache_clear()
+    assert function(X).to_list()[0] == [3]
+
+
 def test_a_function_that_changes_what_it_reads():
     queue, state = [3, 2, 1], types.SimpleNamespace(step=0)
 
