@@ -50,6 +50,7 @@ class Program:
         cache_directory: bytes,
         codes: Sequence[int],
         results: Sequence[tuple[np.dtype[Any], bool]],
+        is_brief: bool = False,
         /,
     ) -> None: ...
     @property

@@ -59,8 +59,10 @@ def load_code(
     results: tuple[tuple[DType, bool], ...],
 ) -> _native.Program:
     """Functions that differ only in the lines that they were written on share their code."""
-    key = _LOCATION.sub("", source), options, cache_directory, codes, results
-    if (code := _in_use.get(key)) is None:
-        code = _in_use[key] = _native.Program(source, options, cache_directory, codes, results)
+    text, settings = _LOCATION.sub("", source), (options, cache_directory, codes, results)
+    if (code := _in_use.get((text, settings))) is None:
+        # One op on a few axes compiles in tenths of a second.
+        is_brief = len(text) <= 400 and text.count("[") <= 12
+        code = _in_use[text, settings] = _native.Program(source, *settings, is_brief)
         events["cache_loads" if code.is_from_cache else "compilations"] += 1
     return code

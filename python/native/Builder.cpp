@@ -75,7 +75,8 @@ void bindBuilder(nb::module_ &module) {
   });
   module.def("explain", [](const std::string &source) {
     auto text = std::make_shared<std::string>();
-    compileInterruptibly([=] { return jaggedExplain(source.c_str(), appendText, text.get()); });
+    compileInterruptibly(/*isBrief=*/false,
+                         [=] { return jaggedExplain(source.c_str(), appendText, text.get()); });
     return *text;
   });
 }

@@ -70,11 +70,12 @@ bool join(pthread_t thread) {
 
 } // namespace
 
-void compileInterruptibly(std::function<JaggedStatus()> compile) {
+void compileInterruptibly(bool isBrief, std::function<JaggedStatus()> compile) {
   auto compilation = std::make_shared<Compilation>();
   compilation->compile = std::move(compile);
   ++runningCompilations;
-  if (std::optional<pthread_t> thread = isMainThread() ? startThread(compilation) : std::nullopt) {
+  if (std::optional<pthread_t> thread =
+          !isBrief && isMainThread() ? startThread(compilation) : std::nullopt) {
     while (!join(*thread))
       if (PyErr_CheckSignals() != 0) {
         compilation->isCancelled = true;

@@ -11,8 +11,8 @@ namespace jagged::python {
 
 /// Runs `compile` without the GIL, and raises its failure. If a signal's handler raises first,
 /// `compile` is left to end on another thread. So it must own all that it uses, and no Python
-/// object.
-void compileInterruptibly(std::function<JaggedStatus()> compile);
+/// object. One that `isBrief` runs to its end on this thread, as a change of cores would slow it.
+void compileInterruptibly(bool isBrief, std::function<JaggedStatus()> compile);
 
 /// For `runtime::setInterruption`: whether Ctrl-C was pressed. It runs no handler.
 bool noteInterrupt();

@@ -131,10 +131,10 @@ public:
   using Results = std::vector<std::pair<nb::object, bool>>;
 
   Program(const std::string &source, const std::string &options, const nb::bytes &cacheDirectory,
-          std::vector<uint8_t> codes, Results results)
+          std::vector<uint8_t> codes, Results results, bool isBrief)
       : codes(std::move(codes)), results(std::move(results)) {
     auto compiled = std::make_shared<Code>(nullptr, jaggedProgramDestroy);
-    compileInterruptibly([=, folder = std::string(cacheDirectory.c_str())] {
+    compileInterruptibly(isBrief, [=, folder = std::string(cacheDirectory.c_str())] {
       JaggedProgram *made = nullptr;
       JaggedStatus status =
           jaggedCompile(source.c_str(), "main", options.c_str(), folder.c_str(), &made);
@@ -292,7 +292,8 @@ nb::object callRun(nb::handle run, nb::handle leaves) {
 void bindProgram(nb::module_ &module) {
   nb::class_<Program>(module, "Program", nb::is_weak_referenceable())
       .def(nb::init<const std::string &, const std::string &, const nb::bytes &,
-                    std::vector<uint8_t>, Program::Results>())
+                    std::vector<uint8_t>, Program::Results, bool>(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg() = false)
       .def_prop_ro("is_from_cache", &Program::isFromCache)
       .def_ro("tensor_positions", &Program::tensorPositions)
       .def(
