@@ -242,7 +242,7 @@ Result synchronizeAll(Gpu &gpu) {
   return gpu.failure;
 }
 
-Result queryCapture(Gpu &gpu, void *stream, int *status) {
+Result streamIsCapturing(Gpu &gpu, void *stream, int *status) {
   if (gpu.findBlockingCapture(stream) != nullptr)
     return kImplicitCapture;
   const Queue &queue = gpu.getQueue(stream);
@@ -345,7 +345,7 @@ jagged::runtime::Driver jagged::runtime::getSimulatedDriver() {
     return kSuccess;
   };
   driver.streamSynchronize = inContext<synchronizeStream>;
-  driver.streamIsCapturing = inContext<queryCapture>;
+  driver.streamIsCapturing = inContext<streamIsCapturing>;
   driver.streamWaitEvent = inContext<waitForEvent>;
   driver.threadExchangeStreamCaptureMode = [](int *mode) -> int {
     std::swap(*mode, captureMode);
