@@ -113,7 +113,7 @@ class TorchConventions(Conventions):
         is_parted = any(letter in ":." for letter in text.strip(":."))
         before, _, rest = text.replace("i", "").replace(".", "").partition("a")
         if "a" in text and is_parted and before and ":" not in rest.rstrip(":"):
-            raise IndexError(
+            raise TypeError(
                 "PyTorch and NumPy put the axes of this index's arrays in different places; "
                 "index in two steps, with the integers and ... first"
             )

@@ -127,7 +127,7 @@ def test_an_index_means_what_it_does_in_torch_or_is_refused():
         with FakeTensorMode(allow_non_fake_inputs=True) as mode:
             try:
                 shape = jt.getitem(mode.from_tensor(a), index).shape
-            except IndexError:
+            except TypeError:
                 refused += 1
                 shape = None
         if shape is None:
