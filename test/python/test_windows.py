@@ -95,6 +95,46 @@ def test_a_result_over_a_window_keeps_it_and_has_zeros_outside(function, inside)
         assert each_way(function, x, 1) == [([0, 0, *inside, 0, 0], [2, 3, 3, 6])] * 3
 
 
+def pad_inside(x, **options):
+    return jagged.pad(x, [(0, 0)] * (x.ndim - 2) + [(1, 2), (0, 0)], **options)
+
+
+@pytest.mark.parametrize("offsets", [[[1, 2, 3]], [[1, 2], [0, 1, 3, 4]]])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: pad_inside(x, fill=7),
+        lambda x: pad_inside(x, mode="wrap"),
+        lambda x: pad_inside(x, mode="symmetric") + 1,
+        lambda x: jagged.pad(x, [(0, 0)] * (x.ndim - 1) + [(1, 1)], fill=7),
+        lambda x: jagged.concat([x, x + 1], -1),
+        lambda x: jagged.concat([x, x], -2),
+        lambda x: x[..., [2, 0], :] + 1,
+        lambda x: x[..., 1:] + 1,
+        lambda x: x + jagged.positions(x)[..., None, None],
+        lambda x: jagged.where(x > 0, x, 7),
+        lambda x: jagged.from_dense(jagged.to_dense(x), x),
+        lambda x: jagged.getitem(pad_inside(x, fill=7), slice(None, None, -1), capacity=6),
+        lambda x: jagged.concat([pad_inside(x, mode="wrap")] * 2, capacity=6),
+        lambda x: jagged.pad(
+            x, [(0, 0), (1, 0)] + [(0, 0)] * (x.ndim - 3) + [(1, 0)], fill=7, capacity=6
+        ),
+    ],
+)
+def test_items_with_axes_are_zeros_outside_the_rows(function, offsets):
+    x = jagged.from_offsets(np.arange(1, 37).reshape(4, 3, 3), offsets)
+
+    def find_outside(run):
+        y = run(x)
+        start, end = 0, len(y)
+        for level in y.nested_offsets:
+            start, end = level[start], level[end]
+        return {*y.values[:start].flat, *y.values[end:].flat}
+
+    with Allocator(at_end=True).lent():
+        assert find_outside(function) | find_outside(jagged.jit(function)) <= {0}
+
+
 def test_ops_on_the_values_of_a_window_reach_them_all():
     expected = list(range(2, 10)), [2, 3, 3, 6]
     assert each_way(lambda x: x.with_values(x.values + 1), window()) == [expected] * 3

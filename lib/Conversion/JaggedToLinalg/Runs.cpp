@@ -42,10 +42,10 @@ std::optional<unsigned> findRunAxis(LinalgEmitter &emit, const View &view, unsig
   LinalgEmitter::Scratch scratch(emit);
   Node node = view.root();
   for (unsigned axis = 0; node.rank > 0; ++axis) {
-    // A lone map gains nothing from a schedule. Only a run of one copy is filled where it has no
+    // A lone map gains nothing from a schedule. Only a run of one part is zeroed where it has no
     // items.
     if (axis >= first && isRun(node, /*mayMap=*/axis > 0) &&
-        (!view.hasSpareItems || countCopies(node) == 1))
+        (!view.hasSpareItems || node.parts.size() == 1))
       return axis;
     node = descend(emit, node, emit.index(0), emit.boolean(true));
   }

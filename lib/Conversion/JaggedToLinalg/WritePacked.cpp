@@ -220,8 +220,11 @@ private:
   }
 
   View listItems(const Descend &at) const {
-    return {shape, view.elementType,
-            [this, at] { return Node::of(shape.size(), {shape.front(), at}); }, view.isScattered};
+    View items = {shape, view.elementType,
+                  [this, at] { return Node::of(shape.size(), {shape.front(), at}); },
+                  view.isScattered};
+    items.hasSpareItems = hasGaps;
+    return items;
   }
 
   LinalgEmitter &emit;
