@@ -95,6 +95,32 @@ def test_a_result_over_a_window_keeps_it_and_has_zeros_outside(function, inside)
         assert each_way(function, x, 1) == [([0, 0, *inside, 0, 0], [2, 3, 3, 6])] * 3
 
 
+def find_outside(x):
+    start, end = 0, len(x)
+    for offsets in x.nested_offsets:
+        start, end = offsets[start], offsets[end]
+    return {*x.values[:start].flat, *x.values[end:].flat}
+
+
+@pytest.mark.parametrize("facts", [{"length": 2}, {"uniform": True}])
+@pytest.mark.parametrize("levels", [[[1, 1], [2, 2]], [[1, 1], [2, 2], [1, 0, 2, 1]]])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: jagged.getitem(x, [False, True], capacity=9),
+        lambda x: jagged.getitem(x, (slice(None), slice(1, None)), capacity=9),
+        lambda x: jagged.getitem(x + 1, [1], capacity=9),
+        lambda x: jagged.concat([x, x], capacity=9),
+        lambda x: jagged.concat([x, x], 1, capacity=9),
+        lambda x: jagged.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, 1)], fill=7, capacity=9),
+    ],
+)
+def test_the_spare_rows_of_a_uniform_axis_are_zeros(function, levels, facts):
+    x = jagged.from_lengths(np.arange(1, 5), levels).assume(**facts, axis=2)
+    with Allocator(at_end=True).lent():
+        assert find_outside(function(x)) | find_outside(jagged.jit(function)(x)) == {0}
+
+
 def pad_inside(x, **options):
     return jagged.pad(x, [(0, 0)] * (x.ndim - 2) + [(1, 2), (0, 0)], **options)
 
@@ -123,16 +149,8 @@ def pad_inside(x, **options):
 )
 def test_items_with_axes_are_zeros_outside_the_rows(function, offsets):
     x = jagged.from_offsets(np.arange(1, 37).reshape(4, 3, 3), offsets)
-
-    def find_outside(run):
-        y = run(x)
-        start, end = 0, len(y)
-        for level in y.nested_offsets:
-            start, end = level[start], level[end]
-        return {*y.values[:start].flat, *y.values[end:].flat}
-
     with Allocator(at_end=True).lent():
-        assert find_outside(function) | find_outside(jagged.jit(function)) <= {0}
+        assert find_outside(function(x)) | find_outside(jagged.jit(function)(x)) <= {0}
 
 
 def test_ops_on_the_values_of_a_window_reach_them_all():

@@ -121,8 +121,12 @@ ItemWindow Layout::findItems() const {
 }
 
 Span Layout::findUsedItems() const {
-  unsigned last = getDepth() - 1;
-  return isNew ? Span{emit.index(0), offset(last, counts[last])} : windows(getDepth()).back();
+  if (!isNew)
+    return windows(getDepth()).back();
+  Expr end = counts.front();
+  for (unsigned level : llvm::seq(getDepth()))
+    end = offset(level, end).min(counts[level + 1]);
+  return {emit.index(0), end};
 }
 
 Expr Layout::findRow(unsigned level, Span rows, Expr item) const {

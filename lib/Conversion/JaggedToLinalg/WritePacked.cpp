@@ -177,6 +177,12 @@ private:
     SmallVector<Span> windows = layout.windows(depth - 1);
     auto placeRun = [&](ArrayRef<Expr> at) {
       auto [node, items] = place(windows, windows.back().start + at[0]);
+      // Spare rows of a uniform axis have items too, which a GPU zeroes only if they are in no run.
+      if (emit.form == LoopForm::GpuRows && hasGaps && layout.uniformLength(depth - 1)) {
+        Expr end = layout.findUsedItems().end();
+        items = {items.start.min(end), items.length.when(items.start < end, 0)};
+        node = restrict(node, items.length > 0);
+      }
       return std::pair(slice(emit, node, {emit.index(0), node.length.min(items.length)}), items);
     };
     return writeRuns(emit, view, shape,
