@@ -1,5 +1,6 @@
 """The jagged tensor, as arrays and as a traced value."""
 
+import functools
 import itertools
 import re
 from collections.abc import Hashable, Sequence
@@ -217,7 +218,8 @@ class JaggedTensor(_Methods[Held]):
         compact: JaggedTensor = late("_layouts").compact_eagerly(self)
         # The library's own arrays know how to travel, as PyTorch's do through shared memory.
         arrays = [compact.values, *compact.nested_offsets]
-        return _unpickle, (self._levels, self._marks & WEIGHTED, *map(to_picklable, arrays))
+        unpickle = functools.partial(_unpickle, marks=self._marks & WEIGHTED)
+        return unpickle, (self._levels, *map(to_picklable, arrays))
 
     def _add_to(self, trace: Trace, feeds: Sequence[Feed]) -> "TracedJagged":
         dtypes = [array.dtype for array in self._storage]
@@ -234,7 +236,7 @@ def to_picklable(array: Any) -> Any:
     return to_host(array) if type(array) is DeviceArray else array
 
 
-def _unpickle(levels: str, marks: int, *arrays: Any) -> JaggedTensor:
+def _unpickle(levels: str, *arrays: Any, marks: int = 0) -> JaggedTensor:
     storage, libraries = zip(*map(to_numpy, arrays), strict=True)
     return JaggedTensor(storage, levels, libraries[0], marks)
 

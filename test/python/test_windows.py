@@ -205,6 +205,10 @@ def test_a_large_window_is_cleared_in_used_and_in_fresh_memory():
         lambda x, w: (x + x[::-1]).lengths,
         lambda x, w: jagged.positions(x + w),
         lambda x, w: (x + x[[0, 1, 2, 2]])[:2] * 2,
+        lambda x, w: jagged.to_dense(x + x[[0, 1, 2, 2]], 0),
+        lambda x, w: jagged.to_dense(x + x[[0, 1, 2, 2]], shape=[2, 3]),
+        lambda x, w: jagged.to_dense(x + x[[0, 1, 2, 2]], 3)[:2] * 2,
+        lambda x, w: jagged.pad(x + x[[0, 1, 2, 2]], [(0, -1), (0, 0)]),
     ],
 )
 def test_jit_hides_no_error_about_shapes(function):

@@ -163,6 +163,14 @@ View describe(LinalgEmitter &emit, ToDenseOp op) {
                       static_cast<int64_t>(axis), {rows.sizes[axis], shape[axis]});
     }
   }
+  // Rows that disagree are an error even if this op, or a later one, leaves them out.
+  if (rows.comparesRows) {
+    Expr mayCut = emit.boolean(isFused(op)) | emit.product(shape).equals(0);
+    for (unsigned axis : llvm::seq(depth))
+      if (op.getRequestedShape()[axis])
+        mayCut = emit.boolean(true);
+    emit.ifThen(mayCut, [&] { validateRows(emit, rows, depth); });
+  }
 
   Filler filler = makeFiller(emit, op.getFill(), rows.elementType, shape, shape.size() - depth - 1);
   auto fit = [=, &emit](View view) mutable {

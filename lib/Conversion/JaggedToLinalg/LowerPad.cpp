@@ -142,6 +142,9 @@ View pad(LinalgEmitter &emit, View view, const Axes &axes, const Padding &paddin
          const Filler &filler) {
   auto padded = llvm::filter_to_vector(llvm::seq(view.getRank()),
                                        [&](unsigned axis) { return !padding.leavesAlone(axis); });
+  // Rows that disagree are an error even if they are cropped.
+  if (view.comparesRows && !padded.empty() && padded.front() < axes.getDepth())
+    validateRows(emit, view, axes.getDepth());
   // A later axis pads the fills of earlier ones, which triples the parts. Dense axes can go first.
   constexpr size_t kMostOutermostFirst = 4;
   if (padding.mode == PadMode::Constant && padded.size() > kMostOutermostFirst) {

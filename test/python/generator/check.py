@@ -4,7 +4,7 @@ import numpy as np
 from jagged import _native
 
 from . import storage
-from .elements import ELEMENTS, significant
+from .elements import ELEMENTS, QUANTIZED, significant
 from .ragged import have_same_rows
 
 # The options of `jaggedCompile`. There is an odd number, so that each meets every thread count.
@@ -26,6 +26,7 @@ MOST_SIMULATED_ELEMENTS = 20_000
 POISON = b"\xcd"
 # A NaN's bits and the sign of a zero are open after these.
 ARITHMETIC = ("map", "reduce", "_grad", "addf")
+NEVER_VIEWS = (".embed", ".remap", ".positions", ".map", ".unpad")
 
 
 def _elements(values):
@@ -82,7 +83,7 @@ class _Poisoner:
 _POISONER = _Poisoner()
 
 
-def _require_written(arrays):
+def _require_written(arrays, needs_zeros):
     """Outside its window a result has zeros, or if it is a view, what was computed or given."""
     values, *lists = arrays
     start, end = 0, len(lists[0]) - 1
@@ -90,6 +91,8 @@ def _require_written(arrays):
         start, end = offsets[start], offsets[end]
     # In narrow elements, data may look like a short run of poison.
     poison = POISON * (4 if values.itemsize >= 4 else 8)
+    outside = values[:start].tobytes() + values[end:].tobytes()
+    assert not needs_zeros or not outside.strip(b"\0"), "it has more than zeros outside its window"
     for part in (values[:start], values[end:], *lists):
         assert poison not in part.tobytes(), "it shows memory that was never written"
 
@@ -108,7 +111,9 @@ def run(program, compiled, case):
         actual = storage.from_arrays(parts, value.type)
         _compare(actual, case.values[value], value.type, _is_computed(program, value))
         if value.type.kind != "layout" and value.type.depth:
-            _require_written(parts)
+            is_new = not program.is_argument(value) and value.step.name.endswith(NEVER_VIEWS)
+            # The zero of a quantized type may have bits.
+            _require_written(parts, needs_zeros=is_new and value.type.element != QUANTIZED)
 
 
 def size_of(program, case):
