@@ -1,89 +1,80 @@
-#include "Frontend.h"
+#include "Builder.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 
 using namespace mlir;
 using namespace mlir::jagged;
 
-struct JaggedBuilder : Frontend {
-  JaggedBuilder() : builder(&context), loc(builder.getUnknownLoc()), module(ModuleOp::create(loc)) {
-    context.loadDialect<JaggedDialect, func::FuncDialect>();
-    builder.setInsertionPointToEnd(module->getBody());
-    function = func::FuncOp::create(builder, loc, "main", builder.getFunctionType({}, {}));
-    builder.setInsertionPointToEnd(function.addEntryBlock());
+JaggedBuilder::JaggedBuilder()
+    : builder(&context), loc(builder.getUnknownLoc()), module(ModuleOp::create(loc)) {
+  context.loadDialect<JaggedDialect, func::FuncDialect>();
+  builder.setInsertionPointToEnd(module->getBody());
+  function = func::FuncOp::create(builder, loc, "main", builder.getFunctionType({}, {}));
+  builder.setInsertionPointToEnd(function.addEntryBlock());
+}
+
+LogicalResult JaggedBuilder::find(ArrayRef<JaggedValue> numbers, SmallVectorImpl<Value> &found) {
+  for (JaggedValue number : numbers) {
+    if (number >= values.size())
+      return emitError(loc) << "there is no value " << number;
+    found.push_back(values[number]);
   }
+  return success();
+}
 
-  LogicalResult find(ArrayRef<JaggedValue> numbers, SmallVectorImpl<Value> &found) {
-    for (JaggedValue number : numbers) {
-      if (number >= values.size())
-        return emitError(loc) << "there is no value " << number;
-      found.push_back(values[number]);
-    }
-    return success();
-  }
+JaggedStatus JaggedBuilder::give(Value value, JaggedValue *result) {
+  *result = values.size();
+  values.push_back(value);
+  return JAGGED_OK;
+}
 
-  JaggedStatus give(Value value, JaggedValue *result) {
-    *result = values.size();
-    values.push_back(value);
-    return JAGGED_OK;
-  }
+/// What the verifier says of `op`, if anything.
+static std::string findComplaint(Operation *op) {
+  std::string complaint;
+  ScopedDiagnosticHandler handler(op->getContext(),
+                                  [&](Diagnostic &diagnostic) { complaint = diagnostic.str(); });
+  (void)op->getName().verifyInvariants(op);
+  return complaint;
+}
 
-  /// What the verifier says of `op`, if anything.
-  std::string findComplaint(Operation *op) {
-    std::string complaint;
-    ScopedDiagnosticHandler handler(&context,
-                                    [&](Diagnostic &diagnostic) { complaint = diagnostic.str(); });
-    (void)op->getName().verifyInvariants(op);
-    return complaint;
-  }
+/// Inference trusts the operands and attributes to be of the right kinds, and only the verifier
+/// can tell. It sees them after the number of results and before their types, so the op gets
+/// stand-ins for its results, and a complaint about those means that the rest has passed.
+JaggedStatus JaggedBuilder::inferTypes(OperationState &state) {
+  constexpr size_t kMostResults = 16;
+  OwningOpRef<Operation *> op;
+  std::string complaint;
+  auto isAbout = [&](const Twine &start) {
+    return StringRef(complaint).starts_with(
+        ("'" + state.name.getStringRef() + "' op " + start).str());
+  };
+  do {
+    state.addTypes(builder.getNoneType());
+    op = Operation::create(state);
+    complaint = findComplaint(*op);
+  } while (isAbout("expected ") && StringRef(complaint).ends_with(" results") &&
+           state.types.size() < kMostResults);
 
-  /// Inference trusts the operands and attributes to be of the right kinds, and only the verifier
-  /// can tell. It sees them after the number of results and before their types, so the op gets
-  /// stand-ins for its results, and a complaint about those means that the rest has passed.
-  JaggedStatus inferTypes(OperationState &state) {
-    constexpr size_t kMostResults = 16;
-    OwningOpRef<Operation *> op;
-    std::string complaint;
-    auto isAbout = [&](const Twine &start) {
-      return StringRef(complaint).starts_with(
-          ("'" + state.name.getStringRef() + "' op " + start).str());
-    };
-    do {
-      state.addTypes(builder.getNoneType());
-      op = Operation::create(state);
-      complaint = findComplaint(*op);
-    } while (isAbout("expected ") && StringRef(complaint).ends_with(" results") &&
-             state.types.size() < kMostResults);
-
-    // An op drops an attribute of the wrong kind.
-    for (NamedAttribute given : state.attributes)
-      if (op->getAttr(given.getName()) != given.getValue()) {
-        op->emitOpError() << "cannot take " << given.getValue() << " as " << given.getName();
-        return fail();
-      }
-    if (!complaint.empty() && !isAbout("result #") && !isAbout("failed to verify that")) {
-      emitError(loc, complaint);
-      return fail(isAbout("operand #") ? JAGGED_INVALID_TYPE : JAGGED_INVALID_VALUE);
-    }
-    state.types.clear();
-    if (failed(cast<InferTypeOpInterface>(*op).inferReturnTypes(
-            &context, loc, op->getOperands(), op->getRawDictionaryAttrs(),
-            op->getPropertiesStorage(), {}, state.types)))
+  // An op drops an attribute of the wrong kind.
+  for (NamedAttribute given : state.attributes)
+    if (op->getAttr(given.getName()) != given.getValue()) {
+      op->emitOpError() << "cannot take " << given.getValue() << " as " << given.getName();
       return fail();
-    return JAGGED_OK;
+    }
+  if (!complaint.empty() && !isAbout("result #") && !isAbout("failed to verify that")) {
+    emitError(loc, complaint);
+    return fail(isAbout("operand #") ? JAGGED_INVALID_TYPE : JAGGED_INVALID_VALUE);
   }
-
-  OpBuilder builder;
-  Location loc;
-  OwningOpRef<ModuleOp> module;
-  func::FuncOp function;
-  SmallVector<Value> values;
-};
+  state.types.clear();
+  if (failed(cast<InferTypeOpInterface>(*op).inferReturnTypes(
+          &context, loc, op->getOperands(), op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
+          {}, state.types)))
+    return fail();
+  return JAGGED_OK;
+}
 
 JaggedBuilder *jaggedBuilderCreate() { return new JaggedBuilder; }
 

@@ -1,27 +1,29 @@
 """Compiled and fused ops on tensors whose rows differ in length."""
 
-from ._arrow_reader import from_arrow
-from ._arrow_writer import to_arrow
-from ._elementwise import where
-from ._hashed_table import HashedTable
-from ._indexing import getitem, getitem_grad, slice_rows
-from ._jit import jit
-from ._keyed import KeyedJaggedTensor
-from ._layouts import from_lengths, from_offsets, from_row_ids
-from ._lists import from_list
-from ._ops import from_dense, pad, pad_grad, to_dense
-from ._pooling import embed, embed_grad, reduce
-from ._profile import profile
-from ._ragged import from_awkward, from_tensorflow, to_awkward, to_tensorflow
-from ._remap import remap
-from ._settings import check, checks, release_memory
-from ._sorted_table import SortedTable
-from ._stateless_table import StatelessTable
-from ._structure import concat, flatten, mask, positions, regroup
-from ._table import TableStatistics
-from ._table_files import load_table
-from ._tensor import JaggedTensor
-from ._vjp import vjp
+from . import _old_pickles  # noqa: F401
+from ._core.jit import jit
+from ._core.profile import profile
+from ._core.settings import check, checks, release_memory
+from ._core.tensor import JaggedTensor
+from ._interop.arrow_reader import from_arrow
+from ._interop.arrow_writer import to_arrow
+from ._interop.ragged import from_awkward, from_tensorflow, to_awkward, to_tensorflow
+from ._ops.elementwise import where
+from ._ops.indexing import getitem, getitem_grad, slice_rows
+from ._ops.keyed import KeyedJaggedTensor
+from ._ops.layouts import from_lengths, from_offsets, from_row_ids
+from ._ops.lists import from_list
+from ._ops.padding import pad, pad_grad
+from ._ops.pooling import embed, embed_grad, reduce
+from ._ops.rectangles import from_dense, to_dense
+from ._ops.structure import concat, flatten, mask, positions, regroup
+from ._ops.vjp import vjp
+from ._tables.hashed_table import HashedTable
+from ._tables.remap import remap
+from ._tables.sorted_table import SortedTable
+from ._tables.stateless_table import StatelessTable
+from ._tables.table import TableStatistics
+from ._tables.table_files import load_table
 
 __all__ = [
     "HashedTable",

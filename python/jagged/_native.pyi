@@ -5,7 +5,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._devices import DeviceLibrary
+from ._core.devices import DeviceLibrary
 
 _Feed: TypeAlias = Callable[[list[Any]], Any]
 _Flatten: TypeAlias = Callable[[Any, list[Any]], Hashable]

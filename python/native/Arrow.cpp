@@ -1,5 +1,5 @@
 // The structs of Arrow's C data interface, in the capsules of its PyCapsule interface. What their
-// formats and buffers mean is left to `_arrow_reader.py` and `_arrow_writer.py`.
+// formats and buffers mean is left to `arrow_reader.py` and `arrow_writer.py`.
 
 #include "Native.h"
 

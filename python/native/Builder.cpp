@@ -1,37 +1,11 @@
 // The C API that builds and explains programs.
 
+#include "Builder.h"
 #include "Interrupts.h"
 
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
-#include <memory>
-
 namespace jagged::python {
-namespace {
-
-struct Builder {
-  std::unique_ptr<JaggedBuilder, decltype(&jaggedBuilderDestroy)> self = {jaggedBuilderCreate(),
-                                                                          jaggedBuilderDestroy};
-};
-
-/// Calls a function whose last parameter takes its result.
-template <typename Result, typename Function, typename... Arguments>
-Result getResult(Function function, Arguments... arguments) {
-  Result result = {};
-  raiseIfFailed(function(arguments..., &result));
-  return result;
-}
-
-template <typename Function, typename... Arguments>
-std::string getText(Function function, Arguments... arguments) {
-  return getResult<std::string>(function, arguments..., appendText);
-}
-
-} // namespace
 
 void bindBuilder(nb::module_ &module) {
-  using Values = std::vector<JaggedValue>;
   nb::class_<Builder>(module, "Builder")
       .def(nb::init<>())
       .def("set_location",

@@ -1,5 +1,5 @@
 // Takes a call that looks like an earlier one straight to that one's programs, past the op's Python
-// code. `_shortcuts.py` says when that is right.
+// code. `shortcuts.py` says when that is right.
 
 #include "Arguments.h"
 

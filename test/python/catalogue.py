@@ -10,8 +10,9 @@ from typing import NamedTuple
 import jagged
 import numpy as np
 from batches import KEYS, Types
-from jagged import _native, _settings, concat, from_dense, getitem, pad, reduce, remap, to_dense
-from jagged._elements import element_of
+from jagged import _native, concat, from_dense, getitem, pad, reduce, remap, to_dense
+from jagged._core import settings
+from jagged._core.elements import element_of
 from samples import ROUNDS
 
 LEFT = {"pad_side": "left", "keep": "last"}
@@ -184,10 +185,10 @@ class Ir:
     def __call__(self, *arguments):
         arrays = [part for one in arguments for part in getattr(one, "_storage", [one])]
         codes = [element_of(np.asarray(array).dtype).dlpack_code for array in arrays]
-        checks = str(_settings.checks_enabled.get()).lower()
-        options = f"target={_settings.target()} checks={checks}"
+        checks = str(settings.checks_enabled.get()).lower()
+        options = f"target={settings.target()} checks={checks}"
         if options not in self._programs:
-            cache = _settings.cache_directory()
+            cache = settings.cache_directory()
             self._programs[options] = _native.Program(
                 self.source, options, cache, codes, self.results
             )

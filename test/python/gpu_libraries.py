@@ -7,8 +7,9 @@ import weakref
 
 import numpy as np
 import pytest
-from jagged import _arrays, _devices, _native
-from jagged._elements import dtype_from_dlpack
+from jagged import _native
+from jagged._core import arrays, devices
+from jagged._core.elements import dtype_from_dlpack
 
 SIMULATED = 12  # kDLExtDev
 
@@ -82,7 +83,7 @@ class CuPy:
         return result, lambda pool=pool: graph.launch()
 
 
-class _Memory(_devices.DeviceLibrary):
+class _Memory(devices.DeviceLibrary):
     """Gives a double its memory, on the double's stream."""
 
     def __init__(self, double, ordinal):
@@ -195,5 +196,5 @@ class Double:
 def to_host(array):
     """With the library's own copy, where it has one."""
     if isinstance(array, _Tensor):
-        return _arrays.to_host(array.array)
+        return arrays.to_host(array.array)
     return array.get() if hasattr(array, "get") else array.cpu().numpy()

@@ -16,8 +16,8 @@ def cache(tmp_path, monkeypatch):
 
 def run_afresh(low=1):
     """Runs a function as if this process had not seen it, and counts compilations and loads."""
-    jagged._program_cache._in_use.clear()
-    jagged._program_cache.load_code.cache_clear()
+    jagged._core.program_cache._in_use.clear()
+    jagged._core.program_cache.load_code.cache_clear()
     with jagged.profile() as counts:
         padded = jagged.jit(lambda a: jagged.pad(a, [(low, 0)]))(np.array([7]))
     assert padded.tolist() == [0] * low + [7]

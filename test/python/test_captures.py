@@ -9,7 +9,7 @@ import types
 import jagged
 import numpy as np
 import pytest
-from jagged import _program_cache
+from jagged._core import program_cache
 
 X = jagged.from_list([[1], [2, 3]])
 settings = types.ModuleType("settings")
@@ -204,8 +204,8 @@ def test_programs_that_differ_only_in_python_share_their_code():
 
 
 def test_a_function_with_endless_keys_evicts_only_its_own_programs(monkeypatch):
-    monkeypatch.setattr(_program_cache, "_functions", type(_program_cache._functions)())
-    monkeypatch.setattr(_program_cache, "MOST_PROGRAMS", 10)
+    monkeypatch.setattr(program_cache, "_functions", type(program_cache._functions)())
+    monkeypatch.setattr(program_cache, "MOST_PROGRAMS", 10)
     steady, endless = jagged.jit(lambda x: x + 1), jagged.jit(lambda x, request: x + 1)
     steady(X)
     for number in range(40):

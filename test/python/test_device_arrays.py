@@ -11,7 +11,7 @@ import jagged
 import numpy as np
 import pytest
 from gpu_libraries import to_host
-from jagged import _arrays
+from jagged._core.arrays import to_numpy
 
 pytestmark = pytest.mark.gpu_only
 
@@ -91,13 +91,13 @@ def test_lists_follow_the_device_of_the_arrays(gpu):
 
 def test_copies_between_the_host_and_the_device(gpu):
     host = np.arange(12).reshape(3, 4)[::-1, ::2]
-    _, library = _arrays.to_numpy(gpu.array([0]))
+    _, library = to_numpy(gpu.array([0]))
     with jagged.profile() as p:
         placed = library.upload(host)
     assert (placed.shape, placed.strides, placed.flags.c_contiguous) == ((3, 2), (16, 8), True)
     assert p.bytes_to_device >= host.nbytes
     with jagged.profile() as p:
-        assert _arrays.to_host(placed).tolist() == host.tolist()
+        assert jagged._core.arrays.to_host(placed).tolist() == host.tolist()
     assert (p.host_reads, p.bytes_to_host) == (1, host.nbytes)
 
 

@@ -46,7 +46,7 @@ class Usage(NamedTuple):
     def measure(cls, watched):
         jagged.check()
         # It keeps the random seeds of the last few hundred tables.
-        jagged._conversions._integer_to_element.cache_clear()
+        jagged._core.conversions._integer_to_element.cache_clear()
         fill_thread_cache()
         gc.collect()
         sys._clear_type_cache()

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from guard_pages import limited_memory
-from jagged._safetensors import write_tensors
+from jagged._tables.safetensors import write_tensors
 from reference import UNUSED
 
 # Files are written and read on the host, whatever the target.
@@ -261,10 +261,13 @@ def test_ctrl_c_loses_no_evicted_slot(monkeypatch):
         signal.raise_signal(signal.SIGINT)
         return result
 
-    table, update = jagged.HashedTable(4, eviction="ttl", ttl=0), jagged._hashed_table._update
+    table, update = (
+        jagged.HashedTable(4, eviction="ttl", ttl=0),
+        jagged._tables.hashed_table._update,
+    )
     table.update([1, 2, 3, 4], now=0)
     with monkeypatch.context() as patch:
-        patch.setattr(jagged._hashed_table, "_update", interrupted)
+        patch.setattr(jagged._tables.hashed_table, "_update", interrupted)
         with pytest.raises(KeyboardInterrupt):
             table.update([5, 6], now=1)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -277,7 +280,7 @@ def test_ctrl_c_loses_no_evicted_slot(monkeypatch):
 def test_ctrl_c_after_a_sorted_update_undoes_it(monkeypatch):
     table = jagged.SortedTable(4)
     monkeypatch.setattr(
-        jagged._sorted_table, "remap", lambda *_: signal.raise_signal(signal.SIGINT)
+        jagged._tables.sorted_table, "remap", lambda *_: signal.raise_signal(signal.SIGINT)
     )
     with pytest.raises(KeyboardInterrupt):
         table.update_and_remap([1])

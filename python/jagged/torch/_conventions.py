@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._conventions import Conventions, Operand
-from .._elements import INT64, DType, kind_of, to_dtype
-from .._scalar_code import COMPARISONS
-from .._tensor import TracedJagged
+from .._core.conventions import Conventions, Operand
+from .._core.elements import INT64, DType, kind_of, to_dtype
+from .._core.tensor import TracedJagged
+from .._ops.scalar_code import COMPARISONS
 from . import _plain
 
 _BOOL, _FLOAT32 = np.dtype(bool), np.dtype(np.float32)

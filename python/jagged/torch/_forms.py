@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from .._keyed import KeyedJaggedTensor
-from .._lookup import Lookup, has_array
-from .._tensor import JaggedTensor
+from .._core.lookup import Lookup, has_array
+from .._core.tensor import JaggedTensor
+from .._ops.keyed import KeyedJaggedTensor
 from . import _keyed, _plain, _tables, _tensor
 
 Form = tuple[Any, ...]

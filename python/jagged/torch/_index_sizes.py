@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
-from .._lists import is_nested
+from .._ops.lists import is_nested
 from ._sized import UNKNOWN, Sized, broadcast, sized
 
 

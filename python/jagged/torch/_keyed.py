@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import torch
 
-from .. import _keyed as plain
-from .._keyed_parts import (
+from .._ops import keyed as plain
+from .._ops.keyed_parts import (
     Parts,
     check_batch,
     find_named_rows,

@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from .._captures import Captures
-from .._jit import Jitted, list_names, name_of
-from .._replay import BuilderMemory
-from .._tracing import active_trace
+from .._core.captures import Captures
+from .._core.jit import Jitted, list_names, name_of
+from .._core.replay import BuilderMemory
+from .._core.tracing import active_trace
 from . import _plain, _run, _tables, _tensor
 from ._custom_ops import define, device_of
 from ._forms import Form, Leaves, Literal, assemble, literals_of

@@ -9,10 +9,10 @@ import torch
 
 import jagged
 
-from .._conversions import require_exact
-from .._dynamo import breaks_graph
-from .._elements import to_dtype
-from .._elementwise import apply as apply_ufunc
+from .._core.conversions import require_exact
+from .._core.dynamo import breaks_graph
+from .._core.elements import to_dtype
+from .._ops.elementwise import apply as apply_ufunc
 from . import _keyed, _plain, _tensor, _views
 from ._custom_ops import define
 from ._forms import Literal, Slice

@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 
-from .._arrays import from_numpy, to_numpy, to_torch
-from .._elements import DType, element_of
-from .._keyed import KeyedJaggedTensor
-from .._tensor import JaggedTensor
-from .._tracing import WEIGHTED
+from .._core.arrays import from_numpy, to_numpy, to_torch
+from .._core.elements import DType, element_of
+from .._core.tensor import JaggedTensor
+from .._core.tracing import WEIGHTED
+from .._ops.keyed import KeyedJaggedTensor
 from . import _keyed, _tensor
 
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from .._elements import element_of, to_dtype
-from .._keyed import KeyedJaggedTensor
-from .._program_cache import MOST_PROGRAMS
+from .._core.elements import element_of, to_dtype
+from .._core.program_cache import MOST_PROGRAMS
+from .._ops.keyed import KeyedJaggedTensor
 from ._migration import migrate_from_1
 from ._tables import TensorTable
 

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch._subclasses.fake_tensor import is_fake
 
-from .._arrays import to_host
-from .._elements import INT64, to_dtype
-from .._ir_text import axes_of, tensor_type
-from .._keyed import KeyedJaggedTensor
-from .._layouts import depth_of
-from .._lookup import Lookup, has_array
-from .._replay import BuilderMemory
-from .._tensor import JaggedTensor, TracedJagged, trace_result
-from .._tracing import WEIGHTED, Trace, Traced, TracedNumber, TracedTensor, active_trace
+from .._core.arrays import to_host
+from .._core.elements import INT64, to_dtype
+from .._core.ir_text import axes_of, tensor_type
+from .._core.lookup import Lookup, has_array
+from .._core.replay import BuilderMemory
+from .._core.tensor import JaggedTensor, TracedJagged, trace_result
+from .._core.tracing import WEIGHTED, Trace, Traced, TracedNumber, TracedTensor, active_trace
+from .._ops.keyed import KeyedJaggedTensor
+from .._ops.layouts import depth_of
 from . import _plain
 from ._conventions import TorchConventions
 from ._forms import Form, Leaves, assemble, leaves_of

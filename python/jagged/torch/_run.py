@@ -7,12 +7,12 @@ from typing import Any
 
 import torch
 
-from .._indexing import getitem_grad
-from .._program import compiled
-from .._program_cache import MOST_PROGRAMS, Programs
-from .._tensor import JaggedTensor, TracedJagged
-from .._tracing import CALLS, Trace, TracedTensor
-from .._vjp import VALUES, make_pullback
+from .._core.program import compiled
+from .._core.program_cache import MOST_PROGRAMS, Programs
+from .._core.tensor import JaggedTensor, TracedJagged
+from .._core.tracing import CALLS, Trace, TracedTensor
+from .._ops.indexing import getitem_grad
+from .._ops.vjp import VALUES, make_pullback
 from . import _plain
 from ._conventions import TorchConventions
 from ._forms import leaves_of

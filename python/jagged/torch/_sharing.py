@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._keyed import KeyedJaggedTensor
-from .._layouts import depth_of
-from .._tracing import CALLS, TracedTensor
+from .._core.tracing import CALLS, TracedTensor
+from .._ops.keyed import KeyedJaggedTensor
+from .._ops.layouts import depth_of
 
 # For the values and then each list of offsets, the input that it is, or None.
 Origin = list[int | None]

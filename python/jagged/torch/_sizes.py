@@ -10,10 +10,10 @@ from typing import Any
 
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
-from .._ir_text import is_uniform
-from .._keyed import KeyedJaggedTensor
-from .._keyed_parts import Parts
-from .._tracing import CALLS
+from .._core.ir_text import is_uniform
+from .._core.tracing import CALLS
+from .._ops.keyed import KeyedJaggedTensor
+from .._ops.keyed_parts import Parts
 from ._forms import leaves_of
 from ._index_sizes import index_sizes, must_copy
 from ._recipe import Recipe, Step, Variable

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .._arrays import from_numpy, to_torch
-from .._devices import DeviceLibrary, device_library
-from .._lookup import Lookup
-from .._stateful_table import StatefulTable
-from .._tracing import Feed
+from .._core.arrays import from_numpy, to_torch
+from .._core.devices import DeviceLibrary, device_library
+from .._core.lookup import Lookup
+from .._core.tracing import Feed
+from .._tables.stateful_table import StatefulTable
 
 _CUDA = 2  # kDLCUDA
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch.utils import _pytree
 
-from .. import _tensor as plain
-from .._dynamo import breaks_graph
-from .._tracing import WEIGHTED, TracedTensor
+from .._core import tensor as plain
+from .._core.dynamo import breaks_graph
+from .._core.tracing import WEIGHTED, TracedTensor
 from . import _ops, _plain, _views
 from ._functions import translate
 from ._movable import Movable

@@ -11,11 +11,11 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 import jagged
 
-from .._elements import INT64
-from .._ir_text import segments
-from .._program import compiled
-from .._tensor import trace_tensor
-from .._tracing import Trace
+from .._core.elements import INT64
+from .._core.ir_text import segments
+from .._core.program import compiled
+from .._core.tensor import trace_tensor
+from .._core.tracing import Trace
 
 # By the storage of the sorted ids: a stamp, and the table that was built at that stamp.
 _tables = WeakIdKeyDictionary()

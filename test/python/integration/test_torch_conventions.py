@@ -35,15 +35,15 @@ def test_promotion_is_torchs():
 
     def describe(x):
         if not isinstance(x, torch.Tensor):
-            return jagged._conventions.Operand(type(x), False, True)
-        return jagged._conventions.Operand(jagged._elements.to_dtype(x.dtype), x.ndim > 0)
+            return jagged._core.conventions.Operand(type(x), False, True)
+        return jagged._core.conventions.Operand(jagged._core.elements.to_dtype(x.dtype), x.ndim > 0)
 
     tensors = [torch.ones(shape, dtype=dtype) for shape in [(), (1,)] for dtype in DTYPES]
     for pair in itertools.product([*tensors, True, 1, 1.0, 1j], repeat=2):
         # There are no complex numbers of halves here.
         if (wanted := torch.result_type(*pair)).itemsize >= 8 or not wanted.is_complex:
             found = conventions.promote(list(map(describe, pair)))
-            assert found == jagged._elements.to_dtype(wanted), pair
+            assert found == jagged._core.elements.to_dtype(wanted), pair
 
 
 EXPRESSIONS = {

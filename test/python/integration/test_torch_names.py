@@ -1,6 +1,6 @@
 import pytest
 from frozen_names import RELEASES, find_broken
-from jagged._tracing import CALLS
+from jagged._core.tracing import CALLS
 from jagged.torch import _sharing, _sizes
 
 

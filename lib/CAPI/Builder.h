@@ -1,0 +1,29 @@
+// The state behind the C API's `JaggedBuilder`.
+
+#ifndef JAGGED_CAPI_BUILDER_H
+#define JAGGED_CAPI_BUILDER_H
+
+#include "Frontend.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+struct JaggedBuilder : mlir::jagged::Frontend {
+  JaggedBuilder();
+
+  /// Appends the values with these numbers to `found`. An unknown number is an error.
+  mlir::LogicalResult find(llvm::ArrayRef<JaggedValue> numbers,
+                           llvm::SmallVectorImpl<mlir::Value> &found);
+  /// Gives `value` the next number.
+  JaggedStatus give(mlir::Value value, JaggedValue *result);
+  JaggedStatus inferTypes(mlir::OperationState &state);
+
+  mlir::OpBuilder builder;
+  mlir::Location loc;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// It has no terminator until it is printed.
+  mlir::func::FuncOp function;
+  llvm::SmallVector<mlir::Value> values;
+};
+
+#endif // JAGGED_CAPI_BUILDER_H

@@ -1,0 +1,173 @@
+"""Arrays of any library as the package's own and back, with no copy.
+
+Inside the package an array is a NumPy array or, on a GPU, a `DeviceArray` with the same attributes.
+"""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._native import DeviceArray
+from .conversions import from_numbers
+from .devices import DeviceLibrary, Place, device_library
+from .elements import Array, dtype_from_dlpack, element_of
+from .nesting import require_shallow
+
+# Turns a DLPack producer into an array of some library. None stands for NumPy. On a GPU it is a
+# `DeviceLibrary`, and so tells the device too.
+Library = Callable[[Any], Any] | None
+
+_HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
+# Its kernels end the process for a tensor that is not aligned so.
+_TENSORFLOW_ALIGNMENT = 64
+
+
+class Portable(np.ndarray[Any, Any]):
+    """An array that the package has made, as from a list. It goes to the device of any call."""
+
+
+def to_numpy(array: Any) -> tuple[Array, Library]:
+    """The package's own array over the same memory, wherever that is, and its library."""
+    library: Library = None
+    if isinstance(array, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask; pass its .filled() or .data")
+    if isinstance(array, np.ndarray):
+        converted: Any = array if type(array) is Portable else np.asarray(array)
+    elif not hasattr(array, "__dlpack__") or _is_null_column(array):
+        converted = _convert(array)
+    elif type(array) is DeviceArray:
+        converted, library = array, array.library
+    else:
+        converted, library = _import(array)
+    if converted.dtype.hasobject and not converted.size:
+        converted = np.empty(converted.shape)
+    size = element_of(converted.dtype).size
+    if type(converted) is DeviceArray:
+        return converted, library  # type: ignore[return-value]
+    # Compiled code counts strides in whole, aligned elements, as DLPack does.
+    is_usable = converted.flags.aligned and (
+        library is not None or not any(stride % size for stride in converted.strides)
+    )
+    return (converted if is_usable else converted.copy()), library
+
+
+def from_numpy(array: Any, library: Library) -> Any:
+    """The array of `library`. A host array is copied to the library's device, if it has one."""
+    if type(array) is DeviceArray and not isinstance(library, DeviceLibrary):
+        library = array.library
+    if library is None:
+        return array
+    if isinstance(library, DeviceLibrary) and type(array) is not DeviceArray:
+        array = library.upload(array)
+    # Not every library can keep an array read-only, or take negative strides.
+    if not array.flags.writeable or min(array.strides, default=0) < 0:
+        array = array.copy()
+    if library is _to_tensorflow:
+        array = _aligned(array, _TENSORFLOW_ALIGNMENT)
+    if type(array) is not DeviceArray:
+        array = _native.export_array(array, element_of(array.dtype).dlpack_code)
+    return library(array)
+
+
+def _aligned(array: Array, alignment: int) -> Array:
+    """The array or a copy, contiguous and at a multiple of `alignment`."""
+    if array.flags.c_contiguous and not array.ctypes.data % alignment:
+        return array
+    room = np.empty(array.nbytes + alignment, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, room, -room.ctypes.data % alignment)
+    copy[...] = array
+    return copy
+
+
+def to_host(array: Any) -> Array:
+    """Any array as a NumPy array. From a GPU that is a copy, and a host read."""
+    return np.asarray(to_numpy(array)[0])
+
+
+def _is_null_column(array: Any) -> bool:
+    """Arrow gives an empty list this type, which DLPack lacks."""
+    return hasattr(array, "__arrow_c_array__") and str(getattr(array, "type", "")) == "null"
+
+
+def _convert(array: Any) -> Array:
+    nulls = getattr(array, "null_count", 0)
+    if nulls() if callable(nulls) else nulls:
+        # NumPy would get NaN for each, and so integers as floats.
+        raise ValueError(f"the {type(array).__name__} has nulls; fill or drop them")
+    converted = from_numbers(require_shallow(array))
+    if converted.dtype == object and converted.size and not isinstance(array, int | list | tuple):
+        kind = f"{type(array).__module__.partition('.')[0]}.{type(array).__name__}"
+        raise TypeError(
+            f"expected numbers, but got a {kind.removeprefix('builtins.')}; another library's "
+            "rows come in by from_arrow, from_awkward, from_tensorflow or from_torchrec"
+        )
+    return converted
+
+
+def _import(array: Any) -> tuple[Any, Library]:
+    if getattr(array, "requires_grad", False):
+        raise ValueError(
+            "the tensor requires grad: pass it to an op of jagged.torch, or as an argument to a "
+            "function under jagged.torch.jit, or else pass its .detach()"
+        )
+    if hasattr(array, "resolve_neg") and (array.is_neg() or array.is_conj()):
+        # PyTorch negates and conjugates lazily, which DLPack cannot say.
+        array = array.resolve_neg().resolve_conj()
+    importer, library_on = _library_of(array.__class__)
+    try:
+        imported = _native.import_tensor(_share(array, library_on), dtype_from_dlpack, library_on)
+    except BufferError as error:
+        hint = "; see jagged.torch.from_nested" if getattr(array, "is_nested", False) else ""
+        raise ValueError(f"the array cannot be shared: {error}{hint}") from error
+    except RuntimeError as error:
+        if hasattr(array, "requires_grad"):
+            error.add_note("The tensors that PyTorch traces with need the ops of jagged.torch.")
+        raise
+    return imported, imported.library if type(imported) is DeviceArray else importer
+
+
+def _share(array: Any, library_on: Callable[[Place], DeviceLibrary]) -> object:
+    """A DLPack capsule. On a GPU, it is ready for work on the library's current stream."""
+    if (
+        array.__class__.__module__ == "torch"
+        and array.layout is (torch := sys.modules["torch"]).strided
+    ):
+        # It takes a tenth of the time of __dlpack__, and works whichever device is current.
+        return torch.to_dlpack(array)
+    kind, ordinal = array.__dlpack_device__()
+    options = {}
+    if kind not in _HOST_DEVICES:
+        options["stream"] = library_on((int(kind), ordinal)).import_stream()
+    try:
+        return array.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:
+        # DLPack's way to tell a producer that predates versions.
+        return array.__dlpack__(**options)
+
+
+@functools.cache
+def _library_of(kind: type) -> tuple[Library, Callable[[Place], DeviceLibrary]]:
+    """The library of a class of arrays on the host, and what gives it on a GPU."""
+    for base in kind.__mro__:
+        package = base.__module__.partition(".")[0]
+        module = sys.modules.get("jax.numpy" if package in ("jax", "jaxlib") else package)
+        importer = (
+            _to_tensorflow if package == "tensorflow" else getattr(module, "from_dlpack", None)
+        )
+        if importer is not None:
+            on_host = to_torch if package == "torch" else importer
+            return on_host, functools.partial(device_library, package, importer)
+    return None, functools.partial(device_library, "", None)
+
+
+def to_torch(producer: Any) -> Any:
+    # A capsule spares it the questions about devices and streams.
+    return sys.modules["torch"].from_dlpack(producer.__dlpack__())
+
+
+def _to_tensorflow(producer: Any) -> Any:
+    return sys.modules["tensorflow"].experimental.dlpack.from_dlpack(producer.__dlpack__())

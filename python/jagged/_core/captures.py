@@ -1,0 +1,220 @@
+"""Watches what a function can reach apart from its arguments, since a trace holds only for that."""
+
+import dis
+import functools
+import gc
+import inspect
+import itertools
+import operator
+import re
+import types
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .lookup import Lookup
+
+# What they define gives the same result for the same arguments, but for the `_VOLATILE` names.
+_LIBRARIES = frozenset(
+    [
+        "abc",
+        "builtins",
+        "collections",
+        "contextlib",
+        "dataclasses",
+        "enum",
+        "functools",
+        "_functools",
+        "itertools",
+        "jagged",
+        "math",
+        "ml_dtypes",
+        "numpy",
+        "operator",
+        "_operator",
+        "torch",
+        "typing",
+    ]
+)
+_VOLATILE = re.compile(
+    # Random numbers, files, the state of the process, and that of a table.
+    r"rand(n|int|perm|om)?(_like|_)?|default_rng|(bernoulli|multinomial|normal|poisson)_?|uniform_"
+    r"|dropout|load(txt)?|(gen)?from_?(file|regex|txt)|memmap|open|environ|eval|exec|globals"
+    r"|__import__|is_\w+_enabled|get_default_\w+|state_dict|statistics"
+)
+_CACHED = type(functools.cache(abs))
+_IMPORT = dis.opmap["IMPORT_NAME"]
+_CONSTANTS = (int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc)
+# The garbage collector sees all that these hold, and all that Python's subclasses of them hold.
+_TRANSPARENT = (
+    *(object, dict, OrderedDict, defaultdict, list, tuple, set, frozenset, slice, property),
+    *(functools.partial, staticmethod, classmethod),
+    *(types.CellType, types.MethodType, types.SimpleNamespace),
+)
+# Looking at more would take as long as tracing.
+_MOST_OBJECTS = 500
+
+
+def _package(name: Any) -> str:
+    return str(name).partition(".")[0]
+
+
+def _imports_only_libraries(code: types.CodeType) -> bool:
+    steps = list(dis.get_instructions(code))
+    # Two steps before an import comes its level, which is 0 unless it is relative.
+    return all(
+        level.argval == 0 and _package(step.argval) in _LIBRARIES
+        for level, step in zip(steps, steps[2:], strict=False)
+        if step.opcode == _IMPORT
+    )
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    """Of globals and attributes. A string may be one too, for `getattr`."""
+    yield from code.co_names
+    if _IMPORT in code.co_code[::2] and not _imports_only_libraries(code):
+        yield "__import__"
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names_in(constant)
+        elif isinstance(constant, str):
+            yield constant
+
+
+def _is_constant(value: Any) -> bool:
+    if value is None or value is ... or isinstance(value, _CONSTANTS):
+        # A record may be a view of an array.
+        return not isinstance(value, np.void)
+    if isinstance(value, types.ModuleType):
+        return _package(value.__name__) in _LIBRARIES
+    if isinstance(value, types.FunctionType):
+        is_named = "<locals>" not in value.__qualname__
+        return is_named and _package(value.__globals__.get("__name__")) in _LIBRARIES
+    if isinstance(value, type | types.BuiltinFunctionType):
+        return _package(value.__module__) in _LIBRARIES
+    kind = type(value)
+    # A program asks a table for its contents in each call.
+    return (
+        isinstance(value, Lookup)
+        or (kind.__module__, kind.__name__) in (("torch", "dtype"), ("torch", "device"))
+        or kind.__name__ == "_ArrayFunctionDispatcher"
+        or (inspect.isdatadescriptor(value) and not kind.__dictoffset__ and kind is not property)
+    )
+
+
+def _is_transparent(kind: type) -> bool:
+    in_c = (base for base in kind.__mro__ if inspect.isbuiltin(vars(base).get("__new__")))
+    return next(in_c) in _TRANSPARENT and (kind in _TRANSPARENT or kind.__module__ != "builtins")
+
+
+class Captures:
+    """The objects that `roots` lead to now, through globals, closures, attributes and containers.
+
+    They can be watched only if none is an array or another object whose contents do not show.
+    """
+
+    def __init__(self, *roots: Any) -> None:
+        self._holders: list[Any] = []
+        self._dicts: list[dict[Any, Any]] = []
+        self._lookups: list[Callable[[], Any]] = []
+        self._names: set[str] = set()
+        # Modules and classes, of which only what the code names counts, and the names so far.
+        self._namespaces: list[tuple[Mapping[str, Any], set[str]]] = []
+        self.are_watched = self._walk(list(roots))
+        self.are_watched &= not any(map(_VOLATILE.fullmatch, self._names))
+        for namespace, _ in self._namespaces:
+            self._watch_absent(self._names, namespace)
+        if not self.are_watched:
+            self._holders, self._dicts, self._lookups = [], [], []
+        self._namespaces.clear()
+        self._lengths = [len(held) if type(held) is list else None for held in self._holders]
+        self._seen = self._look(self._holders)
+
+    def are_unchanged(self) -> bool:
+        return self._are_as_seen(self._holders)
+
+    def have_only_grown(self) -> bool:
+        """Whether nothing has changed but for entries at the end of lists, as in a log."""
+        pairs = zip(self._holders, self._lengths, strict=True)
+        return self._are_as_seen([held if n is None else held[:n] for held, n in pairs])
+
+    def _are_as_seen(self, holders: list[Any]) -> bool:
+        now = self._look(holders)
+        return len(now) == len(self._seen) and all(map(operator.is_, now, self._seen))
+
+    def _look(self, holders: list[Any]) -> list[Any]:
+        # The garbage collector passes over keys that are strings.
+        keys = itertools.chain(*self._dicts)
+        return [*gc.get_referents(*holders), *keys, *map(operator.call, self._lookups)]
+
+    def _watch_absent(self, names: set[str], namespace: Mapping[str, Any]) -> None:
+        if absent := names.difference(namespace):
+            self._lookups.append(functools.partial(namespace.keys().isdisjoint, absent))
+
+    def _walk(self, pending: list[Any]) -> bool:
+        visited: dict[int, Any] = {}
+        while pending or (pending := self._find_named()):
+            value = pending.pop()
+            if id(value) in visited:
+                continue
+            if _is_constant(value):
+                # It may have been imported under another name.
+                if inspect.isroutine(value) and _VOLATILE.fullmatch(value.__name__):
+                    return False
+                continue
+            visited[id(value)] = value
+            if (held := self._enter(value)) is None:
+                return False
+            pending += held
+            if len(visited) + len(pending) > _MOST_OBJECTS:
+                return False
+        return True
+
+    def _watch(self, lookups: Sequence[Callable[[], Any]]) -> list[Any]:
+        self._lookups += lookups
+        return [lookup() for lookup in lookups]
+
+    def _find_named(self) -> list[Any]:
+        lookups: list[Callable[[], Any]] = []
+        for namespace, done in self._namespaces:
+            # Python itself calls the special methods.
+            special = {n for n, v in namespace.items() if n[:2] == "__" and inspect.isfunction(v)}
+            names = (self._names | special).intersection(namespace) - done
+            lookups += [functools.partial(namespace.get, name) for name in names]
+            done |= names
+        return self._watch(lookups)
+
+    def _enter(self, value: Any) -> list[Any] | None:
+        """What `value` holds, or None if that cannot be told."""
+        if isinstance(value, types.FunctionType):
+            names = set(_names_in(value.__code__))
+            if _package(value.__globals__.get("__name__")) in _LIBRARIES:
+                return list(value.__closure__ or ())
+            self._names |= names
+            used = [
+                functools.partial(value.__globals__.get, n)
+                for n in names & value.__globals__.keys()
+            ]
+            self._watch_absent(names, value.__globals__)
+            self._holders.append(value)
+            parts = value.__defaults__, value.__kwdefaults__, vars(value) or None
+            if not vars(value):
+                self._dicts.append(vars(value))
+            return [*self._watch(used), *(value.__closure__ or ()), *filter(None, parts)]
+        if isinstance(value, types.ModuleType | type):
+            self._namespaces.append((vars(value), set()))
+            return list(value.__bases__) if isinstance(value, type) else []
+        if _package(type(value).__module__) == "jagged" and hasattr(value, "__wrapped__"):
+            return [value.__wrapped__]
+        if isinstance(value, _CACHED) and value.cache_parameters()["maxsize"] is None:
+            # Under `functools.cache`, a function gives what the cache holds, or else adds to it.
+            held = gc.get_referents(value)
+            return [part for part in held if type(part) is dict and part is not vars(value)]
+        if not _is_transparent(type(value)):
+            return None
+        self._holders.append(value)
+        if isinstance(value, dict):
+            self._dicts.append(value)
+        return gc.get_referents(value)

@@ -1,0 +1,165 @@
+"""An array library on a GPU: whose stream a call runs on, and whose allocator it draws from."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._native import DeviceArray
+from .elements import Array, element_of
+from .settings import cache_directory
+
+# The target for each DLPack device type: kDLCUDA, and kDLExtDev for the simulator.
+_TARGETS = {2: "cuda", 12: "cuda-sim"}
+# Both DLPack and CUDA call it 1. DLPack forbids CUDA's other name, 0.
+_DEFAULT_STREAM = 1
+_NO_ORDERING = -1
+
+Place = tuple[int, int]
+
+# For each device, up to two of the streams that calls have run on.
+_streams: dict[Place, set[int]] = {}
+
+
+class DeviceLibrary:
+    """A library that offers only DLPack, so calls use the default stream and the device's pool."""
+
+    def __init__(self, package: str, importer: Callable[[Any], Any] | None, place: Place) -> None:
+        if place[0] not in _TARGETS:
+            raise ValueError(
+                "expected an array on the host or a CUDA GPU, "
+                f"but its DLPack device type is {place[0]}"
+            )
+        self.place = place
+        self.target = _TARGETS[place[0]]
+        self._ordinal = place[1]
+        self._streams = _streams.setdefault(place, set())
+        self._package: Any = sys.modules.get(package)
+        self._importer = importer
+        try:
+            _native.open_device(place)
+        except ValueError as error:
+            raise ValueError(f"cannot use an array on {self}: {error}") from None
+
+    def __str__(self) -> str:
+        return f"{'CUDA device' if self.target == 'cuda' else 'simulated GPU'} {self._ordinal}"
+
+    def current_stream(self) -> int:
+        return _DEFAULT_STREAM
+
+    def use_stream(self) -> int:
+        """The current stream, for work that is about to be queued."""
+        stream = self.current_stream()
+        if len(self._streams) < 2:
+            self._streams.add(stream)
+        return stream
+
+    def has_streams(self) -> bool:
+        """Whether work may be queued on this device that the current stream does not wait for."""
+        return bool(self._streams - {self.current_stream()})
+
+    def is_capturing(self) -> bool:
+        stream = self.current_stream()
+        return stream != _DEFAULT_STREAM and _native.is_capturing(self.place, stream)
+
+    def wait(self) -> None:
+        """For the current stream. It raises a fault that a kernel has recorded."""
+        self.download(self.upload(np.empty(0)))
+
+    def allocate(self, stream: int, size: int) -> tuple[int, object]:
+        """The address of a block for the current stream, and what keeps it alive."""
+        return _native.allocate_from_pool(self.place, stream, size)
+
+    def import_stream(self) -> int:
+        """The stream that the library must make its array ready for, as DLPack names it."""
+        return self.current_stream()
+
+    def __call__(self, array: DeviceArray) -> Any:
+        """The library's own array over the same memory."""
+        return array if self._importer is None else self._importer(array)
+
+    def export(self, array: DeviceArray, *, stream: int | None = None, **options: Any) -> object:
+        """`array.__dlpack__`: the consumer's stream waits for the current one."""
+        current, consumer = self.current_stream(), stream or _DEFAULT_STREAM
+        if consumer not in (current, _NO_ORDERING):
+            _native.order_streams(self.place, current, consumer)
+        shared: Any = _native.export_array(array, element_of(array.dtype).dlpack_code)
+        return shared.__dlpack__(**options)
+
+    def upload(self, array: Array) -> DeviceArray:
+        return _native.upload(np.asarray(array, order="C"), self, self.current_stream())
+
+    def download(self, array: DeviceArray) -> Array:
+        host = np.empty(array.shape, array.dtype)
+        _native.download(host, array if array.c_contiguous else array.copy(), self.current_stream())
+        return host
+
+    def copy(self, array: DeviceArray) -> DeviceArray:
+        program = _copier(array.dtype, array.ndim, self.target)
+        copy: DeviceArray = program.call([array], self, self.current_stream())[0]
+        return copy
+
+
+class _Torch(DeviceLibrary):
+    def current_stream(self) -> int:
+        # What torch.compile's own code calls. The public way builds an object each time.
+        return self._package._C._cuda_getCurrentRawStream(self._ordinal) or _DEFAULT_STREAM
+
+    @functools.cached_property
+    def _options(self) -> dict[str, Any]:
+        return {"dtype": self._package.uint8, "device": self._package.device("cuda", self._ordinal)}
+
+    def allocate(self, stream: int, size: int) -> tuple[int, object]:
+        block = self._package.empty(size, **self._options)
+        return block.data_ptr(), block
+
+    def __call__(self, array: DeviceArray) -> Any:
+        if array.library is not self:
+            return super().__call__(array)
+        # It is on the current stream already, and a capsule spares PyTorch the asking.
+        return self._package.from_dlpack(self.export(array, stream=_NO_ORDERING))
+
+
+class _CuPy(DeviceLibrary):
+    def current_stream(self) -> int:
+        return self._package.cuda.get_current_stream(self._ordinal).ptr or _DEFAULT_STREAM
+
+    def allocate(self, stream: int, size: int) -> tuple[int, object]:
+        with self._package.cuda.Device(self._ordinal):
+            block = self._package.cuda.alloc(size)
+        return block.ptr, block
+
+    def import_stream(self) -> int:
+        # CuPy would order the current stream of its current device, which may be another.
+        return _NO_ORDERING
+
+
+@functools.cache
+def device_library(
+    package: str, importer: Callable[[Any], Any] | None, place: Place
+) -> DeviceLibrary:
+    """It never goes, since results hand their memory back through it."""
+    kinds = {"torch": _Torch, "cupy": _CuPy}
+    return kinds.get(package, DeviceLibrary)(package, importer, place)
+
+
+@functools.cache
+def _copier(dtype: np.dtype[Any], ndim: int, target: str) -> _native.Program:
+    element = element_of(dtype)
+    kind = f"tensor<{'?x' * ndim}{element.mlir}>"
+    sizes = "".join(
+        f"%axis{n} = arith.constant {n} : index  %size{n} = tensor.dim %a, %axis{n} : {kind}\n"
+        for n in range(ndim)
+    )
+    source = f"""
+        func.func @main(%a: {kind} {{jagged.strided}}) -> {kind} {{
+          {sizes}
+          %empty = tensor.empty({", ".join(f"%size{n}" for n in range(ndim))}) : {kind}
+          %copy = linalg.copy ins(%a : {kind}) outs(%empty : {kind}) -> {kind}
+          return %copy : {kind}
+        }}"""
+    codes, results = [element.dlpack_code], [(dtype, True)]
+    return _native.Program(source, f"target={target}", cache_directory(), codes, results)

@@ -1,0 +1,148 @@
+"""Compiles a Python function of jagged ops as one program."""
+
+import functools
+import inspect
+import re
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
+
+import numpy as np
+
+from .. import _native
+from .captures import Captures
+from .dynamo import breaks_graph
+from .program import Program, compiled
+from .program_cache import Programs
+from .tracing import Trace, active_trace
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+class Jitted(Generic[Parameters, Result]):
+    """A function that is compiled once for each kind of arguments."""
+
+    def __init__(
+        self, function: Callable[Parameters, Result], static_argnames: Iterable[str]
+    ) -> None:
+        functools.update_wrapper(self, function)
+        self._function: Callable[..., Any] = function
+        self._signature = inspect.signature(function)
+        self._static_names = tuple(static_argnames)
+        for name in self._static_names:
+            if name not in self._signature.parameters:
+                raise ValueError(f"static_argnames has {name!r}, which is no parameter")
+        self._programs = Programs()
+        self._call = compiled(self._trace_and_watch, self._programs)
+        self._captures: Captures | None = None
+        self._has_changed = False
+
+    def _split(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        """The static arguments, and the others."""
+        if not self._static_names:
+            return (), (args, kwargs)
+        given = self._signature.bind(*args, **kwargs).arguments
+        static = [(name, given.pop(name)) for name in self._static_names if name in given]
+        # Values that are equal may still differ, as 0, 0.0 and -0.0 do.
+        return tuple((name, value, _exact(value)) for name, value in static), (given,)
+
+    def _trace(self, _: Trace, *arguments: Any) -> Any:
+        if not self._static_names:
+            args, kwargs = arguments
+            return self._function(*args, **kwargs)
+        *static, given = arguments
+        call = self._signature.bind_partial()
+        call.arguments.update({**given, **{name: value for name, value, _ in static}})
+        return self._function(*call.args, **call.kwargs)
+
+    def _trace_and_watch(self, trace: Trace, *arguments: Any) -> Any:
+        static = Captures(*(entry[1] for entry in arguments[:-1] if self._static_names))
+        own = self._captures or Captures(self._function)
+        trace.feeds_floats = self._has_changed or not own.are_watched
+        result = self._trace(trace, *arguments)
+        if own.are_watched and not own.are_unchanged():
+            # It has changed them itself, and may do so in each call.
+            if not own.have_only_grown():
+                trace.has_captures = self._has_changed = True
+            own = Captures(self._function)
+        self._captures = own
+        trace.has_captures |= not (own.are_watched and static.are_watched)
+        if self._static_names:
+            trace.guards.append(lambda _: static.are_unchanged())
+        return result
+
+    @breaks_graph
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        static, arguments = self._split(args, kwargs)
+        if (trace := active_trace.get()) is not None:
+            return self._trace(trace, *static, *arguments)  # type: ignore[no-any-return]
+        if self._captures is not None and not self._captures.are_unchanged():
+            self._programs.clear()
+            self._captures, self._has_changed = None, True
+        return self._call(static, *arguments)  # type: ignore[no-any-return]
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return name_of(self) or (Jitted, (self._function, self._static_names))
+
+    def __deepcopy__(self, _: Any) -> Self:
+        # Like a function, which copies of an object share.
+        return self
+
+    def source(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> str:
+        """The IR that a call with these arguments compiles, for `jagged-opt` or `jagged-run`."""
+        return Program(self._trace, *self._split(args, kwargs)).source
+
+    def explain(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> str:
+        """By source line: the form that each op takes, what is fused, and where a GPU is read."""
+        lines = dict.fromkeys(_native.explain(self.source(*args, **kwargs)).splitlines(True))
+        return "".join(sorted(lines, key=_line_number))
+
+
+def name_of(wrapper: Any) -> str | None:
+    """The name by which pickle finds it, if as a decorator it has taken that of its function."""
+    found = sys.modules.get(wrapper.__module__)
+    name: str = getattr(wrapper, "__qualname__", "")
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    return name if found is wrapper else None
+
+
+def list_names(names: Iterable[str]) -> list[str]:
+    """A lone string is one name."""
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _line_number(remark: str) -> int:
+    found = re.search(r":(\d+): ", remark)
+    return int(found[1]) if found else 0
+
+
+def _exact(value: Any) -> object:
+    if isinstance(value, tuple):
+        return tuple(map(_exact, value))
+    return type(value), repr(value) if isinstance(value, float | complex | np.inexact) else None
+
+
+@overload
+def jit(
+    function: Callable[Parameters, Result], *, static_argnames: Iterable[str] = ()
+) -> Jitted[Parameters, Result]: ...
+@overload
+def jit(
+    *, static_argnames: Iterable[str] = ()
+) -> Callable[[Callable[Parameters, Result]], Jitted[Parameters, Result]]: ...
+def jit(function: Callable[..., Any] | None = None, *, static_argnames: Iterable[str] = ()) -> Any:
+    """Traces `function` and compiles it as one program.
+
+    Numbers among the arguments are run-time values, unless `static_argnames` names them. A
+    function that can reach an array which is no argument is traced again in each call.
+    """
+    names = list_names(static_argnames)
+    return (
+        functools.partial(Jitted, static_argnames=names)
+        if function is None
+        else Jitted(function, names)
+    )

@@ -1,0 +1,118 @@
+"""Shows rows as NumPy shows arrays. It reads only what it shows, and runs no program."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._native import DeviceArray
+from .arrays import from_numpy
+from .elements import Array, is_stand_in
+
+if TYPE_CHECKING:
+    from .._ops.keyed import KeyedJaggedTensor
+    from .tensor import JaggedTensor
+
+
+def _join(texts: list[str], column: int, brackets: str = "[]") -> str:
+    """On one line if they fit, and otherwise one below another."""
+    line = ", ".join(texts)
+    fits = "\n" not in line and column + len(line) + 2 <= np.get_printoptions()["linewidth"]
+    return brackets[0] + (line if fits else f",\n{' ' * (column + 1)}".join(texts)) + brackets[1]
+
+
+def _abridge(entries: range, is_large: bool, show: Callable[[int], str]) -> list[str]:
+    edge = np.get_printoptions()["edgeitems"]
+    if not is_large or len(entries) <= 2 * edge:
+        return list(map(show, entries))
+    return [*map(show, entries[:edge]), "...", *map(show, entries[len(entries) - edge :])]
+
+
+def _is_large(x: "JaggedTensor") -> bool:
+    values, *lists = x._storage
+    entries, most = range(len(x)), len(x)
+    for offsets, below in zip(lists, [*lists[1:], None], strict=True):
+        entries = _entries_below(offsets, entries, len(values) if below is None else len(below) - 1)
+        most = max(most, len(entries))
+    threshold: int = np.get_printoptions()["threshold"]
+    return max(most, values[entries.start : entries.stop].size) > threshold
+
+
+def _entries_below(offsets: Array, rows: range, count: int) -> range:
+    """Within bounds even if the offsets have been overwritten."""
+    start, end = (min(max(int(offsets[row]), 0), count) for row in (rows.start, rows.stop))
+    return range(start, max(start, end))
+
+
+def _show_items(x: "JaggedTensor", items: Array, column: int, is_large: bool) -> str:
+    if is_stand_in(items.dtype):
+        # Only their own library knows these floats.
+        own = from_numpy(items, x._library)
+        items = np.asarray(own.tolist() if hasattr(own, "tolist") else own).astype(np.float32)
+    threshold = 0 if is_large else sys.maxsize
+    return np.array2string(items, separator=", ", prefix=" " * column, threshold=threshold)
+
+
+def _show_rows(
+    x: "JaggedTensor", entries: range, column: int, is_large: bool, axis: int = 1
+) -> str:
+    storage: Sequence[Array] = x._storage
+    if axis == len(storage):
+        return _show_items(x, storage[0][entries.start : entries.stop], column, is_large)
+    count = len(storage[axis + 1]) - 1 if axis + 1 < len(storage) else len(storage[0])
+
+    def show(row: int) -> str:
+        below = _entries_below(storage[axis], range(row, row + 1), count)
+        return _show_rows(x, below, column + 1, is_large, axis + 1)
+
+    return _join(_abridge(entries, is_large, show), column)
+
+
+def _find_device(x: "JaggedTensor") -> Any:
+    arrays: Sequence[Any] = x._storage
+    return next((array.library for array in arrays if type(array) is DeviceArray), None)
+
+
+def _type_of(x: "JaggedTensor") -> str:
+    dtype, text = x._storage[0].dtype, "type=" + x._type(len(x)).removeprefix("!jagged.tensor")
+    # Times and other elements that are only moved have the type of their bits.
+    return f"{text}, dtype={dtype}" if "xui" in text and dtype.kind != "u" else text
+
+
+def show_jagged(x: "JaggedTensor") -> str:
+    name = "JaggedTensor"
+    if (device := _find_device(x)) is not None:
+        rows = f"<{len(x)} rows on {device}>"
+    else:
+        rows = _show_rows(x, range(len(x)), len(name) + 1, _is_large(x))
+    return name + _join([rows, _type_of(x)], len(name), "()")
+
+
+def show_keyed(keyed: "KeyedJaggedTensor") -> str:
+    name, keys = "KeyedJaggedTensor", keyed.keys
+    rows, weights, inverse, _, ranks = keyed._parts
+    if not hasattr(rows, "_storage"):
+        return f"{name}({keys}, {rows!r})"
+
+    def show_by_key(x: "JaggedTensor", label: str = "") -> str:
+        column, is_large = len(name + label) + 1, _is_large(x)
+
+        def show(number: int) -> str:
+            head, own = f"{keys[number]!r}: ", range(len(x))[keyed._row_range(number, 1)]
+            return head + _show_rows(x, own, column + 1 + len(head), is_large)
+
+        return label + _join(_abridge(range(len(keys)), is_large, show), column, "{}")
+
+    if (device := _find_device(rows)) is not None:
+        fields = [f"{keys}", f"<{len(rows)} rows on {device}>"]
+        fields += ["weights=<...>"] * (weights is not None)
+    else:
+        fields = [
+            show_by_key(rows),
+            *([] if weights is None else [show_by_key(weights, "weights=")]),
+        ]
+    fields.append(f"stride={keyed.stride}" if ranks is None else f"strides={keyed.stride_per_key}")
+    if inverse is not None:
+        fields.append(f"inverse_indices=<{len(keys)}x{inverse.shape[1]}>")
+    return name + _join([*fields, _type_of(rows)], len(name), "()")

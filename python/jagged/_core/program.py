@@ -1,0 +1,183 @@
+"""Traces a function into a program, compiles that, and keeps it for the calls that it fits."""
+
+import itertools
+import sys
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+
+from .. import _native
+from .arguments import flatten, rebuild, stand_in
+from .arrays import from_numpy, to_host
+from .containers import Container
+from .devices import DeviceLibrary
+from .elements import INT64, Array, DType
+from .placement import call_on_device, find_library, refuse_mixed_devices
+from .program_cache import Programs, load_code
+from .replay import BuilderMemory
+from .settings import cache_directory, checks_enabled, cpu, target
+from .shortcuts import watched_runs
+from .tensor import JaggedTensor, TracedJagged
+from .tracing import (
+    CALLS,
+    Trace,
+    TracedArray,
+    TracedNumber,
+    TracedSize,
+    TracedValue,
+    active_trace,
+    name_call,
+)
+
+# Gives a part of a call's result, from the program's results and the call's leaves.
+Assemble = Callable[[list[Array], list[Any]], Any]
+
+
+def _checked(assemble: Assemble, check: Callable[..., object], given: Assemble) -> Assemble:
+    def assemble_and_check(arrays: list[Array], leaves: list[Any]) -> Any:
+        result = assemble(arrays, leaves)
+        check(*given(arrays, leaves))
+        return result
+
+    return assemble_and_check
+
+
+class Program:
+    """`function(trace, *static, *arguments)`, for any arguments that have the key of these."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        static: tuple[Any, ...],
+        arguments: tuple[Any, ...],
+        memory: BuilderMemory | None = None,
+    ) -> None:
+        leaves: list[Any] = []
+        flatten(arguments, leaves)
+        trace = Trace(leaves, memory)
+        self.run: Callable[[list[Any]], Any] = self._compile_and_run
+        self._values: list[int] = []
+        self._results: list[tuple[DType, bool]] = []
+        token = active_trace.set(trace)
+        try:
+            result = function(trace, *static, *stand_in(arguments, trace, itertools.count()))
+            self._library = find_library(_native.feed_all(trace.feeds, leaves))
+            self._assemble = self._plan(result, trace)
+            for check, given in trace.later_checks:
+                self._assemble = _checked(self._assemble, check, self._plan(given, trace))
+        finally:
+            active_trace.reset(token)
+            # The program may keep the trace, and must not keep these arrays alive through it.
+            leaves.clear()
+        self.source = trace.builder.source(self._values)
+        self._feeds, self._dlpack_codes, self.guards = trace.feeds, trace.dlpack_codes, trace.guards
+        self.has_captures = trace.has_captures
+        trace.finish()
+
+    def _plan(self, result: Any, trace: Trace) -> Assemble:
+        first = len(self._results)
+        if isinstance(result, TracedValue):
+            trace.value_of(result)
+        if isinstance(result, TracedJagged):
+            # A GPU would have to wait, so there a slice is trimmed when its values are asked for.
+            if self._library is None and target() == "cpu":
+                result._trim()
+            brackets, offset_dtype = result._facts()
+            self._values.append(result._value)
+            self._results.append((result.dtype, result._may_share))
+            self._results += [(offset_dtype, True)] * len(brackets)
+            end, levels, library = (
+                len(self._results),
+                sys.intern("x".join(brackets)),
+                result._library,
+            )
+            if self._library is not None and not isinstance(library, DeviceLibrary):
+                library = self._library
+            return _native.JaggedTensorResult(
+                JaggedTensor, first, end, levels, library, result._marks
+            )
+        if isinstance(result, TracedArray):
+            self._values.append(result._value)
+            self._results.append((result.dtype, result._may_share))
+            library = result._library
+            if result._number_class:
+                return lambda arrays, _: to_host(arrays[first]).item()
+            if library is None and self._library is None:
+                return _native.ArrayResult(first)
+            return lambda arrays, _: from_numpy(arrays[first], library)
+        if isinstance(result, TracedSize):
+            self._values.append(result._value)
+            self._results.append((INT64, True))
+            return lambda arrays, _: int(arrays[first])
+        if isinstance(result, TracedNumber):
+            return lambda _, leaves: result.feed(leaves)
+        if isinstance(result, Container):
+            static, traced = result._take_apart()
+            parts = self._plan(traced, trace)
+            return lambda *call: result._put_together(static, parts(*call))
+        if isinstance(result, tuple | list):
+            items = [self._plan(item, trace) for item in result]
+            return lambda *call: rebuild(result, [item(*call) for item in items])
+        if isinstance(result, dict):
+            entries = {name: self._plan(item, trace) for name, item in result.items()}
+            return lambda *call: {name: item(*call) for name, item in entries.items()}
+        # An array that is returned as it is has been captured too.
+        trace.has_captures |= isinstance(result, JaggedTensor) or hasattr(result, "__dlpack__")
+        return lambda *_: result
+
+    def _compile(self) -> _native.Program:
+        name = target() if self._library is None else self._library.target
+        options = f"target={name} cpu={cpu()} checks={str(checks_enabled.get()).lower()}"
+        codes, results = tuple(self._dlpack_codes), tuple(self._results)
+        return load_code(self.source, options, cache_directory(), codes, results)
+
+    def _compile_and_run(self, leaves: list[Any]) -> Any:
+        if self._library is None:
+            self.run = _native.HostRun(self._compile(), self._feeds, self._assemble)
+        else:
+            refuse_mixed_devices(self._library, leaves)
+            self.run = partial(self._run_on_device, self._compile(), self._library)
+        return self.run(leaves)
+
+    def _run_on_device(
+        self, code: _native.Program, library: DeviceLibrary, leaves: list[Any]
+    ) -> Any:
+        refuse_mixed_devices(library, leaves)
+        arguments = _native.feed_all(self._feeds, leaves)
+        return self._assemble(call_on_device(code, library, arguments), leaves)
+
+
+_dispatch = _native.Dispatcher(flatten, active_trace, checks_enabled, watched_runs).dispatch
+
+
+def compiled(function: Callable[..., Any], programs: Programs | None = None) -> Callable[..., Any]:
+    """Turns `function(trace, *static, *arguments)` into `call(static, *arguments)`.
+
+    A call joins the function that is being traced, if there is one, and otherwise runs at once.
+    A function that is no op of the package brings a place for its `programs`.
+    """
+    is_op = programs is None
+    kept = Programs() if programs is None else programs
+    name = name_call(function)
+    memory: BuilderMemory | None = None
+
+    def join(static: tuple[Any, ...], *arguments: Any) -> Any:
+        return function(active_trace.get(), *static, *arguments)
+
+    def join_observed(static: tuple[Any, ...], arguments: tuple[Any, ...]) -> Any:
+        trace, given = active_trace.get(), (static, *arguments)
+        return trace.observe(name, join, given, {}) if trace and is_op else join(*given)
+
+    def add(key: Hashable, static: tuple[Any, ...], arguments: tuple[Any, ...]) -> Program:
+        nonlocal memory
+        program = Program(function, static, arguments, memory)
+        if program.has_captures:
+            memory = memory or BuilderMemory()
+        else:
+            kept.add(key, program)
+        return program
+
+    call = partial(_dispatch, (kept.by_key, join_observed, add))
+    if is_op:
+        CALLS[name] = call
+    return call

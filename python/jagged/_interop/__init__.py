@@ -1,0 +1,1 @@
+"""Jagged tensors to and from other libraries' ragged arrays."""

@@ -1,0 +1,1 @@
+"""The ops on dense, jagged and keyed tensors."""

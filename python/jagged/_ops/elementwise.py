@@ -1,0 +1,214 @@
+"""Arithmetic, comparisons, selects and casts, with NumPy's types and results."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+
+from .._core.arrays import Library
+from .._core.conventions import Conventions, Operand
+from .._core.conversions import to_operand
+from .._core.elements import INT64, DType, element_of, to_dtype
+from .._core.ir_text import in_python_terms
+from .._core.program import compiled
+from .._core.taping import taped
+from .._core.tensor import JaggedTensor, TracedJagged, trace_result, trace_tensor
+from .._core.tracing import WEIGHTED, Trace, TracedArray, TracedNumber, TracedTensor
+from .._core.types import Dense, Held, Number
+from .layouts import as_array, depth_of, pack_like
+from .scalar_code import BOOL, COMPARISONS, Region, Scalar, Type
+
+_Operand: TypeAlias = JaggedTensor | Dense | Number
+
+_ON_BITS = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert, np.left_shift, np.right_shift)
+
+
+class _Operands:
+    """Tensors and numbers, lined up for a `map`."""
+
+    def __init__(self, trace: Trace, given: list[Any], needs_integers: bool = False) -> None:
+        self._trace = trace
+        self._operands = [self._to_traced(operand, needs_integers) for operand in given]
+        self._tensors = [x for x in self._operands if isinstance(x, TracedTensor)]
+        self.kinds = list(map(self._describe, self._operands))
+        self._rank = max(x.ndim for x in self._tensors)
+        # The first with the most jagged axes gives the result its rows.
+        self._lead = max(self._tensors, key=depth_of)
+        if trace.refuses_ambiguity and depth_of(self._lead):
+            self._refuse_ambiguity()
+
+    def _to_traced(self, operand: Any, needs_integers: bool) -> Any:
+        if isinstance(operand, int | float | complex | np.generic | TracedNumber):
+            return operand
+        x = trace_tensor(self._trace, self._trace.size_as_operand(operand))
+        return x.astype(INT64) if needs_integers and self._trace.is_untyped(x) else x
+
+    def _describe(self, operand: Any) -> Operand:
+        if isinstance(operand, TracedTensor):
+            return operand._describe()
+        number: type = self._trace.ask(type, operand)
+        return Operand(
+            np.dtype(number) if issubclass(number, np.generic | bool) else number, False, True
+        )
+
+    def _refuse_ambiguity(self) -> None:
+        """Such an operand lines up with the rows here, and with the channels in other libraries."""
+        inner = max(x.ndim for x in self._tensors if depth_of(x)) - depth_of(self._lead) - 1
+        for x in self._tensors:
+            if not depth_of(x) and 1 <= x.ndim <= inner:
+                new = ["None"] * (inner + 1 - x.ndim)
+                raise ValueError(
+                    f"a dense operand v of rank {x.ndim} is ambiguous beside a jagged tensor with "
+                    f"{inner} inner {'axis' if inner == 1 else 'axes'}: write v[{', '.join(new)}] "
+                    f"for channels, or v[{', '.join([':'] * x.ndim + new)}] for rows"
+                )
+
+    def widen_numbers(self) -> None:
+        """A comparison takes any integer, even one that the array's dtype cannot hold."""
+        types = [kind.type for kind in self.kinds]
+        held = next((kind for kind in types if isinstance(kind, np.dtype)), INT64)
+        if held.kind not in "iu" or not any(kind is int for kind in types):
+            return
+        limits, place = np.iinfo(held), [kind is int for kind in types].index(True)
+
+        def choose(number: Any) -> DType | type:
+            if isinstance(number, TracedTensor):
+                return INT64
+            if limits.min <= number <= limits.max:
+                return int
+            return np.dtype("i8" if abs(number) < 2**63 else "u8" if 0 < number < 2**64 else "f8")
+
+        # NumPy takes its dtype of int64 for equal to the class int.
+        _, kind = self._trace.ask(lambda n: (choose(n) is int, choose(n)), self._operands[place])
+        self.kinds[place] = self.kinds[place]._replace(type=kind)
+
+    def start(self, dtypes: list[DType]) -> tuple[Region, list[Scalar]]:
+        """A region, and its arguments as `dtypes`. A number is given in that dtype at once."""
+        self._values, held = [], []
+        for operand, dtype in zip(self._operands, dtypes, strict=True):
+            if not isinstance(operand, TracedTensor):
+                self._values.append(self._trace.number(operand, dtype))
+            elif depth_of(self._lead) or operand.ndim in (0, self._rank):
+                self._values.append(operand._value)
+            else:
+                self._values.append(operand[(None,) * (self._rank - operand.ndim)]._value)
+            held.append(operand.dtype if isinstance(operand, TracedTensor) else dtype)
+            size = operand._size if isinstance(operand, TracedArray) else None
+            if size is not None and dtype.kind in "iu" and dtype != INT64:
+                self._trace.check(functools.partial(to_operand, dtype=dtype), size)
+        region = Region([Type.of(dtype) for dtype in held])
+        pairs = zip(region.arguments, dtypes, strict=True)
+        return region, [region.cast(argument, Type.of(dtype)) for argument, dtype in pairs]
+
+    def finish(self, region: Region, result: Scalar, dtype: DType) -> Any:
+        self._trace.locate()
+        with in_python_terms():
+            value = self._trace.builder.add_map(
+                self._values, region.finish(result), element_of(dtype).mlir
+            )
+        library: Library = min(self._tensors, key=lambda x: not depth_of(x))._library
+        traced = trace_result(self._trace, value, dtype, library, False)
+        shaped = [x for x in self._tensors if x.ndim]
+        traced._shape_sources = frozenset().union(*(x._shape_sources for x in shaped))
+        if depth_of(self._lead):
+            traced._laid_out_as(self._lead)
+            # Another jagged operand may be the weights themselves.
+            if not all(x._marks & WEIGHTED for x in shaped if depth_of(x)):
+                traced._marks &= ~WEIGHTED
+        elif len({(id(x._counted), x.ndim) for x in shaped}) == 1:
+            traced._laid_out_as(shaped[0])
+        return traced
+
+
+def _share_rows(operands: list[Any]) -> tuple[tuple[int, ...], list[Any]]:
+    """Which tensors have the very offsets of the first, and the operands with only their values.
+
+    The code for those needs no rows at all.
+    """
+    first = next((x for x in operands if isinstance(x, JaggedTensor)), None)
+    if first is None:
+        return (), operands
+    lead = next(number for number, x in enumerate(operands) if x is first)
+    shared = tuple(
+        number
+        for number, x in enumerate(operands)
+        if number != lead and isinstance(x, JaggedTensor) and first._has_rows_of(x)
+    )
+    return shared, [x._storage[0] if n in shared else x for n, x in enumerate(operands)]
+
+
+def _restore_rows(trace: Trace, shared: tuple[int, ...], operands: list[Any]) -> list[Any]:
+    if not shared:
+        return operands
+    lead = trace_tensor(trace, next(x for x in operands if hasattr(type(x), "with_values")))
+    assert isinstance(lead, TracedJagged)
+    return [pack_like(lead, trace.array(x)) if n in shared else x for n, x in enumerate(operands)]
+
+
+def _as_operands(operands: Sequence[Any]) -> tuple[tuple[int, ...], list[Any]]:
+    return _share_rows([as_array(operand, float, np.asarray) for operand in operands])
+
+
+def _is_two(number: Any) -> bool:
+    return type(number) is int and number == 2
+
+
+@compiled
+def _apply(trace: Trace, ufunc: np.ufunc, shared: tuple[int, ...], given: list[Any]) -> Any:
+    given = _restore_rows(trace, shared, given)
+    if ufunc is np.power and trace.ask(_is_two, given[1]):
+        ufunc, given = np.square, given[:1]
+    operands = _Operands(trace, given, ufunc in _ON_BITS)
+    # Arithmetic on computed numbers alone is Python's, whatever the library.
+    are_numbers = not any(isinstance(kind.type, np.dtype) for kind in operands.kinds)
+    if ufunc.__name__ in COMPARISONS:
+        operands.widen_numbers()
+    conventions = Conventions() if are_numbers else trace.conventions
+    *dtypes, dtype = conventions.resolve(ufunc, operands.kinds)
+    region, arguments = operands.start(dtypes)
+    result = operands.finish(region, region.apply(ufunc.__name__, arguments, Type.of(dtype)), dtype)
+    if are_numbers and dtype.kind in "if":
+        result._number_class = float if dtype.kind == "f" else int
+    return result
+
+
+@taped
+def apply(ufunc: np.ufunc, *operands: Any) -> Any:
+    shared, given = _as_operands(operands)
+    return _apply((ufunc, shared), given)
+
+
+@compiled
+def _where(trace: Trace, shared: tuple[int, ...], given: list[Any]) -> Any:
+    operands = _Operands(trace, _restore_rows(trace, shared, given))
+    dtype = trace.conventions.promote(operands.kinds[1:])
+    region, (condition, x, y) = operands.start([np.dtype(bool), dtype, dtype])
+    return operands.finish(region, region.select(region.cast(condition, BOOL), x, y), dtype)
+
+
+@overload
+def where(condition: JaggedTensor[Held], x: _Operand, y: _Operand) -> JaggedTensor[Held]: ...
+@overload
+def where(condition: Dense | Number, x: _Operand, y: _Operand) -> Any: ...
+@taped
+def where(condition: Any, x: Any, y: Any) -> Any:
+    """`x` where `condition` holds, and `y` elsewhere. They broadcast as the operators' do."""
+    shared, given = _as_operands((condition, x, y))
+    if not any(
+        hasattr(operand, "ndim") and not isinstance(operand, np.generic) for operand in given
+    ):
+        raise TypeError("where needs a tensor among its arguments")
+    return _where((shared,), given)
+
+
+@compiled
+def _astype(trace: Trace, dtype: DType, x: Any) -> Any:
+    operands = _Operands(trace, [x])
+    region, (result,) = operands.start([dtype])
+    return operands.finish(region, result, dtype)
+
+
+@taped
+def astype(x: Any, dtype: Any) -> Any:
+    return _astype((to_dtype(dtype),), x)

@@ -1,0 +1,272 @@
+"""Indexing, and its gradient."""
+
+import itertools
+import operator
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from .._core.arrays import to_numpy
+from .._core.elements import INT64, INT64_MAX, Array, to_index
+from .._core.ir_text import DYNAMIC, array_attribute, segments
+from .._core.nesting import require_shallow
+from .._core.program import compiled
+from .._core.shortcuts import taped_with_shortcut
+from .._core.taping import taped
+from .._core.tensor import (
+    JaggedTensor,
+    OtherIndex,
+    RowsIndex,
+    TracedJagged,
+    trace_jagged,
+    trace_result,
+    trace_tensor,
+)
+from .._core.tracing import SLICE, Trace, Traced, TracedNumber, TracedTensor
+from .._core.types import Dense, Foreign, Held, HostLike, Size
+from .keyed import KeyedJaggedTensor
+from .layouts import as_array, as_constant, depth_of
+from .lists import from_list, is_nested
+
+
+def _bound(bound: Any) -> Any:
+    if bound is None or isinstance(bound, Traced):
+        return bound
+    if isinstance(bound, list | range) or getattr(bound, "ndim", 0) > 0:
+        return as_array(bound)
+    try:
+        return max(-INT64_MAX, min(operator.index(bound), INT64_MAX))
+    except TypeError:
+        raise TypeError(f"the parts of a slice must be integers, but one is {bound!r}") from None
+
+
+def _item(item: Any, of_rows: bool) -> Any:
+    """An item in a form that a compiled call takes: its numbers and arrays are its leaves."""
+    if type(item) is np.ndarray or item is None or isinstance(item, Traced | JaggedTensor):
+        return item
+    if isinstance(item, slice):
+        step = _bound(item.step)
+        is_one = type(step) is int and step == 1
+        return _bound(item.start), _bound(item.stop), None if is_one else step
+    if item is ...:
+        return "ellipsis"
+    if isinstance(item, bool | np.bool_):
+        return as_constant(np.array(item))
+    if isinstance(item, int | np.integer):
+        if abs(position := int(item)) > INT64_MAX:
+            raise IndexError(f"index {position} is out of range for any axis")
+        return position
+    if isinstance(item, list | tuple | range):
+        require_shallow(item)
+        try:
+            return from_list(item) if of_rows and is_nested(item) else as_array(item)
+        except ValueError as error:
+            raise IndexError(f"the list is no index: {error}") from None
+    if hasattr(item, "__dlpack__") or isinstance(item, np.ndarray):
+        return item
+    if hasattr(item, "__array__") and hasattr(item, "__arrow_c_stream__"):
+        return to_numpy(item)[0]
+    raise TypeError(
+        "an index must hold integers, slices, ..., None, arrays of integers or bools, or a jagged "
+        f"tensor of those, but it has a {type(item).__name__}"
+    )
+
+
+def _items(index: Any, a: Any) -> tuple[Any, ...]:
+    of_rows = isinstance(a, JaggedTensor | TracedJagged)
+    given = index if isinstance(index, tuple) else (index,)
+    return tuple([_item(item, of_rows) for item in given])
+
+
+_WHOLE = None, None, None
+
+
+def _is_position(item: Any) -> bool:
+    if isinstance(item, tuple | str) or item is None:
+        return False
+    return not hasattr(item, "ndim") or (item.ndim == 0 and item.dtype.kind != "b")
+
+
+def _is_basic(item: Any) -> bool:
+    if isinstance(item, tuple):
+        return all(part is None or _is_position(part) for part in item)
+    return item is None or isinstance(item, str) or _is_position(item)
+
+
+def _is_whole(item: Any) -> bool:
+    return isinstance(item, tuple) and all(part is None for part in item)
+
+
+def _find_outer_items(trace: Trace, x: TracedJagged, items: list[Any]) -> list[Any] | None:
+    """Those for the rows and the jagged axes, if the result is a view of the storage of `x`.
+
+    A step of 1 among them is dropped, as an eager call has done before it came here.
+    """
+    if not all(map(_is_basic, items)):
+        return None
+    unnamed = x.ndim - sum(item is not None and not isinstance(item, str) for item in items)
+    places = [n for n, item in enumerate(items) for _ in range(unnamed if type(item) is str else 1)]
+    outer = [_WHOLE] * (depth_of(x) + 1)
+    for axis, place in enumerate(places[: len(outer)]):
+        item = items[place]
+        is_stepped = isinstance(item, tuple) and isinstance(item[2], TracedNumber)
+        if is_stepped and trace.ask(lambda step: bool(step == 1), item[2]):
+            item = items[place] = *item[:2], None
+        outer[axis] = _WHOLE if type(item) is str else item
+    first, *rest = list(itertools.dropwhile(_is_position, outer)) or [_WHOLE]
+    is_view = isinstance(first, tuple) and first[2] is None and all(map(_is_whole, rest))
+    return outer if is_view else None
+
+
+class _Index:
+    """Items as the attribute and the operands of an op."""
+
+    def __init__(self, trace: Trace, items: Sequence[Any], ndim: int) -> None:
+        trace.conventions.check_index(items, ndim)
+        self._trace = trace
+        self.operands: list[int] = []
+        self.is_basic = True
+        self.attribute = f"[{', '.join(map(self._add_item, items))}]"
+
+    def _add_item(self, item: Any) -> str:
+        if item is None or isinstance(item, str):
+            return f'"{item or "new"}"'
+        if isinstance(item, tuple):
+            if type(item[2]) is int and item[2] == 0:
+                raise ValueError("the step of a slice must not be 0")
+            return f"[{', '.join(map(self._add_part, item))}]"
+        return self._add_part(item)
+
+    def _add_part(self, part: Any) -> str:
+        if part is None or type(part) is int:
+            return '"none"' if part is None else str(part)
+        if isinstance(part, Traced) and not isinstance(part, TracedTensor):
+            self.operands.append(self._trace.size(part, "an index"))
+            return "unit"
+        array = trace_tensor(self._trace, part)
+        array = array.astype(INT64) if self._trace.is_untyped(array) else array
+        if array.dtype.kind not in "iub":
+            raise TypeError(
+                f"an index must be of integers or bools, but its dtype is {array.dtype}"
+            )
+        self.is_basic = False
+        # An array that is the same along an axis is read once for all of that axis.
+        is_broadcast = array.ndim > 1 and not isinstance(array, TracedJagged)
+        self.operands.append(
+            self._trace.specialize(array, lambda _, size: size == 1)
+            if is_broadcast
+            else array._value
+        )
+        return "unit"
+
+    def add_op(self, name: str, operands: Sequence[int], **attributes: str) -> int:
+        try:
+            return self._trace.add_op(name, operands, items=self.attribute, **attributes)
+        except ValueError as error:
+            raise IndexError(*error.args) from None
+
+
+@compiled
+def _getitem(trace: Trace, a: Any, given: tuple[Any, ...], capacity: Any) -> Any:
+    a = trace_tensor(trace, a)
+    items = [_trace_item(trace, item) for item in given]
+    outer = _find_outer_items(trace, a, items) if isinstance(a, TracedJagged) else None
+    index, room = _Index(trace, items, a.ndim), trace.capacity(None if outer else capacity)
+    groups = [a._value], index.operands, room
+    value = index.add_op("jagged.getitem", [*groups[0], *index.operands, *room], **segments(groups))
+    result = trace_result(trace, value, a.dtype, a._library, a._may_share and index.is_basic)
+    if outer and all(map(_is_whole, outer)):
+        return result._laid_out_as(a)
+    # Jagged positions lend the result their own offsets.
+    lends = bool(items) and depth_of(items[0]) == depth_of(result) and _is_slice(items[0])
+    return result._taken_from(a, SLICE if depth_of(result) and (outer or lends) else 0)
+
+
+def _trace_item(trace: Trace, item: Any) -> Any:
+    if isinstance(item, tuple):
+        return tuple(_trace_item(trace, part) for part in item)
+    is_array = not isinstance(item, int | str | Traced | None)
+    return trace_tensor(trace, item) if is_array else item
+
+
+def _is_slice(positions: Any) -> bool:
+    return depth_of(positions) > 0 and positions.dtype.kind != "b" and positions._marks & SLICE > 0
+
+
+@overload
+def getitem(
+    a: JaggedTensor[Held], index: RowsIndex, *, capacity: Size | None = None
+) -> JaggedTensor[Held]: ...
+@overload
+def getitem(a: JaggedTensor, index: OtherIndex, *, capacity: Size | None = None) -> Any: ...
+@overload
+def getitem(
+    a: KeyedJaggedTensor | Dense, index: object, *, capacity: Size | None = None
+) -> Any: ...
+@taped_with_shortcut
+def getitem(a: Any, index: Any, *, capacity: Any = None) -> Any:
+    """`a[index]`: by NumPy's rules if `a` is dense, and by Awkward Array's if it is jagged.
+
+    With a `capacity`, a result whose size depends on the data has room for that many items, and a
+    GPU's host does not wait for it.
+    """
+    if isinstance(a, KeyedJaggedTensor):
+        if capacity is not None:
+            raise ValueError("a keyed tensor takes no capacity")
+        return a[index]
+    return _getitem((), as_array(a, float), _items(index, a), capacity)
+
+
+def slice_rows(
+    x: JaggedTensor[Held],
+    start: Size | Dense | None = None,
+    stop: Size | Dense | None = None,
+    *,
+    capacity: Size | None = None,
+) -> JaggedTensor[Held]:
+    """`x[r, start[r]:stop[r]]` for each row `r`. Either bound may be one number, or None."""
+    return getitem(x, (slice(None), slice(start, stop)), capacity=capacity)  # type: ignore[no-any-return]
+
+
+@compiled
+def _getitem_grad(trace: Trace, upstream: Any, like: Any, items: tuple[Any, ...]) -> Any:
+    upstream = trace_tensor(trace, upstream)
+    rows, sizes, shape = [], [], {}
+    if isinstance(like, tuple):
+        sizes = [trace.size(size, "a size") for size in like]
+        shape["static_shape"] = array_attribute("i64", [DYNAMIC] * len(sizes))
+    else:
+        like = trace_jagged(trace, like)
+        rows = [like._value]
+    traced = [_trace_item(trace, item) for item in items]
+    index = _Index(trace, traced, like.ndim if rows else len(sizes))
+    groups = [upstream._value], index.operands, rows, sizes
+    operands = [value for group in groups for value in group]
+    value = index.add_op("jagged.getitem_grad", operands, **segments(groups), **shape)
+    result = trace_result(trace, value, upstream.dtype, upstream._library, False)
+    return result._laid_out_as(like) if rows else result
+
+
+@overload
+def getitem_grad(
+    upstream: JaggedTensor | Dense, shape: JaggedTensor, index: object
+) -> JaggedTensor: ...
+@overload
+def getitem_grad(upstream: HostLike, shape: Size | Sequence[Size], index: object) -> Array: ...
+@overload
+def getitem_grad(upstream: Foreign, shape: Size | Sequence[Size], index: object) -> Foreign: ...
+@overload
+def getitem_grad(
+    upstream: JaggedTensor[Held], shape: Size | Sequence[Size], index: object
+) -> Held: ...
+@taped
+def getitem_grad(upstream: Any, shape: Any, index: Any) -> Any:
+    """The gradient of `a[index]` for a dense `a` of `shape`. A jagged `a` is given itself.
+
+    Each element of `upstream` is added, in order, where it was read from.
+    """
+    if not isinstance(shape, JaggedTensor | TracedJagged):
+        sizes = shape if isinstance(shape, Sequence) or hasattr(shape, "__len__") else [shape]
+        shape = tuple(size if isinstance(size, Traced) else to_index(size) for size in sizes)
+    return _getitem_grad((), as_array(upstream, float), shape, _items(index, shape))

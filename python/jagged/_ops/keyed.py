@@ -1,0 +1,238 @@
+"""The rows of several named features in one tensor, as TorchRec's `KeyedJaggedTensor` has them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Generic, Self, overload
+
+import numpy as np
+
+from .._core.arrays import Portable
+from .._core.containers import Container
+from .._core.dynamo import breaks_graph
+from .._core.elements import Array, to_index
+from .._core.printing import show_keyed
+from .._core.tensor import JaggedTensor, RowsIndex, TracedJagged, to_picklable
+from .._core.tracing import active_trace, observed
+from .._core.types import Dense, Foreign, Held, HostLike
+from . import keyed_ops
+from .keyed_parts import Parts, read_keys, read_parts, read_split
+from .layouts import as_array
+from .lists import is_nested
+
+
+class UnknownKeyError(KeyError, ValueError):
+    __str__ = ValueError.__str__
+
+
+class KeyedJaggedTensor(Container, Generic[Held]):
+    """All rows of the first key, then all of the second, and so on. Nothing is copied.
+
+    The keys have equally many rows, unless `stride_per_key_per_rank` gives each one's count for
+    each rank. Sample `b` of key `k` is then row `inverse_indices[k, b]` of that key. TorchRec's
+    pair of names and an array is taken too, and its rows are matched by name.
+    """
+
+    __slots__ = ("_keys", "_parts")
+    _keys: tuple[str, ...]
+    _parts: Parts
+
+    @overload
+    def __init__(
+        self: "KeyedJaggedTensor[Array]",
+        keys: Iterable[str],
+        values: HostLike,
+        lengths: Dense,
+        weights: Dense | None = None,
+        stride_per_key_per_rank: Dense | None = None,
+        inverse_indices: Dense | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: "KeyedJaggedTensor[Foreign]",
+        keys: Iterable[str],
+        values: Foreign,
+        lengths: Dense,
+        weights: Dense | None = None,
+        stride_per_key_per_rank: Dense | None = None,
+        inverse_indices: Dense | None = None,
+    ) -> None: ...
+    @breaks_graph
+    def __init__(
+        self,
+        keys: Iterable[str],
+        values: Any,
+        lengths: Any,
+        weights: Any = None,
+        stride_per_key_per_rank: Any = None,
+        inverse_indices: Any = None,
+    ) -> None:
+        self._keys = read_keys(keys)
+        metadata = weights, stride_per_key_per_rank, inverse_indices
+        self._parts = read_parts(self._keys, values, lengths, *metadata)
+
+    def _take_apart(self) -> tuple[tuple[str, ...], tuple[Any, ...]]:
+        return self._keys, tuple(self._parts)
+
+    @classmethod
+    def _put_together(cls, static: tuple[str, ...], parts: tuple[Any, ...]) -> Self:
+        keyed = object.__new__(cls)
+        keyed._keys, keyed._parts = static, Parts(*parts)
+        return keyed
+
+    def _replace(self, **parts: Any) -> Self:
+        return self._put_together(self._keys, self._parts._replace(**parts))
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._keys)
+
+    @property
+    def rows(self) -> JaggedTensor[Held]:
+        """The stored rows of all keys, as one jagged tensor."""
+        return self._parts.rows  # type: ignore[no-any-return]
+
+    @property
+    def values(self) -> Held:
+        return self.rows.values
+
+    @property
+    def lengths(self) -> Held:
+        return self.rows.lengths
+
+    @property
+    def offsets(self) -> Held:
+        return self.rows.offsets
+
+    @property
+    def weights(self) -> Held | None:
+        return None if self._parts.weights is None else self._parts.weights.values
+
+    @property
+    def inverse_indices(self) -> Held | None:
+        inverse: Any = self._parts.inverse
+        return inverse.view(np.ndarray) if type(inverse) is Portable else inverse  # type: ignore[return-value]
+
+    @property
+    def stride_per_key_per_rank(self) -> list[list[int]] | None:
+        return None if self._parts.ranks is None else [list(row) for row in self._parts.ranks]
+
+    @property
+    def stride_per_key(self) -> list[int]:
+        """The stored rows of each key."""
+        if self._parts.ranks is None:
+            return [self._parts.stride] * len(self._keys)
+        return [sum(row) for row in self._parts.ranks]
+
+    @property
+    def stride(self) -> int:
+        """The batch size: in a variable batch, that of the inverse indices, or else the largest."""
+        if not self._keys:
+            return 0
+        if self._parts.ranks is None:
+            return self._parts.stride  # type: ignore[no-any-return]
+        inverse = self._parts.inverse
+        return max(self.stride_per_key) if inverse is None else inverse.shape[1]
+
+    def with_values(self, values: Dense) -> "KeyedJaggedTensor":
+        """The same keys, rows and metadata over other values."""
+        return self._replace(rows=self.rows.with_values(values))
+
+    def _find(self, key: str) -> int:
+        if key not in self._keys:
+            raise UnknownKeyError(f"there is no key {key!r} among {self.keys}")
+        return len(self._keys) - 1 - self._keys[::-1].index(key)
+
+    def _row_range(self, first_key: int, count: int) -> slice:
+        strides = self.stride_per_key
+        start = sum(strides[:first_key])
+        return slice(start, start + sum(strides[first_key : first_key + count]))
+
+    @observed
+    def _get_rows(self, key: str, rows: Any) -> Any:
+        number = self._find(key)
+        if (trace := active_trace.get()) is None:
+            # Run-time bounds let one program serve every key.
+            return rows[self._row_range(number, 1)].compact()
+        return keyed_ops.lookup(trace, self._replace(rows=rows), key)
+
+    def weights_of(self, key: str) -> JaggedTensor[Held] | None:
+        """The weights of `self[key]` as a jagged tensor, or None."""
+        return None if self._parts.weights is None else self._get_rows(key, self._parts.weights)
+
+    def to_dict(self) -> dict[str, JaggedTensor[Held]]:
+        return {key: self[key] for key in self._keys}
+
+    @overload
+    def __getitem__(self, index: str) -> JaggedTensor[Held]: ...
+    @overload
+    def __getitem__(self, index: "RowsIndex | range") -> "KeyedJaggedTensor[Held]": ...
+    @breaks_graph
+    def __getitem__(self, index: Any) -> Any:
+        """`k["a"]` is a view of that key's stored rows. The others keep all keys and metadata:
+        `k[samples]` selects samples, `k[:, -50:]` slices rows, and `k[k.rows >= 0]` drops items."""
+        if isinstance(index, str):
+            return self._get_rows(index, self.rows)
+        if isinstance(index, JaggedTensor | TracedJagged) or is_nested(index):
+            return self._index_rows(index)
+        samples, *rest = index if isinstance(index, tuple) and index else (index,)
+        is_all = isinstance(samples, slice) and all(
+            part is None for part in (samples.start, samples.stop, samples.step)
+        )
+        is_listed = isinstance(samples, list | range) and not is_nested(samples)
+        is_array = is_listed or getattr(samples, "ndim", 0) == 1
+        is_slice = isinstance(samples, slice)
+        if not (is_slice or is_array) or [type(item) for item in rest] not in ([], [slice]):
+            raise TypeError(
+                "a keyed tensor takes a key, a jagged index, or a list, mask or slice of samples "
+                f"and then at most a slice, but the index is {index!r}"
+            )
+        selected = self if is_all else keyed_ops.select((), self, as_array(samples))
+        return selected._index_rows((slice(None), *rest)) if rest else selected
+
+    # Otherwise Python would try to iterate through __getitem__.
+    __iter__ = None
+
+    def _index_rows(self, index: Any) -> Self:
+        weights = self._parts.weights
+        return self._replace(
+            rows=self.rows[index], weights=None if weights is None else weights[index]
+        )
+
+    @breaks_graph
+    def permute(self, order: Iterable[int | str]) -> Self:
+        """A copy whose keys are those of `order`, by position or name. They may repeat."""
+        order = order.tolist() if hasattr(order, "tolist") else order
+        numbers = tuple(
+            self._find(k) if isinstance(k, str) else to_index(k, "a key") for k in order
+        )
+        for number in numbers:
+            if not 0 <= number < len(self._keys):
+                raise IndexError(f"key {number} is out of range for {len(self._keys)} keys")
+        return keyed_ops.permute((numbers,), self)  # type: ignore[no-any-return]
+
+    @breaks_graph
+    def split(self, counts: Iterable[int]) -> list[Self]:
+        """Views of consecutive groups of keys, which have the sizes `counts`."""
+        sizes = [to_index(count, "a count of keys") for count in counts]
+        return keyed_ops.split((tuple(read_split(sizes, len(self._keys))),), self)  # type: ignore[no-any-return]
+
+    @staticmethod
+    @breaks_graph
+    def concat(tensors: Sequence["KeyedJaggedTensor"]) -> "KeyedJaggedTensor":
+        """The keys of all `tensors`, which must have the same kinds of metadata."""
+        if not tensors or not all(isinstance(one, KeyedJaggedTensor) for one in tensors):
+            raise TypeError("expected a list of keyed tensors")
+        # One with no keys has nothing to agree with the others on.
+        tensors = [one for one in tensors if one._keys] or tensors[:1]
+        return keyed_ops.concat((), list(tensors))  # type: ignore[no-any-return]
+
+    @breaks_graph
+    def expand(self) -> Self:
+        """A fixed batch with a row for each sample, by the inverse indices."""
+        return keyed_ops.expand((), self)  # type: ignore[no-any-return]
+
+    def __repr__(self) -> str:
+        return show_keyed(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = self._parts._replace(inverse=to_picklable(self._parts.inverse))
+        return self._put_together, (self._keys, tuple(parts))

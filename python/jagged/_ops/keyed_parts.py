@@ -1,0 +1,173 @@
+"""What a keyed tensor is made of, and the rules that those parts must keep."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.arrays import Portable, from_numpy, to_numpy
+from .._core.elements import require_integers, to_index
+from .._core.operators import late
+from .._core.settings import checks_enabled
+from .._core.tracing import Trace, Traced, TracedArray, TracedSize, active_trace, observed
+from .layouts import as_array, from_lengths
+
+Ranks = tuple[tuple[Any, ...], ...]
+
+
+class Parts(NamedTuple):
+    rows: Any
+    # A jagged tensor with the offsets of `rows`.
+    weights: Any
+    inverse: Any
+    # A fixed batch has a stride, and a variable one the rows of each key from each rank.
+    stride: Any
+    ranks: Ranks | None
+
+
+def read_keys(keys: Iterable[str]) -> tuple[str, ...]:
+    names = tuple(keys)
+    if isinstance(keys, str) or not all(isinstance(key, str) for key in names):
+        raise TypeError(f"keys must be a list of strings, but they are {keys!r}")
+    return names
+
+
+def read_split(sizes: list[int], keys: int) -> list[int]:
+    """The first key of each group, and then the number of keys."""
+    if min([0, *sizes]) < 0 or sum(sizes) != keys:
+        raise ValueError(f"cannot split {keys} keys into groups of {sizes}")
+    return [sum(sizes[:count]) for count in range(len(sizes) + 1)]
+
+
+@observed
+def read_parts(
+    keys: tuple[str, ...], values: Any, lengths: Any, weights: Any, ranks: Any, inverse: Any
+) -> Parts:
+    """From the arguments of the constructor. In a jitted function, each call checks them anew."""
+    values, lengths, weights = as_array(values, float), as_array(lengths), as_array(weights, float)
+    rows = from_lengths(values, [lengths])
+    weighted = None if weights is None else rows.with_values(weights)
+    if weighted is not None and weighted.ndim != 2:
+        raise ValueError(f"weights must have 1 axis, but they have {weighted.ndim - 1}")
+    names, named = (tuple(inverse[0]), inverse[1]) if is_named(inverse) else (keys, None)
+    ranks, inverse = read_ranks(ranks, len(keys)), read_inverse(inverse, keys, rows._library)
+    if (trace := active_trace.get()) is None:
+        check_batch(keys, len(rows), ranks, inverse)
+        stride: Any = len(rows) // max(len(keys), 1)
+    else:
+        given = inverse if names == keys else as_array(named)
+        trace.check(functools.partial(_check_call, keys, names), trace.count(lengths), ranks, given)
+        stride = _divide_rows(trace, rows, len(keys))
+    return Parts(rows, weighted, inverse, stride if ranks is None else None, ranks)
+
+
+def _divide_rows(trace: Trace, rows: Any, keys: int) -> TracedSize:
+    operands = [trace.add_op("jagged.row_count", [rows._value]), trace.size(max(keys, 1), "keys")]
+    return TracedSize(trace, trace.add_op("arith.divui", operands))
+
+
+def read_ranks(table: Any, keys: int) -> Ranks | None:
+    what = "stride_per_key_per_rank"
+    rows = table.tolist() if hasattr(table, "tolist") else table
+    if isinstance(rows, Traced):
+        raise TypeError(f"{what} stays on the host, so give a jitted function its .tolist()")
+    # TorchRec gives an empty list for a fixed batch.
+    if rows is None or (rows == [] and keys):
+        return None
+    if not isinstance(rows, list | tuple) or not all(hasattr(row, "__len__") for row in rows):
+        raise TypeError(f"{what} must be a list of lists of integers, or such an array")
+    if len(rows) != keys or len({len(row) for row in rows}) > 1:
+        raise ValueError(f"{what} must have a row for each of {keys} keys, all of one length")
+    return tuple(
+        tuple(n if isinstance(n, Traced) else to_index(n, "a stride") for n in row) for row in rows
+    )
+
+
+def is_named(inverse: Any) -> bool:
+    """Whether it is TorchRec's pair of the names of the rows, and the rows."""
+    names = inverse[0] if isinstance(inverse, tuple | list) and len(inverse) == 2 else None
+    return isinstance(names, tuple | list) and any(isinstance(name, str) for name in names)
+
+
+def read_inverse(inverse: Any, keys: tuple[str, ...], library: Any) -> Any:
+    if inverse is None:
+        return None
+    names, inverse = inverse if is_named(inverse) else (keys, inverse)
+    inverse = as_array(inverse)
+    array = inverse if isinstance(inverse, TracedArray) else to_numpy(inverse)[0]
+    require_integers(array.dtype, "inverse_indices")
+    if array.ndim != 2:
+        raise ValueError(
+            f"inverse_indices must have the shape [{len(names)}, batch], but its rank is "
+            f"{array.ndim}"
+        )
+    if tuple(names) != keys:
+        inverse = _match_by_name(inverse, names, keys)
+    is_listed = type(inverse) is Portable and active_trace.get() is None
+    return from_numpy(inverse, library) if is_listed else inverse
+
+
+def find_named_rows(names: Sequence[str], keys: tuple[str, ...]) -> list[int]:
+    places = {name: place for place, name in enumerate(names)}
+    if missing := [key for key in keys if key not in places]:
+        raise ValueError(f"inverse_indices has no row for {missing[0]!r}, only for {list(names)}")
+    return [places[key] for key in keys]
+
+
+def _check_names(names: Sequence[str], rows: int) -> None:
+    if rows != len(names):
+        raise ValueError(f"inverse_indices has {len(names)} names, but {rows} rows")
+
+
+def _match_by_name(inverse: Any, names: Sequence[str], keys: tuple[str, ...]) -> Any:
+    order = find_named_rows(names, keys)
+    if not isinstance(inverse, Traced):
+        _check_names(names, len(to_numpy(inverse)[0]))
+    return (
+        inverse[order]
+        if type(inverse) is Portable
+        else late("_ops.indexing").getitem(inverse, order)
+    )
+
+
+def _check_call(
+    keys: tuple[str, ...], names: tuple[str, ...], rows: int, ranks: Any, inverse: Any
+) -> None:
+    """What the eager constructor would find in the arguments of one call."""
+    if names != keys:
+        inverse = to_numpy(inverse)[0]
+        _check_names(names, len(inverse))
+        is_on_host = isinstance(inverse, np.ndarray)
+        inverse = inverse[find_named_rows(names, keys)] if is_on_host else None
+    check_batch(keys, rows, read_ranks(ranks, len(keys)), inverse)
+
+
+def check_batch(keys: tuple[str, ...], rows: int, ranks: Ranks | None, inverse: Any) -> None:
+    if ranks is None:
+        strides = [rows // max(len(keys), 1)] * len(keys)
+        if sum(strides) != rows:
+            raise ValueError(f"cannot share {rows} lengths equally among {len(keys)} keys")
+    else:
+        if (least := min((count for row in ranks for count in row), default=0)) < 0:
+            raise ValueError(f"a stride must not be negative, but one is {least}")
+        strides = [sum(row) for row in ranks]
+        if sum(strides) != rows:
+            raise ValueError(f"the strides add up to {sum(strides)}, but there are {rows} lengths")
+    if inverse is not None:
+        _check_inverse(keys, strides, to_numpy(inverse)[0])
+
+
+def _check_inverse(keys: tuple[str, ...], strides: list[int], inverse: Any) -> None:
+    if len(inverse) != len(keys):
+        raise ValueError(
+            f"inverse_indices must have the shape [{len(keys)}, batch], but it is {inverse.shape}"
+        )
+    # On a GPU that would be a host read, so the ops that follow the indices check them there.
+    if isinstance(inverse, np.ndarray) and checks_enabled.get():
+        is_bad = (inverse < 0) | (inverse >= np.array(strides)[:, None])
+        for key, sample in np.argwhere(is_bad) if is_bad.any() else ():
+            raise IndexError(
+                f"sample {sample} of key {keys[key]!r} has the inverse index "
+                f"{inverse[key, sample]}, but the key has {strides[key]} rows"
+            )

@@ -1,0 +1,283 @@
+"""The constructors, and the ops on row structure."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from .._core.arrays import Portable, to_host, to_numpy
+from .._core.conversions import from_numbers
+from .._core.dynamo import breaks_graph
+from .._core.elements import INT64, INT64_MAX, Array, to_index
+from .._core.ir_text import segments
+from .._core.nesting import MOST_AXES, require_shallow
+from .._core.program import compiled
+from .._core.settings import checks
+from .._core.shortcuts import taped_with_shortcut
+from .._core.taping import taped
+from .._core.tensor import JaggedTensor, TracedJagged, trace_jagged
+from .._core.tracing import (
+    SLICE,
+    Trace,
+    Traced,
+    TracedArray,
+    TracedNumber,
+    TracedSize,
+    active_trace,
+    at_once,
+)
+from .._core.types import Dense, Foreign, HostLike, Size
+
+MOST_LEVELS = MOST_AXES - 1
+# A union would be built anew in every call.
+_LISTS = (list, tuple, range)
+
+
+def _holds_traced(entry: Any) -> bool:
+    if isinstance(entry, list | tuple):
+        return any(map(_holds_traced, entry))
+    return isinstance(entry, TracedNumber)
+
+
+def as_array(
+    array: Any, empty_dtype: Any = INT64, convert: Callable[[Any], Array] = from_numbers
+) -> Any:
+    """Python lists become arrays here, since an op would take their entries one by one."""
+    if not isinstance(array, _LISTS):
+        return array
+    require_shallow(array)
+    trace = active_trace.get()
+    if trace is not None and _holds_traced(array):
+        return trace.array_of(array)
+    converted = convert(array)
+    return as_constant(converted if converted.size else converted.astype(empty_dtype))
+
+
+def as_constant(array: Any) -> Any:
+    """A traced function keeps the arrays that it makes, so a caller must not write to them."""
+    if active_trace.get() is not None and isinstance(array, np.ndarray):
+        array.flags.writeable = False
+    return array.view(Portable) if type(array) is np.ndarray else array
+
+
+def is_sequence(item: Any) -> bool:
+    if hasattr(item, "__dlpack__") and not hasattr(item, "ndim"):
+        item, _ = to_numpy(item)
+    return isinstance(item, _LISTS) or getattr(item, "ndim", 0) > 0
+
+
+def depth_of(x: Any) -> int:
+    """The number of jagged axes of a traced value."""
+    return len(x._facts()[0]) if isinstance(x, TracedJagged) else 0
+
+
+def as_levels(lists: Any) -> list[Any]:
+    """One array for each jagged axis, from one array or a list of them."""
+    if isinstance(lists, _LISTS) and lists:
+        first = lists[0]
+        if is_sequence(first):
+            if len(lists) > MOST_LEVELS:
+                raise ValueError(
+                    f"expected 1 to {MOST_LEVELS} jagged axes, but there are {len(lists)}"
+                )
+            return [as_array(level) for level in lists]
+    return [as_array(lists)]
+
+
+def trace_levels(trace: Trace, levels: Sequence[Any], what: str) -> list[int]:
+    values = []
+    for level in (trace.array(level)._require_integers(what) for level in levels):
+        if level.ndim != 1:
+            raise ValueError(f"{what} must have 1 axis, but there are {level.ndim}")
+        values.append(level._value)
+    return values
+
+
+def _over(values: TracedArray, packed: int, depth: int) -> TracedJagged:
+    ndim = values.ndim + depth
+    x = TracedJagged(values._trace, packed, values.dtype, ndim, values._library, values._may_share)
+    return x._laid_out_as(values)
+
+
+def pack_like(x: TracedJagged, values: TracedArray) -> TracedJagged:
+    """`values`, one for each that `x` stores, in its rows."""
+    layout = x._trace.add_op("jagged.layout", [x._value])
+    y = _over(values, x._trace.add_op("jagged.pack", [values._value, layout]), depth_of(x))
+    y._marks = x._marks
+    return y
+
+
+def _require_an_id_each(values: int, ids: int) -> None:
+    if values != ids:
+        raise ValueError(f"there are {values} values, but {ids} row ids")
+
+
+def _with_one_width(levels: list[TracedArray]) -> list[TracedArray]:
+    """The innermost lengths decide the type of all offsets, which is int32 only if all agree."""
+    is_mixed = levels[-1].dtype == np.int32 and any(level.dtype != np.int32 for level in levels)
+    return [*levels[:-1], levels[-1].astype(INT64)] if is_mixed else levels
+
+
+@compiled
+def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: list[Any]) -> Any:
+    values = trace.array(values)
+    if values.ndim == 0:
+        raise ValueError("the values must have at least 1 axis")
+    if kind == "lengths" and levels[1:]:
+        levels = _with_one_width(list(map(trace.array, levels)))
+    operands = trace_levels(trace, levels, kind.replace("_", " "))
+    if kind == "lengths":
+        # Unlike the dialect's `from_lengths`, this takes no sum below the number of items.
+        value = values._value
+        for level in reversed(operands):
+            value = trace.add_op("jagged.regroup", [value, level])
+        return _over(values, value, len(levels))
+    operands += [trace.size(count, "rows") for count in rows]
+    groups = (
+        segments([operands[: len(levels)], operands[len(levels) :]]) if kind == "row_ids" else {}
+    )
+    layout = trace.add_op(f"jagged.from_{kind}", operands, **groups)
+    x = _over(values, trace.add_op("jagged.pack", [values._value, layout]), len(levels))
+    if kind == "row_ids":
+        trace.check(_require_an_id_each, trace.count(values), trace.count(levels[-1]))
+    # An `assume` of nothing new checks every row.
+    return _over(values, trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False), len(levels))
+
+
+@overload
+def from_offsets(values: HostLike, offsets: Dense) -> JaggedTensor[Array]: ...
+@overload
+def from_offsets(values: Foreign, offsets: Dense) -> JaggedTensor[Foreign]: ...
+@taped_with_shortcut
+def from_offsets(values: Any, offsets: Any) -> Any:
+    """Row `r` is `values[offsets[r]:offsets[r + 1]]`. Nothing is copied.
+
+    `offsets` is one array, or a list with one for each jagged axis, outermost first. They need not
+    start at 0 or reach the last value.
+    """
+    return _construct(("offsets",), as_array(values, float), as_levels(offsets), ())
+
+
+@overload
+def from_lengths(values: HostLike, lengths: Dense) -> JaggedTensor[Array]: ...
+@overload
+def from_lengths(values: Foreign, lengths: Dense) -> JaggedTensor[Foreign]: ...
+@taped_with_shortcut
+def from_lengths(values: Any, lengths: Any) -> Any:
+    """Rows of the given lengths, which add up to the number of values.
+
+    `lengths` is as `offsets` is for `from_offsets`, which is the way to leave values out.
+    """
+    return _construct(("lengths",), as_array(values, float), as_levels(lengths), ())
+
+
+@overload
+def from_row_ids(
+    values: HostLike, row_ids: Dense, rows: Size | Sequence[Size]
+) -> JaggedTensor[Array]: ...
+@overload
+def from_row_ids(
+    values: Foreign, row_ids: Dense, rows: Size | Sequence[Size]
+) -> JaggedTensor[Foreign]: ...
+@taped
+def from_row_ids(values: Any, row_ids: Any, rows: Any) -> Any:
+    """Value `i` lies in row `row_ids[i]` of `rows` rows. The ids must be sorted.
+
+    For several jagged axes, `row_ids` and `rows` are lists, outermost first.
+    """
+    values, levels = as_array(values, float), as_levels(row_ids)
+    counts = [
+        count if isinstance(count, Traced) else to_index(count, "rows")
+        for count in (rows if isinstance(rows, list | tuple) else [rows])
+    ]
+    return _construct(("row_ids",), values, levels, counts)
+
+
+@compiled
+def _describe(trace: Trace, op: str, x: Any) -> Any:
+    x = trace_jagged(trace, x)
+    if op == "jagged.lengths":
+        return x._list(op, may_share=False)
+    return TracedSize(trace, trace.add_op(op, [x._value]))
+
+
+@breaks_graph
+def lengths(x: Any) -> Any:
+    return _describe(("jagged.lengths",), x)
+
+
+@breaks_graph
+def max_length(x: Any) -> Any:
+    return _describe(("jagged.max_length",), x)
+
+
+def _require_as_many(wanted: int, given: int) -> None:
+    if wanted != given:
+        raise ValueError(f"expected {wanted} values, but got {given}")
+
+
+@compiled
+def _with_values(trace: Trace, x: Any, values: Any) -> TracedJagged:
+    x, values = trace_jagged(trace, x)._trim(), trace.array(values)
+    y = pack_like(x, values)
+    if x._counted is not values._counted:
+        trace.check(_require_as_many, trace.count(x), trace.count(values))
+    y._counted_as = x._counted
+    return y
+
+
+@taped
+def with_values(x: Any, values: Any) -> Any:
+    return _with_values((), x, as_array(values, float))
+
+
+@compiled
+def _compact(trace: Trace, x: Any) -> Any:
+    x = trace_jagged(trace, x)
+    checked = trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False)
+    return x._derive(trace.add_op("jagged.compact", [checked]), x._may_share)
+
+
+@compiled
+def _trim(trace: Trace, x: Any) -> Any:
+    return trace_jagged(trace, x)._trim()
+
+
+@taped
+def compact(x: Any) -> Any:
+    return _compact((), x)
+
+
+def compact_eagerly(x: JaggedTensor) -> Any:
+    """Checked, and at once even while a function is traced."""
+    with checks(True):
+        return at_once(compact, x)
+
+
+def packed_on_host(x: JaggedTensor) -> list[Array]:
+    """For other libraries: only the values in use, and then checked offsets from 0."""
+    packed = [to_host(array) for array in compact_eagerly(x)._storage]
+    for axis, own in enumerate(x._storage[1:], 1):
+        if not isinstance(own, np.ndarray) or own[0]:
+            break
+        packed[axis] = np.asarray(own)[: len(packed[axis])]
+    return packed
+
+
+@compiled
+def _assume(trace: Trace, axis: int, least: int, greatest: int, uniform: bool, x: Any) -> Any:
+    x = trace_jagged(trace, x)
+    trace.locate()
+    value = trace.builder.add_assume(x._value, axis, least, greatest, uniform)
+    return x._derive(value, x._may_share)._taken_from(x, x._marks & SLICE)
+
+
+@taped
+def assume(x: Any, axis: Any, length: Any, uniform: bool, min_length: Any, max_length: Any) -> Any:
+    def bounds(*given: Any) -> list[int]:
+        return [to_index(bound, "a length") for bound in given if bound is not None]
+
+    if min(bounds(0, length, min_length, max_length)) < 0:
+        raise ValueError("a length must not be negative")
+    least, greatest = max(bounds(0, length, min_length)), min(bounds(INT64_MAX, length, max_length))
+    return _assume((to_index(axis, "axis"), least, greatest, uniform), x)

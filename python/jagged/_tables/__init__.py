@@ -1,0 +1,1 @@
+"""The tables from raw ids to slots, and their files."""

@@ -1,0 +1,86 @@
+"""Replaces raw ids by their slots."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, overload
+
+from .._core.dynamo import breaks_graph
+from .._core.elements import INT64, Array
+from .._core.ir_text import array_attribute, segments
+from .._core.lookup import Lookup, device_of, has_array
+from .._core.placement import find_library
+from .._core.program import compiled
+from .._core.tensor import JaggedTensor, trace_tensor
+from .._core.tracing import Trace
+from .._core.types import Foreign, Held, HostLike
+from .._ops.keyed import KeyedJaggedTensor
+from .._ops.keyed_ops import choose_by_key, pack, trace_ids, unpack
+from .._ops.lists import as_ids
+from .stateless_table import StatelessTable
+
+
+def trace_tables(trace: Trace, tables: Sequence[Lookup], library: Any) -> tuple[list[int], str]:
+    """The operands and the attribute that give `tables` to a remap of ids from `library`."""
+    device = device_of(library) or find_library(trace._leaves)
+
+    def add(table: Lookup) -> int:
+        find = table._feed()
+        feed = (lambda leaves: find(leaves)._lookup_array(device)), INT64
+        return trace.add_argument("tensor<?xi64>", [feed])
+
+    operands = [add(table) for table in tables if has_array(table._kind)]
+    return operands, f"[{', '.join(table._kind for table in tables)}]"
+
+
+@compiled
+def _remap(trace: Trace, x: Any, table: Lookup) -> Any:
+    x = trace_tensor(trace, x)._require_integers("ids")
+    operands, kinds = trace_tables(trace, [table], x._library)
+    groups = segments([[x._value], operands, []])
+    slots = trace.add_op("jagged.remap", [x._value, *operands], tables=kinds, **groups)
+    return type(x)(trace, slots, INT64, x.ndim, x._library, False)._laid_out_as(x)
+
+
+@compiled
+def _remap_keyed(trace: Trace, choices: tuple[int, ...], keyed: Any, tables: list[Lookup]) -> Any:
+    keyed = trace_ids(trace, keyed)
+    operands, kinds = trace_tables(trace, tables, keyed.rows._library)
+    keys = array_attribute("i64", choices)
+    value = trace.add_op(
+        "jagged.keyed_remap", [pack(trace, keyed), *operands], tables=kinds, keys=keys
+    )
+    return unpack(trace, value, keyed, ["rows"], INT64)
+
+
+def _require_table(table: Any) -> None:
+    if not isinstance(table, Lookup):
+        raise TypeError(
+            "table must be a SortedTable, a HashedTable or a StatelessTable, or for keyed ids a "
+            f"dict of those, but it is a {type(table).__name__}"
+        )
+
+
+@overload
+def remap(
+    x: KeyedJaggedTensor[Held], table: Lookup | Mapping[str, Lookup]
+) -> KeyedJaggedTensor[Held]: ...
+@overload
+def remap(x: JaggedTensor[Held], table: Lookup) -> JaggedTensor[Held]: ...
+@overload
+def remap(x: HostLike, table: Lookup) -> Array: ...
+@overload
+def remap(x: Foreign, table: Lookup) -> Foreign: ...
+@breaks_graph
+def remap(x: Any, table: Any) -> Any:
+    """Replaces each raw id of a dense, jagged or keyed tensor by its int64 slot in `table`.
+
+    For a keyed tensor, `table` may be a dict by key, and keys that it lacks keep their ids. The
+    result shares its offsets, and any weights and inverse indices, with the input.
+    """
+    if not isinstance(x, KeyedJaggedTensor):
+        _require_table(table)
+        return _remap((), as_ids(x), table)
+    tables, choices = choose_by_key(x, table)
+    for one in tables:
+        _require_table(one)
+    # The op needs a table even if no key uses it.
+    return _remap_keyed((choices,), x, tables or [StatelessTable(1)])
