@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
+from numbers import Real
 from typing import Any, NamedTuple, NoReturn, ParamSpec, Self, TypeVar
 
 import numpy as np
@@ -107,7 +108,7 @@ def _size_arithmetic(function: Callable[[Any, Any], Any], name: str) -> tuple[An
             return NotImplemented
         if function in (operator.truediv, operator.floordiv, operator.mod):
             trace.check(require_divisor, right)
-        if function is operator.truediv or any(trace.ask(_is_real, n) for n in (left, right)):
+        if function is operator.truediv or any(_is_real(trace, n) for n in (left, right)):
             return function(*(trace.size_as_operand(n) for n in (left, right)))
         sizes = [trace.size(n, "a size") for n in (left, right)]
         return TracedSize(trace, emit_arithmetic(trace.add_op, function, *sizes))
@@ -118,8 +119,8 @@ def _size_arithmetic(function: Callable[[Any, Any], Any], name: str) -> tuple[An
     )
 
 
-def _is_real(number: Any) -> bool:
-    return isinstance(number, float | np.floating)
+def _is_real(trace: "Trace", number: object) -> bool:
+    return issubclass(trace.class_of(number), float | np.floating)
 
 
 class _Number(Traced):
@@ -159,7 +160,9 @@ class TracedSize(_Number, TracedValue):
     def __pow__(self, exponent: Any) -> Any:
         if type(exponent) is int and 0 <= exponent < 64:
             return math.prod([self] * exponent)
-        if self._trace.ask(lambda n: _is_real(n) or (type(n) is int and n < 0), exponent):
+        is_integer = self._trace.class_of(exponent) is int
+        is_negative = is_integer and not self._trace.is_within(exponent, 0, math.inf)
+        if is_negative or _is_real(self._trace, exponent):
             return (self * 1.0) ** exponent
         raise TypeError("the exponent of a computed size must be a float, or a constant below 64")
 
@@ -369,12 +372,30 @@ class Trace:
         self.guards.append(lambda leaves: describe(feed(leaves)) == sizes)
         return self.builder.add_cast(array._value, tensor_type(sizes, array.dtype))
 
-    def ask(self, question: Callable[[Any], Any], number: Any) -> Any:
+    def _ask(self, question: Callable[[Any], Any], number: Any) -> Any:
         """`question(number)`, for code that depends on the answer."""
         if not isinstance(number, TracedNumber):
             return question(number)
         answer = question(number.feed(self._leaves))
         self.guards.append(lambda leaves: question(number.feed(leaves)) == answer)
+        return answer
+
+    def class_of(self, number: object) -> type:
+        """That of a number, or of the one that it stands for."""
+        kind: type = self._ask(type, number)
+        return kind
+
+    def is_within(self, number: object, low: float, high: float) -> bool:
+        """Whether `low <= number <= high`. A number that is not known in time is taken to lie
+        outside, so the code for that answer must be right for any number, or else raise."""
+
+        def test(given: object) -> bool:
+            return isinstance(given, Real) and not given < low and bool(given <= high)
+
+        if not isinstance(number, TracedNumber):
+            return test(number)
+        answer = test(number.feed(self._leaves))
+        self.guards.append(_native.Conversion(number.feed, lambda given: test(given) == answer))
         return answer
 
     def check(self, function: Callable[..., object], *given: Any) -> None:
@@ -412,7 +433,7 @@ class Trace:
         """Whether it has no elements, and a float dtype, as every library gives an empty list."""
         if tensor.dtype.kind != "f" or tensor._source is None:
             return False
-        return bool(self.ask(lambda array: array.size == 0, TracedNumber(tensor._source)))
+        return bool(self._ask(lambda array: array.size == 0, TracedNumber(tensor._source)))
 
     def size_as_array(self, size: TracedSize) -> TracedArray:
         number = self.builder.add_cast(self.value_of(size), "i64")
@@ -460,16 +481,17 @@ class Trace:
         numbers = TracedNumber(
             lambda leaves: from_numbers(_resolve(entries, leaves), dtype).view(Portable)
         )
-        self.ask(lambda array: array.dtype, numbers)
+        self._ask(lambda array: array.dtype, numbers)
         return self.add_array(numbers.feed, numbers.feed(self._leaves), None)
+
+    def add_table(self, find: Feed, device: Library) -> int:
+        """The array of the table that `find` gives, which each call asks for anew."""
+        feed = (lambda leaves: find(leaves)._lookup_array(device)), INT64
+        return self.add_argument(tensor_type("?", INT64), [feed])
 
     def is_natural(self, size: Any) -> bool:
         """Whether `size` asks for the natural size, which takes other code than a given one."""
-        if not isinstance(size, TracedNumber):
-            return size is None or (not isinstance(size, Traced) and size == -1)
-        is_natural = bool(size.feed(self._leaves) == -1)
-        self.guards.append(_native.Conversion(size.feed, lambda n: bool(n == -1) == is_natural))
-        return is_natural
+        return size is None or self.is_within(size, -1, -1)
 
     def size(self, size: Any, what: str) -> int:
         if isinstance(size, TracedSize):
@@ -497,7 +519,7 @@ class Trace:
         fill = self.size_as_operand(fill)
         if isinstance(fill, TracedArray) and fill._number_class:
             number = fill if fill._size is None else fill._size
-            self.check(functools.partial(to_elements, dtype=dtype), number)
+            self.check(to_elements, number, dtype)
             fill = fill.astype(dtype)
         if isinstance(fill, TracedArray) and element_of(fill.dtype) != element_of(dtype):
             wanted, given = element_of(dtype).name, element_of(fill.dtype).name
@@ -523,6 +545,12 @@ class Trace:
 class _FinishedTrace(Trace):
     def __getattr__(self, _: str) -> NoReturn:
         raise TypeError("a traced value cannot be used after its jitted function has returned")
+
+
+def require_equal(message: str, *numbers: object) -> None:
+    """For `Trace.check`. The message has a `{}` for each of two numbers that differ."""
+    if len(distinct := list(dict.fromkeys(numbers))) > 1:
+        raise ValueError(message.format(*distinct))
 
 
 def _feed_of(value: Traced) -> Any:

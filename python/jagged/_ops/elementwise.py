@@ -1,6 +1,7 @@
 """Arithmetic, comparisons, selects and casts, with NumPy's types and results."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias, overload
 
@@ -47,7 +48,7 @@ class _Operands:
     def _describe(self, operand: Any) -> Operand:
         if isinstance(operand, TracedTensor):
             return operand._describe()
-        number: type = self._trace.ask(type, operand)
+        number = self._trace.class_of(operand)
         return Operand(
             np.dtype(number) if issubclass(number, np.generic | bool) else number, False, True
         )
@@ -71,17 +72,13 @@ class _Operands:
         if held.kind not in "iu" or not any(kind is int for kind in types):
             return
         limits, place = np.iinfo(held), [kind is int for kind in types].index(True)
-
-        def choose(number: Any) -> DType | type:
-            if isinstance(number, TracedTensor):
-                return INT64
-            if limits.min <= number <= limits.max:
-                return int
-            return np.dtype("i8" if abs(number) < 2**63 else "u8" if 0 < number < 2**64 else "f8")
-
-        # NumPy takes its dtype of int64 for equal to the class int.
-        _, kind = self._trace.ask(lambda n: (choose(n) is int, choose(n)), self._operands[place])
-        self.kinds[place] = self.kinds[place]._replace(type=kind)
+        is_within = functools.partial(self._trace.is_within, self._operands[place])
+        if is_within(limits.min, limits.max):
+            return
+        wide = "u8" if is_within(2**63, 2**64 - 1) else "i8"
+        if is_within(2**64, math.inf) or is_within(-math.inf, -(2**63)):
+            wide = "f8"
+        self.kinds[place] = self.kinds[place]._replace(type=np.dtype(wide))
 
     def start(self, dtypes: list[DType]) -> tuple[Region, list[Scalar]]:
         """A region, and its arguments as `dtypes`. A number is given in that dtype at once."""
@@ -96,7 +93,7 @@ class _Operands:
             held.append(operand.dtype if isinstance(operand, TracedTensor) else dtype)
             size = operand._size if isinstance(operand, TracedArray) else None
             if size is not None and dtype.kind in "iu" and dtype != INT64:
-                self._trace.check(functools.partial(to_operand, dtype=dtype), size)
+                self._trace.check(to_operand, size, dtype)
         region = Region([Type.of(dtype) for dtype in held])
         pairs = zip(region.arguments, dtypes, strict=True)
         return region, [region.cast(argument, Type.of(dtype)) for argument, dtype in pairs]
@@ -150,14 +147,10 @@ def _as_operands(operands: Sequence[Any]) -> tuple[tuple[int, ...], list[Any]]:
     return _share_rows([as_array(operand, float, np.asarray) for operand in operands])
 
 
-def _is_two(number: Any) -> bool:
-    return type(number) is int and number == 2
-
-
 @compiled
 def _apply(trace: Trace, ufunc: np.ufunc, shared: tuple[int, ...], given: list[Any]) -> Any:
     given = _restore_rows(trace, shared, given)
-    if ufunc is np.power and trace.ask(_is_two, given[1]):
+    if ufunc is np.power and trace.class_of(given[1]) is int and trace.is_within(given[1], 2, 2):
         ufunc, given = np.square, given[:1]
     operands = _Operands(trace, given, ufunc in _ON_BITS)
     # Arithmetic on computed numbers alone is Python's, whatever the library.

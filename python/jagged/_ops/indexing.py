@@ -111,7 +111,7 @@ def _find_outer_items(trace: Trace, x: TracedJagged, items: list[Any]) -> list[A
     for axis, place in enumerate(places[: len(outer)]):
         item = items[place]
         is_stepped = isinstance(item, tuple) and isinstance(item[2], TracedNumber)
-        if is_stepped and trace.ask(lambda step: bool(step == 1), item[2]):
+        if is_stepped and trace.is_within(item[2], 1, 1):
             item = items[place] = *item[:2], None
         outer[axis] = _WHOLE if type(item) is str else item
     first, *rest = list(itertools.dropwhile(_is_position, outer)) or [_WHOLE]

@@ -12,7 +12,7 @@ from .._core.ir_text import array_attribute, axes_of, segments, tensor_type
 from .._core.operators import late
 from .._core.program import compiled
 from .._core.tensor import trace_jagged, trace_result, with_one_dtype
-from .._core.tracing import SLICE, Trace, TracedArray, TracedSize
+from .._core.tracing import SLICE, Trace, TracedArray, TracedSize, require_equal
 from .layouts import from_lengths
 
 if TYPE_CHECKING:
@@ -220,12 +220,8 @@ def _describe(keyed: "Keyed") -> dict[str, Any]:
     }
 
 
-def _require_one(what: str, *found: Any) -> None:
-    if len(distinct := list(dict.fromkeys(map(str, found)))) > 1:
-        raise ValueError(
-            f"keyed tensors must have one {what} to be joined, but they have "
-            f"{distinct[0]} and {distinct[1]}"
-        )
+def _must_agree(what: str) -> str:
+    return f"keyed tensors must have one {what} to be joined, but they have {{}} and {{}}"
 
 
 @compiled
@@ -238,16 +234,15 @@ def concat(trace: Trace, tensors: list[Any]) -> Any:
         tensors = [one._replace(rows=rows) for one, rows in zip(tensors, joinable, strict=True)]
     descriptions = list(map(_describe, tensors))
     for what in descriptions[0]:
-        _require_one(what, *(description[what] for description in descriptions))
+        require_equal(_must_agree(what), *(str(description[what]) for description in descriptions))
     parts = tensors[0]._parts
     if parts.ranks is None:
-        trace.check(_require_one, "stride", *(one._parts.stride for one in tensors))
+        trace.check(require_equal, _must_agree("stride"), *(one._parts.stride for one in tensors))
     else:
         parts = parts._replace(ranks=tuple(row for one in tensors for row in one._parts.ranks))
     if parts.inverse is not None:
-        trace.check(
-            _require_one, "batch size", *(trace.count(t._parts.inverse, 1) for t in tensors)
-        )
+        samples = [trace.count(one._parts.inverse, 1) for one in tensors]
+        trace.check(require_equal, _must_agree("batch size"), *samples)
     operands = [pack(trace, one) for one in _with_one_inner_shape(trace, tensors)]
     value = trace.add_op("jagged.keyed_concat", operands)
     like = tensors[0]._put_together(tuple(key for one in tensors for key in one._keys), parts)

@@ -1,6 +1,5 @@
 """What a keyed tensor is made of, and the rules that those parts must keep."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -57,7 +56,7 @@ def read_parts(
         stride: Any = len(rows) // max(len(keys), 1)
     else:
         given = inverse if names == keys else as_array(named)
-        trace.check(functools.partial(_check_call, keys, names), trace.count(lengths), ranks, given)
+        trace.check(check_parts, keys, names, trace.count(lengths), ranks, given)
         stride = _divide_rows(trace, rows, len(keys))
     return Parts(rows, weighted, inverse, stride if ranks is None else None, ranks)
 
@@ -131,7 +130,7 @@ def _match_by_name(inverse: Any, names: Sequence[str], keys: tuple[str, ...]) ->
     )
 
 
-def _check_call(
+def check_parts(
     keys: tuple[str, ...], names: tuple[str, ...], rows: int, ranks: Any, inverse: Any
 ) -> None:
     """What the eager constructor would find in the arguments of one call."""

@@ -25,6 +25,7 @@ from .._core.tracing import (
     TracedSize,
     active_trace,
     at_once,
+    require_equal,
 )
 from .._core.types import Dense, Foreign, HostLike, Size
 
@@ -107,11 +108,6 @@ def pack_like(x: TracedJagged, values: TracedArray) -> TracedJagged:
     return y
 
 
-def _require_an_id_each(values: int, ids: int) -> None:
-    if values != ids:
-        raise ValueError(f"there are {values} values, but {ids} row ids")
-
-
 def _with_one_width(levels: list[TracedArray]) -> list[TracedArray]:
     """The innermost lengths decide the type of all offsets, which is int32 only if all agree."""
     is_mixed = levels[-1].dtype == np.int32 and any(level.dtype != np.int32 for level in levels)
@@ -139,7 +135,8 @@ def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: li
     layout = trace.add_op(f"jagged.from_{kind}", operands, **groups)
     x = _over(values, trace.add_op("jagged.pack", [values._value, layout]), len(levels))
     if kind == "row_ids":
-        trace.check(_require_an_id_each, trace.count(values), trace.count(levels[-1]))
+        counts = trace.count(values), trace.count(levels[-1])
+        trace.check(require_equal, "there are {} values, but {} row ids", *counts)
     # An `assume` of nothing new checks every row.
     return _over(values, trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False), len(levels))
 
@@ -211,17 +208,13 @@ def max_length(x: Any) -> Any:
     return _describe(("jagged.max_length",), x)
 
 
-def _require_as_many(wanted: int, given: int) -> None:
-    if wanted != given:
-        raise ValueError(f"expected {wanted} values, but got {given}")
-
-
 @compiled
 def _with_values(trace: Trace, x: Any, values: Any) -> TracedJagged:
     x, values = trace_jagged(trace, x)._trim(), trace.array(values)
     y = pack_like(x, values)
     if x._counted is not values._counted:
-        trace.check(_require_as_many, trace.count(x), trace.count(values))
+        counts = trace.count(x), trace.count(values)
+        trace.check(require_equal, "expected {} values, but got {}", *counts)
     y._counted_as = x._counted
     return y
 

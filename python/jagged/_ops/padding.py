@@ -1,6 +1,5 @@
 """Padding and cropping, and their gradient."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any, overload
 
@@ -12,7 +11,7 @@ from .._core.program import compiled
 from .._core.shortcuts import taped_with_shortcut
 from .._core.taping import taped
 from .._core.tensor import JaggedTensor, trace_jagged, trace_result, trace_tensor
-from .._core.tracing import Trace, Traced, TracedValue, active_trace, fill_to_numpy
+from .._core.tracing import Trace, Traced, active_trace, fill_to_numpy
 from .._core.types import Dense, Foreign, Held, HostLike, Number, PadMode, Pads, Size
 from .layouts import as_array, depth_of
 
@@ -62,9 +61,7 @@ def _pad(trace: Trace, mode: str, x: Any, fill: Any, capacity: Any, *amounts: An
     x = trace_tensor(trace, x)
     outer = amounts[: 2 * depth_of(x) + 2]
     # An eager call has seen which axes are left alone, and keeps the offsets if they all are.
-    keeps_rows = depth_of(x) and all(
-        n is None or (not isinstance(n, TracedValue) and trace.ask(operator.not_, n)) for n in outer
-    )
+    keeps_rows = depth_of(x) and all(n is None or trace.is_within(n, 0, 0) for n in outer)
     if keeps_rows:
         amounts, capacity = (*[None] * len(outer), *amounts[len(outer) :]), None
     fills = [trace.fill(fill, x.dtype)] if mode == "constant" else []

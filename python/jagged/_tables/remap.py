@@ -21,13 +21,8 @@ from .stateless_table import StatelessTable
 def trace_tables(trace: Trace, tables: Sequence[Lookup], library: Any) -> tuple[list[int], str]:
     """The operands and the attribute that give `tables` to a remap of ids from `library`."""
     device = device_of(library) or find_library(trace._leaves)
-
-    def add(table: Lookup) -> int:
-        find = table._feed()
-        feed = (lambda leaves: find(leaves)._lookup_array(device)), INT64
-        return trace.add_argument("tensor<?xi64>", [feed])
-
-    operands = [add(table) for table in tables if has_array(table._kind)]
+    with_arrays = [table for table in tables if has_array(table._kind)]
+    operands = [trace.add_table(table._feed(), device) for table in with_arrays]
     return operands, f"[{', '.join(table._kind for table in tables)}]"
 
 
