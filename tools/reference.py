@@ -39,7 +39,7 @@ def describe_passes() -> str:
 
     return f"""# Passes
 
-[Pipelines](../pipelines.md#stages) gives the order in which they run.
+[`jagged-opt`](jagged-opt.md#stages) gives the order in which they run.
 
 ## On jagged ops
 {passes_of("Dialect/Jagged/Transforms")}
@@ -101,9 +101,9 @@ def describe_names(module_name: str, prefix: str = "") -> Iterator[str]:
 
 def describe_python() -> str:
     introduction = (
-        "[Python](../python.md) has examples, the methods of a jitted function and the counters of "
-        "a profile.\n[Computing](../computing.md) lists the operators, and "
-        "[another page](torch.md) the names for PyTorch."
+        "The [tutorial](../start/python-tutorial.md) has examples. Other pages have the rules for\n"
+        "[tensors](semantics/tensors.md), [`jit` and `profile`](semantics/jit.md) and "
+        "[operators](semantics/arithmetic.md),\nand the [names for PyTorch](torch.md)."
     )
     return "\n\n".join(
         ["# The package `jagged`", introduction, *describe_names("jagged", "jagged.")]
@@ -113,7 +113,7 @@ def describe_python() -> str:
 def describe_torch() -> str:
     sections = [
         "# `jagged.torch` and `jagged.torchrec`",
-        "[PyTorch](../torch.md) and [TorchRec](../torchrec.md) have examples and limits.",
+        "See also the [guide](../guides/pytorch.md) and the [semantics](semantics/pytorch.md).",
         *describe_names("jagged.torch"),
         *describe_names("jagged.torchrec"),
     ]

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [*MANUAL, Path(__file__).with_name("released_examples.md")]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
@@ -25,6 +26,10 @@ def prose(page):
     return FENCED.sub("", page.read_text(encoding="utf-8"))
 
 
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
 PYTHON_PAGES = [page for page in PAGES if blocks(page, "python", "pycon")]
 
 
@@ -32,9 +37,10 @@ def test_examples_are_found():
     assert ROOT / "README.md" in PYTHON_PAGES
 
 
-@pytest.mark.parametrize("page", PYTHON_PAGES, ids=lambda page: page.name)
-def test_python_examples(page):
+@pytest.mark.parametrize("page", PYTHON_PAGES, ids=name_of)
+def test_python_examples(page, tmp_path, monkeypatch):
     """The blocks of a page share their names."""
+    monkeypatch.chdir(tmp_path)
     names = {}
     for language, line, source in blocks(page, "python", "pycon"):
         if language == "python":
@@ -49,12 +55,26 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def links(page):
+    """The file and the anchor of each link within the repository."""
+    text = re.sub(r"`[^`]*`", "", prose(page))
+    return [
+        ((page.parent / (path or page.name)).resolve(), anchor)
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text)
+    ]
+
+
 def test_links_lead_somewhere():
-    broken = []
-    for page in PAGES:
-        text = re.sub(r"`[^`]*`", "", prose(page))
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-            target = page.parent / (path or page.name)
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {path}#{anchor}")
+    broken = [
+        f"{name_of(page)}: {target}#{anchor}"
+        for page in [*MANUAL, ROOT / "CHANGELOG.md"]
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
     assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme, *pages = MANUAL
+    listed = {target for target, _ in links(readme)}
+    assert [name_of(page) for page in pages if page.resolve() not in listed] == []

@@ -10,18 +10,19 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from built_tools import BUILD, ROOT, run, run_tool
-from test_docs import PAGES, blocks
+from test_docs import PAGES, blocks, name_of
 
 pytestmark = pytest.mark.cpu_only
 
 REFERENCE = ROOT / "docs" / "reference"
 # A block with no function is a fragment.
 MODULES = {
-    f"{page.name}:{line}": source
+    f"{name_of(page)}:{line}": source
     for page in PAGES
     for _, line, source in blocks(page, "mlir")
     if "func.func" in source
@@ -41,7 +42,7 @@ def test_examples_are_found():
     assert any("// result: " in source for source in MODULES.values())
     assert LIT_TESTS
     assert commands(ROOT / "README.md")
-    assert commands(ROOT / "docs" / "tutorial.md")
+    assert commands(ROOT / "docs" / "start" / "ir-tutorial.md")
 
 
 @pytest.mark.parametrize("source", MODULES.values(), ids=MODULES)
@@ -74,14 +75,15 @@ def shell(tmp_path):
     np.save(tmp_path / "values.npy", np.array([1, 2, 3], np.float32))
     np.save(tmp_path / "offsets.npy", np.array([0, 1, 3]))
     (tmp_path / "build").symlink_to(BUILD)
-    variables = {**os.environ, "PATH": f"{BUILD / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    path = [str(BUILD / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]
+    variables = {**os.environ, "PATH": os.pathsep.join(path)}
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return lambda text: subprocess.run(
         ["bash", "-eo", "pipefail", "-c", text], cwd=tmp_path, env=variables, **options
     )
 
 
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=name_of)
 def test_commands(page, shell, tmp_path):
     """In a session, `cat` of a file makes that file, and `...` stands for any output."""
     for language, text in commands(page):

@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md: what lies within them works, and the rest is refused at once."""
+"""docs/reference/limits.md: what lies within the limits works, and the rest is refused at once."""
 
 import functools
 

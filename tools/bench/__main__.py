@@ -20,7 +20,7 @@ from catalog import ROWS
 from chart import draw
 from compile_time import COMPILATIONS
 from records import Record
-from report import describe_machine, markdown, usable_cores
+from report import describe_machine, markdown, usable_cores, write_csv
 from sweep import SWEEPS
 from verdicts import judge
 
@@ -85,6 +85,7 @@ def _arguments() -> argparse.Namespace:
         "--avx2", action="store_true", help="keep jagged, torch, FBGEMM, NumPy and Arrow to AVX2"
     )
     parser.add_argument("--json", type=_output, metavar="FILE", help="also write every timing here")
+    parser.add_argument("--csv", type=_output, metavar="FILE", help="also write the tables here")
     parser.add_argument(
         "--chart", type=_output, metavar="FILE", help="also draw the ratios, as .svg or .png"
     )
@@ -135,6 +136,8 @@ def main() -> int:
             "compilations": list(map(asdict, compilations)),
         }
         arguments.json.write_text(json.dumps(document, indent=2) + "\n")
+    if arguments.csv:
+        write_csv(arguments.csv, run, compilations)
     if arguments.chart and run:
         draw(run, arguments.chart)
     failed = any(f.library == peers.JAGGED for record in run for f in record.failures)

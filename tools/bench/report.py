@@ -1,5 +1,6 @@
-"""Formats a run as Markdown."""
+"""Formats a run as Markdown or CSV."""
 
+import csv
 import os
 import platform
 from collections.abc import Sequence
@@ -107,6 +108,16 @@ def _compilation_row(entry: Compilation) -> dict[str, str]:
         "Milliseconds": f"{entry.milliseconds:,.1f}",
         "Verdict": f"**{'met' if entry.is_met else 'missed'}** {entry.target}",
     }
+
+
+def write_csv(path: Path, run: Sequence[Record], compilations: Sequence[Compilation]) -> None:
+    rows = [{"Threads": str(record.threads), **_target_row(record, run)} for record in run]
+    rows += map(_compilation_row, compilations)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        columns = dict.fromkeys(name for row in rows for name in row)
+        writer = csv.DictWriter(file, columns, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(row | {"Verdict": row["Verdict"].replace("**", "")} for row in rows)
 
 
 def markdown(

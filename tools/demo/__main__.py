@@ -181,7 +181,7 @@ def main() -> None:
     text = parser.parse_args().text
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    paths = [text] if text else [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+    paths = [text] if text else [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
     words = [line for path in paths for line in read_words(path)]
     if not JAGGED_OPT.exists():
         sys.exit(f"demo: {JAGGED_OPT} is missing; run `make demo`")
@@ -193,7 +193,7 @@ def main() -> None:
     with_words = np.flatnonzero(lines.lengths)
     rows = np.random.default_rng(0).choice(with_words, BATCH if len(with_words) else 0)
     print(
-        f"{text or 'README.md and docs/*.md'}: {len(lines)} lines as rows, "
+        f"{text or 'README.md and docs'}: {len(lines)} lines as rows, "
         f"{len(lines.values)} words as 64-bit ids, at most {lines.max_length} in a line.\n"
         f"The program takes {len(rows)} randomly drawn lines, maps the {len(slots)} commonest "
         f"words to slots (others to {RARE}),\ncuts or fills each line to {WIDTH} (with {BLANK}), "

@@ -112,7 +112,7 @@ def test_the_installed_plugin_has_the_passes_and_pipelines(prefix):
 
 def test_the_manual_loads_the_plugin():
     assert ".target sm_90" in run(
-        "sh", "-ec", find_example("docs/integration.md", "sh", "plugin"), cwd=ROOT
+        "sh", "-ec", find_example("docs/guides/compiler.md", "sh", "plugin"), cwd=ROOT
     )
 
 

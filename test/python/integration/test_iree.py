@@ -193,6 +193,6 @@ def test_the_example_of_the_manual():
 def test_the_command_of_the_manual(tmp_path):
     (tmp_path / "docs").symlink_to(EXAMPLES.parent)
     path = f"{Path(sys.executable).parent}:{TOOLS_ON_PATH['PATH']}"
-    command = find_example("docs/integration.md", "sh", "iree-compile")
+    command = find_example("docs/guides/compiler.md", "sh", "iree-compile")
     run("bash", "-eo", "pipefail", "-c", command, cwd=tmp_path, env={**TOOLS_ON_PATH, "PATH": path})
     assert b"recent" in (tmp_path / "batch.vmfb").read_bytes()

@@ -45,7 +45,7 @@ def print_numbers(names):
 
 def test_a_c_program_lends_its_allocator_and_executor(tmp_path):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
-    commands = find_example("docs/jagged-compile.md", "sh")
+    commands = find_example("docs/guides/deployment.md", "sh")
     rows, counts = run("sh", "-ec", commands, cwd=tmp_path, env=TOOLS_ON_PATH).splitlines()
     assert rows == BATCH
     assert re.fullmatch(r"parallel loops: [1-9]\d*, live blocks: 1 and then 0", counts)

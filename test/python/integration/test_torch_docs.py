@@ -6,11 +6,14 @@ import pytest
 from test_docs import ROOT, blocks
 
 
-@pytest.mark.parametrize("name", ["torch.md", "torchrec.md"])
-def test_example(name):
-    page = ROOT / "docs" / name
-    ((_, line, source),) = blocks(page, "py")
-    exec(compile("\n" * line + source, page, "exec"), {"__name__": __name__})
+@pytest.mark.parametrize("name", ["pytorch.md", "torchrec.md"])
+def test_examples(name):
+    """The blocks of a page share their names."""
+    page, names = ROOT / "docs" / "guides" / name, {"__name__": __name__}
+    examples = blocks(page, "py")
+    assert examples
+    for _, line, source in examples:
+        exec(compile("\n" * line + source, page, "exec"), names)
 
 
 def test_the_reference_is_current():
