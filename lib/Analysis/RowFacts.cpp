@@ -63,8 +63,7 @@ public:
   LogicalResult visitOperation(Operation *op, ArrayRef<const FactsLattice *> operands,
                                ArrayRef<FactsLattice *> results) override {
     bool givesRows = results.size() == 1 && getLayoutType(op->getResult(0).getType());
-    if (!givesRows ||
-        (!isa_and_present<JaggedDialect>(op->getDialect()) && !isa<arith::SelectOp>(op))) {
+    if (!givesRows || !isa<RowsOpInterface, arith::SelectOp>(op)) {
       setAllToEntryStates(results);
       return success();
     }
@@ -94,51 +93,34 @@ private:
       if (LayoutType both = more ? meet(facts.layout, more) : nullptr)
         facts.layout = both;
     };
-    learn(isa<AssumeOp, CastOp>(op) ? operands[0].layout
-                                    : inferLayout(op, standIns.getArguments()));
+    learn(inferLayout(op, standIns.getArguments()));
 
-    if (OpOperand *source = findLayoutOperand(op)) {
+    auto rules = cast<RowsOpInterface>(op);
+    if (OpOperand *source = rules.getLayoutOperand()) {
       const RowFacts &same = operands[source->getOperandNumber()];
+      learn(same.layout);
       facts.origin = same.origin;
-      // Other values may be more or fewer than the offsets were checked against.
-      facts.isCompact = same.isCompact && !isa<PackOp, FromDenseOp>(op);
-      facts.isChecked = same.isChecked && !isa<PackOp>(op);
+      // A bare layout gets values that may be more or fewer than its offsets were checked against.
+      bool getsValues =
+          isa<LayoutType>(source->get().getType()) && !isa<LayoutType>(result.getType());
+      facts.isCompact = same.isCompact && !getsValues;
+      facts.isChecked = same.isChecked && findCheckedLayoutOperand(op) != nullptr;
     } else if (isa<AssumeOp>(op)) {
+      learn(operands[0].layout);
       bool mayTrim = llvm::any_of(facts.layout.getLevels(), std::mem_fn(&RowLengths::uniform)) &&
                      facts.layout != operands[0].layout;
       facts = {facts.layout, mayTrim ? result : operands[0].origin, operands[0].isCompact,
                /*isChecked=*/true};
     } else if (isa<CompactOp>(op)) {
       facts = {facts.layout, result, /*isCompact=*/true, operands[0].isChecked};
-    } else if (std::optional<bool> hasCapacity = writesOffsets(op)) {
-      facts.isCompact = !*hasCapacity;
+    } else if (NewOffsets offsets = rules.getNewOffsets(); offsets != NewOffsets::None) {
+      facts.isCompact = offsets == NewOffsets::Compact;
       facts.isChecked = true;
     }
     if (auto pack = dyn_cast<PackOp>(op))
       learn(inferFromConstants(pack.getLayout(), pack.getValues().getType().getDimSize(0)));
     facts.isCompact |= facts.layout.isUniform();
     return facts;
-  }
-
-  /// If the op always makes offsets of its own, whether it has a capacity.
-  static std::optional<bool> writesOffsets(Operation *op) {
-    if (auto select = dyn_cast<GetItemOp>(op)) {
-      Indexing indexing = select.getIndexing();
-      if (!indexing.isView() && indexing.items.front().kind != IndexItem::JaggedArray)
-        return select.getCapacity() != nullptr;
-    }
-    if (auto concat = dyn_cast<ConcatOp>(op))
-      return concat.getCapacity() != nullptr;
-    if (auto unpad = dyn_cast<UnpadOp>(op))
-      return unpad.getCapacity() != nullptr;
-    // A pad that leaves the first two axes alone may keep the offsets.
-    if (auto pad = dyn_cast<PadOp>(op);
-        pad &&
-        llvm::any_of(llvm::concat<const int64_t>(pad.getStaticLow().take_front(2),
-                                                 pad.getStaticHigh().take_front(2)),
-                     [](int64_t amount) { return amount != 0 && ShapedType::isStatic(amount); }))
-      return pad.getCapacity() != nullptr;
-    return std::nullopt;
   }
 };
 

@@ -39,7 +39,7 @@ void addRefusal(OpPassManager &passes, const Twine &message) {
 
 void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options) {
   passes.addPass(createJaggedInlinePass());
-  passes.addPass(createJaggedDecomposeKeyedPass());
+  passes.addPass(createJaggedDecomposePass());
   if (options.canonicalize) {
     passes.addPass(createJaggedRefineFactsPass());
     passes.addPass(createCanonicalizerPass());

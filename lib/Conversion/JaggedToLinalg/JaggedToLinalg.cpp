@@ -5,7 +5,6 @@
 #include "Views.h"
 #include "Write.h"
 
-#include "jagged/Dialect/Jagged/IR/Keyed.h"
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -212,7 +211,7 @@ struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJagged
       return signalPassFailure();
     }
     func::FuncOp reportFault = faults == FaultReports::None ? nullptr : declareFaultReport();
-    decomposeKeyedOps(getOperation());
+    decomposeComposites(getOperation());
     getOperation().walk(truncateExplicitly);
     if (failed(splitTypes(getOperation())))
       return signalPassFailure();

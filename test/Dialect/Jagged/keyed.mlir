@@ -1,5 +1,9 @@
-// RUN: jagged-opt %s --canonicalize | FileCheck %s
+// RUN: jagged-opt %s --jagged-decompose | FileCheck %s
 // RUN: jagged-opt %s --emit-bytecode | jagged-opt --jagged-decompose-keyed | FileCheck %s
+
+// RUN: jagged-opt %s --canonicalize | FileCheck %s --check-prefix=KEPT
+// KEPT: jagged.keyed_remap
+// KEPT: jagged.keyed_select
 
 !ids = !jagged.tensor<?x[?]xi64>
 !weights = !jagged.tensor<?x[?]xf32>

@@ -1,6 +1,6 @@
 // NumPy's rules of indexing, and Awkward Array's for jagged axes.
 
-#include "Constraints.h"
+#include "Rules.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 

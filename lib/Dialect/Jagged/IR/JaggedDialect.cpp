@@ -1,8 +1,7 @@
-#include "Interfaces.h"
-
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Remarks.h"
@@ -29,8 +28,10 @@ void JaggedDialect::initialize() {
   registerAttributes();
   registerTypes();
   registerBytecode();
-  attachSizeInterfaces(*getContext());
-  attachSpeculationInterfaces(*getContext());
+  // `getRegisteredOperationsByDialect` finds none of them.
+  for (RegisteredOperationName op : getContext()->getRegisteredOperations())
+    if (&op.getDialect() == this)
+      attachSizeInterfaces(op);
 }
 
 Operation *JaggedDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,

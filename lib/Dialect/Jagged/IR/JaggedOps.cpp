@@ -1,4 +1,4 @@
-// The ops' syntax, builders and accessors.
+// The ops' syntax, and the code that is generated for them.
 
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
@@ -7,7 +7,6 @@
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 
@@ -57,39 +56,13 @@ static bool refinesButForSign(Type inferred, Type declared) {
   return refines(axes.getType(), declared);
 }
 
-void replaceWithRefined(RewriterBase &rewriter, Operation *op, Value replacement) {
-  Type type = op->getResult(0).getType();
-  rewriter.replaceOp(op,
-                     isa<TensorType>(type)
-                         ? rewriter.createOrFold<tensor::CastOp>(op->getLoc(), type, replacement)
-                         : rewriter.createOrFold<CastOp>(op->getLoc(), type, replacement));
-}
-
-SmallVector<OpFoldResult> ToDenseOp::getRequestedShape() {
-  SmallVector<OpFoldResult> shape;
-  for (int64_t size : getType().getShape())
-    shape.push_back(ShapedType::isStatic(size) ? getAsIndexOpFoldResult(getContext(), size)
-                                               : OpFoldResult());
-  for (auto [axis, size] : llvm::zip_equal(getSizeAxes(), getSizes()))
-    shape[axis] = size;
-  return shape;
-}
-
-void PadOp::build(OpBuilder &builder, OperationState &state, Value input,
-                  ArrayRef<OpFoldResult> low, ArrayRef<OpFoldResult> high, Value fill, PadMode mode,
-                  Value capacity) {
-  auto [staticLow, dynamicLow] = decomposeMixedValues(low);
-  auto [staticHigh, dynamicHigh] = decomposeMixedValues(high);
-  build(builder, state, input, dynamicLow, dynamicHigh, fill, capacity, staticLow, staticHigh,
-        mode);
-}
-
-SmallVector<OpFoldResult> PadOp::getMixedLow() {
-  return getMixedValues(getStaticLow(), getLow(), getContext());
-}
-
-SmallVector<OpFoldResult> PadOp::getMixedHigh() {
-  return getMixedValues(getStaticHigh(), getHigh(), getContext());
+void replaceAllWithRefined(RewriterBase &rewriter, Operation *op, Values values) {
+  for (auto [value, type] : llvm::zip_equal(values, op->getResultTypes()))
+    if (value.getType() != type)
+      value = isa<TensorType>(type)
+                  ? rewriter.createOrFold<tensor::CastOp>(op->getLoc(), type, value)
+                  : rewriter.createOrFold<CastOp>(op->getLoc(), type, value);
+  rewriter.replaceOp(op, values);
 }
 
 } // namespace mlir::jagged

@@ -1,6 +1,6 @@
 // The canonical forms of a pad.
 
-#include "Constraints.h"
+#include "Rules.h"
 
 #include "jagged/Support/Emitter.h"
 

@@ -1,6 +1,6 @@
-// The kinds of table, their syntax, and the result types and constraints of the ops on them.
+// The kinds of table, their syntax, and the rules of the ops on them.
 
-#include "Constraints.h"
+#include "Rules.h"
 #include "TableSyntax.h"
 
 #include "jagged/Support/ElementTypes.h"
@@ -161,6 +161,25 @@ LogicalResult RemapOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor 
   return inferSlots<RemapOp>(loc, op.getInput(), types);
 }
 
+Size RemapOp::describeSize(OpResult, unsigned axis) { return Size::of(getInput(), axis); }
+
+bool RemapOp::mapsItems(OpOperand &use) { return use == getInputMutable() && getKeys().empty(); }
+
+static bool cannotFault(RemapOp op) {
+  if (!op.getKeys().empty())
+    return false;
+  OperandRange table = op.getTableOperands();
+  return isa<StatelessTableAttr>(op.getTables()[0]) ||
+         (isa<SortedTableAttr>(op.getTables()[0]) && denseType(table[0]).hasStaticShape() &&
+          table[0].getType() == table[1].getType());
+}
+
+Speculation::Speculatability RemapOp::getSpeculatability() {
+  return speculateOnValidRows(*this, cannotFault(*this));
+}
+
+FusionCost RemapOp::getFusionCost() { return {1, /*isExpensive=*/true}; }
+
 LogicalResult IndexTableOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc, Adaptor op,
                                              Types &types) {
   types.push_back(getWordsType(context));
@@ -198,6 +217,11 @@ LogicalResult UpdateSortedOp::verify() {
   return success();
 }
 
+/// An update gives the lists of the table in the order in which it takes them.
+Size UpdateSortedOp::describeSize(OpResult result, unsigned) {
+  return result.getResultNumber() < 4 ? Size::of(getSortedIds(), 0) : Size();
+}
+
 LogicalResult UpdateHashedOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc, Adaptor op,
                                                Types &types) {
   if (op.getOperands().size() < 3 || failed(inferSlots<UpdateHashedOp>(loc, op.getInput(), types)))
@@ -211,6 +235,11 @@ LogicalResult UpdateHashedOp::verify() {
     return Constraints<UpdateHashedOp>{getLoc()}.violated(
         3, "expected reserved slots for the ids that do not opt in, but there are 0");
   return success();
+}
+
+Size UpdateHashedOp::describeSize(OpResult result, unsigned axis) {
+  unsigned number = result.getResultNumber();
+  return number < 3 ? Size::of(getOperand(number), axis) : Size();
 }
 
 } // namespace mlir::jagged

@@ -22,11 +22,9 @@ bool mayBeReshape(ToDenseOp op) {
                            : getConstantIntValue(size) != natural[axis]))
       return false;
   // What is yet to be computed is better fused.
-  auto select = input.getDefiningOp<GetItemOp>();
-  return type.getDepth() == 1 && !llvm::is_contained(natural, 0) &&
-         (!select || select.getIndexing().isView()) &&
-         !isa_and_present<ConcatOp, EmbedOp, MapOp, PadOp, PositionsOp, RemapOp>(
-             input.getDefiningOp());
+  auto producer = input.getDefiningOp<RowsOpInterface>();
+  bool isStored = !isFusable(input) || (producer && producer.getKeptValues().operand != nullptr);
+  return type.getDepth() == 1 && !llvm::is_contained(natural, 0) && isStored;
 }
 
 void dispatch(ToDenseOp op) {

@@ -1,12 +1,8 @@
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 #include "jagged/Dialect/Jagged/Transforms/Passes.h"
-#include "jagged/Support/ElementTypes.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::jagged {
 
@@ -21,41 +17,17 @@ bool isCast(Operation *op) {
           isa<RankedTensorType>(op->getResult(0).getType()));
 }
 
-bool readsOnlyRows(Operation *user) {
-  return isa<LengthsOp, MaskOp, MaxLengthOp, PositionsOp, RowCountOp>(user);
-}
-
 bool readsElements(OpOperand *use) {
-  auto map = dyn_cast<MapOp>(use->getOwner());
-  return map ? !map.getBody().getArgument(use->getOperandNumber()).use_empty()
-             : !readsOnlyRows(use->getOwner());
+  auto user = dyn_cast<RowsOpInterface>(use->getOwner());
+  return !user || user.readsElements(*use);
 }
 
-/// Whether the user can compute this operand as it goes.
 bool takesView(OpOperand &use) {
-  Operation *user = use.getOwner();
-  if (isa<EmbedGradOp, SparseEmbedGradOp>(user)) {
-    Axes ids = Axes::of(user->getOperand(1).getType());
-    return use.getOperandNumber() == 0 && (ids.getDepth() == 0 || ids.getDepth() + 1 == ids.size());
-  }
-  if (auto reduce = dyn_cast<ReduceOp>(user))
-    return Axes::of(reduce.getInput().getType()).getDepth() <= 1;
-  return isa<ConcatOp, MapOp>(user) ||
-         (use.getOperandNumber() == 0 &&
-          (readsOnlyRows(user) || isa<EmbedOp, FromDenseOp, GetItemOp, PadOp, RemapOp, RepadOp,
-                                      SelectKeysOp, ToDenseOp, UnpadOp>(user)));
+  auto user = dyn_cast<FusableOpInterface>(use.getOwner());
+  return user && user.takesView(use);
 }
 
-/// A result with a capacity has spare places, which only storing it gives a meaning.
-bool givesView(Operation *op) {
-  return llvm::TypeSwitch<Operation *, bool>(op)
-      .Case<ConcatOp, GetItemOp, PadOp>([](auto op) {
-        return !op.getCapacity() && !isQuantizedPerAxis(getElementType(op.getResult()));
-      })
-      .Case<EmbedOp, MapOp, MaskOp, PositionsOp, RemapOp, RepadOp, SelectKeysOp, ToDenseOp>(
-          [](auto) { return true; })
-      .Default(false);
-}
+bool givesView(Operation *op) { return op->getNumResults() == 1 && isFusable(op->getResult(0)); }
 
 /// The uses of the result of `op`, through casts.
 void collectUses(Operation *op, SmallVectorImpl<OpOperand *> &uses) {
@@ -100,7 +72,7 @@ public:
       collectUses(op, uses);
     if (uses.empty())
       return;
-    Cost cost = costs[op] = findCost(op);
+    FusionCost cost = costs[op] = findCost(op);
     if (std::string reason = findReasonToStore(op, cost, uses); !reason.empty())
       return remarkOn(op, "stored", "is stored: " + reason);
     SetVector<StringRef> users;
@@ -112,51 +84,23 @@ public:
   }
 
 private:
-  struct Cost {
-    /// The code of the op and all that is fused into it, in ops.
-    int size = 0;
-    /// Whether an element costs more than reading it back from memory would.
-    bool isExpensive = false;
-  };
-
   static void mark(Operation *op) { op->setAttr(kFusedAttrName, UnitAttr::get(op->getContext())); }
 
-  static bool isExpensive(Operation *op) {
-    constexpr size_t kCheapSteps = 8;
-    if (auto map = dyn_cast<MapOp>(op)) {
-      Block &body = map.getBody().front();
-      return body.getOperations().size() > kCheapSteps || llvm::any_of(body, [](Operation &step) {
-               return isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemFOp,
-                          arith::RemSIOp, arith::RemUIOp>(step) ||
-                      (isa_and_present<math::MathDialect>(step.getDialect()) &&
-                       !isa<math::AbsFOp, math::AbsIOp>(step));
-             });
-    }
-    return isa<EmbedOp, RemapOp, RepadOp>(op);
-  }
-
-  Cost findCost(Operation *op) const {
-    // Each part that an op adds to a row is a copy of the code that takes the row.
-    Cost cost = {isa<ConcatOp>(op) ? 2 * static_cast<int>(op->getNumOperands())
-                 : isa<PadOp>(op)  ? 4
-                                   : 1,
-                 isExpensive(op)};
+  /// That of the op and all that is fused into it.
+  FusionCost findCost(Operation *op) const {
+    FusionCost cost = cast<FusableOpInterface>(op).getFusionCost();
     for (Value operand : SetVector<Value>(llvm::from_range, op->getOperands())) {
-      Cost more = isFused(operand) ? costs.lookup(operand.getDefiningOp()) : Cost();
+      FusionCost more = isFused(operand) ? costs.lookup(operand.getDefiningOp()) : FusionCost{0};
       cost = {cost.size + more.size, cost.isExpensive || more.isExpensive};
     }
     return cost;
   }
 
-  /// Whether the user reads each element once for every item of a row.
   static bool isBroadcast(OpOperand *use) {
-    auto map = dyn_cast<MapOp>(use->getOwner());
-    Axes own = Axes::of(use->get().getType());
-    return map && (own.size() < Axes::of(map.getType()).size() ||
-                   own.getDepth() < Axes::of(map.getType()).getDepth());
+    return cast<FusableOpInterface>(use->getOwner()).broadcasts(*use);
   }
 
-  static std::string findReasonToStore(Operation *op, Cost cost, ArrayRef<OpOperand *> uses) {
+  static std::string findReasonToStore(Operation *op, FusionCost cost, ArrayRef<OpOperand *> uses) {
     // Past this, a kernel takes longer to compile than it could save.
     constexpr int kLargestSize = 24;
     if (Operation *user = findStoringUser(op, uses))
@@ -171,38 +115,16 @@ private:
         readers.insert(use->getOwner());
     if (cost.isExpensive && (readers.size() > 1 || llvm::any_of(uses, isBroadcast)))
       return "it is too expensive to be computed more than once";
-    auto select = dyn_cast<GetItemOp>(op);
-    return select ? findReasonToStore(select, uses) : "";
+    return cast<FusableOpInterface>(op).findReasonToStore(uses).str();
   }
 
-  static std::string findReasonToStore(GetItemOp op, ArrayRef<OpOperand *> uses) {
-    Indexing indexing = op.getIndexing();
-    bool isJagged = isa<JaggedTensorType>(op.getType());
-    for (const IndexItem &item : indexing.items)
-      if (item.kind == IndexItem::JaggedMask ||
-          (item.kind == IndexItem::Mask && (!isJagged || uses.size() > 1)))
-        return "one compaction is faster than a search of the mask for each item";
-    auto staysView = [](OpOperand *use) {
-      auto next = dyn_cast<GetItemOp>(use->getOwner());
-      return next && next.getIndexing().isView();
-    };
-    if (indexing.isView() && !isFused(op.getInput()) && llvm::any_of(uses, staysView))
-      return "it is a view, which copies nothing";
-    return "";
-  }
-
-  DenseMap<Operation *, Cost> costs;
+  DenseMap<Operation *, FusionCost> costs;
 };
 
 /// The width of an op that lays out single items in a stored rectangle, or null.
 OpFoldResult getSiblingWidth(Operation *op) {
-  if (op->hasAttr(kFusedAttrName))
-    return {};
-  if (auto mask = dyn_cast<MaskOp>(op))
-    return getAsOpFoldResult(mask.getWidth());
-  // Wide items are better copied in vectors, each by its own kernel.
-  auto dense = dyn_cast<ToDenseOp>(op);
-  return dense && dense.getType().getRank() == 2 ? dense.getRequestedShape()[1] : OpFoldResult();
+  auto fusable = dyn_cast<FusableOpInterface>(op);
+  return fusable && !op->hasAttr(kFusedAttrName) ? fusable.getSiblingWidth() : OpFoldResult();
 }
 
 /// Groups the ops of `block` that have one key, as long as none of them has been used.

@@ -7,7 +7,6 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::jagged {
 namespace {
@@ -116,18 +115,17 @@ Value liftValues(Value values, Value layout, PatternRewriter *rewriter, int step
                   refines(getLayoutType(rows.getType()), layout.getType());
     return isSame ? rows : nullptr;
   }
-  if (!isa_and_present<EmbedOp, MapOp, RemapOp>(producer) || !producer->hasOneUse() ||
-      stepsLeft == 0)
+  auto op = dyn_cast_if_present<RowsOpInterface>(producer);
+  if (!op || !op->hasOneUse() || stepsLeft == 0 || Axes::of(values.getType()).empty())
     return nullptr;
-  SmallVector<Value> operands = producer->getOperands();
-  for (Value &operand :
-       MutableArrayRef(operands).take_front(isa<MapOp>(producer) ? operands.size() : 1))
-    if (!Axes::of(operand.getType()).empty())
+  SmallVector<Value> operands = op->getOperands();
+  bool mapsItems = false;
+  for (auto [use, operand] : llvm::zip_equal(op->getOpOperands(), operands))
+    if (op.mapsItems(use) && !Axes::of(operand.getType()).empty()) {
       operand = liftValues(operand, layout, rewriter, stepsLeft - 1);
-  if (llvm::is_contained(operands, nullptr))
-    return nullptr;
-  if (Axes::of(values.getType()).empty() ||
-      (isa<RemapOp>(producer) && !cast<RemapOp>(producer).getKeys().empty()))
+      mapsItems = true;
+    }
+  if (!mapsItems || llvm::is_contained(operands, nullptr))
     return nullptr;
   if (rewriter == nullptr)
     return values;
@@ -141,19 +139,21 @@ Value liftValues(Value values, Value layout, PatternRewriter *rewriter, int step
 
 /// Whether the values of `rows` that lie in no row can be seen.
 bool showsAllValues(Value rows) {
-  return llvm::any_of(rows.getUsers(), [](Operation *user) {
-    if (isa<AssumeOp, CastOp, FlattenOp, RegroupOp>(user))
-      return showsAllValues(user->getResult(0));
-    return isa<ValuesOp>(user) || !isa_and_present<JaggedDialect>(user->getDialect());
+  return llvm::any_of(rows.getUses(), [](OpOperand &use) {
+    auto user = dyn_cast<RowsOpInterface>(use.getOwner());
+    if (!user || llvm::any_of(user->getResultTypes(), llvm::IsaPred<KeyedType>))
+      return true;
+    KeptValues kept = user.getKeptValues();
+    if (kept.operand != &use || isa<CompactOp>(user))
+      return false;
+    Value result = user->getResult(0);
+    return isa<TensorType>(result.getType()) ? kept.areAll : showsAllValues(result);
   });
 }
 
 bool mayHaveGaps(Value rows) {
-  Operation *origin = findRowsOrigin(rows).getDefiningOp();
-  return origin == nullptr ||
-         llvm::TypeSwitch<Operation *, bool>(origin)
-             .Case<ConcatOp, GetItemOp, PadOp>([](auto op) { return op.getCapacity() != nullptr; })
-             .Default(!isa<CompactOp>(origin));
+  auto origin = findRowsOrigin(rows).getDefiningOp<RowsOpInterface>();
+  return !origin || (origin.getNewOffsets() != NewOffsets::Compact && !isa<CompactOp>(origin));
 }
 
 LogicalResult liftPack(PackOp op, PatternRewriter &rewriter) {

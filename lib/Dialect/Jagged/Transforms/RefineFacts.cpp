@@ -102,18 +102,22 @@ void absorbCasts(Operation *op) {
   }
 }
 
+/// Whether the facts of its input leave `op` nothing to do.
+bool isProved(Operation *op, const RowFactsAnalysis &analysis) {
+  if (auto assume = dyn_cast<AssumeOp>(op)) {
+    RowFacts facts = analysis.get(assume.getInput());
+    return facts.isChecked && refines(facts.layout, assume.getType().getLayout());
+  }
+  return isa<CompactOp>(op) && analysis.get(op->getOperand(0)).isCompact;
+}
+
 struct JaggedRefineFacts : impl::JaggedRefineFactsPassBase<JaggedRefineFacts> {
   void runOnOperation() override {
     RowFactsAnalysis analysis(getOperation());
     auto &dominance = getAnalysis<DominanceInfo>();
     SmallVector<Operation *> needless;
     getOperation().walk([&](Operation *op) {
-      if (!isa<AssumeOp, CompactOp>(op))
-        return;
-      RowFacts facts = analysis.get(op->getOperand(0));
-      if (isa<CompactOp>(op)
-              ? facts.isCompact
-              : facts.isChecked && refines(facts.layout, getLayoutType(op->getResult(0).getType())))
+      if (isProved(op, analysis))
         needless.push_back(op);
     });
     // `SymbolUserMap` cannot take an unregistered op with a region.

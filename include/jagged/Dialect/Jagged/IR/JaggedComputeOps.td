@@ -1,6 +1,9 @@
 // Ops that compute with the values. JaggedOps.td includes this file.
 
-def Jagged_MapOp : Jagged_CheckedOp<"map", [IsolatedFromAbove, SingleBlock], "refinesButForSign"> {
+def Jagged_MapOp : Jagged_PrimitiveOp<"map", [
+    IsolatedFromAbove, SingleBlock, Jagged_SometimesSpeculatable,
+    Jagged_RowRules<["getLayoutOperand", "readsElements", "mapsItems"]>,
+    Jagged_Fusable<["takesView", "broadcasts", "getFusionCost"]>], "refinesButForSign"> {
   let summary = "Computes each element from those of its operands";
   let description = [{
     The region is given one element of each operand, integers as signless ones, and uses upstream's
@@ -27,6 +30,10 @@ def Jagged_MapOp : Jagged_CheckedOp<"map", [IsolatedFromAbove, SingleBlock], "re
   let arguments = (ins Variadic<AnyTypeOf<[Jagged_DenseOrJagged, Jagged_Element]>>:$inputs);
   let results = (outs Jagged_DenseOrJagged:$result);
   let regions = (region SizedRegion<1>:$body);
+  let builders = [
+    // `emitElement` is given an element of each input.
+    OpBuilder<(ins "ValueRange":$inputs, "function_ref<Value(Emitter &, ValueRange)>":$emitElement)>
+  ];
   let assemblyFormat = "$inputs attr-dict `:` functional-type(operands, results) $body";
   let extraClassDeclaration = [{
     /// The operand that gives the result its layout, or null if all are dense.
@@ -42,33 +49,8 @@ def Jagged_YieldOp : Op<Jagged_Dialect, "yield", [Pure, Terminator, HasParent<"M
   let assemblyFormat = "$element attr-dict `:` type($element)";
 }
 
-def Jagged_EmbedOp : Jagged_CheckedOp<"embed", [AttrSizedOperandSegments]> {
-  let summary = "Replaces each id by its row of a table of weights";
-  let description = [{
-    The axes of a row follow those of the ids. A jagged result has the very layout of the ids.
-    `keys` and `rows` choose among several weights, as they choose among the tables of `remap`.
-
-    - (C1) `weights` has at least one axis, and the ids are integers of 2 to 64 bits.
-    - (C2) Every id lies in `[0, n)`, where `n` is the number of rows of `weights`.
-    - (C3) Several weights have one type, and need keys. Keys name weights, have a row count each,
-      and need rows of single ids.
-
-    ```mlir
-    %y = jagged.embed %ids in %weights
-        : (!jagged.tensor<?x[?]xi64>, tensor<?x64xf32>) -> !jagged.tensor<?x[?]x64xf32>
-    ```
-  }];
-  let arguments = (ins Jagged_DenseOrJagged:$ids, Jagged_Dense:$weights,
-                       Variadic<Jagged_Dense>:$more_weights, Variadic<Index>:$key_rows,
-                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$keys);
-  let results = (outs Jagged_DenseOrJagged:$result);
-  let assemblyFormat = [{
-    $ids `in` $weights (`,` $more_weights^)? (`keys` $keys^)? (`rows` ` ` `[` $key_rows^ `]`)?
-    attr-dict `:` functional-type(operands, results)
-  }];
-}
-
-def Jagged_ReduceOp : Jagged_CheckedOp<"reduce"> {
+def Jagged_ReduceOp : Jagged_PrimitiveOp<"reduce", [
+    Jagged_SometimesSpeculatable, Jagged_EndsFusion, Jagged_Fusable<["takesView"]>]> {
   let summary = "Combines the items of each row of the last jagged axis";
   let description = [{
     `[[1, 2], [], [5]]` has the sums `[3, 0, 5]`. With `weights`, each item is first multiplied by
@@ -91,40 +73,4 @@ def Jagged_ReduceOp : Jagged_CheckedOp<"reduce"> {
     $kind $input (`weights` $weights^)? (`axis` $axis^)? attr-dict
     `:` functional-type(operands, results)
   }];
-}
-
-def Jagged_PositionsOp : Jagged_CheckedOp<"positions"> {
-  let summary = "The position of each item in its row of the last jagged axis";
-  let description = [{
-    `[[7, 8], [], [5]]` gives `[[0, 1], [], [0]]`, with the very layout of the input.
-
-    ```mlir
-    %p = jagged.positions %x : (!jagged.tensor<?x[?]x8xf32>) -> !jagged.tensor<?x[?]xi64>
-    ```
-  }];
-  let arguments = (ins Jagged_TensorType:$input);
-  let results = (outs Jagged_TensorType:$result);
-  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
-  let hasFolder = 1;
-}
-
-def Jagged_MaskOp : Jagged_CheckedOp<"mask"> {
-  let summary = "Marks the cells of the first jagged axis that `to_dense` gives an item";
-  let description = [{
-    Lengths `[2, 0, 1]` at width 2 give `[[1, 1], [0, 0], [1, 0]]`.
-
-    - (C1) The width is not negative.
-
-    ```mlir
-    %mask = jagged.mask %x width %n pad_side left
-        : (!jagged.tensor<?x[?]xf32>, index) -> tensor<?x?xi1>
-    ```
-  }];
-  let arguments = (ins Jagged_TensorType:$input, Index:$width,
-                       DefaultValuedAttr<Jagged_PadSide, "PadSide::Right">:$pad_side);
-  let results = (outs Jagged_Dense:$result);
-  let assemblyFormat = [{
-    $input `width` $width (`pad_side` $pad_side^)? attr-dict `:` functional-type(operands, results)
-  }];
-  let hasFolder = 1;
 }

@@ -1,6 +1,9 @@
-// Ops that choose and rearrange items. JaggedOps.td includes this file.
+// Indexing, and its gradient. JaggedOps.td includes this file.
 
-def Jagged_GetItemOp : Jagged_CheckedOp<"getitem", [AttrSizedOperandSegments]> {
+def Jagged_GetItemOp : Jagged_PrimitiveOp<"getitem", [
+    AttrSizedOperandSegments, Jagged_SometimesSpeculatable,
+    Jagged_RowRules<["getKeptValues", "getNewOffsets"]>,
+    Jagged_Fusable<["givesView", "findReasonToStore"]>]> {
   let summary = "Indexes a dense tensor as NumPy does, or a jagged one as Awkward Array does";
   let description = [{
     | Item | Meaning |
@@ -56,105 +59,32 @@ def Jagged_GetItemOp : Jagged_CheckedOp<"getitem", [AttrSizedOperandSegments]> {
   let hasCanonicalizeMethod = 1;
 }
 
-def Jagged_ConcatOp : Jagged_CheckedOp<"concat", [AttrSizedOperandSegments]> {
-  let summary = "Joins tensors along the rows, or within each row";
+// The gradient of a gather starts from zeros, and adds each upstream element at the position that it
+// was read from, in row-major order and in the blocks of a long sum. So it has the same bits on
+// every target.
+def Jagged_GetItemGradOp : Jagged_PrimitiveOp<"getitem_grad", [AttrSizedOperandSegments]> {
+  let summary = "The gradient of `getitem`";
   let description = [{
-    `[[1, 2], []]` and `[[3], [4]]` give `[[1, 2], [], [3], [4]]` on axis 0, and `[[1, 2, 3], [4]]`
-    on axis 1. A dense operand counts as uniform rows. The offsets are `i32` if those of all jagged
-    operands are. `capacity` is as in `getitem`.
+    Reading `[2, 0, 2]` from 3 elements, with upstream `[1, 2, 4]`, gives `[2, 0, 5]`. The input is
+    stood for by its `shape`, or if it is jagged by a tensor `like` it, whose layout the result has
+    and whose values are not read.
 
-    - (C1) There is at least one operand, and all have one rank and element type.
-    - (C2) `axis` is one of their axes.
-    - (C3) The operands agree in every length before `axis`, and in the size of each other axis that
-      is dense in all of them.
+    - (C1) There is a shape or a jagged tensor, but not both.
+    - (C2) The elements are numbers.
+    - (C3) The index fits the input, and `upstream` has the shape that `getitem` gives.
 
     ```mlir
-    %y = jagged.concat %a, %b axis 1
-        : (!jagged.tensor<?x[?]xf32>, tensor<?x1xf32>) -> !jagged.tensor<?x[1 to ?]xf32>
+    %g = jagged.getitem_grad %upstream[%rows] shape [%n, 8]
+        : (tensor<?x8xf32>, tensor<?xi64>, index) -> tensor<?x8xf32>
     ```
   }];
-  let arguments = (ins Variadic<Jagged_DenseOrJagged>:$inputs, Optional<Index>:$capacity,
-                       I64Attr:$axis);
+  let arguments = (ins Jagged_DenseOrJagged:$upstream, Variadic<Jagged_IndexOperand>:$indices,
+                       Optional<Jagged_TensorType>:$like, Variadic<Index>:$shape,
+                       OptionalAttr<DenseI64ArrayAttr>:$static_shape, ArrayAttr:$items);
   let results = (outs Jagged_DenseOrJagged:$result);
   let assemblyFormat = [{
-    $inputs `axis` $axis (`capacity` $capacity^)? attr-dict `:` functional-type(operands, results)
-  }];
-}
-
-def Jagged_RegroupOp : Jagged_CheckedOp<"regroup"> {
-  let summary = "Groups the rows, which adds a jagged axis without a copy";
-  let description = [{
-    `[[1], [2, 3], []]` by lengths `[2, 1]` gives `[[[1], [2, 3]], [[]]]`.
-
-    - (C1) The input has at least one axis.
-    - (C2) No length is negative, and they add up to the number of rows.
-
-    ```mlir
-    %y = jagged.regroup %x by %lengths
-        : (!jagged.tensor<?x[?]xf32>, tensor<2xi64>) -> !jagged.tensor<2x[?]x[?]xf32>
-    ```
-  }];
-  let arguments = (ins Jagged_DenseOrJagged:$input, Jagged_IntegerList:$lengths);
-  let results = (outs Jagged_TensorType:$result);
-  let assemblyFormat = "$input `by` $lengths attr-dict `:` functional-type(operands, results)";
-}
-
-def Jagged_FlattenOp : Jagged_CheckedOp<"flatten"> {
-  let summary = "Joins the rows, which removes the first jagged axis without a copy";
-  let description = [{
-    `[[[1], [2, 3]], [[]]]` gives `[[1], [2, 3], []]`, and that gives the dense `[1, 2, 3]`.
-
-    ```mlir
-    %y = jagged.flatten %x : (!jagged.tensor<?x[?]x8xf32>) -> tensor<?x8xf32>
-    ```
-  }];
-  let arguments = (ins Jagged_TensorType:$input);
-  let results = (outs Jagged_DenseOrJagged:$result);
-  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
-}
-
-def Jagged_UnpadOp : Jagged_CheckedOp<"unpad"> {
-  let summary = "Packs the cells of a rectangle that an attention mask marks";
-  let description = [{
-    `[[1, 2, 3], [4, 5, 6]]` by `[[1, 0, 1], [0, 1, 0]]` gives `[[1, 3], [5]]`. `narrow` asks
-    for `i32` offsets, and `capacity` is as in `getitem`.
-
-    - (C1) The mask has 2 axes, with the sizes of the first two of `dense`.
-    - (C2) Its entries are 0 or 1.
-
-    ```mlir
-    %x = jagged.unpad %dense by %mask narrow
-        : (tensor<?x9x8xf32>, tensor<?x9xi1>) -> !jagged.tensor<?x[0 to 9]x8xf32, i32>
-    ```
-  }];
-  let arguments = (ins Jagged_Dense:$dense, Jagged_AttentionMask:$mask, Optional<Index>:$capacity,
-                       UnitAttr:$narrow);
-  let results = (outs Jagged_TensorType:$result);
-  let assemblyFormat = [{
-    $dense `by` $mask (`capacity` $capacity^)? (`narrow` $narrow^)? attr-dict
+    $upstream `` custom<IndexItems>($items, $indices) (`like` $like^)?
+    (`shape` custom<DynamicIndexList>($shape, $static_shape)^)? attr-dict
     `:` functional-type(operands, results)
   }];
-}
-
-def Jagged_RepadOp : Jagged_CheckedOp<"repad"> {
-  let summary = "Puts the items of each row into the cells that an attention mask marks";
-  let description = [{
-    `[[1, 3], [5]]` by `[[1, 0, 1], [0, 1, 0]]` gives `[[1, 0, 3], [0, 5, 0]]`. It undoes `unpad`,
-    and each is the gradient of the other. The fill is as in `to_dense`.
-
-    - (C1) The input has one jagged axis.
-    - (C2) The mask has as many rows as the input, and marks as many cells as each has items.
-    - (C3) The fill has the element type of the input, and broadcasts to its inner shape.
-    - (C4) The entries of the mask are 0 or 1.
-
-    ```mlir
-    %dense = jagged.repad %x by %mask
-        : (!jagged.tensor<?x[?]x8xf32>, tensor<?x9xi1>) -> tensor<?x9x8xf32>
-    ```
-  }];
-  let arguments = (ins Jagged_TensorType:$input, Jagged_AttentionMask:$mask,
-                       Optional<AnyTypeOf<[Jagged_Element, Jagged_Dense]>>:$fill);
-  let results = (outs Jagged_Dense:$result);
-  let assemblyFormat =
-      "$input `by` $mask (`fill` $fill^)? attr-dict `:` functional-type(operands, results)";
 }

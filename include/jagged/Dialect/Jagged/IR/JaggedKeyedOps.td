@@ -1,37 +1,6 @@
 // Keyed tensors. JaggedOps.td includes this file.
 
-def Jagged_SelectKeysOp : Jagged_CheckedOp<"select_keys", [AttrSizedOperandSegments]> {
-  let summary = "Gathers groups of rows, or samples from each group";
-  let description = [{
-    The rows of the input form consecutive groups of the sizes `rows`. The result has the groups
-    that `order` names, one after another. With `samples`, it has only those rows of each: one list
-    serves all groups, and a matrix has a list for each entry of `order`. In a list, a negative
-    sample counts from the end of its group. With `interleaved`, the groups take turns row by row.
-
-    `[1, 2, 3, 4]` with rows `[2, 2]` and order `[1, 0]` gives `[3, 4, 1, 2]`. With the samples
-    `[1, 1]` it gives `[4, 4, 2, 2]`, and interleaved as well `[4, 2, 4, 2]`.
-
-    - (C1) The input has at least one axis, and `rows` add up to its size.
-    - (C2) `order` names at least one group.
-    - (C3) `samples` is a list, or a matrix with a row for each entry of `order`.
-    - (C4) Every sample lies within its group. Without samples, interleaved groups are equal.
-
-    ```mlir
-    %y = jagged.select_keys %x rows [%n, %m] order [1, 0, 1]
-        : (!jagged.tensor<?x[?]xi64>, index, index) -> !jagged.tensor<?x[?]xi64>
-    ```
-  }];
-  let arguments = (ins Jagged_DenseOrJagged:$input, Variadic<Index>:$key_rows,
-                       Optional<Jagged_Integers>:$samples, DenseI64ArrayAttr:$order,
-                       UnitAttr:$interleaved);
-  let results = (outs Jagged_DenseOrJagged:$result);
-  let assemblyFormat = [{
-    $input `rows` ` ` `[` $key_rows `]` `order` $order (`samples` $samples^)?
-    (`interleaved` $interleaved^)? attr-dict `:` functional-type(operands, results)
-  }];
-}
-
-def Jagged_KeyedPackOp : Jagged_CheckedOp<"keyed_pack", [AttrSizedOperandSegments]> {
+def Jagged_KeyedPackOp : Jagged_InferredOp<"keyed_pack", [AttrSizedOperandSegments]> {
   let summary = "Makes a keyed tensor of its parts";
   let description = [{
     - (C1) `rows` has one jagged axis, and `weights` has the same with no inner axes.
@@ -56,7 +25,7 @@ def Jagged_KeyedPackOp : Jagged_CheckedOp<"keyed_pack", [AttrSizedOperandSegment
   }];
 }
 
-def Jagged_KeyedUnpackOp : Op<Jagged_Dialect, "keyed_unpack", [Pure, InferTypeOpAdaptor]> {
+def Jagged_KeyedUnpackOp : Jagged_Op<"keyed_unpack", [AlwaysSpeculatable, InferTypeOpAdaptor]> {
   let summary = "The parts of a keyed tensor, in the order in which `keyed_pack` takes them";
   let description = [{
     ```mlir
@@ -66,18 +35,16 @@ def Jagged_KeyedUnpackOp : Op<Jagged_Dialect, "keyed_unpack", [Pure, InferTypeOp
   }];
   let arguments = (ins Jagged_KeyedType:$input);
   let results = (outs Variadic<AnyType>:$parts);
-  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
   let hasCanonicalizeMethod = 1;
 }
 
-// The other ops mean what their canonical form says: plain ops on the parts, and a new pack. Parts
-// that an op does not change are the very same values.
+// The other ops are composites: plain ops on the parts, and a new pack. Parts that an op does not
+// change are the very same values.
 class Jagged_KeyedOp<string mnemonic, string syntax, string text>
-    : Jagged_CheckedOp<"keyed_" # mnemonic> {
+    : Jagged_CompositeOp<"keyed_" # mnemonic> {
   let summary = text;
   let results = (outs Jagged_KeyedType:$result);
   let assemblyFormat = syntax # " attr-dict `:` functional-type(operands, results)";
-  let hasCanonicalizeMethod = 1;
 }
 
 def Jagged_KeyedLookupOp : Jagged_KeyedOp<"lookup", "$input `[` $key `]`",

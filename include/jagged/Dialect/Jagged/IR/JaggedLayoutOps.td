@@ -1,6 +1,6 @@
 // Ops that build, take apart and describe jagged tensors. JaggedOps.td includes this file.
 
-def Jagged_FromOffsetsOp : Jagged_CheckedOp<"from_offsets"> {
+def Jagged_FromOffsetsOp : Jagged_PrimitiveOp<"from_offsets", [Jagged_FaultsOnlyOnBadRows]> {
   let summary = "Makes a layout from the offsets of each jagged axis, outermost first";
   let description = [{
     Row `r` holds the items from `offsets[r]` up to `offsets[r + 1]` of the next level.
@@ -16,10 +16,9 @@ def Jagged_FromOffsetsOp : Jagged_CheckedOp<"from_offsets"> {
   }];
   let arguments = (ins Variadic<Jagged_IntegerList>:$offsets);
   let results = (outs Jagged_LayoutType:$result);
-  let assemblyFormat = "$offsets attr-dict `:` functional-type(operands, results)";
 }
 
-def Jagged_FromLengthsOp : Jagged_CheckedOp<"from_lengths"> {
+def Jagged_FromLengthsOp : Jagged_PrimitiveOp<"from_lengths"> {
   let summary = "Makes a layout from the row lengths of each jagged axis, outermost first";
   let description = [{
     Lengths `[2, 0, 1]` give offsets `[0, 2, 2, 3]`. The offset type is as in `from_offsets`.
@@ -33,10 +32,9 @@ def Jagged_FromLengthsOp : Jagged_CheckedOp<"from_lengths"> {
   }];
   let arguments = (ins Variadic<Jagged_IntegerList>:$lengths);
   let results = (outs Jagged_LayoutType:$result);
-  let assemblyFormat = "$lengths attr-dict `:` functional-type(operands, results)";
 }
 
-def Jagged_FromRowIdsOp : Jagged_CheckedOp<"from_row_ids", [AttrSizedOperandSegments]> {
+def Jagged_FromRowIdsOp : Jagged_PrimitiveOp<"from_row_ids", [AttrSizedOperandSegments]> {
   let summary = "Makes a layout from the row of each item, outermost axis first";
   let description = [{
     Ids `[0, 0, 2]` with 4 rows give offsets `[0, 2, 2, 3, 3]`. The offset type is as in
@@ -55,7 +53,8 @@ def Jagged_FromRowIdsOp : Jagged_CheckedOp<"from_row_ids", [AttrSizedOperandSegm
   let assemblyFormat = "$ids `rows` $rows attr-dict `:` functional-type(operands, results)";
 }
 
-def Jagged_PackOp : Jagged_CheckedOp<"pack"> {
+def Jagged_PackOp : Jagged_PrimitiveOp<"pack", [
+    Jagged_SometimesSpeculatable, Jagged_RowRules<["getLayoutOperand", "getKeptValues"]>]> {
   let summary = "Joins values and a layout";
   let description = [{
     - (C1) `values` has at least one axis, which counts the items.
@@ -72,7 +71,8 @@ def Jagged_PackOp : Jagged_CheckedOp<"pack"> {
   let hasFolder = 1;
 }
 
-def Jagged_ValuesOp : Jagged_Op<"values", [Pure]> {
+def Jagged_ValuesOp : Jagged_PrimitiveOp<"values", [
+    AlwaysSpeculatable, Jagged_RowRules<["getKeptValues"]>]> {
   let summary = "The values of a jagged tensor, with any that lie outside its window";
   let description = [{
     ```mlir
@@ -81,12 +81,11 @@ def Jagged_ValuesOp : Jagged_Op<"values", [Pure]> {
   }];
   let arguments = (ins Jagged_TensorType:$input);
   let results = (outs Jagged_Dense:$result);
-  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
   let hasFolder = 1;
   let hasCanonicalizeMethod = 1;
 }
 
-def Jagged_LayoutOp : Jagged_Op<"layout", [Pure]> {
+def Jagged_LayoutOp : Jagged_PrimitiveOp<"layout", [AlwaysSpeculatable, Jagged_KeepsLayout]> {
   let summary = "The layout of a jagged tensor";
   let description = [{
     ```mlir
@@ -95,11 +94,10 @@ def Jagged_LayoutOp : Jagged_Op<"layout", [Pure]> {
   }];
   let arguments = (ins Jagged_TensorType:$input);
   let results = (outs Jagged_LayoutType:$result);
-  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
   let hasFolder = 1;
 }
 
-def Jagged_OffsetsOp : Jagged_Op<"offsets", [Pure]> {
+def Jagged_OffsetsOp : Jagged_PrimitiveOp<"offsets", [AlwaysSpeculatable]> {
   let summary = "The offsets of one jagged axis, as they are stored";
   let description = [{
     - (C1) `axis`, 1 by default, is a jagged axis.
@@ -114,7 +112,8 @@ def Jagged_OffsetsOp : Jagged_Op<"offsets", [Pure]> {
   let hasFolder = 1;
 }
 
-def Jagged_LengthsOp : Jagged_CheckedOp<"lengths"> {
+def Jagged_LengthsOp : Jagged_PrimitiveOp<"lengths", [
+    Jagged_FaultsOnlyOnBadRows, Jagged_ReadsOnlyRows, Jagged_EndsFusion, Jagged_Fusable<>]> {
   let summary = "The length of each row of the first jagged axis, in the offset type";
   let description = [{
     ```mlir
@@ -123,11 +122,11 @@ def Jagged_LengthsOp : Jagged_CheckedOp<"lengths"> {
   }];
   let arguments = (ins Jagged_Rows:$input);
   let results = (outs Jagged_IntegerList:$result);
-  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
   let hasFolder = 1;
 }
 
-def Jagged_RowCountOp : Op<Jagged_Dialect, "row_count", [NoMemoryEffect]> {
+def Jagged_RowCountOp : Jagged_Op<"row_count", [
+    Jagged_FaultsOnlyOnBadRows, Jagged_ReadsOnlyRows, Jagged_EndsFusion, Jagged_Fusable<>]> {
   let summary = "The size of axis 0";
   let description = [{
     ```mlir
@@ -136,11 +135,11 @@ def Jagged_RowCountOp : Op<Jagged_Dialect, "row_count", [NoMemoryEffect]> {
   }];
   let arguments = (ins Jagged_Rows:$input);
   let results = (outs Index:$result);
-  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
   let hasFolder = 1;
 }
 
-def Jagged_MaxLengthOp : Op<Jagged_Dialect, "max_length", [NoMemoryEffect]> {
+def Jagged_MaxLengthOp : Jagged_Op<"max_length", [
+    Jagged_FaultsOnlyOnBadRows, Jagged_ReadsOnlyRows, Jagged_EndsFusion, Jagged_Fusable<>]> {
   let summary = "The length of the longest row of one jagged axis";
   let description = [{
     It is 0 if the axis has no rows, whatever the type says. On a fixed or uniform axis it follows
@@ -159,7 +158,7 @@ def Jagged_MaxLengthOp : Op<Jagged_Dialect, "max_length", [NoMemoryEffect]> {
   let hasFolder = 1;
 }
 
-def Jagged_AssumeOp : Op<Jagged_Dialect, "assume", [NoMemoryEffect]> {
+def Jagged_AssumeOp : Jagged_Op<"assume", [Jagged_Sizes, Jagged_RowRules<["getKeptValues"]>]> {
   let summary = "Checks a jagged tensor, and adds facts to its type";
   let description = [{
     Every row is checked, even if the two types are the same. If an axis becomes fixed or uniform,
@@ -182,7 +181,8 @@ def Jagged_AssumeOp : Op<Jagged_Dialect, "assume", [NoMemoryEffect]> {
   let hasFolder = 1;
 }
 
-def Jagged_CastOp : Op<Jagged_Dialect, "cast", [Pure]> {
+def Jagged_CastOp : Jagged_Op<"cast", [
+    AlwaysSpeculatable, Jagged_KeepsLayout, Jagged_Sizes, Jagged_RowRules<["getKeptValues"]>]> {
   let summary = "Forgets facts, so that a value fits a more general type";
   let description = [{
     - (C1) The result type differs from the input's only by saying less.
@@ -199,7 +199,8 @@ def Jagged_CastOp : Op<Jagged_Dialect, "cast", [Pure]> {
   let hasFolder = 1;
 }
 
-def Jagged_CompactOp : Jagged_CheckedOp<"compact"> {
+def Jagged_CompactOp : Jagged_PrimitiveOp<"compact", [
+    Jagged_FaultsOnlyOnBadRows, Jagged_RowRules<["getKeptValues"]>]> {
   let summary = "Trims a jagged tensor to its window";
   let description = [{
     The offsets of the result start at 0, and its values are a slice that holds only those in use.
@@ -210,6 +211,5 @@ def Jagged_CompactOp : Jagged_CheckedOp<"compact"> {
   }];
   let arguments = (ins Jagged_TensorType:$input);
   let results = (outs Jagged_TensorType:$result);
-  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
   let hasFolder = 1;
 }

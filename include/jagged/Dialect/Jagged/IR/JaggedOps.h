@@ -4,6 +4,7 @@
 #define JAGGED_DIALECT_JAGGED_IR_JAGGEDOPS_H
 
 #include "jagged/Dialect/Jagged/IR/Indexing.h"
+#include "jagged/Dialect/Jagged/IR/JaggedInterfaces.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/OpDefinition.h"
@@ -27,9 +28,6 @@ void remarkOn(Operation *op, StringRef name, const Twine &text);
 /// Says which form an op was given, and why.
 void remarkOnForm(Operation *op, StringRef form, StringRef reason);
 
-/// The operand whose very layout the result of `op` has, or null. `op` may be null.
-OpOperand *findLayoutOperand(Operation *op);
-
 struct ConstantRows {
   int64_t start, end;
   SmallVector<int64_t> lengths;
@@ -37,11 +35,11 @@ struct ConstantRows {
 /// The rows of a jagged tensor or layout of one jagged axis, if they are valid constants.
 std::optional<ConstantRows> findConstantRows(Value rows);
 
-/// The earliest value that has the same row structure as the jagged tensor or layout `rows`.
-Value findRowsOrigin(Value rows);
-
-/// Replaces `op` by a dense or jagged value whose type may say more.
-void replaceWithRefined(RewriterBase &rewriter, Operation *op, Value replacement);
+/// Replaces `op` by dense or jagged values whose types may say more.
+void replaceAllWithRefined(RewriterBase &rewriter, Operation *op, Values values);
+inline void replaceWithRefined(RewriterBase &rewriter, Operation *op, Value replacement) {
+  replaceAllWithRefined(rewriter, op, {replacement});
+}
 
 } // namespace mlir::jagged
 

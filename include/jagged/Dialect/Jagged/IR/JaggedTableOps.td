@@ -47,7 +47,9 @@ def Jagged_Tables : TypedArrayAttrBase<
     AnyAttrOf<[Jagged_SortedTable, Jagged_IndexedTable, Jagged_HashedTable, Jagged_StatelessTable]>,
     "kinds of table">;
 
-def Jagged_RemapOp : Jagged_CheckedOp<"remap", [AttrSizedOperandSegments]> {
+def Jagged_RemapOp : Jagged_PrimitiveOp<"remap", [
+    AttrSizedOperandSegments, Jagged_SometimesSpeculatable, Jagged_KeepsLayout,
+    Jagged_RowRules<["mapsItems"]>, Jagged_Fusable<["getFusionCost"]>]> {
   let summary = "Replaces raw ids by their slots in a table";
   let description = [{
     | Table | Slot |
@@ -96,7 +98,7 @@ def Jagged_RemapOp : Jagged_CheckedOp<"remap", [AttrSizedOperandSegments]> {
   }];
 }
 
-def Jagged_IndexTableOp : Jagged_CheckedOp<"index_table"> {
+def Jagged_IndexTableOp : Jagged_InferredOp<"index_table"> {
   let summary = "Derives from a sorted table the index that `remap` reads fastest";
   let description = [{
     The index holds the whole table, in 40 bytes an entry. Its format is private. The seed
@@ -117,7 +119,7 @@ def Jagged_IndexTableOp : Jagged_CheckedOp<"index_table"> {
   }];
 }
 
-def Jagged_AppendIdsOp : Jagged_CheckedOp<"append_ids"> {
+def Jagged_AppendIdsOp : Jagged_InferredOp<"append_ids"> {
   let summary = "Lists earlier ids, and then those of a batch in row-major order";
   let description = [{
     `[7]` and `[[1, 2], [], [3]]` with the limit 2 give `[7, 1, 2]`. It collects the history that
@@ -138,8 +140,7 @@ def Jagged_AppendIdsOp : Jagged_CheckedOp<"append_ids"> {
 
 // An update gives the new table, the slots that changed hands, and three counts: the ids that the
 // table held before, the other ids, and the empty slots that were filled.
-class Jagged_UpdateOp<string mnemonic>
-    : Op<Jagged_Dialect, mnemonic, [NoMemoryEffect, InferTypeOpAdaptor]> {
+class Jagged_UpdateOp<string mnemonic> : Jagged_Op<mnemonic, [InferTypeOpAdaptor, Jagged_Sizes]> {
   let hasVerifier = 1;
 }
 

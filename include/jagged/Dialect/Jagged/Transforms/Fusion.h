@@ -8,16 +8,8 @@
 
 namespace mlir::jagged {
 
-/// On an op whose result is never stored: each user computes the part that it needs.
-inline constexpr StringLiteral kFusedAttrName = "jagged.fused";
-
 /// A number that ops have in common if one kernel writes all their results.
 inline constexpr StringLiteral kSiblingsAttrName = "jagged.siblings";
-
-inline bool isFused(Value value) {
-  Operation *producer = value.getDefiningOp();
-  return producer != nullptr && producer->hasAttr(kFusedAttrName);
-}
 
 /// Removes the marks that cannot be followed, and gives the groups of siblings, each in order.
 SmallVector<SmallVector<Operation *>> readFusionMarks(Operation *root);

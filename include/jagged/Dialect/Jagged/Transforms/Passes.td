@@ -12,8 +12,16 @@ def JaggedInlinePass : Pass<"jagged-inline", "ModuleOp"> {
   }];
 }
 
+def JaggedDecomposePass : Pass<"jagged-decompose", "ModuleOp"> {
+  let summary = "Replaces each composite op by its parts";
+  let description = [{
+    A composite is an op of any dialect that implements `DecomposableOpInterface`.
+  }];
+  let dependentDialects = ["JaggedDialect"];
+}
+
 def JaggedDecomposeKeyedPass : Pass<"jagged-decompose-keyed", "ModuleOp"> {
-  let summary = "Replaces the ops on keyed tensors by plain ops on their parts";
+  let summary = "Replaces only the ops on keyed tensors, by plain ops on their parts";
   let dependentDialects = ["JaggedDialect"];
 }
 

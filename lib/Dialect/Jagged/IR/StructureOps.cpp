@@ -1,50 +1,8 @@
-// Result types and static constraints of the ops that choose and rearrange items.
+// The rules of the ops that join, group and number rows.
 
-#include "Constraints.h"
-
-#include "jagged/Support/ElementTypes.h"
+#include "Rules.h"
 
 namespace mlir::jagged {
-
-static FailureOr<Axes> inferSelection(OptionalLoc loc, const Axes &input, ArrayAttr items,
-                                      ValueRange operands, bool hasCapacity) {
-  FailureOr<Indexing> indexing = Indexing::read(loc, input, items, operands);
-  if (failed(indexing))
-    return failure();
-  return indexing->inferResult(loc, hasCapacity);
-}
-
-LogicalResult GetItemOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
-                                          Types &types) {
-  FailureOr<Axes> result = inferSelection(loc, axesOf(op.getInput()), op.getItems(),
-                                          op.getIndices(), op.getCapacity() != nullptr);
-  return failed(result) ? failure() : add(types, loc, *result);
-}
-
-LogicalResult GetItemGradOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
-                                              Types &types) {
-  Constraints<GetItemGradOp> constraints{loc};
-  ArrayRef<int64_t> shape = op.getStaticShape().value_or(ArrayRef<int64_t>());
-  size_t dynamic = llvm::count_if(shape, ShapedType::isDynamic);
-  if (op.getStaticShape().has_value() == (op.getLike() != nullptr) ||
-      dynamic != op.getShape().size() ||
-      llvm::any_of(shape, [](int64_t size) { return size < 0 && ShapedType::isStatic(size); }))
-    return constraints.violated(1, "expected either a shape with no negative size, or a jagged ",
-                                "tensor like the input");
-  Axes upstream = axesOf(op.getUpstream());
-  if (!isNumberType(upstream.elementType))
-    return constraints.violated(2, "expected numbers, but the elements are ", upstream.elementType);
-  Axes input = op.getLike() ? axesOf(op.getLike())
-                            : Axes::of(RankedTensorType::get(shape, upstream.elementType));
-  input.elementType = upstream.elementType;
-  FailureOr<Axes> selected = inferSelection(loc, input, op.getItems(), op.getIndices(), false);
-  if (failed(selected))
-    return failure();
-  if (selected->size() != upstream.size() || selected->getDepth() != upstream.getDepth())
-    return constraints.violated(3, "expected an upstream with the axes of ", selected->getType(),
-                                ", but it is ", op.getUpstream().getType());
-  return add(types, loc, input);
-}
 
 /// The axis that `axis` and `other` make, `distance` axes after the joined one.
 static Axis joinAxes(Axis axis, Axis other, int64_t distance) {
@@ -86,6 +44,21 @@ LogicalResult ConcatOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor
   return add(types, loc, result);
 }
 
+Size ConcatOp::describeSize(OpResult, unsigned axis) {
+  if (axis != getAxis())
+    return Size::of(getInputs().front(), axis);
+  return {llvm::map_to_vector(getInputs(), [&](Value input) { return Term{input, axis}; })};
+}
+
+NewOffsets ConcatOp::getNewOffsets() { return writesOffsets(getCapacity()); }
+
+bool ConcatOp::givesView() { return !getCapacity(); }
+
+bool ConcatOp::takesView(OpOperand &) { return true; }
+
+/// Each part of a row is a copy of the code that takes the row.
+FusionCost ConcatOp::getFusionCost() { return {2 * static_cast<int>(getNumOperands())}; }
+
 LogicalResult RegroupOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
                                           Types &types) {
   Axes axes = axesOf(op.getInput());
@@ -99,6 +72,12 @@ LogicalResult RegroupOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adapto
   return add(types, loc, axes);
 }
 
+Size RegroupOp::describeSize(OpResult result, unsigned axis) {
+  return axis == 0 ? Size::of(getLengths(), 0) : Size::ofInner(getInput(), result, axis);
+}
+
+KeptValues RegroupOp::getKeptValues() { return {&getInputMutable()}; }
+
 LogicalResult FlattenOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
                                           Types &types) {
   Axes axes = axesOf(op.getInput());
@@ -106,5 +85,47 @@ LogicalResult FlattenOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adapto
   axes.front() = Axis::dense(jaggedType(op.getInput()).getLayout().getStaticCount(1));
   return add(types, loc, axes);
 }
+
+Size FlattenOp::describeSize(OpResult, unsigned axis) {
+  return axis == 0 ? Size() : Size::of(getInput(), axis + 1);
+}
+
+KeptValues FlattenOp::getKeptValues() { return {&getInputMutable(), /*areAll=*/false}; }
+
+LogicalResult SelectKeysOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                             Types &types) {
+  Constraints<SelectKeysOp> constraints{loc};
+  Axes result = axesOf(op.getInput());
+  if (result.empty())
+    return constraints.violated(1, "expected an input of at least 1 axis, but it has 0");
+  if (op.getOrder().empty())
+    return constraints.violated(2, "expected at least 1 group in the order, but there are 0");
+  if (failed(checkNames<SelectKeysOp>(loc, 2, "group", op.getOrder(), op.getKeyRows().size())))
+    return failure();
+  if (op.getSamples() && !llvm::is_contained({1, 2}, denseType(op.getSamples()).getRank()))
+    return constraints.violated(3, "expected samples of 1 or 2 axes, but they have ",
+                                denseType(op.getSamples()).getRank());
+  result.front() = Axis::dense(ShapedType::kDynamic);
+  return add(types, loc, result);
+}
+
+Size SelectKeysOp::describeSize(OpResult, unsigned axis) {
+  if (axis > 0)
+    return Size::of(getInput(), axis);
+  return {llvm::map_to_vector(getOrder(), [&](int64_t key) {
+    Value samples = getSamples();
+    return samples ? Term{samples, axesOf(samples).size() - 1} : Term{getKeyRows()[key]};
+  })};
+}
+
+LogicalResult PositionsOp::inferReturnTypes(MLIRContext *context, OptionalLoc, Adaptor op,
+                                            Types &types) {
+  return add(types, JaggedTensorType::get(jaggedType(op.getInput()).getLayout(), {},
+                                          IntegerType::get(context, 64)));
+}
+
+Size PositionsOp::describeSize(OpResult, unsigned axis) { return Size::of(getInput(), axis); }
+
+OpFoldResult PositionsOp::fold(FoldAdaptor) { return skipValueChanges(*this); }
 
 } // namespace mlir::jagged

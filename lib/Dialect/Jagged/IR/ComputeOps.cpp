@@ -1,8 +1,11 @@
-// Result types and static constraints of the ops that compute with values.
+// The rules of the ops that compute with the values.
 
-#include "Constraints.h"
+#include "Rules.h"
 
 #include "jagged/Support/ElementTypes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 namespace mlir::jagged {
 
@@ -21,6 +24,20 @@ SmallVector<unsigned> MapOp::alignAxes(const Axes &input, unsigned rank, unsigne
   unsigned own = input.getDepth(), skipped = input.size() < rank && own < depth ? depth - own : 0;
   return llvm::map_to_vector(llvm::seq<unsigned>(input.size()),
                              [&](unsigned axis) { return axis <= own ? axis : axis + skipped; });
+}
+
+void MapOp::build(OpBuilder &builder, OperationState &state, ValueRange inputs,
+                  function_ref<Value(Emitter &, ValueRange)> emitElement) {
+  OpBuilder::InsertionGuard guard(builder);
+  state.addOperands(inputs);
+  Block *body = builder.createBlock(state.addRegion());
+  for (Value input : inputs)
+    body->addArgument(dropSign(getElementType(input)), state.location);
+  Emitter emit(builder, state.location);
+  emit.create<YieldOp>(emitElement(emit, body->getArguments()));
+  if (failed(inferReturnTypes(builder.getContext(), state.location, inputs,
+                              builder.getDictionaryAttr({}), nullptr, state.regions, state.types)))
+    mlir::detail::reportFatalInferReturnTypesError(state);
 }
 
 static LogicalResult checkRegion(OptionalLoc loc, MapOp::Adaptor op) {
@@ -72,58 +89,64 @@ LogicalResult MapOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op
   return add(types, loc, result);
 }
 
-template <typename Op>
-static LogicalResult checkIds(OptionalLoc loc, Value ids) {
-  Type type = getElementType(ids);
-  if (!type.isIntOrIndex() || !isNumberType(type))
-    return Constraints<Op>{loc}.violated(
-        1, "expected ids that are integers of 2 to 64 bits, but they are ", type);
-  return success();
+Size MapOp::describeSize(OpResult, unsigned axis) {
+  if (axis == 0 && getLayoutSource())
+    return Size::of(getLayoutSource(), 0);
+  Axes result = axesOf(*this);
+  SmallVector<Term> terms;
+  for (Value input : llvm::SetVector<Value>(llvm::from_range, getInputs()))
+    for (auto [own, aligned] :
+         llvm::enumerate(MapOp::alignAxes(axesOf(input), result.size(), result.getDepth())))
+      if (aligned == axis && axesOf(input)[own].getStaticSize() != 1)
+        terms.push_back({input, own});
+  return Size::broadcast(terms);
 }
 
-LogicalResult EmbedOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
-  Axes result = axesOf(op.getIds()), weights = axesOf(op.getWeights());
-  if (weights.empty())
-    return Constraints<EmbedOp>{loc}.violated(1, "expected weights of at least 1 axis");
-  auto count = static_cast<int64_t>(op.getMoreWeights().size()) + 1;
-  auto isOther = [&](Type type) { return type != op.getWeights().getType(); };
-  if (llvm::any_of(op.getMoreWeights().getTypes(), isOther) || (count > 1 && op.getKeys().empty()))
-    return Constraints<EmbedOp>{loc}.violated(3, "expected keys and one type for several weights");
-  if (op.getKeys().size() != op.getKeyRows().size() ||
-      llvm::any_of(op.getKeys(), [&](int64_t key) { return key < 0 || key >= count; }) ||
-      (!op.getKeys().empty() && (result.size() != 2 || result.getDepth() != 1)))
-    return Constraints<EmbedOp>{loc}.violated(3, "expected rows of single ids, and for each key a ",
-                                              "row count and weights from 0 to ", count - 1);
-  result.append(weights.begin() + 1, weights.end());
-  result.elementType = weights.elementType;
-  return failed(checkIds<EmbedOp>(loc, op.getIds())) ? failure() : add(types, loc, result);
+OpOperand *MapOp::getLayoutOperand() {
+  Value source = getLayoutSource();
+  return source ? &getInputsMutable()[llvm::find(getInputs(), source) - getInputs().begin()]
+                : nullptr;
 }
 
-/// The type of a table whose rows are the items of `upstream`.
-template <typename Op>
-static LogicalResult inferEmbedGradient(OptionalLoc loc, typename Op::Adaptor op, Types &types) {
-  Axes upstream = axesOf(op.getUpstream()), ids = axesOf(op.getIds());
-  if (!isNumberType(upstream.elementType))
-    return Constraints<Op>{loc}.violated(2, "expected numbers, but the elements are ",
-                                         upstream.elementType);
-  if (upstream.size() < ids.size() || upstream.getDepth() != ids.getDepth())
-    return Constraints<Op>{loc}.violated(3, "expected an upstream that starts with the axes of ",
-                                         op.getIds().getType(), ", but it is ",
-                                         op.getUpstream().getType());
-  upstream.erase(upstream.begin(), upstream.begin() + ids.size());
-  upstream.insert(upstream.begin(), Axis::dense(ShapedType::kDynamic));
-  return failed(checkIds<Op>(loc, op.getIds())) ? failure() : add(types, loc, upstream);
+bool MapOp::readsElements(OpOperand &use) {
+  return !getBody().getArgument(use.getOperandNumber()).use_empty();
 }
 
-LogicalResult EmbedGradOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
-                                            Types &types) {
-  return inferEmbedGradient<EmbedGradOp>(loc, op, types);
+bool MapOp::mapsItems(OpOperand &) { return true; }
+
+/// Only one tensor has no other to disagree with.
+static bool cannotFault(MapOp op) {
+  auto tensors =
+      llvm::make_filter_range(op.getInputs(), [](Value input) { return !axesOf(input).empty(); });
+  auto isSameStatic = [&](Value input) {
+    auto dense = dyn_cast<RankedTensorType>(input.getType());
+    return dense && dense.hasStaticShape() && isa<TensorType>(op.getType()) &&
+           dense.getShape() == denseType(op).getShape();
+  };
+  return llvm::all_equal(tensors) || llvm::all_of(tensors, isSameStatic);
 }
 
-LogicalResult SparseEmbedGradOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc, Adaptor op,
-                                                  Types &types) {
-  types.push_back(RankedTensorType::get(ShapedType::kDynamic, IntegerType::get(context, 64)));
-  return inferEmbedGradient<SparseEmbedGradOp>(loc, op, types);
+Speculation::Speculatability MapOp::getSpeculatability() {
+  return speculateOnValidRows(*this, cannotFault(*this));
+}
+
+bool MapOp::takesView(OpOperand &) { return true; }
+
+bool MapOp::broadcasts(OpOperand &use) {
+  Axes own = axesOf(use.get()), result = axesOf(*this);
+  return own.size() < result.size() || own.getDepth() < result.getDepth();
+}
+
+FusionCost MapOp::getFusionCost() {
+  constexpr size_t kCheapSteps = 8;
+  auto isSlow = [](Operation &step) {
+    return isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemFOp, arith::RemSIOp,
+               arith::RemUIOp>(step) ||
+           (isa_and_present<math::MathDialect>(step.getDialect()) &&
+            !isa<math::AbsFOp, math::AbsIOp>(step));
+  };
+  Block &body = getBody().front();
+  return {1, body.getOperations().size() > kCheapSteps || llvm::any_of(body, isSlow)};
 }
 
 LogicalResult ReduceOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
@@ -147,10 +170,15 @@ LogicalResult ReduceOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor
   return add(types, loc, result);
 }
 
-LogicalResult PositionsOp::inferReturnTypes(MLIRContext *context, OptionalLoc, Adaptor op,
-                                            Types &types) {
-  return add(types, JaggedTensorType::get(jaggedType(op.getInput()).getLayout(), {},
-                                          IntegerType::get(context, 64)));
+Size ReduceOp::describeSize(OpResult, unsigned axis) {
+  uint64_t gone = getAxis().value_or(axesOf(getInput()).getDepth());
+  return Size::of(getInput(), axis < gone ? axis : axis + 1);
 }
+
+Speculation::Speculatability ReduceOp::getSpeculatability() {
+  return speculateOnValidRows(*this, !getWeights());
+}
+
+bool ReduceOp::takesView(OpOperand &) { return axesOf(getInput()).getDepth() <= 1; }
 
 } // namespace mlir::jagged

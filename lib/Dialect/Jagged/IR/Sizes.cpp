@@ -1,7 +1,6 @@
 // Shape reification and value bounds, which both follow from `describeSize`.
 
-#include "Interfaces.h"
-#include "ResultSizes.h"
+#include "Rules.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -90,10 +89,10 @@ struct Reification : ReifyRankedShapedTypeOpInterface::FallbackModel<Reification
 
   FailureOr<OpFoldResult> reifyDimOfResult(Operation *op, OpBuilder &builder, int position,
                                            int axis) const {
-    Value result = op->getResult(position);
+    OpResult result = op->getResult(position);
     auto type = dyn_cast<RankedTensorType>(result.getType());
     if (type && axis >= 0 && axis < type.getRank())
-      if (OpFoldResult size = SizeEmitter(builder, op->getLoc()).reify(result, axis))
+      if (OpFoldResult size = reifySize(builder, result, axis))
         return size;
     return failure();
   }
@@ -158,11 +157,31 @@ struct Bounds : ValueBoundsOpInterface::FallbackModel<Bounds> {
 
 } // namespace
 
-void attachSizeInterfaces(MLIRContext &context) {
-  // `getRegisteredOperationsByDialect` finds none of them.
-  for (RegisteredOperationName op : context.getRegisteredOperations())
-    if (isa<JaggedDialect>(op.getDialect()))
-      op.attachInterface<Reification, Bounds>();
+Size Size::ofInner(Value value, Value result, unsigned axis) {
+  return of(value, axesOf(value).size() - (axesOf(result).size() - axis));
 }
+
+Size Size::broadcast(ArrayRef<Term> terms) {
+  Size size = {llvm::to_vector(terms)};
+  if (terms.size() != 1)
+    size.rule = [](Emitter &emit, ArrayRef<Expr> sizes) {
+      Expr common = emit.index(1);
+      for (Expr own : sizes)
+        common = own.when(common.equals(1), common);
+      return common;
+    };
+  return size;
+}
+
+Size describeSize(Value value, unsigned axis) {
+  auto producer = value.getDefiningOp<SizeOpInterface>();
+  return producer ? producer.describeSize(cast<OpResult>(value), axis) : Size();
+}
+
+OpFoldResult reifySize(OpBuilder &builder, OpResult result, unsigned axis) {
+  return SizeEmitter(builder, result.getLoc()).reify(result, axis);
+}
+
+void attachSizeInterfaces(RegisteredOperationName op) { op.attachInterface<Reification, Bounds>(); }
 
 } // namespace mlir::jagged

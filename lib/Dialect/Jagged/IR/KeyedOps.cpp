@@ -1,6 +1,7 @@
 // The keyed type, and the result types and constraints of the ops on it.
+// KeyedDecompositions.cpp has their parts.
 
-#include "Constraints.h"
+#include "Rules.h"
 #include "TableSyntax.h"
 
 #include "jagged/Support/ElementTypes.h"
@@ -57,17 +58,6 @@ static KeyedType withItems(KeyedType type, ArrayRef<int64_t> shape, Type element
                         type.getInverse());
 }
 
-/// Whether each of `numbers` names one of `count` things, from `least` on.
-template <typename Op>
-static LogicalResult checkNames(OptionalLoc loc, int constraint, StringRef what,
-                                ArrayRef<int64_t> numbers, size_t count, int64_t least = 0) {
-  for (int64_t number : numbers)
-    if (number < least || number >= static_cast<int64_t>(count))
-      return Constraints<Op>{loc}.violated(constraint, what, " ", number,
-                                           " is out of range, as there are ", count);
-  return success();
-}
-
 template <typename Op>
 static LogicalResult checkChoices(OptionalLoc loc, typename Op::Adaptor op, size_t tables,
                                   int64_t least) {
@@ -88,23 +78,6 @@ static LogicalResult checkHasSamples(OptionalLoc loc, KeyedType input) {
     return Constraints<Op>{loc}.violated(
         1, "expected inverse indices, which say what the samples of a variable batch are");
   return success();
-}
-
-LogicalResult SelectKeysOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
-                                             Types &types) {
-  Constraints<SelectKeysOp> constraints{loc};
-  Axes result = axesOf(op.getInput());
-  if (result.empty())
-    return constraints.violated(1, "expected an input of at least 1 axis, but it has 0");
-  if (op.getOrder().empty())
-    return constraints.violated(2, "expected at least 1 group in the order, but there are 0");
-  if (failed(checkNames<SelectKeysOp>(loc, 2, "group", op.getOrder(), op.getKeyRows().size())))
-    return failure();
-  if (op.getSamples() && !llvm::is_contained({1, 2}, denseType(op.getSamples()).getRank()))
-    return constraints.violated(3, "expected samples of 1 or 2 axes, but they have ",
-                                denseType(op.getSamples()).getRank());
-  result.front() = Axis::dense(ShapedType::kDynamic);
-  return add(types, loc, result);
 }
 
 LogicalResult KeyedPackOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc, Adaptor op,

@@ -1,17 +1,17 @@
-// Result types and static constraints of a pad and its gradient.
+// The rules of a pad and its gradient. PadForms.cpp has the canonical forms.
 
-#include "Constraints.h"
+#include "Rules.h"
 
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 namespace mlir::jagged {
-namespace {
 
 template <typename Op>
-LogicalResult checkAmounts(OptionalLoc loc, typename Op::Adaptor op, size_t rank) {
+static LogicalResult checkAmounts(OptionalLoc loc, typename Op::Adaptor op, size_t rank) {
   for (auto [amounts, operands] : {std::pair(op.getStaticLow(), op.getLow().size()),
                                    std::pair(op.getStaticHigh(), op.getHigh().size())}) {
     if (amounts.size() != rank)
@@ -25,7 +25,7 @@ LogicalResult checkAmounts(OptionalLoc loc, typename Op::Adaptor op, size_t rank
 }
 
 /// A length that would be negative or too large is -1.
-RowLengths grow(RowLengths lengths, int64_t low, int64_t high, int64_t sign = 1) {
+static RowLengths grow(RowLengths lengths, int64_t low, int64_t high, int64_t sign = 1) {
   if (ShapedType::isDynamic(low) || ShapedType::isDynamic(high))
     return {0, RowLengths::kUnbounded, lengths.uniform};
   std::optional<int64_t> growth = llvm::checkedAdd(sign * low, sign * high);
@@ -37,13 +37,38 @@ RowLengths grow(RowLengths lengths, int64_t low, int64_t high, int64_t sign = 1)
 }
 
 /// Facts that hold of the rows for which padding is no fault.
-RowLengths ofValidRows(RowLengths lengths) {
+static RowLengths ofValidRows(RowLengths lengths) {
   return RowLengths{std::max<int64_t>(lengths.min, 0), std::max<int64_t>(lengths.max, 0),
                     lengths.uniform}
       .meet({});
 }
 
-} // namespace
+template <typename Op>
+static Size describePadding(Op op, Value padded, unsigned axis, bool isUndone) {
+  auto amount = [&](ArrayRef<int64_t> known, ValueRange operands) {
+    return Term{getMixedValues(known, operands, op.getContext())[axis], std::nullopt, isUndone};
+  };
+  return {{{padded, axis},
+           amount(op.getStaticLow(), op.getLow()),
+           amount(op.getStaticHigh(), op.getHigh())}};
+}
+
+void PadOp::build(OpBuilder &builder, OperationState &state, Value input,
+                  ArrayRef<OpFoldResult> low, ArrayRef<OpFoldResult> high, Value fill, PadMode mode,
+                  Value capacity) {
+  auto [staticLow, dynamicLow] = decomposeMixedValues(low);
+  auto [staticHigh, dynamicHigh] = decomposeMixedValues(high);
+  build(builder, state, input, dynamicLow, dynamicHigh, fill, capacity, staticLow, staticHigh,
+        mode);
+}
+
+SmallVector<OpFoldResult> PadOp::getMixedLow() {
+  return getMixedValues(getStaticLow(), getLow(), getContext());
+}
+
+SmallVector<OpFoldResult> PadOp::getMixedHigh() {
+  return getMixedValues(getStaticHigh(), getHigh(), getContext());
+}
 
 LogicalResult PadOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
   Constraints<PadOp> constraints{loc};
@@ -74,6 +99,40 @@ LogicalResult PadOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op
   return add(types, loc, axes);
 }
 
+Size PadOp::describeSize(OpResult, unsigned axis) {
+  return describePadding(*this, getInput(), axis, /*isUndone=*/false);
+}
+
+/// A pad that leaves the first two axes alone may keep the offsets.
+NewOffsets PadOp::getNewOffsets() {
+  auto amounts =
+      llvm::concat<const int64_t>(getStaticLow().take_front(2), getStaticHigh().take_front(2));
+  auto isNotZero = [](int64_t amount) { return amount != 0 && ShapedType::isStatic(amount); };
+  return llvm::any_of(amounts, isNotZero) ? writesOffsets(getCapacity()) : NewOffsets::None;
+}
+
+static bool cannotFault(PadOp op) {
+  IntegerType offsets = axesOf(op).offsetType;
+  return op.getMode() == PadMode::Constant && !op.getCapacity() &&
+         (!offsets || offsets.getWidth() == 64) && llvm::all_of(op.getMixedLow(), isSmallCount) &&
+         llvm::all_of(op.getMixedHigh(), isSmallCount);
+}
+
+Speculation::Speculatability PadOp::getSpeculatability() {
+  return speculateOnValidRows(*this, cannotFault(*this));
+}
+
+bool PadOp::givesView() { return !getCapacity() && !isQuantizedPerAxis(getElementType(*this)); }
+
+/// The code that takes a row is copied for the parts before and after it.
+FusionCost PadOp::getFusionCost() { return {4}; }
+
+OpFoldResult PadOp::fold(FoldAdaptor) {
+  if (!areAllConstantIntValue(getMixedLow(), 0) || !areAllConstantIntValue(getMixedHigh(), 0))
+    return {};
+  return ifSameType(*this, getInput());
+}
+
 LogicalResult PadGradOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
                                           Types &types) {
   Constraints<PadGradOp> constraints{loc};
@@ -90,6 +149,11 @@ LogicalResult PadGradOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adapto
     for (auto [axis, low, high] : llvm::zip_equal(axes, op.getStaticLow(), op.getStaticHigh()))
       axis.lengths = ofValidRows(grow(axis.lengths, low, high, /*sign=*/-1));
   return add(types, loc, axes);
+}
+
+Size PadGradOp::describeSize(OpResult, unsigned axis) {
+  return getLike() ? Size::of(getLike(), axis)
+                   : describePadding(*this, getUpstream(), axis, /*isUndone=*/true);
 }
 
 } // namespace mlir::jagged

@@ -1,9 +1,11 @@
-// What the files of type inference share.
+// What the rules of all ops share.
 
-#ifndef JAGGED_DIALECT_JAGGED_IR_CONSTRAINTS_H
-#define JAGGED_DIALECT_JAGGED_IR_CONSTRAINTS_H
+#ifndef JAGGED_DIALECT_JAGGED_IR_RULES_H
+#define JAGGED_DIALECT_JAGGED_IR_RULES_H
 
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 namespace mlir::jagged {
 
@@ -62,6 +64,35 @@ LogicalResult checkFillType(OptionalLoc loc, Value fill, Type elementType) {
   return success();
 }
 
+/// Whether each of `numbers` names one of `count` things, from `least` on.
+template <typename Op>
+LogicalResult checkNames(OptionalLoc loc, int constraint, StringRef what, ArrayRef<int64_t> numbers,
+                         size_t count, int64_t least = 0) {
+  for (int64_t number : numbers)
+    if (number < least || number >= static_cast<int64_t>(count))
+      return Constraints<Op>{loc}.violated(constraint, what, " ", number,
+                                           " is out of range, as there are ", count);
+  return success();
+}
+
+/// Neither negative, nor large enough to overflow.
+inline bool isSmallCount(OpFoldResult number) {
+  return llvm::isUInt<31>(getConstantIntValue(number).value_or(-1));
+}
+
+/// A capacity leaves spare places, which only storing the result gives a meaning.
+inline NewOffsets writesOffsets(Value capacity) {
+  return capacity ? NewOffsets::WithCapacity : NewOffsets::Compact;
+}
+
+/// `value`, if it can stand in for the result of `op`.
+inline OpFoldResult ifSameType(Operation *op, Value value) {
+  return value && value.getType() == op->getResult(0).getType() ? value : OpFoldResult();
+}
+
+/// The fold of an op on the rows alone: it takes them from before an op that only changes values.
+OpFoldResult skipValueChanges(Operation *op);
+
 } // namespace mlir::jagged
 
-#endif // JAGGED_DIALECT_JAGGED_IR_CONSTRAINTS_H
+#endif // JAGGED_DIALECT_JAGGED_IR_RULES_H

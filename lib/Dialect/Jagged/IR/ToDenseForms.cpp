@@ -93,9 +93,7 @@ public:
       return rewriter.notifyMatchFailure(op, "upstream has no slice of an empty axis");
     if (form.mayGrow && hasTensorFill(op))
       return rewriter.notifyMatchFailure(op, "a dense pad takes only a scalar fill");
-    if ((form.mayGrow || form.mayShrink) &&
-        isa_and_present<GetItemOp, RemapOp, EmbedOp, MapOp, PadOp, ConcatOp, PositionsOp>(
-            op.getInput().getDefiningOp()))
+    if ((form.mayGrow || form.mayShrink) && isFusable(op.getInput()))
       return rewriter.notifyMatchFailure(op, "a reshape would part the resize from its producer");
 
     bool isLengthOne = llvm::all_of(
@@ -227,27 +225,6 @@ LogicalResult chooseForm(ToDenseOp op, PatternRewriter &rewriter) {
 
 void ToDenseOp::getCanonicalizationPatterns(RewritePatternSet &patterns, MLIRContext *) {
   patterns.add(chooseForm);
-}
-
-/// The fold of `values` and `pack`, where the types differ in what is static.
-LogicalResult ValuesOp::canonicalize(ValuesOp op, PatternRewriter &rewriter) {
-  auto pack = op.getInput().getDefiningOp<PackOp>();
-  if (!pack || !refines(pack.getValues().getType(), op.getType()))
-    return failure();
-  replaceWithRefined(rewriter, op, pack.getValues());
-  return success();
-}
-
-/// Constant positions and bounds become static, which can tell more about the result.
-LogicalResult GetItemOp::canonicalize(GetItemOp op, PatternRewriter &rewriter) {
-  Values operands = op.getIndices();
-  ArrayAttr items = foldIndexItems(op.getItems(), operands);
-  if (items == op.getItems())
-    return failure();
-  replaceWithRefined(
-      rewriter, op,
-      GetItemOp::create(rewriter, op.getLoc(), op.getInput(), operands, op.getCapacity(), items));
-  return success();
 }
 
 } // namespace mlir::jagged

@@ -1,0 +1,215 @@
+// Each op on keyed tensors as plain ops on their parts, to which fusion then applies.
+
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+#include <deque>
+#include <numeric>
+
+namespace mlir::jagged {
+namespace {
+
+/// The parts of a keyed tensor, which an op changes and then packs again.
+struct Parts {
+  Parts(Emitter &emit, Value keyed) : emit(emit), type(cast<KeyedType>(keyed.getType())) {
+    auto pack = keyed.getDefiningOp<KeyedPackOp>();
+    ValueRange left = pack ? ValueRange(pack.getOperands())
+                           : ValueRange(emit.create<KeyedUnpackOp>(keyed).getParts());
+    auto take = [&](size_t count) {
+      return std::exchange(left, left.drop_front(count)).take_front(count);
+    };
+    rows = take(1).front();
+    strides = take(type.getVariable() ? type.getKeys().size() : 1);
+    weights = type.getWeights() ? take(1).front() : nullptr;
+    rankStrides = type.getRankStrides() ? take(1).front() : nullptr;
+    inverse = type.getInverse() ? take(1).front() : nullptr;
+  }
+
+  int64_t countKeys() const { return static_cast<int64_t>(type.getKeys().size()); }
+  SmallVector<int64_t> getAllKeys() const { return llvm::to_vector(llvm::seq(countKeys())); }
+  Values getKeyRows() const {
+    return type.getVariable() ? strides : Values(countKeys(), strides[0]);
+  }
+
+  Expr getFirstRow(int64_t key) {
+    Values counts = getKeyRows();
+    return std::accumulate(counts.begin(), counts.begin() + key, emit.index(0));
+  }
+
+  static void change(ArrayRef<Value *> parts, function_ref<Value(Value)> rule) {
+    for (Value *part : parts)
+      *part = *part ? rule(*part) : nullptr;
+  }
+  void changeRows(function_ref<Value(Value)> rule) { change({&rows, &weights}, rule); }
+  void changeMatrices(function_ref<Value(Value)> rule) { change({&rankStrides, &inverse}, rule); }
+
+  /// `tensor[items]`, where each unit attribute stands for the next of `operands`.
+  Value index(Value tensor, ArrayRef<Attribute> items, ValueRange operands) {
+    return emit.create<GetItemOp>(tensor, operands, /*capacity=*/Value(),
+                                  emit.builder.getArrayAttr(items));
+  }
+  Value slice(Value tensor, Expr begin, Expr end) {
+    Attribute given = emit.builder.getUnitAttr();
+    return index(tensor,
+                 emit.builder.getArrayAttr({given, given, emit.builder.getStringAttr("none")}),
+                 Values{begin, end});
+  }
+  Value select(Value tensor, ArrayRef<int64_t> order, Value samples, bool interleaved = false) {
+    return order.empty()
+               ? tensor
+               : emit.create<SelectKeysOp>(tensor, getKeyRows(), samples, order, interleaved);
+  }
+
+  void keepKeys(int64_t begin, int64_t end) {
+    Expr first = getFirstRow(begin), last = getFirstRow(end);
+    changeRows([&](Value part) { return emit.create<CompactOp>(slice(part, first, last)); });
+    changeMatrices([&](Value part) { return slice(part, emit.index(begin), emit.index(end)); });
+    if (type.getVariable())
+      strides = Values(ArrayRef(strides).slice(begin, end - begin));
+  }
+
+  /// Gives the keys a fixed batch of `samples`.
+  void takeSamples(Value samples) {
+    changeRows([&](Value part) { return select(part, getAllKeys(), samples); });
+    strides = {
+        emit.fold<tensor::DimOp>(samples, cast<ShapedType>(samples.getType()).getRank() - 1)};
+  }
+
+  Values pack(KeyedType result) {
+    return {emit.create<KeyedPackOp>(result, rows, strides, weights, rankStrides, inverse,
+                                     result.getKeys(), result.getVariable())};
+  }
+
+  Emitter &emit;
+  KeyedType type;
+  Value rows, weights, rankStrides, inverse;
+  Values strides;
+};
+
+} // namespace
+
+LogicalResult KeyedUnpackOp::canonicalize(KeyedUnpackOp op, PatternRewriter &rewriter) {
+  auto pack = op.getInput().getDefiningOp<KeyedPackOp>();
+  if (!pack)
+    return failure();
+  replaceAllWithRefined(rewriter, op, pack.getOperands());
+  return success();
+}
+
+Values KeyedLookupOp::decompose(Emitter &emit) {
+  Parts parts(emit, getInput());
+  auto keys = llvm::reverse(parts.type.getKeys().getValue());
+  int64_t key = keys.end() - llvm::find(keys, getKeyAttr()) - 1;
+  Expr first = parts.getFirstRow(key);
+  return {parts.slice(parts.rows, first, first + parts.getKeyRows()[key])};
+}
+
+Values KeyedPermuteOp::decompose(Emitter &emit) {
+  Parts parts(emit, getInput());
+  ArrayRef<int64_t> order = getOrder();
+  if (order.empty()) {
+    parts.keepKeys(0, 0);
+    return parts.pack(getType());
+  }
+  parts.changeRows([&](Value part) { return parts.select(part, order, nullptr); });
+  parts.changeMatrices([&](Value part) {
+    return emit.create<SelectKeysOp>(part, Values(parts.countKeys(), emit.index(1)),
+                                     /*samples=*/Value(), order);
+  });
+  if (parts.type.getVariable())
+    parts.strides = llvm::map_to_vector(order, [&](int64_t key) { return parts.strides[key]; });
+  return parts.pack(getType());
+}
+
+Values KeyedSliceOp::decompose(Emitter &emit) {
+  Parts parts(emit, getInput());
+  parts.keepKeys(getBeginAttr().getInt(), getEndAttr().getInt());
+  return parts.pack(getType());
+}
+
+Values KeyedConcatOp::decompose(Emitter &emit) {
+  std::deque<Parts> all;
+  for (Value input : getInputs())
+    all.emplace_back(emit, input);
+  Parts &joined = all.front();
+  for (Value Parts::*part : {&Parts::rows, &Parts::weights, &Parts::rankStrides, &Parts::inverse})
+    if (joined.*part)
+      joined.*part = emit.create<ConcatOp>(
+          llvm::map_to_vector(all, [&](const Parts &one) { return one.*part; }),
+          /*capacity=*/Value(), /*axis=*/0);
+  for (const Parts &later : llvm::drop_begin(all))
+    if (joined.type.getVariable())
+      joined.strides.append(later.strides);
+  return joined.pack(getType());
+}
+
+Values KeyedSelectOp::decompose(Emitter &emit) {
+  Parts parts(emit, getInput());
+  Attribute none = emit.builder.getStringAttr("none");
+  if (parts.inverse)
+    parts.inverse = parts.index(
+        parts.inverse, {emit.builder.getArrayAttr({none, none, none}), emit.builder.getUnitAttr()},
+        getSamples());
+  else
+    parts.takeSamples(getSamples());
+  return parts.pack(getType());
+}
+
+Values KeyedExpandOp::decompose(Emitter &emit) {
+  Parts parts(emit, getInput());
+  if (parts.inverse)
+    parts.takeSamples(parts.inverse);
+  parts.rankStrides = parts.inverse = nullptr;
+  return parts.pack(getType());
+}
+
+Values KeyedRemapOp::decompose(Emitter &emit) {
+  Parts parts(emit, getInput());
+  // With no keys there are no ids, and the first table does as well as any.
+  ArrayRef<Attribute> tables = getTables().getValue();
+  ValueRange operands = getTableOperands();
+  if (getKeys().empty()) {
+    tables = tables.take_front();
+    operands = operands.take_front(RemapOp::countOperands(tables.front()));
+  }
+  parts.rows = emit.create<RemapOp>(parts.rows, operands, parts.getKeyRows(),
+                                    emit.builder.getArrayAttr(tables), getKeys());
+  return parts.pack(getType());
+}
+
+Values KeyedEmbedOp::decompose(Emitter &emit) {
+  Parts parts(emit, getInput());
+  ValueRange weights = getWeights();
+  parts.rows = emit.create<EmbedOp>(parts.rows, weights.front(),
+                                    getKeys().empty() ? ValueRange() : weights.drop_front(),
+                                    parts.getKeyRows(), getKeys());
+  return parts.pack(getType());
+}
+
+Values KeyedReduceOp::decompose(Emitter &emit) {
+  Parts parts(emit, getInput());
+  auto bySample = [&](Value part) {
+    return parts.select(part, parts.getAllKeys(), parts.inverse, /*interleaved=*/true);
+  };
+  // Rows that samples share are pooled only once.
+  if (!parts.inverse)
+    parts.changeRows(bySample);
+  Value pooled =
+      emit.create<ReduceOp>(getKind(), parts.rows, parts.weights, /*axis=*/IntegerAttr());
+  if (parts.inverse)
+    pooled = bySample(pooled);
+
+  SmallVector<OpFoldResult> shape = tensor::getMixedSizes(emit.builder, emit.loc, pooled);
+  shape.front() = Value(emit.index(shape.front()) / parts.countKeys());
+  shape.insert(shape.begin() + 1, emit.builder.getIndexAttr(parts.countKeys()));
+  SmallVector<ReassociationIndices> groups = {{0, 1}};
+  for (int64_t axis : llvm::seq<int64_t>(2, getType().getRank()))
+    groups.push_back({axis});
+  return {emit.create<tensor::ExpandShapeOp>(
+      RankedTensorType::get(decomposeMixedValues(shape).first, getType().getElementType()), pooled,
+      groups, shape)};
+}
+
+} // namespace mlir::jagged
