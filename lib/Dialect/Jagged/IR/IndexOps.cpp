@@ -180,4 +180,6 @@ Size GetItemGradOp::describeSize(OpResult, unsigned axis) {
                    : Size::of(getMixedValues(*getStaticShape(), getShape(), getContext())[axis]);
 }
 
+OpOperand *GetItemGradOp::getLayoutOperand() { return getLike() ? &getLikeMutable()[0] : nullptr; }
+
 } // namespace mlir::jagged

@@ -156,4 +156,6 @@ Size PadGradOp::describeSize(OpResult, unsigned axis) {
                    : describePadding(*this, getUpstream(), axis, /*isUndone=*/true);
 }
 
+OpOperand *PadGradOp::getLayoutOperand() { return getLike() ? &getLikeMutable()[0] : nullptr; }
+
 } // namespace mlir::jagged

@@ -62,7 +62,8 @@ def Jagged_GetItemOp : Jagged_PrimitiveOp<"getitem", [
 // The gradient of a gather starts from zeros, and adds each upstream element at the position that it
 // was read from, in row-major order and in the blocks of a long sum. So it has the same bits on
 // every target.
-def Jagged_GetItemGradOp : Jagged_PrimitiveOp<"getitem_grad", [AttrSizedOperandSegments]> {
+def Jagged_GetItemGradOp : Jagged_PrimitiveOp<"getitem_grad", [
+    AttrSizedOperandSegments, Jagged_RowRules<["getLayoutOperand"]>]> {
   let summary = "The gradient of `getitem`";
   let description = [{
     Reading `[2, 0, 2]` from 3 elements, with upstream `[1, 2, 4]`, gives `[2, 0, 5]`. The input is

@@ -66,8 +66,10 @@ def SizeOpInterface : Jagged_Interface<"SizeOpInterface"> {
     bounds follow from it, and so do the shapes that PyTorch's compiler sees.
   }];
   let methods = [
-    InterfaceMethod<"The size of an axis of `result` that is not jagged.",
-        "::mlir::jagged::Size", "describeSize",
+    InterfaceMethod<[{
+      The size of an axis of `result`. That of a jagged axis is the number of entries that are
+      stored for it, in all rows.
+    }], "::mlir::jagged::Size", "describeSize",
         (ins "::mlir::OpResult":$result, "unsigned":$axis)>
   ];
 }

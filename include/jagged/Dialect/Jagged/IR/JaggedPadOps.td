@@ -55,7 +55,8 @@ def Jagged_PadOp : Jagged_PrimitiveOp<"pad", [
   let hasCanonicalizer = 1;
 }
 
-def Jagged_PadGradOp : Jagged_PrimitiveOp<"pad_grad", [AttrSizedOperandSegments]> {
+def Jagged_PadGradOp : Jagged_PrimitiveOp<"pad_grad", [
+    AttrSizedOperandSegments, Jagged_RowRules<["getLayoutOperand"]>]> {
   let summary = "The gradient of `pad`";
   let description = [{
     The amounts and the mode are those of the pad. With low 1, high 0 and mode `edge`, upstream
