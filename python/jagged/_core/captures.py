@@ -116,6 +116,7 @@ class Captures:
     """
 
     def __init__(self, *roots: Any) -> None:
+        self._roots = roots
         self._holders: list[Any] = []
         self._dicts: list[dict[Any, Any]] = []
         self._lookups: list[Callable[[], Any]] = []
@@ -135,10 +136,17 @@ class Captures:
     def are_unchanged(self) -> bool:
         return self._are_as_seen(self._holders)
 
-    def have_only_grown(self) -> bool:
-        """Whether nothing has changed but for entries at the end of lists, as in a log."""
+    def renew(self) -> tuple["Captures", bool]:
+        """After a call of the function: what to watch now, and whether the call's trace holds.
+
+        A function that has changed them itself may do so in each call. Only entries at the end of
+        lists, as in a log, do no harm.
+        """
+        if self.are_unchanged():
+            return self, True
         pairs = zip(self._holders, self._lengths, strict=True)
-        return self._are_as_seen([held if n is None else held[:n] for held, n in pairs])
+        have_only_grown = self._are_as_seen([held if n is None else held[:n] for held, n in pairs])
+        return Captures(*self._roots), have_only_grown
 
     def _are_as_seen(self, holders: list[Any]) -> bool:
         now = self._look(holders)

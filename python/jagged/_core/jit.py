@@ -63,11 +63,9 @@ class Jitted(Generic[Parameters, Result]):
         own = self._captures or Captures(self._function)
         trace.feeds_floats = self._has_changed or not own.are_watched
         result = self._trace(trace, *arguments)
-        if own.are_watched and not own.are_unchanged():
-            # It has changed them itself, and may do so in each call.
-            if not own.have_only_grown():
-                trace.has_captures = self._has_changed = True
-            own = Captures(self._function)
+        own, is_steady = own.renew()
+        if not is_steady:
+            trace.has_captures = self._has_changed = True
         self._captures = own
         trace.has_captures |= not (own.are_watched and static.are_watched)
         if self._static_names:

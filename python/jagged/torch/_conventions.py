@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from .._core.conventions import Conventions, Operand
-from .._core.elements import INT64, DType, kind_of, to_dtype
+from .._core.elements import INT64, DType, is_narrow_float, kind_of, to_dtype
 from .._core.tensor import TracedJagged
 from .._ops.scalar_code import COMPARISONS
-from . import _plain
+from ._arrays import torch_dtype
 
 _BOOL, _FLOAT32 = np.dtype(bool), np.dtype(np.float32)
 _CATEGORIES = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
@@ -31,13 +31,13 @@ def _category(dtype: DType) -> int:
 @functools.cache
 def _promote_types(dtype: DType, other: DType) -> DType:
     try:
-        return to_dtype(torch.promote_types(_plain.torch_dtype(dtype), _plain.torch_dtype(other)))
+        return to_dtype(torch.promote_types(torch_dtype(dtype), torch_dtype(other)))
     except RuntimeError as error:
         raise TypeError(f"{error}; convert one of them with astype") from None
 
 
-def _is_narrow(dtype: DType) -> bool:
-    return kind_of(dtype) == "f" and dtype.itemsize < 4
+def _is_below_single(dtype: DType) -> bool:
+    return dtype == np.float16 or is_narrow_float(dtype)
 
 
 class TorchConventions(Conventions):
@@ -70,7 +70,7 @@ class TorchConventions(Conventions):
         return common
 
     def _autocast(self, op: str, dtype: DType) -> DType:
-        return _FLOAT32 if self._upcasts and op in _UPCAST and _is_narrow(dtype) else dtype
+        return _FLOAT32 if self._upcasts and op in _UPCAST and _is_below_single(dtype) else dtype
 
     def resolve(self, ufunc: np.ufunc, operands: Sequence[Operand]) -> list[DType]:
         name, count = ufunc.__name__, len(operands)
@@ -87,7 +87,7 @@ class TorchConventions(Conventions):
             dtype = INT64
         elif dtype == _BOOL and name not in _TAKE_BOOLS:
             raise TypeError(f"as in PyTorch, there is no {name} of bools")
-        if name in ("multiply", "divide") and _is_narrow(dtype):
+        if name in ("multiply", "divide") and _is_below_single(dtype):
             # PyTorch does not round a number to a narrow float before it scales by it.
             return [*(dtype if x.has_axes else _FLOAT32 for x in operands), dtype]
         return [dtype] * (count + 1)

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from . import _run
+from ._arrays import device_of
 from ._recipe import read
 from ._sized import UNKNOWN
 from ._sizes import infer_sizes
@@ -13,6 +14,8 @@ from ._sizes import infer_sizes
 _INPUTS = "str recipe, Tensor[] tensors, SymInt[]? integers, float[] reals"
 # The alignment that Inductor expects of an op's outputs.
 _ALIGNMENT = 16
+# A result of these may be an input, and so they stay in compiled code even if nothing uses them.
+_KEPT = ("assume", "from_lengths", "from_offsets", "from_row_ids", "fused", "regroup")
 
 
 def _standard(tensor: Any) -> Any:
@@ -29,14 +32,6 @@ def _not_empty(outputs: list[Any]) -> list[Any]:
 def _forward(recipe: str, tensors: list[Any], integers: Any, reals: list[float]) -> list[Any]:
     outputs = _run.forward(recipe)(tensors, integers, reals)
     return _not_empty([_standard(output) for output in outputs])
-
-
-def device_of(tensors: Any) -> Any:
-    """A tensor with no axes may stay on the host."""
-    for tensor in tensors:
-        if isinstance(tensor, torch.Tensor) and not tensor.is_cpu:
-            return tensor.device
-    return torch.device("cpu")
 
 
 def _fake_forward(text: str, tensors: list[Any], integers: Any, reals: Any) -> list[Any]:
@@ -119,8 +114,7 @@ def _differentiate(ctx: Any, upstream: list[Any]) -> Any:
     return None, [gradients.get(place) for place in range(len(tensors))], *numbers
 
 
-def define(name: str, is_kept: bool = False) -> Any:
-    """An op that `is_kept` stays in compiled code for its checks, even if nothing uses it."""
+def define(name: str) -> Any:
     op = torch.library.custom_op(
         f"jagged::{name}", _forward, mutates_args=(), schema=f"({_INPUTS}) -> Tensor[]"
     )
@@ -128,4 +122,4 @@ def define(name: str, is_kept: bool = False) -> Any:
     # After a graph break, TorchDynamo would try to compile `_save` too.
     op.register_autograd(_differentiate, setup_context=torch.compiler.disable(_save))
     overload = getattr(torch.ops.jagged, name).default
-    return torch.fx.node.has_side_effect(overload) if is_kept else overload
+    return torch.fx.node.has_side_effect(overload) if name in _KEPT else overload

@@ -3,17 +3,22 @@
 A form is all that remains of a value without those, as nested tuples. TorchDynamo traces this file.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_scalar, statically_known_true
+
+import jagged
 
 from .._core.lookup import Lookup, has_array
-from .._core.tensor import JaggedTensor
-from .._ops.keyed import KeyedJaggedTensor
-from . import _keyed, _plain, _tables, _tensor
+from ._arrays import Integer, share
+from ._keyed import KeyedJaggedTensor
+from ._plain import from_plain
+from ._tables import TensorTable
+from ._tensor import JaggedTensor
 
 Form = tuple[Any, ...]
 
@@ -21,28 +26,28 @@ Form = tuple[Any, ...]
 class Literal:
     """An argument that is part of the code."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
 
 class Slice(NamedTuple):
     """A slice whose bounds are tensors, which TorchDynamo would take for numbers."""
 
-    start: Any
-    stop: Any
-    step: Any
+    start: object
+    stop: object
+    step: object
 
 
-def _describe(value: Any) -> Any:
+def _describe(value: object) -> Form:
     """A literal, in a way that tells 0, 0.0, -0.0 and False apart."""
     if isinstance(value, (tuple, list)):
         return "sequence", type(value), tuple(_describe(item) for item in value)
     if isinstance(value, (int, float, torch.SymInt, torch.SymFloat)) and type(value) is not bool:
-        value = torch.fx.experimental.symbolic_shapes.guard_scalar(value)
+        value = guard_scalar(value)
     return "literal", value, repr(value) if isinstance(value, (int, float, complex)) else ""
 
 
-def _is_untyped(tensor: Any) -> bool:
+def _is_untyped(tensor: Tensor) -> bool:
     """Whether it may be a batch with no ids, to which PyTorch has given its default dtype."""
     return bool(tensor.is_floating_point() and statically_known_true(tensor.numel() == 0))
 
@@ -51,17 +56,17 @@ class Leaves:
     """The inputs of an op. A table stands for its tensor until the device is known."""
 
     def __init__(self) -> None:
-        self.tensors: list[Any] = []
-        self.integers: list[Any] = []
-        self.reals: list[Any] = []
+        self.tensors: list[Tensor | Lookup] = []
+        self.integers: list[Integer] = []
+        self.reals: list[float] = []
 
-    def take(self, value: Any) -> Form:
-        if isinstance(value, torch.Tensor):
+    def take(self, value: object) -> Form:
+        if isinstance(value, Tensor):
             if value.is_nested:
                 raise TypeError("a nested tensor must come in by jagged.torch.from_nested")
             self.tensors.append(value)
             return "tensor", value.dtype, value.ndim, _is_untyped(value)
-        if isinstance(value, _tensor.JaggedTensor):
+        if isinstance(value, JaggedTensor):
             values, offsets = value.values, value.nested_offsets
             self.tensors += [values, *offsets]
             rows = value._levels, offsets[0].dtype, value._is_weighted
@@ -70,7 +75,7 @@ class Leaves:
             return "literal", value, ""
         if isinstance(value, (int, torch.SymInt)):
             if not torch.compiler.is_compiling() and type(value) is int and value.bit_length() > 63:
-                return _describe(value)  # type: ignore[no-any-return]
+                return _describe(value)
             self.integers.append(value)
             return ("integer",)
         if isinstance(value, (slice, Slice)):
@@ -82,43 +87,43 @@ class Leaves:
             return "dict", tuple(value), tuple([self.take(item) for item in value.values()])
         return self._take_other(value)
 
-    def _take_other(self, value: Any) -> Form:
+    def _take_other(self, value: object) -> Form:
         if isinstance(value, Lookup):
             if has_array(value._kind):
-                self.tensors.append(value._array if type(value) is _tables.TensorTable else value)
+                self.tensors.append(value._array if type(value) is TensorTable else value)
             return "table", value._kind
         if isinstance(value, np.generic):
             return self.take(value.item())
         if isinstance(value, (float, torch.SymFloat)):
             self.reals.append(value)
             return ("real",)
-        if isinstance(value, KeyedJaggedTensor):
+        if isinstance(value, jagged.KeyedJaggedTensor):
             return "keyed", value._keys, tuple([self.take(part) for part in value._parts])
-        if isinstance(value, (Literal, complex)):
-            return _describe(value.value if isinstance(value, Literal) else value)  # type: ignore[no-any-return]
-        if isinstance(value, JaggedTensor):
-            return self.take(_plain.from_plain(value))
-        return self.take(_plain.share(value))
+        if isinstance(value, (Literal, complex, torch.dtype, np.dtype, type)):
+            return _describe(value.value if isinstance(value, Literal) else value)
+        if isinstance(value, jagged.JaggedTensor):
+            return self.take(from_plain(value))
+        return self.take(share(value))
 
 
-def assemble(form: Form, leaf: Any, keyed: Any = None) -> Any:
+def assemble(form: Form, leaf: Callable[[Form], object]) -> Any:
     """The value of `form`, in which `leaf(form)` gives each tensor, number and table."""
     if form[0] == "literal":
         return form[1]
     if form[0] not in ("sequence", "dict", "slice", "keyed"):
         return leaf(form)
     kind, static, forms = form
-    parts = [assemble(part, leaf, keyed) for part in forms]
+    parts = [assemble(part, leaf) for part in forms]
     if kind == "sequence":
         return static(parts) if static in (tuple, list) else static(*parts)
     if kind == "dict":
         return dict(zip(static, parts, strict=True))
     if kind == "slice":
         return slice(*parts)
-    return (keyed or _keyed.KeyedJaggedTensor)._put_together(static, tuple(parts))
+    return KeyedJaggedTensor._put_together(static, tuple(parts))
 
 
-def literals_of(form: Form) -> Iterator[Any]:
+def literals_of(form: Form) -> Iterator[object]:
     if form[0] == "literal":
         yield form[1]
     elif form[0] in ("sequence", "dict"):
@@ -126,9 +131,9 @@ def literals_of(form: Form) -> Iterator[Any]:
             yield from literals_of(part)
 
 
-def leaves_of(value: Any) -> Iterator[Any]:
+def leaves_of(value: object) -> Iterator[object]:
     """The values within the result of a traced call."""
-    if isinstance(value, KeyedJaggedTensor):
+    if isinstance(value, jagged.KeyedJaggedTensor):
         value = value._parts
     if isinstance(value, tuple | list | dict):
         for item in value.values() if isinstance(value, dict) else value:

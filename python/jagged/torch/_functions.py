@@ -1,6 +1,6 @@
 """Which of NumPy's ufuncs each of PyTorch's elementwise functions and methods is."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -35,7 +35,7 @@ _ON_VALUES = (
 )  # fmt: skip
 
 
-def _translate(function: Any) -> str:
+def _translate(function: Callable[..., object]) -> str:
     """A ufunc's name, after a "~" if the operands are swapped; "getitem"; "where"; "~where" if the
     condition is second; "on values"; or nothing."""
     own: str = function.__name__

@@ -1,7 +1,6 @@
 """Runs Python before each call of the code that TorchDynamo is compiling."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 
@@ -10,14 +9,14 @@ def before_each_call(refresh: Callable[[], object]) -> None:
     """It runs as the first of the code's guards, so the others see what it has changed."""
     if torch._guards.TracingContext.try_get() is None or torch.compiler.is_exporting():
         return
-    from torch._dynamo.guards import install_guard
+    from torch._dynamo.guards import GuardBuilder, install_guard
     from torch._dynamo.source import GlobalStateSource
 
-    def holds(_: Any) -> bool:
+    def holds(_: object) -> bool:
         refresh()
         return True
 
-    def add(builder: Any, guard: Any) -> None:
+    def add(builder: GuardBuilder, guard: torch._guards.Guard) -> None:
         reason = ["what a jitted function of jagged.torch captures"]
         builder.guard_manager.root.add_lambda_guard(holds, reason, guard.user_stack)
 

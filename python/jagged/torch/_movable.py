@@ -1,25 +1,34 @@
 """The methods that PyTorch's tensors have for moving and copying. TorchDynamo traces this file."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Self
 
 import torch
+from torch import Tensor
+
+Move = Callable[[Tensor], Tensor]
 
 
 class Movable:
     __slots__ = ()
 
-    def _map(self, on_values: Any, on_offsets: Any) -> Self:
+    def _map(self, on_values: Move, on_offsets: Move) -> Self:
         """The like over other tensors. Weights count as values, and indices as offsets."""
         raise NotImplementedError
 
-    def to(self, device: Any = None, dtype: Any = None, non_blocking: bool = False) -> Self:
+    def to(
+        self,
+        device: torch.device | torch.dtype | Tensor | None = None,
+        dtype: torch.dtype | None = None,
+        non_blocking: bool = False,
+    ) -> Self:
         """As a tensor's: it takes a device, a dtype for the values, both, or a tensor with both."""
         if isinstance(device, torch.Tensor):
             device, dtype = device.device, device.dtype
         if isinstance(device, torch.dtype):
             device, dtype = None, device
 
-        def move(tensor: Any) -> Any:
+        def move(tensor: Tensor) -> Tensor:
             return tensor.to(device=device, non_blocking=non_blocking)
 
         moved = self._map(move, move)

@@ -4,26 +4,30 @@ import functools
 import inspect
 import itertools
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 import torch
+from torch import Tensor
 from torch.autograd import forward_ad
 
 from .._core.captures import Captures
 from .._core.jit import Jitted, list_names, name_of
 from .._core.replay import BuilderMemory
 from .._core.tracing import active_trace
-from . import _plain, _run, _tables, _tensor
-from ._custom_ops import define, device_of
+from . import _run, _tables
+from ._arrays import Integer, device_of
+from ._custom_ops import define
 from ._forms import Form, Leaves, Literal, assemble, literals_of
 from ._guards import before_each_call
 from ._record import record
+from ._tensor import JaggedTensor
 
-_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_PLAIN = (Tensor, torch.nn.Parameter)
 _FLOATS = {getattr(torch, name): name for name in ("bfloat16", "float16", "float32", "float64")}
 _MOST_PLANS = 512
 _plan_numbers = itertools.count()
 _CONSTANTS = frozenset([int, float, str, type(None)])
+_fused = define("fused")
 
 
 def is_jitting() -> bool:
@@ -31,7 +35,7 @@ def is_jitting() -> bool:
     return not torch.compiler.is_dynamo_compiling() and active_trace.get() is not None
 
 
-def _is_unobserved(tensors: list[Any]) -> bool:
+def _is_unobserved(tensors: list[Tensor]) -> bool:
     """Whether nothing would notice if the dispatcher, which outlasts small kernels, is left out."""
     if torch.compiler.is_compiling():
         return False
@@ -54,7 +58,7 @@ def _is_unobserved(tensors: list[Any]) -> bool:
 
 # After a graph break, TorchDynamo would try to compile the package's own code.
 _record = torch.compiler.disable(record)
-_watch = torch.compiler.disable(Captures)
+_watch, _renew = torch.compiler.disable(Captures), torch.compiler.disable(Captures.renew)
 _run_directly = torch.compiler.disable(lambda recipe, *inputs: _run.forward(recipe)(*inputs))
 
 
@@ -124,31 +128,28 @@ class Operator:
                 return values.shape[0] - values.shape[1]
             if self._is_window:
                 values = _narrow(tensors[0], values.shape[0], values.shape[1])
-            return _tensor.JaggedTensor(values, offsets, *form[2:]) if offsets else values
+            return JaggedTensor(values, offsets, *form[2:]) if offsets else values
 
         return assemble(plan.result, leaf)
 
 
-@torch.compiler.disable  # type: ignore[untyped-decorator]
-def _run_plain(function: Callable[..., Any], x: Any, args: Any, kwargs: Any) -> Any:
-    return function(_plain.borrow(x), *args, **kwargs)
+def can_run_plain(args: tuple[object, ...], kwargs: dict[str, object]) -> bool:
+    """Whether the call has one jagged tensor and constants, and needs nothing of PyTorch."""
+    x = args[0] if args else None
+    return (
+        type(x) is JaggedTensor
+        and len(x.nested_offsets) == 1
+        and _is_unobserved([x.values, *x.nested_offsets])
+        and _CONSTANTS.issuperset(map(type, (*args[1:], *kwargs.values())))
+    )
 
 
-class DenseOperator(Operator):
-    """An op from rows to a new dense tensor, which has nothing to share and so needs no plan."""
-
-    def __call__(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        if (
-            type(x) is _tensor.JaggedTensor
-            and len(x.nested_offsets) == 1
-            and _is_unobserved([x.values, *x.nested_offsets])
-            and _CONSTANTS.issuperset(map(type, (*args, *kwargs.values())))
-        ):
-            return _run_plain(self._function, x, args, kwargs)
-        return super().__call__(x, *args, **kwargs)
+run_plain = torch.compiler.disable(
+    lambda function, args, kwargs: function(args[0]._borrow(), *args[1:], **kwargs)
+)
 
 
-def _narrow(values: Any, start: Any, count: Any) -> Any:
+def _narrow(values: Tensor, start: Integer, count: Integer) -> Tensor:
     torch._check(start + count <= values.shape[0])
     return values.narrow(0, start, count)
 
@@ -166,8 +167,8 @@ class UserOperator(Operator):
 
     _may_capture = True
 
-    def __init__(self, op: Any, function: Callable[..., Any]) -> None:
-        super().__init__(op, function)
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(_fused, function)
         self._memory = BuilderMemory()
         # For each plan that may serve again: what it was recorded with.
         self._captures: dict[str, Captures] = {}
@@ -179,10 +180,7 @@ class UserOperator(Operator):
     def _record(self, call: Form) -> str:
         captures = _watch(self._function, *literals_of(call[0]))
         name = super()._record(call)
-        # A function that changes them itself may do so in each call.
-        is_steady = captures.have_only_grown()
-        if captures.are_watched and not captures.are_unchanged():
-            captures = _watch(self._function, *literals_of(call[0]))
+        captures, is_steady = _renew(captures)
         kept = {
             own: seen for own, seen in self._captures.items() if own != name and own in vars(self)
         }
@@ -191,13 +189,10 @@ class UserOperator(Operator):
         return name
 
 
-_fused = define("fused", is_kept=True)
-
-
 class Fused:
     """A function of jagged ops as one differentiable op."""
 
-    def __init__(self, function: Callable[..., Any], static_argnames: Iterable[str]) -> None:
+    def __init__(self, function: Callable[..., object], static_argnames: Iterable[str]) -> None:
         jitted = function if isinstance(function, Jitted) else Jitted(function, ())
         names = (*jitted._static_names, *Jitted(jitted._function, static_argnames)._static_names)
         functools.update_wrapper(self, jitted._function, updated=())
@@ -207,24 +202,26 @@ class Fused:
             if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
         ]
         self._static = (*names, *(positional.index(name) for name in names if name in positional))
-        self._operator = UserOperator(_fused, jitted._function)
+        self._operator = UserOperator(jitted._function)
         self._made_from = function, tuple(static_argnames)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return self._operator(
             *[Literal(arg) if n in self._static else arg for n, arg in enumerate(args)],
             **{name: Literal(arg) if name in self._static else arg for name, arg in kwargs.items()},
         )
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[object, ...]:
         return name_of(self) or (Fused, self._made_from)
 
-    def __deepcopy__(self, _: Any) -> "Fused":
+    def __deepcopy__(self, _: object) -> Self:
         # Like a function, which a copy of a module shares.
         return self
 
 
-def jit(function: Callable[..., Any] | None = None, *, static_argnames: Iterable[str] = ()) -> Any:
+def jit(
+    function: Callable[..., object] | None = None, *, static_argnames: Iterable[str] = ()
+) -> Callable[..., Any]:
     """As `jagged.jit`, but the program is one op of PyTorch's, and so is its fused gradient.
 
     `function` may be jitted already.

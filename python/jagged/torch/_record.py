@@ -17,6 +17,7 @@ from .._core.tracing import WEIGHTED, Trace, Traced, TracedNumber, TracedTensor,
 from .._ops.keyed import KeyedJaggedTensor
 from .._ops.layouts import depth_of
 from . import _plain
+from ._arrays import torch_dtype
 from ._conventions import TorchConventions
 from ._forms import Form, Leaves, assemble, leaves_of
 from ._recipe import Recipe, Result, Step, Variable, encode
@@ -59,7 +60,7 @@ class _Recorder:
     def _declare(self, value: Any) -> int:
         if isinstance(value, TracedTensor):
             axes = axes_of(self.trace.builder.type_of(self.trace.value_of(value)))
-            dtype = str(_plain.torch_dtype(value.dtype)).removeprefix("torch.")
+            dtype = str(torch_dtype(value.dtype)).removeprefix("torch.")
             variable = Variable("tensor", axes, dtype)
             if isinstance(value, TracedJagged):
                 variable = Variable("jagged", axes, dtype, value._facts()[1].name)
@@ -197,7 +198,7 @@ def record(
 ) -> Plan:
     """`call` is the form of the arguments, and then the arguments of `TorchConventions`."""
     arguments, recorder = call[0], _Recorder(call[1:], memory)
-    args, kwargs = assemble(arguments, recorder.add_argument, KeyedJaggedTensor)
+    args, kwargs = assemble(arguments, recorder.add_argument)
     recorder.trace.observer = recorder.observe
     token = active_trace.set(recorder.trace)
     try:

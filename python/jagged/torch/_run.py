@@ -13,10 +13,10 @@ from .._core.tensor import JaggedTensor, TracedJagged
 from .._core.tracing import CALLS, Trace, TracedTensor
 from .._ops.indexing import getitem_grad
 from .._ops.vjp import VALUES, make_pullback
-from . import _plain
 from ._conventions import TorchConventions
 from ._forms import leaves_of
 from ._recipe import Recipe, Variable, read
+from ._tensor import join
 
 
 def _replay(recipe: Recipe, *arguments: Any) -> list[Any]:
@@ -38,7 +38,7 @@ def _compile(recipe: Recipe, function: Callable[..., Any]) -> Callable[..., Any]
 
 def _to_argument(variable: Variable, values: Any, *offsets: Any) -> Any:
     values = values.detach() if values.requires_grad else values
-    return _plain.join(values, offsets, "x".join(variable.levels)) if offsets else values
+    return join(values, offsets, "x".join(variable.levels)) if offsets else values
 
 
 def _as_output(tensor: Any, library: Any, may_share: bool = False) -> Any:

@@ -1,25 +1,56 @@
 """The jagged tensor whose parts are PyTorch's own tensors, which autograd and compilers follow."""
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.utils import _pytree
 
 from .._core import tensor as plain
+from .._core.arrays import to_numpy
 from .._core.dynamo import breaks_graph
 from .._core.tracing import WEIGHTED, TracedTensor
-from . import _ops, _plain, _views
+from ._arrays import Integer, require_equal
 from ._functions import translate
-from ._movable import Movable
+from ._movable import Movable, Move
+
+Plain = plain.JaggedTensor[Tensor]
+
+
+class MethodOps:
+    """What the methods of tensors call. `_ops.py`, which is built on the classes, fills it in."""
+
+    apply: Callable[..., Any]
+    as_tensor: Callable[..., Any]
+    assume: Callable[..., Any]
+    astype: Callable[..., Any]
+    compact: Callable[..., Any]
+    concat: Callable[..., Any]
+    expand: Callable[..., Any]
+    from_lengths: Callable[..., Any]
+    getitem: Callable[..., Any]
+    lengths: Callable[..., Tensor]
+    map_items: Callable[..., "JaggedTensor"]
+    max_length: Callable[..., Integer]
+    permute: Callable[..., Any]
+    where: Callable[..., Any]
+
+
+def join(values: Tensor, offsets: Sequence[Tensor], levels: str, marks: int = 0) -> Plain:
+    array, library = to_numpy(values)
+    return plain.JaggedTensor(
+        [array, *[to_numpy(level)[0] for level in offsets]], levels, library, marks
+    )
 
 
 def _operator(ufunc: str, is_reflected: bool = False) -> Any:
-    def method(*operands: Any) -> Any:
+    def method(*operands: object) -> object:
         if operands[-1] is None or isinstance(operands[-1], str):
             return NotImplemented
-        return _ops.apply(ufunc, *(operands[::-1] if is_reflected else operands))
+        return MethodOps.apply(ufunc, *(operands[::-1] if is_reflected else operands))
 
     return method
 
@@ -28,46 +59,64 @@ def _both_ways(ufunc: str) -> tuple[Any, Any]:
     return _operator(ufunc), _operator(ufunc, is_reflected=True)
 
 
-class JaggedTensor(Movable, plain.JaggedTensor[Any]):
+class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
     """`jagged.torch.from_offsets` and its siblings make one. The ops of `jagged` take it too, if it
     does not require grad."""
 
-    values: Any = None
-    nested_offsets: tuple[Any, ...] = ()
+    values: Tensor = None
+    nested_offsets: tuple[Tensor, ...] = ()
     # The brackets of the type, such as "[?]x[0 to 9]".
     _levels = ""
     # Whether its items came with weights, which a reduction must not ignore.
     _is_weighted = False
-    _borrowed: tuple[Any, Any] = None, None
+    _borrowed: tuple[object, Plain | None] = None, None
 
     # What the base class holds is looked up each time, as a tensor may get other memory.
-    _storage = property(lambda self: _plain.to_plain(self)._storage)
-    _library = property(lambda self: _plain.to_plain(self)._library)
-    _key = property(lambda self: _plain.to_plain(self)._key)
+    _storage = property(lambda self: self._to_plain()._storage)
+    _library = property(lambda self: self._to_plain()._library)
+    _key = property(lambda self: self._to_plain()._key)
     _marks = property(lambda self: WEIGHTED * self._is_weighted)
 
     def __init__(
-        self, values: Any, nested_offsets: Sequence[Any], levels: str, is_weighted: bool = False
+        self,
+        values: Tensor,
+        nested_offsets: Sequence[Tensor],
+        levels: str,
+        is_weighted: bool = False,
     ) -> None:
         self.values = values
         self.nested_offsets = tuple(nested_offsets)
         self._levels = levels
         self._is_weighted = is_weighted
 
+    def _to_plain(self) -> Plain:
+        return join(self.values, self.nested_offsets, self._levels, self._marks)
+
+    def _borrow(self) -> Plain:
+        """The plain form, for one jagged axis. It is kept while the tensors lie as they do."""
+        values, (offsets,), (known, borrowed) = self.values, self.nested_offsets, self._borrowed
+        places = values.data_ptr(), values.shape, values.stride(), offsets.data_ptr(), offsets.shape
+        stamp = places, values.dtype, offsets.dtype, offsets.stride()
+        if borrowed is None or known != stamp:
+            borrowed = self.detach()._to_plain()
+            # What PyTorch conjugates or negates lazily is copied, and a copy would go stale.
+            self._borrowed = None if values.is_conj() or values.is_neg() else stamp, borrowed
+        return borrowed
+
     @property
-    def offsets(self) -> Any:
+    def offsets(self) -> Tensor:
         return self.nested_offsets[0]
 
     @property
-    def lengths(self) -> Any:
-        return _ops.lengths(self)
+    def lengths(self) -> Tensor:
+        return MethodOps.lengths(self)
 
     @property
-    def max_length(self) -> Any:
-        return _ops.max_length(self)
+    def max_length(self) -> Integer:
+        return MethodOps.max_length(self)
 
     @property
-    def shape(self) -> tuple[Any, ...]:
+    def shape(self) -> tuple[Integer | None, ...]:
         """The size of each axis, or None for a jagged one. Unlike `len`, it stays symbolic."""
         jagged = [None] * len(self.nested_offsets)
         return self.offsets.shape[0] - 1, *jagged, *self.values.shape[1:]
@@ -77,11 +126,11 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
         return len(self.nested_offsets) + int(self.values.ndim)
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> torch.dtype:
         return self.values.dtype
 
     @property
-    def device(self) -> Any:
+    def device(self) -> torch.device:
         return self.values.device
 
     @property
@@ -89,52 +138,38 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
         """Whether the values do."""
         return self.values.requires_grad  # type: ignore[no-any-return]
 
-    def with_values(self, values: Any) -> "JaggedTensor":
+    def with_values(self, values: object) -> "JaggedTensor":
         """The same rows over other values, which may differ in dtype and inner shape."""
-        values = _ops.as_tensor(values, self)
-        if values.ndim == 0:
+        own = MethodOps.as_tensor(values, [self])
+        if own.ndim == 0:
             raise ValueError("the values must have at least 1 axis")
-        _ops.require_equal(self.values.shape[0], values.shape[0], "values")
-        return JaggedTensor(values, self.nested_offsets, self._levels, self._is_weighted)
+        require_equal(self.values.shape[0], own.shape[0], "values")
+        return JaggedTensor(own, self.nested_offsets, self._levels, self._is_weighted)
 
     def without_weights(self) -> "JaggedTensor":
         """The same rows, which `reduce` then takes with no weights though TorchRec's had some."""
         return JaggedTensor(self.values, self.nested_offsets, self._levels)
 
     def compact(self) -> Any:
-        return _views.compact(self)
+        return MethodOps.compact(self)
 
-    def assume(
-        self,
-        *,
-        length: int | None = None,
-        uniform: bool = False,
-        min_length: int | None = None,
-        max_length: int | None = None,
-        axis: int = 1,
-    ) -> Any:
-        return _views.assume(
-            self,
-            length=length,
-            uniform=uniform,
-            min_length=min_length,
-            max_length=max_length,
-            axis=axis,
-        )
+    @functools.wraps(plain.JaggedTensor.assume)
+    def assume(self, **facts: int | None) -> Any:
+        return MethodOps.assume(self, **facts)
 
-    def astype(self, dtype: Any) -> Any:
-        return _ops.astype(self, dtype)
+    def astype(self, dtype: object) -> Any:
+        return MethodOps.astype(self, dtype)
 
-    def _map(self, on_values: Any, on_offsets: Any) -> Any:
+    def _map(self, on_values: Move, on_offsets: Move) -> Any:
         offsets = [on_offsets(level) for level in self.nested_offsets]
         return JaggedTensor(on_values(self.values), offsets, self._levels, self._is_weighted)
 
     @breaks_graph
-    def to_list(self) -> Any:
-        return _plain.to_plain(self.detach()).to_list()
+    def to_list(self) -> list[Any]:
+        return self.detach()._to_plain().to_list()
 
-    def __getitem__(self, index: Any) -> Any:
-        return _ops.getitem(self, index)
+    def __getitem__(self, index: object) -> Any:
+        return MethodOps.getitem(self, index)
 
     __add__, __radd__ = _both_ways("add")
     __sub__, __rsub__ = _both_ways("subtract")
@@ -155,19 +190,27 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
     __abs__, __invert__ = _operator("absolute"), _operator("invert")
     __hash__ = object.__hash__
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *operands: object, **options: object
+    ) -> Any:
         if method != "__call__" or options or ufunc.nout != 1 or ufunc.signature:
             return NotImplemented
-        return _ops.apply(ufunc.__name__, *operands)
+        return MethodOps.apply(ufunc.__name__, *operands)
 
     @classmethod
-    def __torch_function__(cls, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        cls,
+        function: Callable[..., Tensor],
+        _: object,
+        args: Sequence[object] = (),
+        kwargs: dict[str, object] | None = None,
+    ) -> object:
         """`torch.exp(x)` and the like. Operators with a tensor beside `x` come here too."""
         name, kwargs = translate(function), kwargs or {}
         if name == "on values" and args and isinstance(args[0], JaggedTensor):
             x, *options = args
             if not any(hasattr(option, "ndim") for option in (*options, *kwargs.values())):
-                return _views.map_items(x, function, options, kwargs)
+                return MethodOps.map_items(x, function, options, kwargs)
         if name in ("", "on values") or kwargs:
             raise TypeError(
                 f"PyTorch's {function.__name__} cannot take a jagged or traced tensor"
@@ -175,24 +218,28 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
                 "x.with_values(f(x.values)) applies f to each item, and to_dense(x) is a tensor"
             )
         if name == "~where":
-            return _ops.where(args[1], args[0], args[2])
+            return MethodOps.where(args[1], args[0], args[2])
         if name in ("getitem", "where"):
-            return (_ops.getitem if name == "getitem" else _ops.where)(*args)
-        return _ops.apply(name[1:], *args[::-1]) if name[0] == "~" else _ops.apply(name, *args)
+            return (MethodOps.getitem if name == "getitem" else MethodOps.where)(*args)
+        return (
+            MethodOps.apply(name[1:], *args[::-1])
+            if name[0] == "~"
+            else MethodOps.apply(name, *args)
+        )
 
-    def __len__(self) -> Any:
+    def __len__(self) -> Integer:
         return self.offsets.shape[0] - 1
 
     def __repr__(self) -> str:
         if type(self.offsets) is not torch.Tensor or self.offsets.is_meta:
             return f"JaggedTensor({self.values!r}, {self.nested_offsets})"
-        shown = repr(_plain.to_plain(self.detach()))
+        shown = repr(self.detach()._to_plain())
         return f"{shown[:-1]}, requires_grad=True)" if self.values.requires_grad else shown
 
     def __copy__(self) -> Any:
         return self._map(lambda values: values, lambda offsets: offsets)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return JaggedTensor, (self.values, self.nested_offsets, self._levels, self._is_weighted)
 
 
@@ -200,14 +247,21 @@ class JaggedTensor(Movable, plain.JaggedTensor[Any]):
 TracedTensor.__torch_function__ = vars(JaggedTensor)["__torch_function__"]  # type: ignore[attr-defined]
 
 
-def register_parts(kind: type, take_apart: Any, put_together: Any) -> None:
+Node = TypeVar("Node")
+
+
+def register_parts(
+    kind: type[Node],
+    take_apart: Callable[[Node], tuple[dict[str, object], str]],
+    put_together: Callable[[Sequence[Any], str], Node],
+) -> None:
     """Lets `kind` pass into and out of exported programs. `take_apart` gives its parts by name."""
 
-    def flatten(value: Any) -> tuple[list[Any], Any]:
+    def flatten(value: Node) -> tuple[list[object], str]:
         parts, static = take_apart(value)
         return list(parts.values()), static
 
-    def flatten_with_keys(value: Any) -> tuple[list[Any], Any]:
+    def flatten_with_keys(value: Node) -> tuple[list[object], str]:
         parts, static = take_apart(value)
         return [(_pytree.GetAttrKey(name), part) for name, part in parts.items()], static
 
@@ -221,13 +275,8 @@ def register_parts(kind: type, take_apart: Any, put_together: Any) -> None:
     torch.serialization.add_safe_globals([kind])
 
 
-def _put_together(parts: Any, levels: str) -> JaggedTensor:
-    values, offsets = parts
-    return JaggedTensor(values, offsets, levels)
-
-
 register_parts(
     JaggedTensor,
     lambda x: ({"values": x.values, "nested_offsets": x.nested_offsets}, x._levels),
-    _put_together,
+    lambda parts, levels: JaggedTensor(parts[0], parts[1], levels),
 )

@@ -3,39 +3,40 @@
 An op only finds where the values lie, and PyTorch takes the view. TorchDynamo traces this file.
 """
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeGuard
 
 import torch
+from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
 
 import jagged
 
-from . import _tensor
+from ._arrays import Integer
 from ._custom_ops import define
 from ._forms import Literal
 from ._operator import Operator
+from ._tensor import JaggedTensor
 
 _ALL = slice(None)
 
 
-def _take_rows(x: Any, items: Any) -> Any:
+def _take_rows(x: jagged.JaggedTensor, items: tuple[object, ...]) -> object:
     rows = x[items]
     return rows.compact() if hasattr(type(rows), "compact") else rows
 
 
 compact = Operator(define("compact"), lambda x: x.compact(), is_window=True)
 flatten = Operator(define("flatten"), jagged.flatten, is_window=True)
-_assume = Operator(
-    define("assume", is_kept=True), lambda x, facts: x.assume(**facts), is_window=True
-)
+_assume = Operator(define("assume"), lambda x, facts: x.assume(**facts), is_window=True)
 _rows = Operator(define("rows"), _take_rows, is_window=True)
 
 
-def assume(x: Any, **facts: Any) -> Any:
+def assume(x: JaggedTensor, **facts: int | None) -> object:
     return _assume(x, {name: Literal(fact) for name, fact in facts.items()})
 
 
-def without_window(x: Any) -> Any:
+def without_window(x: JaggedTensor) -> JaggedTensor:
     """For libraries that take for granted that the rows, of one jagged axis, cover the values."""
     is_whole = (x.offsets[0] == 0) & (x.offsets[-1] == x.values.shape[0])
     if torch.compiler.is_compiling():
@@ -44,13 +45,18 @@ def without_window(x: Any) -> Any:
     return x if is_whole else compact(x)
 
 
-def map_items(x: Any, function: Any, options: Any, named: Any) -> Any:
+def map_items(
+    x: JaggedTensor,
+    function: Callable[..., Tensor],
+    options: Sequence[object],
+    named: dict[str, object],
+) -> JaggedTensor:
     """An elementwise `function` of the values, with zeros and no gradient outside the window."""
     first, last, values = x.offsets[:1], x.offsets[-1:], x.values
     for offsets in x.nested_offsets[1:]:
         first, last = offsets[first], offsets[last]
     # A GPU would have to wait for the answer.
-    can_look = type(first) is torch.Tensor and first.is_cpu and not torch.compiler.is_compiling()
+    can_look = type(first) is Tensor and first.is_cpu and not torch.compiler.is_compiling()
     if can_look and first.item() == 0 and last.item() == len(values):
         return x.with_values(function(values, *options, **named))
     places = torch.arange(values.shape[0], device=values.device)
@@ -60,25 +66,27 @@ def map_items(x: Any, function: Any, options: Any, named: Any) -> Any:
     return x.with_values(function(values, *options, **named).masked_fill(outside, 0))
 
 
-def _is_integer(item: Any) -> bool:
+def _is_integer(item: object) -> TypeGuard[Integer]:
     return isinstance(item, (int, torch.SymInt)) and not isinstance(item, bool)
 
 
-def is_certain(number: Any, value: int) -> bool:
+def is_certain(number: object, value: int) -> bool:
     return _is_integer(number) and bool(statically_known_true(number == value))
 
 
-def is_zeros(pair: Any) -> bool:
-    return isinstance(pair, (list, tuple)) and [is_certain(n, 0) for n in pair] == [True, True]
-
-
-def view_as_dense(x: Any, width: Any, keep: str, copy: bool | None) -> Any:
+def view_as_dense(x: object, width: Any, options: dict[str, object]) -> Tensor | None:
     """`to_dense` of rows that are known to be uniform and need no fill, or else None."""
-    if not isinstance(x, _tensor.JaggedTensor) or (x._levels == "[?]" and copy is None):
+    keep, copy = options.get("keep", "first"), options.get("copy")
+    if keep not in ("first", "last") or options.get("pad_side", "right") not in ("right", "left"):
+        return None
+    if copy or options.get("shape") is not None or options.get("mask") is not None:
+        return None
+    if not isinstance(x, JaggedTensor) or (x._levels == "[?]" and copy is None):
         return None
     if width is not None and not _is_integer(width):
         return None
-    is_natural = width is None or is_certain(width, -1)
+    width = -1 if width is None else width
+    is_natural = is_certain(width, -1)
     if (
         copy is False
         and is_natural
@@ -87,7 +95,7 @@ def view_as_dense(x: Any, width: Any, keep: str, copy: bool | None) -> Any:
     ):
         rows = x.compact()
         if len(rows) * rows.max_length == len(rows.values):
-            x = _tensor.JaggedTensor(rows.values, rows.nested_offsets, "[uniform]")
+            x = JaggedTensor(rows.values, rows.nested_offsets, "[uniform]")
     counts = [offsets.shape[0] - 1 for offsets in x.nested_offsets] + [x.values.shape[0]]
     sizes = [counts[0]]
     for level, facts in enumerate(x._levels.split("x")):
@@ -107,7 +115,7 @@ def view_as_dense(x: Any, width: Any, keep: str, copy: bool | None) -> Any:
     return dense.narrow(1, 0 if keep == "first" else sizes[1] - width, width)
 
 
-def _is_basic(item: Any) -> bool:
+def _is_basic(item: object) -> bool:
     if not isinstance(item, slice):
         return item is None or item is ... or _is_integer(item)
     parts = item.start, item.stop, item.step
@@ -117,21 +125,21 @@ def _is_basic(item: Any) -> bool:
     return item.step is None or bool(guard_or_false(item.step > 0))
 
 
-def _is_all(item: Any) -> bool:
+def _is_all(item: object) -> bool:
     return (
         isinstance(item, slice) and item.start is None and item.stop is None and item.step is None
     )
 
 
-def index(a: Any, items: tuple[Any, ...]) -> Any:
+def index(a: object, items: tuple[object, ...]) -> JaggedTensor | Tensor | None:
     """`a[items]` if that is a view, or else None."""
-    if not isinstance(a, (torch.Tensor, _tensor.JaggedTensor)) or not all(map(_is_basic, items)):
+    if not isinstance(a, (Tensor, JaggedTensor)) or not all(map(_is_basic, items)):
         return None
     ellipses = [place for place, item in enumerate(items) if item is ...]
     unnamed = a.ndim - len([item for item in items if item is not None and item is not ...])
     if len(ellipses) > 1 or unnamed < 0:
         return None
-    if isinstance(a, torch.Tensor):
+    if isinstance(a, Tensor):
         return a[items]
     place = ellipses[0] if ellipses else len(items)
     items = (*items[:place], *[_ALL] * unnamed, *items[place + 1 :])
@@ -143,7 +151,7 @@ def index(a: Any, items: tuple[Any, ...]) -> Any:
     ):
         return None
     rows = a if all(map(_is_all, outer)) else _rows(a, outer)
-    if not isinstance(rows, _tensor.JaggedTensor):
+    if not isinstance(rows, JaggedTensor):
         return rows[(_ALL if rest else 0, *inner)]
     values = rows.values[(_ALL, *inner)]
-    return _tensor.JaggedTensor(values, rows.nested_offsets, rows._levels, rows._is_weighted)
+    return JaggedTensor(values, rows.nested_offsets, rows._levels, rows._is_weighted)

@@ -16,7 +16,7 @@ from .._core.lookup import Replicas
 from .._native import Writing
 from .._tables.hashed_table import HashedTable
 from .._tables.interrupts import uninterrupted
-from ..torch._plain import share
+from ..torch._arrays import share
 from ..torch._tables import TensorTable
 from ._tensors import with_values
 

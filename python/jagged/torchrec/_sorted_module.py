@@ -11,7 +11,7 @@ import jagged
 from .._core.lookup import device_of
 from .._tables.sorted_table import _COUNTS, _IDS, _LAST_USE, _SEGMENTS, _SLOTS, _STEP, SortedTable
 from .._tables.table_input import take_ids
-from ..torch._plain import share
+from ..torch._arrays import share
 from ._sorted_lookup import forget, is_captured, look_up, take_stamp
 from ._tensors import with_values
 

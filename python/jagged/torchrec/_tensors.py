@@ -68,7 +68,7 @@ def from_torchrec(x: Any) -> Any:
 def to_torchrec(x: Any, weights: Any = None) -> Any:
     """TorchRec's over the same values. `weights`, one for each value, replace any of `x`."""
     x = from_plain(x)
-    rows = x.rows if isinstance(x, KeyedJaggedTensor) else x
+    rows: Any = x.rows if isinstance(x, KeyedJaggedTensor) else x
     if len(getattr(rows, "nested_offsets", ())) != 1:
         raise TypeError("TorchRec takes a keyed tensor, or a jagged one with one jagged axis")
     weights = getattr(x, "weights", None) if weights is None else from_plain(weights)

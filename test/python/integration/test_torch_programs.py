@@ -2,12 +2,15 @@
 
 import collections
 import copy
+import inspect
 
 import jagged
 import jagged.torch as jt
 import numpy as np
 import pytest
 import torch
+from jagged._core.types import Dense, Size
+from jagged.torch._ops import derive
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch_checks import Calls, as_lists, compile_whole, floats
 
@@ -216,3 +219,22 @@ def test_faults_keep_their_class_and_message():
         checked(jt.from_lengths(floats(3), [3]))
     with pytest.raises(IndexError, match="index 7"):
         jt.from_lengths(floats(3), [3])[[7]]
+
+
+def test_a_new_op_of_the_package_needs_no_code_for_pytorch():
+    def doubled(x: jagged.JaggedTensor, scales: Dense, width: Size, *, axis: int = 0):
+        """Joins the scaled rows to themselves."""
+        return jagged.to_dense(jagged.concat([x * scales] * 2, axis), width)
+
+    def function(x):
+        dense = derived(x, [2.0, 0.5], x.values.shape[0], axis=1)
+        # An unbacked width would break the graph here.
+        return dense if dense.shape[1] > 2 else None
+
+    derived, values = derive(doubled), floats(3)
+    assert inspect.signature(derived) == inspect.signature(doubled)
+    assert derived.__doc__ == doubled.__doc__
+    dense = compile_whole(function, dynamic=True)(jt.from_lengths(values, [2, 1]))
+    a, b, c = values.tolist()
+    assert dense.tolist() == [[2 * a, 2 * b, 2 * a], [c / 2, c / 2, 0]]
+    assert torch.autograd.grad(dense.sum(), values)[0].tolist() == [4, 2, 1]

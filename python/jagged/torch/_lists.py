@@ -1,0 +1,44 @@
+"""Jagged tensors from lists of rows, which may be tensors that require grad."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import jagged
+
+from .._core.dynamo import breaks_graph
+from .._core.elements import to_dtype
+from ._arrays import torch_dtype
+from ._plain import from_plain
+from ._tensor import MethodOps
+
+
+@breaks_graph
+def from_list(rows: Iterable[Any], dtype: object = None) -> Any:
+    wanted = None if dtype is None else torch_dtype(to_dtype(dtype))
+    rows = list(rows)
+    # An empty row has no say in the dtype or the inner shape.
+    filled = [row for row in rows if not hasattr(row, "__len__") or len(row)] or rows[:1]
+    are_tensors = rows and all(isinstance(row, Tensor) and row.ndim for row in filled)
+    rounds = wanted is not None and (wanted.is_floating_point or wanted.is_complex)
+    if are_tensors and (
+        rounds or (wanted is None and len({row.dtype.is_floating_point for row in filled}) == 1)
+    ):
+        x = MethodOps.from_lengths(torch.cat(filled), [len(row) for row in rows])
+    else:
+        exact = None if rounds or wanted is None else to_dtype(wanted)
+        x = from_plain(jagged.from_list(rows, exact))
+    return x.with_values(_round(x.values, wanted)) if rounds else x
+
+
+def _round(values: Tensor, dtype: torch.dtype) -> Tensor:
+    """PyTorch converts them, so that they keep their gradient and their device."""
+    if values.is_complex() and not dtype.is_complex:
+        raise TypeError(f"complex values cannot become {dtype}")
+    rounded = values.to(dtype)
+    wide = rounded.float() if dtype.itemsize == 1 else rounded
+    if len(lost := values[values.isfinite() & ~wide.isfinite()]):
+        raise ValueError(f"the value {lost[0].item()} does not fit {dtype}")
+    return rounded
