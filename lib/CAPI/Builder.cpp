@@ -1,7 +1,10 @@
 #include "Builder.h"
 
+#include "jagged-c/Ops.h"
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
+#include "mlir/CAPI/IR.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 
@@ -31,48 +34,103 @@ JaggedStatus JaggedBuilder::give(Value value, JaggedValue *result) {
   return JAGGED_OK;
 }
 
-/// What the verifier says of `op`, if anything.
-static std::string findComplaint(Operation *op) {
-  std::string complaint;
-  ScopedDiagnosticHandler handler(op->getContext(),
-                                  [&](Diagnostic &diagnostic) { complaint = diagnostic.str(); });
-  (void)op->getName().verifyInvariants(op);
-  return complaint;
+/// `op` with other results, and with empty regions.
+static OwningOpRef<Operation *> withResults(Operation *op, TypeRange types) {
+  return Operation::create(op->getLoc(), op->getName(), types, op->getOperands(),
+                           op->getRawDictionaryAttrs(), op->getPropertiesStorage(), {},
+                           op->getNumRegions());
 }
 
-/// Inference trusts the operands and attributes to be of the right kinds, and only the verifier
-/// can tell. It sees them after the number of results and before their types, so the op gets
-/// stand-ins for its results, and a complaint about those means that the rest has passed.
-JaggedStatus JaggedBuilder::inferTypes(OperationState &state) {
-  constexpr size_t kMostResults = 16;
-  OwningOpRef<Operation *> op;
-  std::string complaint;
-  auto isAbout = [&](const Twine &start) {
-    return StringRef(complaint).starts_with(
-        ("'" + state.name.getStringRef() + "' op " + start).str());
-  };
-  do {
-    state.addTypes(builder.getNoneType());
-    op = Operation::create(state);
-    complaint = findComplaint(*op);
-  } while (isAbout("expected ") && StringRef(complaint).ends_with(" results") &&
-           state.types.size() < kMostResults);
+/// As many as the traits of the op demand, or else one.
+template <unsigned... Extra>
+static unsigned countResults(Operation *op, std::integer_sequence<unsigned, Extra...>) {
+  return std::max(
+      {1U, (op->hasTrait<OpTrait::NResults<Extra + 2>::template Impl>() ? Extra + 2 : 0)...});
+}
 
-  // An op drops an attribute of the wrong kind.
-  for (NamedAttribute given : state.attributes)
-    if (op->getAttr(given.getName()) != given.getValue()) {
-      op->emitOpError() << "cannot take " << given.getValue() << " as " << given.getName();
-      return fail();
-    }
-  if (!complaint.empty() && !isAbout("result #") && !isAbout("failed to verify that")) {
-    emitError(loc, complaint);
-    return fail(isAbout("operand #") ? JAGGED_INVALID_TYPE : JAGGED_INVALID_VALUE);
+/// Inference trusts the operands and attributes to be of the right kinds, and only the verifier can
+/// tell. It sees them before the results, so the op gets results of a type that nothing else has,
+/// and a complaint that holds that type means that the rest has passed. An op that takes any result
+/// ties it to an operand or an attribute, so their types are tried next.
+static JaggedStatus checkOperands(Operation *op) {
+  MLIRContext *context = op->getContext();
+  Type standIn = OpaqueType::get(StringAttr::get(context, "jagged"), "unknown");
+  SmallVector<Type> guesses = {standIn};
+  for (Type type : op->getOperandTypes())
+    guesses.append({type, getElementTypeOrSelf(type)});
+  for (NamedAttribute attribute : op->getAttrDictionary())
+    if (auto typed = dyn_cast<TypedAttr>(attribute.getValue()))
+      guesses.push_back(typed.getType());
+
+  unsigned count = countResults(op, std::make_integer_sequence<unsigned, 15>());
+  std::optional<Diagnostic> complaint;
+  Type refused;
+  for (Type guess : guesses) {
+    ScopedDiagnosticHandler keepFirst(context, [&](Diagnostic &diagnostic) {
+      if (complaint)
+        return;
+      for (const DiagnosticArgument &part : diagnostic.getArguments())
+        if (part.getKind() == DiagnosticArgument::DiagnosticArgumentKind::Type)
+          refused = part.getAsType();
+      complaint = std::move(diagnostic);
+    });
+    OwningOpRef<Operation *> trial = withResults(op, SmallVector<Type>(count, guess));
+    if (succeeded(op->getName().verifyInvariants(*trial)) || refused == standIn)
+      return JAGGED_OK;
+    if (refused)
+      break;
   }
-  state.types.clear();
-  if (failed(cast<InferTypeOpInterface>(*op).inferReturnTypes(
-          &context, loc, op->getOperands(), op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
-          {}, state.types)))
+  if (complaint)
+    context->getDiagEngine().emit(std::move(*complaint));
+  return refused ? JAGGED_INVALID_TYPE : JAGGED_INVALID_VALUE;
+}
+
+/// A user of a front end knows neither the IR nor the numbers of its constraints, so
+/// "'jagged.pad' op expected x (C2)" becomes "pad expected x". See `Constraints::violated`.
+static void wordPlainly(Diagnostic &diagnostic, OperationName name) {
+  MutableArrayRef<DiagnosticArgument> parts = diagnostic.getArguments();
+  auto put = [&](size_t place, StringRef text) { parts[place] = DiagnosticArgument(text); };
+  if (parts.size() > 3 &&
+      parts[1].getKind() == DiagnosticArgument::DiagnosticArgumentKind::String &&
+      parts[1].getAsString() == name.getStringRef()) {
+    put(0, "");
+    put(1, name.stripDialect());
+    put(2, " ");
+  }
+  for (const DiagnosticArgument &statementEnd : diagnostic.getMetadata())
+    for (size_t place = statementEnd.getAsUnsigned(); place < parts.size(); ++place)
+      put(place, "");
+}
+
+JaggedStatus JaggedBuilder::insert(OwningOpRef<Operation *> op, Type elementType,
+                                   JaggedValue *first) {
+  ScopedDiagnosticHandler reword(&context, [name = op->getName()](Diagnostic &diagnostic) {
+    wordPlainly(diagnostic, name);
+    return failure();
+  });
+  if (auto inferring = dyn_cast<InferTypeOpInterface>(*op); inferring && op->getNumResults() == 0) {
+    if (JaggedStatus status = checkOperands(*op))
+      return fail(status);
+    SmallVector<Type> types;
+    if (failed(inferring.inferReturnTypes(&context, loc, op->getOperands(),
+                                          op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
+                                          op->getRegions(), types)))
+      return fail();
+    if (elementType && !types.empty() && isa<RankedTensorType, JaggedTensorType>(types[0])) {
+      Axes axes = Axes::of(types[0]);
+      axes.elementType = elementType;
+      types[0] = axes.getType();
+    }
+    OwningOpRef<Operation *> typed = withResults(*op, types);
+    for (auto [own, given] : llvm::zip_equal(typed->getRegions(), op->getRegions()))
+      own.takeBody(given);
+    op = std::move(typed);
+  }
+  builder.insert(*op);
+  if (failed(verify(*op)))
     return fail();
+  *first = values.size();
+  llvm::append_range(values, op.release()->getResults());
   return JAGGED_OK;
 }
 
@@ -82,6 +140,33 @@ void jaggedBuilderDestroy(JaggedBuilder *builder) { delete builder; }
 
 void jaggedBuilderSetLocation(JaggedBuilder *builder, const char *file, unsigned line) {
   builder->loc = FileLineColLoc::get(&builder->context, file, line, 0);
+}
+
+MlirLocation jaggedBuilderGetLocation(JaggedBuilder *builder) { return wrap(builder->loc); }
+
+JaggedStatus jaggedBuilderGetValue(JaggedBuilder *builder, JaggedValue value, MlirValue *result) {
+  SmallVector<Value> found;
+  if (failed(builder->find(value, found)))
+    return builder->fail();
+  *result = wrap(found[0]);
+  return JAGGED_OK;
+}
+
+JaggedStatus jaggedBuilderInsertArgument(JaggedBuilder *builder, MlirType type,
+                                         MlirAttribute attributes, JaggedValue *result) {
+  func::FuncOp function = builder->function;
+  if (!unwrap(type) || failed(function.insertArgument(function.getNumArguments(), unwrap(type),
+                                                      cast<DictionaryAttr>(unwrap(attributes)),
+                                                      builder->builder.getUnknownLoc())))
+    return builder->fail();
+  return builder->give(function.getArguments().back(), result);
+}
+
+JaggedStatus jaggedBuilderInsertOp(JaggedBuilder *builder, MlirOperation op, MlirType elementType,
+                                   JaggedValue *first, JaggedValue *end) {
+  JaggedStatus status = builder->insert(unwrap(op), unwrap(elementType), first);
+  *end = builder->values.size();
+  return status;
 }
 
 JaggedStatus jaggedBuilderAddArgument(JaggedBuilder *builder, const char *type, bool isStrided,
@@ -101,11 +186,8 @@ JaggedStatus jaggedBuilderAddArgument(JaggedBuilder *builder, const char *type, 
   }
   if (isStrided)
     attributes.append(JaggedDialect::kStridedAttrName, builder->builder.getUnitAttr());
-  func::FuncOp function = builder->function;
-  (void)function.insertArgument(function.getNumArguments(), parsed,
-                                attributes.getDictionary(&builder->context),
-                                builder->builder.getUnknownLoc());
-  return builder->give(function.getArguments().back(), result);
+  return jaggedBuilderInsertArgument(builder, wrap(parsed),
+                                     wrap(attributes.getDictionary(&builder->context)), result);
 }
 
 JaggedStatus jaggedBuilderAddOp(JaggedBuilder *builder, const char *name,
@@ -121,14 +203,14 @@ JaggedStatus jaggedBuilderAddOp(JaggedBuilder *builder, const char *name,
   if (failed(builder->find({operands, operandCount}, state.operands)))
     return builder->fail();
   state.addAttributes(dictionary.getValue());
-  if (JaggedStatus status = builder->inferTypes(state))
-    return status;
-  OwningOpRef<Operation *> op = builder->builder.create(state);
-  if (failed(verify(*op)))
-    return builder->fail();
-  *result = builder->values.size();
-  llvm::append_range(builder->values, op.release()->getResults());
-  return JAGGED_OK;
+  OwningOpRef<Operation *> op = Operation::create(state);
+  // An op drops an attribute of the wrong kind.
+  for (NamedAttribute given : state.attributes)
+    if (op->getAttr(given.getName()) != given.getValue()) {
+      op->emitOpError() << "cannot take " << given.getValue() << " as " << given.getName();
+      return builder->fail();
+    }
+  return builder->insert(std::move(op), nullptr, result);
 }
 
 JaggedStatus jaggedBuilderAddAssume(JaggedBuilder *builder, JaggedValue input, int64_t axis,
@@ -172,9 +254,8 @@ JaggedStatus jaggedBuilderAddCast(JaggedBuilder *builder, JaggedValue input, con
   StringRef name = isa<TensorType>(parsed) ? "tensor.from_elements" : "arith.index_cast";
   if (isa<TensorType>(operands[0].getType()))
     name = "tensor.cast";
-  OwningOpRef<Operation *> op =
-      builder->builder.create(builder->loc, builder->builder.getStringAttr(name), operands, parsed);
-  return failed(verify(*op)) ? builder->fail() : builder->give(op.release()->getResult(0), result);
+  return builder->insert(Operation::create(OperationState(builder->loc, name, operands, parsed)),
+                         nullptr, result);
 }
 
 JaggedStatus jaggedBuilderAddMap(JaggedBuilder *builder, const JaggedValue *operands,
@@ -193,16 +274,8 @@ JaggedStatus jaggedBuilderAddMap(JaggedBuilder *builder, const JaggedValue *oper
   Region &body = *state.addRegion();
   body.takeBody(parsed.front().getRegion(0));
   body.walk([&](Operation *op) { op->setLoc(builder->loc); });
-  if (!body.hasOneBlock() ||
-      failed(MapOp::inferReturnTypes(&builder->context, builder->loc, state.operands,
-                                     builder->builder.getDictionaryAttr({}), nullptr, state.regions,
-                                     state.types)))
-    return builder->fail();
-  Axes axes = Axes::of(state.types.front());
-  axes.elementType = element;
-  state.types.front() = axes.getType();
-  OwningOpRef<Operation *> op = builder->builder.create(state);
-  return failed(verify(*op)) ? builder->fail() : builder->give(op.release()->getResult(0), result);
+  return body.hasOneBlock() ? builder->insert(Operation::create(state), element, result)
+                            : builder->fail();
 }
 
 JaggedStatus jaggedBuilderPrintType(JaggedBuilder *builder, JaggedValue value,
@@ -216,10 +289,10 @@ JaggedStatus jaggedBuilderPrintType(JaggedBuilder *builder, JaggedValue value,
   return JAGGED_OK;
 }
 
-JaggedStatus jaggedBuilderPrint(JaggedBuilder *builder, const JaggedValue *results,
-                                size_t resultCount, JaggedTextCallback print, void *self) {
+static JaggedStatus printModule(JaggedBuilder *builder, ArrayRef<JaggedValue> results,
+                                bool hasLocations, JaggedTextCallback print, void *self) {
   SmallVector<Value> found;
-  if (failed(builder->find({results, resultCount}, found)))
+  if (failed(builder->find(results, found)))
     return builder->fail();
   OwningOpRef<func::ReturnOp> end = func::ReturnOp::create(builder->builder, builder->loc, found);
   func::FuncOp function = builder->function;
@@ -227,9 +300,19 @@ JaggedStatus jaggedBuilderPrint(JaggedBuilder *builder, const JaggedValue *resul
       builder->builder.getFunctionType(function.getArgumentTypes(), end->getOperandTypes()));
   std::string text;
   llvm::raw_string_ostream stream(text);
-  builder->module->print(stream, OpPrintingFlags().enableDebugInfo().useLocalScope());
+  builder->module->print(stream, OpPrintingFlags().enableDebugInfo(hasLocations).useLocalScope());
   print(self, text.data(), text.size());
   return JAGGED_OK;
+}
+
+JaggedStatus jaggedBuilderPrint(JaggedBuilder *builder, const JaggedValue *results,
+                                size_t resultCount, JaggedTextCallback print, void *self) {
+  return printModule(builder, {results, resultCount}, /*hasLocations=*/true, print, self);
+}
+
+JaggedStatus jaggedBuilderPrintBare(JaggedBuilder *builder, const JaggedValue *results,
+                                    size_t resultCount, JaggedTextCallback print, void *self) {
+  return printModule(builder, {results, resultCount}, /*hasLocations=*/false, print, self);
 }
 
 JaggedStatus jaggedEncodeFloat(const char *type, double value, uint64_t *bits) {

@@ -5,9 +5,6 @@
 
 #include "Frontend.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/IR/BuiltinOps.h"
-
 struct JaggedBuilder : mlir::jagged::Frontend {
   JaggedBuilder();
 
@@ -16,7 +13,9 @@ struct JaggedBuilder : mlir::jagged::Frontend {
                            llvm::SmallVectorImpl<mlir::Value> &found);
   /// Gives `value` the next number.
   JaggedStatus give(mlir::Value value, JaggedValue *result);
-  JaggedStatus inferTypes(mlir::OperationState &state);
+  /// As `jaggedBuilderInsertOp`.
+  JaggedStatus insert(mlir::OwningOpRef<mlir::Operation *> op, mlir::Type elementType,
+                      JaggedValue *first);
 
   mlir::OpBuilder builder;
   mlir::Location loc;

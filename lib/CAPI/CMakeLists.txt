@@ -1,4 +1,5 @@
-add_jagged_library(JaggedCAPI Builder.cpp Compiler.cpp Dialect.cpp Frontend.cpp LINK JaggedCompiler)
+add_jagged_library(JaggedCAPI Builder.cpp Call.cpp Compiler.cpp Dialect.cpp Frontend.cpp
+  Results.cpp Vjp.cpp LINK JaggedCompiler)
 
 if(JAGGED_BUILD_TOOLS)
   # The shared runtime comes first, so that the process has no second one. MLIR's own C API is in

@@ -3,10 +3,8 @@
 
 #include "jagged/Compiler/Program.h"
 #include "jagged/Conversion/Passes.h"
-#include "jagged/Support/IrText.h"
 
 #include "mlir/IR/Remarks.h"
-#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 
 using namespace mlir;
@@ -22,13 +20,6 @@ public:
   }
 };
 
-OwningOpRef<ModuleOp> parse(Frontend &frontend, StringRef source) {
-  source.consume_front(kByteOrderMark);
-  if (!frontend.admit(source))
-    return nullptr;
-  return parseSourceString<ModuleOp>(source, &frontend.context, "source");
-}
-
 Program *unwrap(const JaggedProgram *program) {
   return reinterpret_cast<Program *>(const_cast<JaggedProgram *>(program));
 }
@@ -40,7 +31,7 @@ JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *s
   Frontend frontend;
   remark::RemarkCategories categories;
   categories.passed = "jagged";
-  OwningOpRef<ModuleOp> module = parse(frontend, source);
+  OwningOpRef<ModuleOp> module = frontend.readModule(source);
   PassManager passes(&frontend.context);
   buildJaggedOptimizePipeline(passes, {});
   // Only a GPU has host reads to tell of, and a CPU makes nearly the same choices.
@@ -63,7 +54,7 @@ JaggedStatus jaggedCompile(const char *source, const char *function, const char 
   Frontend frontend;
   llvm::raw_string_ostream errors(frontend.errors);
   std::optional<CompileOptions> parsed = parseCompileOptions(options, errors);
-  OwningOpRef<ModuleOp> module = parse(frontend, source);
+  OwningOpRef<ModuleOp> module = frontend.readModule(source);
   if (!parsed || !module)
     return frontend.fail();
   *program = reinterpret_cast<JaggedProgram *>(

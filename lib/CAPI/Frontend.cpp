@@ -7,6 +7,7 @@
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Diagnostics.h"
+#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -45,6 +46,21 @@ Type Frontend::readType(StringRef text, size_t *used) {
 DictionaryAttr Frontend::readDictionary(StringRef text) {
   return admit(text) ? dyn_cast_if_present<DictionaryAttr>(parseAttribute(text, &context))
                      : nullptr;
+}
+
+OwningOpRef<ModuleOp> Frontend::readModule(StringRef text) {
+  text.consume_front(kByteOrderMark);
+  return admit(text) ? parseSourceString<ModuleOp>(text, &context, "source") : nullptr;
+}
+
+func::FuncOp Frontend::findFunction(ModuleOp module) {
+  if (!module)
+    return nullptr;
+  auto functions = module.getOps<func::FuncOp>();
+  if (llvm::hasSingleElement(functions) && (*functions.begin()).getBody().hasOneBlock())
+    return *functions.begin();
+  emitError(module.getLoc(), "expected one function, of one block");
+  return nullptr;
 }
 
 JaggedStatus Frontend::fail(JaggedStatus status) {

@@ -5,7 +5,8 @@
 
 #include "jagged-c/Compiler.h"
 
-#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
 
 #include <string>
 
@@ -20,6 +21,9 @@ public:
   /// These give null after an error. Text may follow a type if `used` is there to tell of it.
   Type readType(StringRef text, size_t *used = nullptr);
   DictionaryAttr readDictionary(StringRef text);
+  OwningOpRef<ModuleOp> readModule(StringRef text);
+  /// The one function of `module`, which must be one block.
+  static func::FuncOp findFunction(ModuleOp module);
 
   /// Reports the errors so far, and forgets them.
   JaggedStatus fail(JaggedStatus status = JAGGED_INVALID_VALUE);

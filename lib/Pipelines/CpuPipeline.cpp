@@ -1,6 +1,7 @@
 #include "Stages.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
+#include "jagged/Dialect/Jagged/Transforms/Vjp.h"
 #include "jagged/Pipelines/CpuTarget.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -70,6 +71,7 @@ void registerCpuDialects(DialectRegistry &registry) {
   tensor::registerBufferizableOpInterfaceExternalModels(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
   tensor::registerSubsetOpInterfaceExternalModels(registry);
+  registerVjpExternalModels(registry);
 }
 
 } // namespace mlir::jagged

@@ -182,7 +182,7 @@ Error describe(const FaultRecord &fault) {
   case abi::Fault::UpstreamShape: {
     auto [given, expected] = takeShapes(first, second);
     return invalid("upstream has shape ", given, " from ", axis, " on, but the result has shape ",
-                   expected);
+                   expected, ": upstream must have the shape of its result");
   }
   case abi::Fault::SlotCount:
     return invalid("the table has ", first, " slots, but ", second, " sorted ids");

@@ -67,3 +67,15 @@ __all__ = [
     "vjp",
     "where",
 ]
+
+# So a pickle names no private module.
+for _own in (
+    HashedTable,
+    JaggedTensor,
+    KeyedJaggedTensor,
+    SortedTable,
+    StatelessTable,
+    TableStatistics,
+    jit,
+):
+    _own.__module__ = __name__

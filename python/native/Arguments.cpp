@@ -202,7 +202,10 @@ nb::list toList(Objects objects) {
 }
 
 void bindArguments(nb::module_ &module) {
-  nb::class_<Leaf>(module, "Leaf").def(nb::init<Py_ssize_t>()).def("__call__", &Leaf::operator());
+  nb::class_<Leaf>(module, "Leaf")
+      .def(nb::init<Py_ssize_t>())
+      .def_ro("position", &Leaf::position)
+      .def("__call__", &Leaf::operator());
   nb::class_<Conversion>(module, "Conversion")
       .def(nb::init<nb::object, nb::object>())
       .def("__call__", &Conversion::operator());

@@ -19,9 +19,11 @@ struct Builder {
                                                                           jaggedBuilderDestroy};
 };
 
-/// Once `bindBuilder` has made it.
-inline nb::class_<Builder> getBuilderClass() {
-  return nb::borrow<nb::class_<Builder>>(nb::type<Builder>());
+/// Adds the methods that take and give the plain data of `_dialects/ir.py`.
+void bindOps(nb::class_<Builder> &type);
+
+inline nb::object makeRange(JaggedValue first, JaggedValue end) {
+  return nb::handle(reinterpret_cast<PyObject *>(&PyRange_Type))(first, end);
 }
 
 /// Calls a function whose last parameter takes its result.

@@ -207,13 +207,30 @@ private:
                       !isView || PyArray_ISWRITEABLE(asArray(owner)));
   }
 
+  /// Slices of one block that lie apart do not, as the gradients of several tables.
+  static bool mayOverlap(const DLManagedTensorVersioned &one,
+                         const DLManagedTensorVersioned &other) {
+    auto endsBefore = [](const DLTensor &first, const DLTensor &second) {
+      auto reach = [](const DLTensor &tensor, int64_t sign) {
+        int64_t cells = 0;
+        for (int axis = 0; axis < tensor.ndim; ++axis)
+          cells += std::max<int64_t>(sign * (tensor.shape[axis] - 1) * tensor.strides[axis], 0);
+        return cells * llvm::divideCeil(tensor.dtype.bits, 8);
+      };
+      return static_cast<char *>(second.data) - static_cast<char *>(first.data) >
+             static_cast<int64_t>(reach(first, 1) + reach(second, -1));
+    };
+    return one.manager_ctx == other.manager_ctx && !endsBefore(one.dl_tensor, other.dl_tensor) &&
+           !endsBefore(other.dl_tensor, one.dl_tensor);
+  }
+
   /// The compiler treats tensors as values, and so may give equal ones the same memory.
   bool needsCopy(llvm::ArrayRef<JaggedResult> returned, size_t position) const {
     if (results[position].second)
       return false;
     for (size_t other = 0; other < returned.size(); ++other)
       if (other != position && (other < position || results[other].second) &&
-          returned[other].tensor->manager_ctx == returned[position].tensor->manager_ctx)
+          mayOverlap(*returned[other].tensor, *returned[position].tensor))
         return true;
     return returned[position].viewOfArgument >= 0;
   }

@@ -35,6 +35,9 @@ def _as_halves(types: Sequence[Any]) -> tuple[list[Any], DType]:
 class Conventions:
     """`jagged.torch` has a subclass with PyTorch's."""
 
+    # Whether a dense operand that could line up with rows or with channels is an error.
+    refuses_ambiguity = True
+
     def promote(self, operands: Sequence[Operand]) -> DType:
         halves, narrow = _as_halves([operand.type for operand in operands])
         common = np.result_type(*(t if isinstance(t, np.dtype) else t() for t in halves))

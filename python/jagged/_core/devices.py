@@ -2,15 +2,17 @@
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _native
+from .._dialects import ir, linalg_ops, tensor_ops
 from .._native import DeviceArray
-from .elements import Array, element_of
+from .elements import Array, DType, dense_type, element_of
 from .settings import cache_directory
+from .size_arithmetic import emit_size
 
 # The target for each DLPack device type: kDLCUDA, and kDLExtDev for the simulator.
 _TARGETS = {2: "cuda", 12: "cuda-sim"}
@@ -146,20 +148,23 @@ def device_library(
     return kinds.get(package, DeviceLibrary)(package, importer, place)
 
 
+class _Direct(_native.Builder):
+    """Takes ops with no trace around it."""
+
+    def add_op(self, op: ir.Op, _: int, /) -> Sequence[ir.Value]:
+        return self.insert_op(op)
+
+
 @functools.cache
-def _copier(dtype: np.dtype[Any], ndim: int, target: str) -> _native.Program:
-    element = element_of(dtype)
-    kind = f"tensor<{'?x' * ndim}{element.mlir}>"
-    sizes = "".join(
-        f"%axis{n} = arith.constant {n} : index  %size{n} = tensor.dim %a, %axis{n} : {kind}\n"
-        for n in range(ndim)
+def _copier(dtype: DType, ndim: int, target: str) -> _native.Program:
+    element, builder = element_of(dtype), _Direct()
+    kind, body = dense_type([ir.DYNAMIC] * ndim, dtype), ir.Body([ir.Type(element.mlir)] * 2)
+    array = builder.insert_argument(kind, True, False)
+    sizes = [tensor_ops.dim(builder, array, emit_size(builder, axis)) for axis in range(ndim)]
+    empty = tensor_ops.empty(builder, sizes, result_type=kind)
+    linalg_ops.yield_(body, [0])
+    source = builder.source(
+        linalg_ops.copy(builder, [array], [empty], region=body, result_type=kind), False
     )
-    source = f"""
-        func.func @main(%a: {kind} {{jagged.strided}}) -> {kind} {{
-          {sizes}
-          %empty = tensor.empty({", ".join(f"%size{n}" for n in range(ndim))}) : {kind}
-          %copy = linalg.copy ins(%a : {kind}) outs(%empty : {kind}) -> {kind}
-          return %copy : {kind}
-        }}"""
     codes, results = [element.dlpack_code], [(dtype, True)]
     return _native.Program(source, f"target={target}", cache_directory(), codes, results)

@@ -2,11 +2,13 @@
 
 import functools
 import operator
-import sys
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .._dialects import ir
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
@@ -42,6 +44,7 @@ _STAND_INS = {np.dtype([(e.name, f"u{e.size}")]): e for e in _NARROW_FLOATS}
 _BY_DLPACK = {(e.dlpack_code, 8 * e.size, 1): np.dtype(e.name) for e in _NUMPY_TYPES} | {
     (e.dlpack_code, 8 * e.size, 1): dtype for dtype, e in _STAND_INS.items()
 }
+_BY_MLIR = {e.mlir: _BY_DLPACK[e.dlpack_code, 8 * e.size, 1] for e in _BY_NAME.values()}
 
 
 @functools.cache
@@ -55,6 +58,11 @@ def element_of(dtype: DType) -> Element:
     if is_number and dtype.itemsize in (1, 2, 4, 8, 16):
         return Element(dtype.name, f"ui{8 * dtype.itemsize}", _UINT, dtype.itemsize)
     raise TypeError(f"expected numbers of at most 16 bytes, but the dtype is {dtype}")
+
+
+def dtype_named(mlir: str) -> DType:
+    """The dtype for an element type of the IR. An index is an int64."""
+    return INT64 if mlir == ir.INDEX.element else _BY_MLIR[mlir]
 
 
 def dtype_from_dlpack(code: int, bits: int, lanes: int) -> DType:
@@ -100,13 +108,18 @@ def to_dtype(given: Any) -> DType:
     return np.dtype(name if is_named else given)
 
 
-def to_literal(scalar: Array) -> str | None:
-    """The MLIR attribute with the same bits, if `arith` has constants of that type."""
+def dense_type(shape: Iterable[int], dtype: DType) -> ir.Type:
+    return ir.Type(element_of(dtype).mlir, tuple(shape))
+
+
+def to_literal(scalar: Array) -> ir.Attribute | None:
+    """The attribute with the same bits, if `arith` has constants of that type."""
     element = element_of(scalar.dtype)
-    if element.mlir.startswith(("u", "c")):
+    if element.dlpack_code in (_UINT, _COMPLEX):
         return None
-    bits = int.from_bytes(scalar.tobytes(), sys.byteorder)
-    return f"{bits:#x} : {element.mlir}"
+    if element.dlpack_code in (_INT, _BOOL):
+        return ir.integer(int(scalar), element.mlir)
+    return ir.bits(scalar.tobytes(), element.mlir)
 
 
 def to_index(number: Any, what: str = "a size") -> int:

@@ -83,7 +83,10 @@ class Jitted(Generic[Parameters, Result]):
         return self._call(static, *arguments)  # type: ignore[no-any-return]
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        return name_of(self) or (Jitted, (self._function, self._static_names))
+        return name_of(self) or (
+            functools.partial(jit, static_argnames=self._static_names),
+            (self._function,),
+        )
 
     def __deepcopy__(self, _: Any) -> Self:
         # Like a function, which copies of an object share.

@@ -7,7 +7,9 @@ from .arguments import Numbers
 from .arrays import to_host
 from .containers import Container
 from .devices import DeviceLibrary
-from .tracing import Feed, TracedNumber, active_trace
+from .elements import Array
+from .feeds import Feed, Formula, identity
+from .tracing import TracedNumber, active_trace
 
 
 class Lookup(Container):
@@ -18,9 +20,9 @@ class Lookup(Container):
     _kind: str
 
     def _feed(self) -> Feed:
-        return lambda _: self
+        return Formula(identity, self)
 
-    def _take_apart(self) -> tuple[str, tuple[Any, ...]]:
+    def _take_apart(self) -> tuple[str, tuple[object, ...]]:
         return self._kind, (Numbers(self),)
 
     @classmethod
@@ -42,10 +44,10 @@ class TracedTable(Lookup):
     def _feed(self) -> Feed:
         return self._table.feed
 
-    def _take_apart(self) -> tuple[str, tuple[Any, ...]]:
+    def _take_apart(self) -> tuple[str, tuple[object, ...]]:
         return self._kind, (self._table,)
 
-    def update(self, *_: Any, **__: Any) -> None:
+    def update(self, *_: object, **__: object) -> None:
         refuse_update_in_trace()
 
     update_and_remap = update
@@ -59,11 +61,11 @@ def refuse_update_in_trace() -> None:
 class Replicas:
     """The array that lookups read, with a copy on each other device that has asked for it."""
 
-    def __init__(self, array: Any) -> None:
+    def __init__(self, array: Array) -> None:
         self.array = array
         self._copies = {library_of(array): array}
 
-    def on(self, library: DeviceLibrary | None) -> Any:
+    def on(self, library: DeviceLibrary | None) -> Array:
         if (copy := self._copies.get(library)) is None:
             # It must not be copied halfway through an update.
             with Writing(self.array):
@@ -73,23 +75,23 @@ class Replicas:
     def libraries(self) -> list[DeviceLibrary | None]:
         return list(self._copies)
 
-    def within_reach(self, library: DeviceLibrary) -> Any:
+    def within_reach(self, library: DeviceLibrary) -> Array | None:
         """A copy that is on the device of `library` or on the host, or else None."""
         places = {own and own.place: copy for own, copy in self._copies.copy().items()}
         return places.get(library.place, places.get(None))
 
 
-def library_of(array: Any) -> DeviceLibrary | None:
+def library_of(array: object) -> DeviceLibrary | None:
     return array.library if type(array) is DeviceArray else None
 
 
-def move(array: Any, library: DeviceLibrary | None) -> Any:
+def move(array: Any, library: DeviceLibrary | None) -> Array:
     """The package's own `array` on the device of `library`, or on the host."""
     if library is None:
         return to_host(array)
     is_there = type(array) is DeviceArray and array.library.place == library.place
-    return array if is_there else library.upload(to_host(array))
+    return array if is_there else library.upload(to_host(array))  # type: ignore[return-value]
 
 
-def device_of(library: Any) -> DeviceLibrary | None:
+def device_of(library: object) -> DeviceLibrary | None:
     return library if isinstance(library, DeviceLibrary) else None

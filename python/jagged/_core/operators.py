@@ -1,33 +1,47 @@
 """Python's operators and NumPy's ufuncs, on jagged tensors and on traced arrays."""
 
-import functools
-import sys
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 _Tensor = TypeVar("_Tensor")
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
-@functools.cache
-def late(name: str) -> Any:
-    """A module of ops. Those are written on top of the tensor classes, whose methods call them."""
-    return sys.modules[f"jagged.{name}"]
+class MethodOps:
+    """The ops behind the methods of tensors. They make tensors in turn, so this layer only declares
+    them, and a later one defines each with `@method_op`."""
+
+    apply: Callable[..., Any]
+    astype: Callable[[_Tensor, object], _Tensor]
+    getitem: Callable[[object, object], Any]
+    lengths: Callable[[object], Any]
+    max_length: Callable[[object], int]
+    with_values: Callable[[object, object], Any]
+    compact: Callable[[_Tensor], _Tensor]
+    trim: Callable[[_Tensor], _Tensor]
+    assume: Callable[[_Tensor, int, int | None, bool, int | None, int | None], _Tensor]
+    export_schema: Callable[[object], object]
+    export_array: Callable[[object], object]
+    to_arrow: Callable[[object], object]
+
+
+def method_op(function: _Function) -> _Function:
+    setattr(MethodOps, function.__name__, function)
+    return function
 
 
 def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Any:
-    def method(*operands: Any) -> Any:
+    def method(*operands: object) -> object:
         if operands[-1] is None or isinstance(operands[-1], str):
             return NotImplemented
-        return late("_ops.elementwise").apply(
-            ufunc, *(operands[::-1] if is_reflected else operands)
-        )
+        return MethodOps.apply(ufunc, *(operands[::-1] if is_reflected else operands))
 
     return method
 
 
-def _binary(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[[_Tensor, Any], _Tensor]:
+def _binary(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[[_Tensor, object], _Tensor]:
     return _operator(ufunc, is_reflected)  # type: ignore[no-any-return]
 
 
@@ -57,14 +71,16 @@ class Operators:
     __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
     __hash__ = object.__hash__
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *operands: object, **options: object
+    ) -> Any:
         if method != "__call__" or options or ufunc.nout != 1 or ufunc.signature:
             return NotImplemented
-        return late("_ops.elementwise").apply(ufunc, *operands)
+        return MethodOps.apply(ufunc, *operands)
 
-    def astype(self, dtype: Any) -> Self:
+    def astype(self, dtype: object) -> Self:
         """The values in another dtype. A float that an integer cannot hold saturates."""
-        return late("_ops.elementwise").astype(self, dtype)  # type: ignore[no-any-return]
+        return MethodOps.astype(self, dtype)
 
     def __getitem__(self, index: Any) -> Any:
-        return late("_ops.indexing").getitem(self, index)
+        return MethodOps.getitem(self, index)

@@ -2,17 +2,25 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
 import numpy as np
 
+from .._dialects import ir
 from .._native import DeviceArray
-from .arrays import from_numpy
+from .arrays import Library, from_numpy
 from .elements import Array, is_stand_in
 
-if TYPE_CHECKING:
-    from .._ops.keyed import KeyedJaggedTensor
-    from .tensor import JaggedTensor
+
+class Rows(Protocol):
+    """What is shown of a jagged tensor."""
+
+    _storage: Sequence[Array]
+    _library: Library
+
+    @property
+    def _type(self) -> ir.Type: ...
+    def __len__(self) -> int: ...
 
 
 def _join(texts: list[str], column: int, brackets: str = "[]") -> str:
@@ -29,7 +37,7 @@ def _abridge(entries: range, is_large: bool, show: Callable[[int], str]) -> list
     return [*map(show, entries[:edge]), "...", *map(show, entries[len(entries) - edge :])]
 
 
-def _is_large(x: "JaggedTensor") -> bool:
+def _is_large(x: Rows) -> bool:
     values, *lists = x._storage
     entries, most = range(len(x)), len(x)
     for offsets, below in zip(lists, [*lists[1:], None], strict=True):
@@ -45,7 +53,7 @@ def _entries_below(offsets: Array, rows: range, count: int) -> range:
     return range(start, max(start, end))
 
 
-def _show_items(x: "JaggedTensor", items: Array, column: int, is_large: bool) -> str:
+def _show_items(x: Rows, items: Array, column: int, is_large: bool) -> str:
     if is_stand_in(items.dtype):
         # Only their own library knows these floats.
         own = from_numpy(items, x._library)
@@ -54,9 +62,7 @@ def _show_items(x: "JaggedTensor", items: Array, column: int, is_large: bool) ->
     return np.array2string(items, separator=", ", prefix=" " * column, threshold=threshold)
 
 
-def _show_rows(
-    x: "JaggedTensor", entries: range, column: int, is_large: bool, axis: int = 1
-) -> str:
+def _show_rows(x: Rows, entries: range, column: int, is_large: bool, axis: int = 1) -> str:
     storage: Sequence[Array] = x._storage
     if axis == len(storage):
         return _show_items(x, storage[0][entries.start : entries.stop], column, is_large)
@@ -69,18 +75,20 @@ def _show_rows(
     return _join(_abridge(entries, is_large, show), column)
 
 
-def _find_device(x: "JaggedTensor") -> Any:
-    arrays: Sequence[Any] = x._storage
+def _find_device(x: Rows) -> object:
+    arrays: Sequence[object] = x._storage
     return next((array.library for array in arrays if type(array) is DeviceArray), None)
 
 
-def _type_of(x: "JaggedTensor") -> str:
-    dtype, text = x._storage[0].dtype, "type=" + x._type(len(x)).removeprefix("!jagged.tensor")
+def _type_of(x: Rows) -> str:
+    kind, dtype = x._type, x._storage[0].dtype
+    axes = "x".join(map(str, [len(x), kind.levels, *kind.inner_shape, kind.element]))
+    text = f"type=<{axes}{', i32' * (kind.offset_bits == 32)}>"
     # Times and other elements that are only moved have the type of their bits.
-    return f"{text}, dtype={dtype}" if "xui" in text and dtype.kind != "u" else text
+    return f"{text}, dtype={dtype}" if kind.element[0] == "u" and dtype.kind != "u" else text
 
 
-def show_jagged(x: "JaggedTensor") -> str:
+def show_jagged(x: Rows) -> str:
     name = "JaggedTensor"
     if (device := _find_device(x)) is not None:
         rows = f"<{len(x)} rows on {device}>"
@@ -89,17 +97,17 @@ def show_jagged(x: "JaggedTensor") -> str:
     return name + _join([rows, _type_of(x)], len(name), "()")
 
 
-def show_keyed(keyed: "KeyedJaggedTensor") -> str:
-    name, keys = "KeyedJaggedTensor", keyed.keys
-    rows, weights, inverse, _, ranks = keyed._parts
-    if not hasattr(rows, "_storage"):
-        return f"{name}({keys}, {rows!r})"
+def show_keyed(
+    keys: list[str], ranges: list[slice], rows: Rows, weights: Rows | None, details: list[str]
+) -> str:
+    """`ranges` has the rows of each key."""
+    name = "KeyedJaggedTensor"
 
-    def show_by_key(x: "JaggedTensor", label: str = "") -> str:
+    def show_by_key(x: Rows, label: str = "") -> str:
         column, is_large = len(name + label) + 1, _is_large(x)
 
         def show(number: int) -> str:
-            head, own = f"{keys[number]!r}: ", range(len(x))[keyed._row_range(number, 1)]
+            head, own = f"{keys[number]!r}: ", range(len(x))[ranges[number]]
             return head + _show_rows(x, own, column + 1 + len(head), is_large)
 
         return label + _join(_abridge(range(len(keys)), is_large, show), column, "{}")
@@ -112,7 +120,4 @@ def show_keyed(keyed: "KeyedJaggedTensor") -> str:
             show_by_key(rows),
             *([] if weights is None else [show_by_key(weights, "weights=")]),
         ]
-    fields.append(f"stride={keyed.stride}" if ranks is None else f"strides={keyed.stride_per_key}")
-    if inverse is not None:
-        fields.append(f"inverse_indices=<{len(keys)}x{inverse.shape[1]}>")
-    return name + _join([*fields, _type_of(rows)], len(name), "()")
+    return name + _join([*fields, *details, _type_of(rows)], len(name), "()")

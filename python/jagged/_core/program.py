@@ -12,22 +12,14 @@ from .arrays import from_numpy, to_host
 from .containers import Container
 from .devices import DeviceLibrary
 from .elements import INT64, Array, DType
+from .feeds import speed_up
 from .placement import call_on_device, find_library, refuse_mixed_devices
 from .program_cache import Programs, load_code
 from .replay import BuilderMemory
 from .settings import cache_directory, checks_enabled, cpu, target
 from .shortcuts import watched_runs
 from .tensor import JaggedTensor, TracedJagged
-from .tracing import (
-    CALLS,
-    Trace,
-    TracedArray,
-    TracedNumber,
-    TracedSize,
-    TracedValue,
-    active_trace,
-    name_call,
-)
+from .tracing import Trace, TracedArray, TracedNumber, TracedSize, TracedValue, active_trace
 
 # Gives a part of a call's result, from the program's results and the call's leaves.
 Assemble = Callable[[list[Array], list[Any]], Any]
@@ -47,9 +39,9 @@ class Program:
 
     def __init__(
         self,
-        function: Callable[..., Any],
-        static: tuple[Any, ...],
-        arguments: tuple[Any, ...],
+        function: Callable[..., object],
+        static: tuple[object, ...],
+        arguments: tuple[object, ...],
         memory: BuilderMemory | None = None,
     ) -> None:
         leaves: list[Any] = []
@@ -61,7 +53,8 @@ class Program:
         token = active_trace.set(trace)
         try:
             result = function(trace, *static, *stand_in(arguments, trace, itertools.count()))
-            self._library = find_library(_native.feed_all(trace.feeds, leaves))
+            self._feeds = list(map(speed_up, trace.feeds))
+            self._library = find_library(_native.feed_all(self._feeds, leaves))
             self._assemble = self._plan(result, trace)
             for check, given in trace.later_checks:
                 self._assemble = _checked(self._assemble, check, self._plan(given, trace))
@@ -69,12 +62,13 @@ class Program:
             active_trace.reset(token)
             # The program may keep the trace, and must not keep these arrays alive through it.
             leaves.clear()
-        self.source = trace.builder.source(self._values)
-        self._feeds, self._dlpack_codes, self.guards = trace.feeds, trace.dlpack_codes, trace.guards
+        self.source = trace.builder.source(self._values, True)
+        self._text = trace.builder.source(self._values, False)
+        self._dlpack_codes, self.guards = trace.dlpack_codes, trace.guards
         self.has_captures = trace.has_captures
         trace.finish()
 
-    def _plan(self, result: Any, trace: Trace) -> Assemble:
+    def _plan(self, result: object, trace: Trace) -> Assemble:
         first = len(self._results)
         if isinstance(result, TracedValue):
             trace.value_of(result)
@@ -82,15 +76,11 @@ class Program:
             # A GPU would have to wait, so there a slice is trimmed when its values are asked for.
             if self._library is None and target() == "cpu":
                 result._trim()
-            brackets, offset_dtype = result._facts()
+            kind = result._type
             self._values.append(result._value)
             self._results.append((result.dtype, result._may_share))
-            self._results += [(offset_dtype, True)] * len(brackets)
-            end, levels, library = (
-                len(self._results),
-                sys.intern("x".join(brackets)),
-                result._library,
-            )
+            self._results += [(result._offsets_dtype, True)] * len(kind.facts)
+            end, levels, library = len(self._results), sys.intern(kind.levels), result._library
             if self._library is not None and not isinstance(library, DeviceLibrary):
                 library = self._library
             return _native.JaggedTensorResult(
@@ -129,7 +119,7 @@ class Program:
         name = target() if self._library is None else self._library.target
         options = f"target={name} cpu={cpu()} checks={str(checks_enabled.get()).lower()}"
         codes, results = tuple(self._dlpack_codes), tuple(self._results)
-        return load_code(self.source, options, cache_directory(), codes, results)
+        return load_code(self.source, self._text, options, cache_directory(), codes, results)
 
     def _compile_and_run(self, leaves: list[Any]) -> Any:
         if self._library is None:
@@ -150,25 +140,20 @@ class Program:
 _dispatch = _native.Dispatcher(flatten, active_trace, checks_enabled, watched_runs).dispatch
 
 
-def compiled(function: Callable[..., Any], programs: Programs | None = None) -> Callable[..., Any]:
+def compiled(
+    function: Callable[..., object], programs: Programs | None = None
+) -> Callable[..., Any]:
     """Turns `function(trace, *static, *arguments)` into `call(static, *arguments)`.
 
     A call joins the function that is being traced, if there is one, and otherwise runs at once.
-    A function that is no op of the package brings a place for its `programs`.
     """
-    is_op = programs is None
     kept = Programs() if programs is None else programs
-    name = name_call(function)
     memory: BuilderMemory | None = None
 
-    def join(static: tuple[Any, ...], *arguments: Any) -> Any:
+    def join(static: tuple[object, ...], arguments: tuple[object, ...]) -> object:
         return function(active_trace.get(), *static, *arguments)
 
-    def join_observed(static: tuple[Any, ...], arguments: tuple[Any, ...]) -> Any:
-        trace, given = active_trace.get(), (static, *arguments)
-        return trace.observe(name, join, given, {}) if trace and is_op else join(*given)
-
-    def add(key: Hashable, static: tuple[Any, ...], arguments: tuple[Any, ...]) -> Program:
+    def add(key: Hashable, static: tuple[object, ...], arguments: tuple[object, ...]) -> Program:
         nonlocal memory
         program = Program(function, static, arguments, memory)
         if program.has_captures:
@@ -177,7 +162,4 @@ def compiled(function: Callable[..., Any], programs: Programs | None = None) -> 
             kept.add(key, program)
         return program
 
-    call = partial(_dispatch, (kept.by_key, join_observed, add))
-    if is_op:
-        CALLS[name] = call
-    return call
+    return partial(_dispatch, (kept.by_key, join, add))

@@ -1,7 +1,6 @@
 """Keeps programs in memory: the machine code of each once, and no more than a limit of them."""
 
 import functools
-import re
 import weakref
 from collections.abc import Hashable
 from typing import Any
@@ -14,7 +13,6 @@ from .settings import events
 MOST_PROGRAMS = 2048
 # The code that stays for functions that keep no program, since each call traces them anew.
 _MOST_RECENT = 256
-_LOCATION = re.compile(r' loc\((?:"(?:[^"\\]|\\.)*":\d+:\d+|unknown)\)')
 
 
 class Programs:
@@ -53,13 +51,14 @@ _in_use: weakref.WeakValueDictionary[Hashable, _native.Program] = weakref.WeakVa
 @functools.lru_cache(maxsize=_MOST_RECENT)
 def load_code(
     source: str,
+    text: str,
     options: str,
     cache_directory: bytes,
     codes: tuple[int, ...],
     results: tuple[tuple[DType, bool], ...],
 ) -> _native.Program:
-    """Functions that differ only in the lines that they were written on share their code."""
-    text, settings = _LOCATION.sub("", source), (options, cache_directory, codes, results)
+    """`text` is the source without locations. Functions that agree in it share their code."""
+    settings = options, cache_directory, codes, results
     if (code := _in_use.get((text, settings))) is None:
         # One op on a few axes compiles in tenths of a second.
         is_brief = len(text) <= 400 and text.count("[") <= 12

@@ -4,7 +4,8 @@ A function that captures arrays is traced in each call, and nearly always builds
 """
 
 import functools
-from collections.abc import Hashable
+from collections import deque
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from .. import _native
@@ -13,7 +14,7 @@ from .. import _native
 _MOST_CALLS = 20_000
 
 
-class _Node(dict[Hashable, tuple[Any, "_Node"]]):
+class _Node(dict[Hashable, tuple[object, "_Node"]]):
     """The calls that have followed those so far, each with its result."""
 
 
@@ -34,22 +35,22 @@ class _Builder:
 
     def __init__(self, memory: BuilderMemory) -> None:
         self._memory, self._node = memory, memory._root
-        self._skipped: list[tuple[Any, ...]] = []
+        self._skipped: deque[tuple[Any, ...]] = deque()
         self._real: _native.Builder | None = None
 
-    def _call(self, *given: Any) -> Any:
+    def _call(self, *given: Any) -> object:
         call = tuple([tuple(part) if type(part) is list else part for part in given])
         if (known := self._node.get(call)) is not None:
             self._skipped.append(call)
         else:
             self._real = self._real or _native.Builder()
             while self._skipped:
-                name, *arguments = self._skipped.pop(0)
+                name, *arguments = self._skipped.popleft()
                 getattr(self._real, name)(*arguments)
             known = self._node[call] = getattr(self._real, given[0])(*given[1:]), _Node()
             self._memory._size += 1
         result, self._node = known
         return result
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Callable[..., object]:
         return functools.partial(self._call, name)

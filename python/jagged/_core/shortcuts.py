@@ -9,10 +9,10 @@ from contextvars import ContextVar
 from typing import Any
 
 from .. import _native
+from .dynamo import Parameters, Result, breaks_graph
 from .settings import checks_enabled
-from .taping import taped
 from .tensor import JaggedTensor
-from .tracing import Parameters, Result, active_trace
+from .tracing import active_trace
 
 # While a call is watched: the programs, the leaves and the result of each compiled call in it.
 watched_runs: ContextVar[list[Any] | None] = ContextVar("watched_runs", default=None)
@@ -42,10 +42,7 @@ def _is_number(leaf: Any) -> bool:
     return type(leaf) in (int, float)
 
 
-def _add_shortcut(op: Callable[..., Any]) -> Callable[[Any, Any], Any]:
-    return _native.Shortcut(op, _learn, JaggedTensor, active_trace, checks_enabled).call
-
-
-def taped_with_shortcut(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """`taped`, for an op that looks at no size or element of the arrays that it hands on."""
-    return taped(function, _add_shortcut)
+def with_shortcut(op: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """`breaks_graph`, for an op that looks at no size or element of the arrays that it hands on."""
+    shortcut = _native.Shortcut(op, _learn, JaggedTensor, active_trace, checks_enabled)
+    return breaks_graph(op, shortcut.call)

@@ -2,24 +2,29 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
-_PLAIN: dict[Any, str] = {operator.add: "addi", operator.sub: "subi", operator.mul: "muli"}
-_EQUAL = "0 : i64"  # the predicate of `arith.cmpi`
+from .._dialects import arith_ops, ir
+
+_PLAIN: dict[object, Callable[[ir.Builder, ir.Value, ir.Value], ir.Value]] = {
+    operator.add: arith_ops.addi,
+    operator.sub: arith_ops.subi,
+    operator.mul: arith_ops.muli,
+}
 
 
-def emit_arithmetic(add_op: Callable[..., int], function: Any, left: int, right: int) -> int:
+def emit_size(builder: ir.Builder, size: int) -> ir.Value:
+    return arith_ops.constant(builder, value=ir.integer(size, ir.INDEX.element))
+
+
+def emit_arithmetic(
+    builder: ir.Builder, function: object, left: ir.Value, right: ir.Value
+) -> ir.Value:
     """A division by zero does not trap, so that `require_divisor` can raise afterwards."""
     if function in _PLAIN:
-        return add_op(f"arith.{_PLAIN[function]}", [left, right])
-    zero, one = (add_op("arith.constant", [], value=f"{n} : index") for n in (0, 1))
-    is_zero = add_op("arith.cmpi", [right, zero], predicate=_EQUAL)
-    quotient = add_op("arith.floordivsi", [left, add_op("arith.select", [is_zero, one, right])])
+        return _PLAIN[function](builder, left, right)
+    zero, one = emit_size(builder, 0), emit_size(builder, 1)
+    is_zero = arith_ops.cmpi(builder, right, zero, predicate="eq")
+    quotient = arith_ops.floordivsi(builder, left, arith_ops.select(builder, is_zero, one, right))
     if function is operator.floordiv:
         return quotient
-    return add_op("arith.subi", [left, add_op("arith.muli", [quotient, right])])
-
-
-def require_divisor(number: Any) -> None:
-    if number == 0:
-        raise ZeroDivisionError("division by zero")
+    return arith_ops.subi(builder, left, arith_ops.muli(builder, quotient, right))

@@ -2,33 +2,26 @@
 
 import functools
 import itertools
-import re
 from collections.abc import Hashable, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeAlias, TypeVar, overload
 
 import numpy as np
 
+from .. import _native
+from .._dialects import ir, jagged_ops
 from .._native import DeviceArray
 from .arrays import Library, Portable, from_numpy, to_host, to_numpy
 from .dynamo import breaks_graph
 from .elements import Array, DType, element_of
-from .ir_text import axes_of
-from .operators import Operators, late
+from .feeds import Feed, Formula, identity
+from .operators import MethodOps, Operators
 from .printing import show_jagged
-from .taping import taped
-from .tracing import (
-    SLICE,
-    WEIGHTED,
-    Feed,
-    Trace,
-    Traced,
-    TracedArray,
-    TracedTensor,
-    at_once,
-    observed,
-)
+from .settings import checks
+from .tracing import SLICE, WEIGHTED, Trace, Traced, TracedArray, TracedTensor, at_once
 from .types import Dense, Foreign, Held, HostLike, SupportsDLPack
+
+Tensor = TypeVar("Tensor", bound=TracedTensor)
 
 # An index that leaves the rows jagged.
 RowsIndex: TypeAlias = (
@@ -54,24 +47,24 @@ class _Methods(Operators, Generic[Held]):
     @property
     def lengths(self) -> Held:
         """The row lengths of the first jagged axis, in the type of the offsets."""
-        return late("_ops.layouts").lengths(self)  # type: ignore[no-any-return]
+        return MethodOps.lengths(self)  # type: ignore[no-any-return]
 
     @property
     def max_length(self) -> int:
         """The length of the longest row of the first jagged axis, or 0 if there are no rows."""
-        return late("_ops.layouts").max_length(self)  # type: ignore[no-any-return]
+        return MethodOps.max_length(self)
 
     @overload
     def with_values(self, values: HostLike) -> "JaggedTensor[Array]": ...
     @overload
     def with_values(self, values: Foreign) -> "JaggedTensor[Foreign]": ...
-    def with_values(self, values: Any) -> Any:
+    def with_values(self, values: Dense) -> Any:
         """The same rows over other values, which may differ in dtype and inner shape."""
-        return late("_ops.layouts").with_values(self, values)
+        return MethodOps.with_values(self, values)
 
     def compact(self) -> Self:
         """The same rows with offsets from 0, over a slice that holds only the values in use."""
-        return late("_ops.layouts").compact(self)  # type: ignore[no-any-return]
+        return MethodOps.compact(self)
 
     def assume(
         self,
@@ -87,8 +80,7 @@ class _Methods(Operators, Generic[Held]):
         Facts are part of the type, so each new one compiles new code; `uniform=True` serves every
         length.
         """
-        assume = late("_ops.layouts").assume
-        return assume(self, axis, length, bool(uniform), min_length, max_length)  # type: ignore[no-any-return]
+        return MethodOps.assume(self, axis, length, bool(uniform), min_length, max_length)
 
 
 class JaggedTensor(_Methods[Held]):
@@ -104,7 +96,7 @@ class JaggedTensor(_Methods[Held]):
     ) -> None:
         # The values, then the offsets of each jagged axis.
         self._storage = storage
-        # The brackets of the type, such as "[?]x[0 to 9]".
+        # The jagged axes of the type, such as "[?]x[0 to 9]".
         self._levels = levels
         self._library = library
         self._marks = marks
@@ -127,8 +119,13 @@ class JaggedTensor(_Methods[Held]):
 
         That is not kept, since the replay of a CUDA graph may move them.
         """
-        trimmed = at_once(late("_ops.layouts")._trim, (), self) if self._marks & SLICE else self
+        trimmed = at_once(MethodOps.trim, self) if self._marks & SLICE else self
         return trimmed._storage
+
+    def _compact_eagerly(self) -> Self:
+        """Checked, and at once even while a function is traced."""
+        with checks(True):
+            return at_once(self.compact)
 
     @property
     @breaks_graph
@@ -167,7 +164,7 @@ class JaggedTensor(_Methods[Held]):
     def _has_rows_of(self, other: "JaggedTensor") -> bool:
         """Whether the two are known to have the very same offsets, and as many values."""
 
-        def describe(x: JaggedTensor) -> list[Any]:
+        def describe(x: JaggedTensor) -> list[object]:
             lists = [
                 getattr(offsets, "__array_interface__", id(offsets)) for offsets in x._storage[1:]
             ]
@@ -178,68 +175,74 @@ class JaggedTensor(_Methods[Held]):
     # Otherwise Python would try to iterate through __getitem__, and NumPy to make an array of that.
     __iter__ = None
 
-    def __array__(self, *_: Any, **__: Any) -> Array:
+    def __array__(self, *_: object, **__: object) -> Array:
         raise TypeError("a jagged tensor is no rectangle; use jagged.to_dense or its .values")
 
     @breaks_graph
     def to_list(self) -> list[Any]:
         """The rows as nested Python lists."""
-        compact: JaggedTensor = late("_ops.layouts").compact_eagerly(self)
+        compact = self._compact_eagerly()
         values = compact.values
         items: list[Any] = (values if hasattr(values, "tolist") else np.asarray(values)).tolist()
         for offsets in reversed(compact._storage[1:]):
             items = [items[start:end] for start, end in itertools.pairwise(offsets.tolist())]
         return items
 
-    def _type(self, rows: object = "?") -> str:
-        values = self._storage[0]
-        axes = "x".join([str(rows), self._levels, *map(str, values.shape[1:])])
-        offsets = ", i32" if self._storage[1].itemsize == 4 else ""
-        return f"!jagged.tensor<{axes}x{element_of(values.dtype).mlir}{offsets}>"
+    @property
+    def _type(self) -> ir.Type:
+        values, offsets, *_ = self._storage
+        shape = ir.DYNAMIC, *values.shape[1:]
+        return ir.Type(element_of(values.dtype).mlir, shape, self._levels, 8 * offsets.itemsize)
 
     def __repr__(self) -> str:
         return show_jagged(self)
 
     def __arrow_c_schema__(self) -> object:
-        return late("_interop.arrow_writer").export_schema(self)
+        return MethodOps.export_schema(self)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         """Always in the tensor's own type. A consumer that wants another casts it."""
-        return self.__arrow_c_schema__(), late("_interop.arrow_writer").export_array(self)
+        return self.__arrow_c_schema__(), MethodOps.export_array(self)
 
-    def __arrow_array__(self, type: object = None) -> Any:
+    def __arrow_array__(self, type: object = None) -> object:
         # pyarrow can cast only what it gets this way.
-        return late("_interop.arrow_writer").to_arrow(self)
+        return MethodOps.to_arrow(self)
 
     def __copy__(self) -> "JaggedTensor":
         return JaggedTensor(self._storage, self._levels, self._library, self._marks)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[str, int, list[object]]:
         # What lies outside the window may be large.
-        compact: JaggedTensor = late("_ops.layouts").compact_eagerly(self)
+        compact = self._compact_eagerly()
         # The library's own arrays know how to travel, as PyTorch's do through shared memory.
         arrays = [compact.values, *compact.nested_offsets]
-        unpickle = functools.partial(_unpickle, marks=self._marks & WEIGHTED)
-        return unpickle, (self._levels, *map(to_picklable, arrays))
+        return self._levels, self._marks & WEIGHTED, list(map(to_picklable, arrays))
+
+    def __setstate__(self, state: tuple[str, int, Sequence[object]]) -> None:
+        levels, marks, arrays = state
+        storage, libraries = zip(*map(to_numpy, arrays), strict=True)
+        JaggedTensor.__init__(self, storage, levels, libraries[0], marks)
 
     def _add_to(self, trace: Trace, feeds: Sequence[Feed]) -> "TracedJagged":
         dtypes = [array.dtype for array in self._storage]
         is_strided = not all(array.flags.c_contiguous for array in self._storage)
-        value = trace.add_argument(self._type(), list(zip(feeds, dtypes, strict=True)), is_strided)
+        value = trace.add_argument(self._type, list(zip(feeds, dtypes, strict=True)), is_strided)
         x = TracedJagged(trace, value, dtypes[0], self.ndim, self._library, True)
         x._feed = x._source = feeds[0]
         x._marks = self._marks
         return x
 
 
-def to_picklable(array: Any) -> Any:
-    """An array on a GPU that belongs to no library goes to the host."""
-    return to_host(array) if type(array) is DeviceArray else array
+@functools.lru_cache
+def read_facts(levels: str) -> tuple[ir.RowLengths, ...]:
+    """Of each jagged axis of a tensor that has these `_levels`."""
+    builder, kind = _native.Builder(), ir.INDEX._replace(shape=(ir.DYNAMIC,), levels=levels)
+    return ir.read_type(builder.describe_type(builder.insert_argument(kind, False, False))).facts
 
 
-def _unpickle(levels: str, *arrays: Any, marks: int = 0) -> JaggedTensor:
-    storage, libraries = zip(*map(to_numpy, arrays), strict=True)
-    return JaggedTensor(storage, levels, libraries[0], marks)
+def to_picklable(array: object) -> object:
+    """An array of one of the package's own classes goes to NumPy."""
+    return to_host(array) if type(array) in (DeviceArray, Portable) else array
 
 
 def require_arrays(x: object) -> JaggedTensor:
@@ -250,34 +253,30 @@ def require_arrays(x: object) -> JaggedTensor:
 
 
 class TracedJagged(_Methods, TracedTensor):
-    def _facts(self) -> tuple[list[str], DType]:
-        """The brackets of the type, and the dtype of the offsets."""
-        kind = self._trace.builder.type_of(self._value)
-        offsets = np.dtype(np.int32 if kind.endswith(", i32>") else np.int64)
-        return re.findall(r"\[.*?\]", kind), offsets
+    @property
+    def _offsets_dtype(self) -> DType:
+        return np.dtype(np.int32 if self._type.offset_bits == 32 else np.int64)
 
-    def _derive(self, value: int, may_share: bool) -> "TracedJagged":
+    def _derive(self, value: ir.Value, may_share: bool) -> "TracedJagged":
         x = TracedJagged(self._trace, value, self.dtype, self.ndim, self._library, may_share)
         return x._taken_from(self)
 
     def _trim(self) -> Self:
         """Makes the storage of a slice what it stands for. Until then, the slice can be fused."""
         if self._marks & SLICE:
-            self._value = self._trace.add_op("jagged.compact", [self._value])
+            self._value = jagged_ops.compact(self._trace, self)
             self._marks &= ~SLICE
             self._feed = self._counted_as = None
         return self
 
-    def _list(self, op: str, may_share: bool, **attributes: str) -> TracedArray:
+    def _list(self, value: ir.Value, may_share: bool) -> TracedArray:
         """A list of integers that describes the rows."""
-        value = self._trace.add_op(op, [self._value], **attributes)
-        return TracedArray(self._trace, value, self._facts()[1], 1, self._library, may_share)
+        return TracedArray(self._trace, value, self._offsets_dtype, 1, self._library, may_share)
 
     @property
-    @taped
     def values(self) -> TracedArray:
-        value = self._trace.add_op("jagged.values", [self._trim()._value])
-        ndim = self.ndim - len(self._facts()[0])
+        value = jagged_ops.values(self._trace, self._trim())
+        ndim = self.ndim - len(self._type.facts)
         values = TracedArray(self._trace, value, self.dtype, ndim, self._library, self._may_share)
         return values._laid_out_as(self)
 
@@ -286,13 +285,13 @@ class TracedJagged(_Methods, TracedTensor):
         raise AttributeError("a jitted function must get a tensor's weights as another argument")
 
     @property
-    @observed
     def nested_offsets(self) -> tuple[TracedArray, ...]:
-        axes = range(1, len(self._facts()[0]) + 1)
-        return tuple(self._trim()._list("jagged.offsets", True, axis=str(axis)) for axis in axes)
+        axes = range(1, len(self._type.facts) + 1)
+        lists = [jagged_ops.offsets(self._trace, self._trim(), axis=axis) for axis in axes]
+        return tuple(self._list(offsets, may_share=True) for offsets in lists)
 
 
-def trace_jagged(trace: Trace, x: Any) -> TracedJagged:
+def trace_jagged(trace: Trace, x: object) -> TracedJagged:
     """A traced jagged tensor. Any other is passed to every call, by reference."""
     if isinstance(x, TracedJagged):
         trace.value_of(x)
@@ -306,22 +305,33 @@ def trace_jagged(trace: Trace, x: Any) -> TracedJagged:
             else type(x).__name__
         )
         raise TypeError(f"expected a jagged tensor, but got {kind}; see jagged.from_offsets")
+    if (own := trace.stand_in_for(x)) is not None:
+        return own  # type: ignore[no-any-return]
     trace.has_captures |= any(type(array) is not Portable for array in x._storage)
-    return x._add_to(trace, [_constant(array) for array in x._storage])
+    return x._add_to(trace, [Formula(identity, array) for array in x._storage])
 
 
-def trace_tensor(trace: Trace, x: Any) -> TracedArray | TracedJagged:
+def trace_tensor(trace: Trace, x: object) -> TracedArray | TracedJagged:
     return trace_jagged(trace, x) if isinstance(x, _Methods) else trace.array(x)
 
 
-def trace_result(trace: Trace, value: int, dtype: DType, library: Library, may_share: bool) -> Any:
+def trace_result(
+    trace: Trace, value: ir.Value, dtype: DType, library: Library, may_share: bool
+) -> TracedArray | TracedJagged:
     """A result that is dense or jagged, as its type says."""
-    kind = trace.builder.type_of(value)
-    traced = TracedArray if kind.startswith("tensor") else TracedJagged
-    return traced(trace, value, dtype, len(axes_of(kind)), library, may_share)
+    kind = trace.type_of(value)
+    traced = TracedJagged if kind.facts else TracedArray
+    return traced(trace, value, dtype, kind.rank, library, may_share)
 
 
-def with_one_dtype(trace: Trace, parts: list[Any]) -> list[Any]:
+def result_like(
+    x: TracedTensor, value: ir.Value, dtype: DType | None = None, may_share: bool = False
+) -> TracedArray | TracedJagged:
+    """A result in the library of `x`, and by default in its dtype."""
+    return trace_result(x._trace, value, x.dtype if dtype is None else dtype, x._library, may_share)
+
+
+def with_one_dtype(trace: Trace, parts: list[Tensor]) -> list[Tensor]:
     """Tensors that are to be joined. An empty batch has no say in the dtype."""
     if len({part.dtype for part in parts}) == 1:
         return parts
@@ -329,8 +339,4 @@ def with_one_dtype(trace: Trace, parts: list[Any]) -> list[Any]:
     dtype = typed[0].dtype
     if any(part.dtype != dtype for part in typed):
         dtype = trace.conventions.of_concat([part._describe() for part in typed])
-    return [part if part.dtype == dtype else part.astype(dtype) for part in parts]
-
-
-def _constant(array: Array) -> Feed:
-    return lambda _: array
+    return [part._as(dtype) for part in parts]

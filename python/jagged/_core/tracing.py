@@ -1,85 +1,67 @@
 """Records ops on stand-ins for arrays and numbers, as a function in the jagged dialect."""
 
-import functools
 import math
 import operator
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar, copy_context
 from numbers import Real
-from typing import Any, NamedTuple, NoReturn, ParamSpec, Self, TypeVar
+from typing import Any, Literal, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from .. import _native
+from .._dialects import arith_ops, ir, jagged_ops, tensor_ops
 from .arrays import Library, Portable, to_numpy
 from .conventions import Conventions, Operand
-from .conversions import from_numbers, to_elements, to_operand
+from .conversions import to_elements, to_operand
 from .elements import (
     INT64,
     INT64_MAX,
     Array,
     DType,
+    dense_type,
     element_of,
     require_integers,
     to_index,
     to_literal,
 )
-from .ir_text import axes_of, in_python_terms, tensor_type
+from .feeds import (
+    Feed,
+    Formula,
+    array_of_table,
+    identity,
+    list_as_array,
+    require_divisor,
+    size_of,
+    speed_up,
+)
 from .nesting import require_shallow
 from .operators import Operators
 from .replay import BuilderMemory
-from .size_arithmetic import emit_arithmetic, require_divisor
-
-# Gives an argument of the program, from the arrays and numbers of a call.
-Feed = Callable[[list[Any]], Any]
+from .size_arithmetic import emit_arithmetic, emit_size
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
+Result = TypeVar("Result")
+# The sizes of an array that may become part of the code: all but the first, or those that are 1.
+StaticSizes: TypeAlias = Literal["inner", "units"]
 
 active_trace: ContextVar["Trace | None"] = ContextVar("active_trace", default=None)
 
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
-# All that a traced function can call, by the name that an observer of the trace is told.
-CALLS: dict[str, Callable[..., Any]] = {}
-
-
-def at_once(function: Callable[..., Result], *arguments: Any) -> Result:
+def at_once(function: Callable[..., Result], *arguments: object) -> Result:
     """Calls `function` even while a function is traced."""
     context = copy_context()
     context.run(active_trace.set, None)
     return context.run(function, *arguments)
 
 
-def name_call(function: Callable[..., Any]) -> str:
-    """Exported PyTorch programs hold these names, with the modules that the calls had in 0.1."""
-    module = function.__module__.rpartition(".")[2]
-    return f"_{'ops' if module in ('padding', 'rectangles') else module}.{function.__qualname__}"
-
-
-def observed(
-    function: Callable[Parameters, Result], name: str = ""
-) -> Callable[Parameters, Result]:
-    """Marks what makes traced values, and is neither `taped` nor `compiled`."""
-    name = name or name_call(function)
-
-    @functools.wraps(function)
-    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        if (trace := active_trace.get()) is None:
-            return function(*args, **kwargs)
-        return trace.observe(name, function, args, kwargs)
-
-    CALLS[name] = call
-    return call
-
-
 class Traced:
     """A value that is known only when the program runs."""
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
             "this value is traced, so it is not known while the function is compiled; "
             "name a Python argument in static_argnames to use its value"
@@ -97,13 +79,13 @@ class Traced:
 class TracedValue(Traced):
     """A value of the function that is being built."""
 
-    def __init__(self, trace: "Trace", value: int) -> None:
+    def __init__(self, trace: "Trace", value: ir.Value) -> None:
         self._trace = trace
         self._value = value
 
 
-def _size_arithmetic(function: Callable[[Any, Any], Any], name: str) -> tuple[Any, Any]:
-    def compute(trace: "Trace", left: Any, right: Any) -> Any:
+def _size_arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+    def compute(trace: "Trace", left: object, right: object) -> object:
         if not all(isinstance(n, (*_NUMBERS, TracedSize)) for n in (left, right)):
             return NotImplemented
         if function in (operator.truediv, operator.floordiv, operator.mod):
@@ -111,11 +93,11 @@ def _size_arithmetic(function: Callable[[Any, Any], Any], name: str) -> tuple[An
         if function is operator.truediv or any(_is_real(trace, n) for n in (left, right)):
             return function(*(trace.size_as_operand(n) for n in (left, right)))
         sizes = [trace.size(n, "a size") for n in (left, right)]
-        return TracedSize(trace, emit_arithmetic(trace.add_op, function, *sizes))
+        return TracedSize(trace, emit_arithmetic(trace, function, *sizes))
 
     return (
-        observed(lambda self, other: compute(self._trace, self, other), f"size.{name}"),
-        observed(lambda self, other: compute(self._trace, other, self), f"size.{name}.reflected"),
+        lambda self, other: compute(self._trace, self, other),
+        lambda self, other: compute(self._trace, other, self),
     )
 
 
@@ -141,12 +123,12 @@ class _Number(Traced):
 class TracedSize(_Number, TracedValue):
     """A size that the program computes. It behaves as the Python integer that it stands for."""
 
-    __add__, __radd__ = _size_arithmetic(operator.add, "addi")
-    __sub__, __rsub__ = _size_arithmetic(operator.sub, "subi")
-    __mul__, __rmul__ = _size_arithmetic(operator.mul, "muli")
-    __truediv__, __rtruediv__ = _size_arithmetic(operator.truediv, "truediv")
-    __floordiv__, __rfloordiv__ = _size_arithmetic(operator.floordiv, "floordiv")
-    __mod__, __rmod__ = _size_arithmetic(operator.mod, "mod")
+    __add__, __radd__ = _size_arithmetic(operator.add)
+    __sub__, __rsub__ = _size_arithmetic(operator.sub)
+    __mul__, __rmul__ = _size_arithmetic(operator.mul)
+    __truediv__, __rtruediv__ = _size_arithmetic(operator.truediv)
+    __floordiv__, __rfloordiv__ = _size_arithmetic(operator.floordiv)
+    __mod__, __rmod__ = _size_arithmetic(operator.mod)
     # A NumPy scalar on the left then leaves the work to the reflected methods.
     __array_priority__ = 1
 
@@ -187,7 +169,13 @@ class TracedTensor(Operators, TracedValue):
     _counted_as: "TracedTensor | None" = None
 
     def __init__(
-        self, trace: "Trace", value: int, dtype: DType, ndim: int, library: Library, may_share: bool
+        self,
+        trace: "Trace",
+        value: ir.Value,
+        dtype: DType,
+        ndim: int,
+        library: Library,
+        may_share: bool,
     ) -> None:
         super().__init__(trace, value)
         self.dtype = dtype
@@ -195,14 +183,15 @@ class TracedTensor(Operators, TracedValue):
         self._library = library
         # The compiler may return an argument's memory for any result. If not this, it is copied.
         self._may_share = may_share
-        # The values whose shapes broadcast to this one's. Tensors that agree in it have one shape.
-        self._shape_sources = frozenset([value])
 
     @property
-    @observed
     def shape(self) -> tuple[TracedSize | None, ...]:
         """The size of each axis, or None for a jagged one."""
         return self._trace.shape_of(self)
+
+    @property
+    def _type(self) -> ir.Type:
+        return self._trace.type_of(self._value)
 
     @property
     def _counted(self) -> "TracedTensor":
@@ -212,12 +201,16 @@ class TracedTensor(Operators, TracedValue):
     def _describe(self) -> Operand:
         return Operand(self._number_class or self.dtype, self.ndim > 0, self._is_plain)
 
+    def _as(self, dtype: DType) -> Self:
+        return self if self.dtype == dtype else self.astype(dtype)
+
+    def _or_empty_of(self, dtype: DType) -> Self:
+        """Itself, or as `dtype` if it has no elements and so no dtype to speak of."""
+        return self.astype(dtype) if self._trace.is_untyped(self) else self
+
     def _require_integers(self, what: str) -> Self:
-        """Itself, or as integers if it has no elements and so no dtype to speak of."""
-        if self._trace.is_untyped(self):
-            return self.astype(INT64)
-        require_integers(self.dtype, what)
-        return self
+        require_integers((typed := self._or_empty_of(INT64)).dtype, what)
+        return typed
 
     def _taken_from(self, x: "TracedTensor", marks: int = 0) -> Self:
         """Notes that each item comes from one of `x`."""
@@ -236,13 +229,12 @@ class TracedArray(TracedTensor):
 
 
 def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def compute(left: Any, right: Any) -> Any:
+    def compute(left: object, right: object) -> object:
         if not all(isinstance(number, _NUMBERS) for number in (left, right)):
             return NotImplemented
-        return TracedNumber(lambda leaves: function(*_resolve((left, right), leaves)))
+        return TracedNumber(Formula(function, *to_feeds((left, right))))
 
-    name = f"number.{function.__name__}"
-    return observed(compute, name), observed(lambda a, b: compute(b, a), f"{name}.reflected")
+    return compute, lambda left, right: compute(right, left)
 
 
 class TracedNumber(_Number):
@@ -262,28 +254,31 @@ class TracedNumber(_Number):
     __pow__, __rpow__ = _arithmetic(operator.pow)
     __array_priority__ = 1
 
-    @observed
     def __neg__(self) -> "TracedNumber":
-        return TracedNumber(lambda leaves: -self.feed(leaves))
+        return TracedNumber(Formula(operator.neg, self.feed))
 
-    @observed
     def __abs__(self) -> "TracedNumber":
-        return TracedNumber(lambda leaves: abs(self.feed(leaves)))
+        return TracedNumber(Formula(operator.abs, self.feed))
 
 
 _NUMBERS = (int, float, np.integer, np.floating, TracedNumber)
 
 
-class Step(NamedTuple):
-    """A call of a public op while a function is traced."""
-
-    function: Callable[..., Any]
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    result: Any
+def to_feeds(value: object) -> Any:
+    """`value` with a feed for each stand-in of an argument, as a `Formula` takes it."""
+    if isinstance(value, list | tuple):
+        return tuple(map(to_feeds, value))
+    if isinstance(value, TracedNumber):
+        return value.feed
+    return value._feed if isinstance(value, TracedArray) and value._feed else value
 
 
 class Trace:
+    """`leaves` are the arrays and numbers of the call that is being traced."""
+
+    # Whether the code may rely on those leaves, and on guards that hold later calls to them.
+    sees_arguments = True
+
     def __init__(self, leaves: list[Any], memory: BuilderMemory | None = None) -> None:
         self._leaves = leaves
         # What the code takes for granted of the numbers in a call.
@@ -292,18 +287,11 @@ class Trace:
         self.feeds: list[Feed] = []
         self.dlpack_codes: list[int] = []
         # A number is one argument however often it is used, so that ops see their sizes are equal.
-        self._sizes: dict[Feed, int] = {}
-        # The calls so far, while a gradient is wanted.
-        self.tape: list[Step] | None = None
-        # The identities of the tensors on the tape that have a gradient.
-        self.varied: set[int] = set()
+        self._sizes: dict[Feed, ir.Value] = {}
+        self._types: dict[ir.Value, ir.Type] = {}
         # Functions that raise for bad values, each with what the program must return for it.
-        self.later_checks: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
-        # Is told the name, arguments and result of each call, but not of the calls within it.
-        self.observer: Callable[[str, Any, Any, Any], None] | None = None
+        self.later_checks: list[tuple[Callable[..., object], tuple[object, ...]]] = []
         self.conventions = Conventions()
-        # Not so in the package's own expressions, such as a gradient's, which mean what they say.
-        self.refuses_ambiguity = True
         # Whether the function may have used an array that is no argument, and so holds only once.
         self.has_captures = False
         # Whether its own floats are passed in each call too, so that a new one compiles nothing.
@@ -314,30 +302,28 @@ class Trace:
         vars(self).clear()
         self.__class__ = _FinishedTrace
 
-    def observe(self, name: str, function: Callable[..., Result], args: Any, kwargs: Any) -> Result:
-        observer, self.observer = self.observer, None
-        try:
-            result = function(*args, **kwargs)
-        finally:
-            self.observer = observer
-        if observer is not None and result is not NotImplemented:
-            observer(name, args, kwargs, result)
-        return result
-
     def add_argument(
-        self, kind: str, storage: Sequence[tuple[Feed, DType]], is_strided: bool = False
-    ) -> int:
-        value = self.builder.add_argument(kind, is_strided)
+        self,
+        kind: ir.Type,
+        storage: Sequence[tuple[Feed, DType]],
+        is_strided: bool = False,
+        is_donated: bool = False,
+    ) -> ir.Value:
+        value = self.builder.insert_argument(kind, is_strided, is_donated)
         for feed, dtype in storage:
             self.feeds.append(feed)
             self.dlpack_codes.append(element_of(dtype).dlpack_code)
         return value
 
-    def add_op(self, name: str, operands: Sequence[int], **attributes: str) -> int:
+    def add_op(self, op: ir.Op, _: int, /) -> Sequence[ir.Value]:
+        """For the builders in `_dialects`."""
         self.locate()
-        entries = ", ".join(f"{key} = {value}" for key, value in attributes.items())
-        with in_python_terms():
-            return self.builder.add_op(name, operands, f"{{{entries}}}")
+        return self.builder.insert_op(op)
+
+    def type_of(self, value: ir.Value) -> ir.Type:
+        if value not in self._types:
+            self._types[value] = ir.read_type(self.builder.describe_type(value))
+        return self._types[value]
 
     def locate(self) -> None:
         """Gives the next ops the line of the user's code that asks for them."""
@@ -347,101 +333,103 @@ class Trace:
         file = frame.f_code.co_filename.encode(errors="replace").decode()
         self.builder.set_location(file, frame.f_lineno)
 
-    def value_of(self, traced: TracedValue) -> int:
+    def value_of(self, traced: TracedValue) -> ir.Value:
         if traced._trace is not self:
             raise TypeError("this traced value belongs to another call of a jitted function")
         return traced._value
 
     def add_array(self, feed: Feed, sample: Array, library: Library) -> TracedArray:
-        kind = tensor_type("?" * sample.ndim, sample.dtype)
+        kind = dense_type([ir.DYNAMIC] * sample.ndim, sample.dtype)
         value = self.add_argument(kind, [(feed, sample.dtype)], not sample.flags.c_contiguous)
         array = TracedArray(self, value, sample.dtype, sample.ndim, library, True)
         array._feed = array._source = feed
         array._is_plain = type(sample) is Portable
         return array
 
-    def specialize(self, array: TracedTensor, is_static: Callable[[int, int], bool]) -> int:
-        """An argument with those sizes in its type that `is_static` picks by axis and size."""
-        if (feed := array._feed) is None or not isinstance(array, TracedArray):
+    def stand_in_for(self, captured: object) -> Any:
+        """A traced value for a tensor that is no argument, or None to pass it by reference."""
+
+    def sample(self, feed: Feed) -> Any:
+        """What it gives in this call."""
+        return feed(self._leaves)
+
+    def specialize(self, array: TracedTensor, which: Collection[StaticSizes]) -> ir.Value:
+        """An argument with those sizes in its type."""
+        if (feed := array._feed) is None or not isinstance(array, TracedArray) or not which:
             return array._value
+        first, unit = 1 if "inner" in which else array.ndim, 1 if "units" in which else None
 
-        def describe(given: Array) -> list[object]:
-            return [size if is_static(axis, size) else "?" for axis, size in enumerate(given.shape)]
+        def describe(given: Array) -> list[int]:
+            return [n if a >= first or n == unit else ir.DYNAMIC for a, n in enumerate(given.shape)]
 
-        sizes = describe(feed(self._leaves))
-        self.guards.append(lambda leaves: describe(feed(leaves)) == sizes)
-        return self.builder.add_cast(array._value, tensor_type(sizes, array.dtype))
+        sizes = self.ask(describe, TracedNumber(feed))
+        return tensor_ops.cast(self, array, result_type=dense_type(sizes, array.dtype))
 
-    def _ask(self, question: Callable[[Any], Any], number: Any) -> Any:
+    def ask(self, question: Callable[[Any], Result], number: object) -> Result:
         """`question(number)`, for code that depends on the answer."""
         if not isinstance(number, TracedNumber):
             return question(number)
-        answer = question(number.feed(self._leaves))
-        self.guards.append(lambda leaves: question(number.feed(leaves)) == answer)
+        answer = question(self.sample(number.feed))
+        self.guards.append(speed_up(Formula(lambda given: question(given) == answer, number.feed)))
         return answer
 
     def class_of(self, number: object) -> type:
         """That of a number, or of the one that it stands for."""
-        kind: type = self._ask(type, number)
-        return kind
+        return self.ask(type, number)
 
     def is_within(self, number: object, low: float, high: float) -> bool:
         """Whether `low <= number <= high`. A number that is not known in time is taken to lie
         outside, so the code for that answer must be right for any number, or else raise."""
+        return self.ask(lambda n: isinstance(n, Real) and not n < low and bool(n <= high), number)
 
-        def test(given: object) -> bool:
-            return isinstance(given, Real) and not given < low and bool(given <= high)
-
-        if not isinstance(number, TracedNumber):
-            return test(number)
-        answer = test(number.feed(self._leaves))
-        self.guards.append(_native.Conversion(number.feed, lambda given: test(given) == answer))
-        return answer
-
-    def check(self, function: Callable[..., object], *given: Any) -> None:
+    def check(self, function: Callable[..., object], *given: object) -> None:
         """Has the host call `function(*given)` in each call, on the values behind traced ones.
 
         That is before the program runs, unless the program computes some of them.
         """
+        if _is_computed(arguments := to_feeds(given)):
+            self.later_checks.append((function, given))
+        else:
+            self.check_first(Formula(function, *arguments))
 
+    def check_first(self, check: Formula) -> None:
         def holds(leaves: list[Any]) -> bool:
-            function(*_resolve(given, leaves))
+            check(leaves)
             return True
 
-        if _is_computed(given):
-            self.later_checks.append((function, given))
-        elif holds(self._leaves):
-            self.guards.append(holds)
+        holds(self._leaves)
+        self.guards.append(holds)
 
-    def count(self, array: Any, axis: int = 0) -> Any:
+    def count(self, array: object, axis: int = 0) -> int | TracedNumber | TracedSize:
         """The size of an axis of an array, or of a jagged tensor's values.
 
         For an argument, the host knows it before the program runs.
         """
         if not isinstance(array, TracedTensor):
-            return to_numpy(array)[0].shape[axis]
+            return int(to_numpy(array)[0].shape[axis])
         array = array if axis else array._counted
         if (feed := array._feed) is not None:
-            measure = (lambda given: given.shape[axis]) if axis else len
-            return TracedNumber(_native.Conversion(feed, measure), is_index=True)
-        dense = array._value
-        if not isinstance(array, TracedArray):
-            dense = self.add_op("jagged.values", [dense])
-        return TracedSize(self, self.add_op("tensor.dim", [dense, self.size(axis, "axis")]))
+            measure = Formula(size_of, feed, axis) if axis else Formula(len, feed)
+            return TracedNumber(measure, is_index=True)
+        dense = array._value if isinstance(array, TracedArray) else jagged_ops.values(self, array)
+        return self._measure(dense, axis)
+
+    def _measure(self, dense: ir.Value, axis: int) -> TracedSize:
+        return TracedSize(self, tensor_ops.dim(self, dense, emit_size(self, axis)))
 
     def is_untyped(self, tensor: TracedTensor) -> bool:
         """Whether it has no elements, and a float dtype, as every library gives an empty list."""
         if tensor.dtype.kind != "f" or tensor._source is None:
             return False
-        return bool(self._ask(lambda array: array.size == 0, TracedNumber(tensor._source)))
+        return bool(self.ask(lambda array: array.size == 0, TracedNumber(tensor._source)))
 
     def size_as_array(self, size: TracedSize) -> TracedArray:
-        number = self.builder.add_cast(self.value_of(size), "i64")
-        return TracedArray(
-            self, self.builder.add_cast(number, "tensor<i64>"), INT64, 0, None, False
-        )
+        scalar = ir.Type(element_of(INT64).mlir)
+        number = arith_ops.index_cast(self, self.value_of(size), result_type=scalar)
+        array = tensor_ops.from_elements(self, [number], result_type=dense_type((), INT64))
+        return TracedArray(self, array, INT64, 0, None, False)
 
-    def size_as_operand(self, operand: Any) -> Any:
+    def size_as_operand(self, operand: object) -> object:
         """For arithmetic, a computed size is an array that adapts as a Python integer does."""
         if not isinstance(operand, TracedSize):
             return operand
@@ -450,20 +438,14 @@ class Trace:
         return array
 
     def shape_of(self, tensor: TracedTensor) -> tuple[TracedSize | None, ...]:
-        sizes, dense, axes = [], tensor._value, range(tensor.ndim)
-        if not isinstance(tensor, TracedArray):
-            depth = self.builder.type_of(dense).count("[")
-            sizes = [TracedSize(self, self.add_op("jagged.row_count", [dense])), *[None] * depth]
-            dense, axes = self.add_op("jagged.values", [dense]), range(1, tensor.ndim - depth)
-        lengths = [self.add_op("tensor.dim", [dense, self.size(axis, "axis")]) for axis in axes]
-        return *sizes, *(TracedSize(self, length) for length in lengths)
+        if isinstance(tensor, TracedArray):
+            return tuple(self._measure(tensor._value, axis) for axis in range(tensor.ndim))
+        rows, depth = TracedSize(self, jagged_ops.row_count(self, tensor)), len(tensor._type.facts)
+        values = jagged_ops.values(self, tensor)
+        inner = [self._measure(values, axis) for axis in range(1, tensor.ndim - depth)]
+        return rows, *[None] * depth, *inner
 
-    def is_one(self, tensor: TracedTensor, axis: int) -> bool:
-        """Whether an axis has size 1 by its type or, in an argument, in this kind of call."""
-        value = self.specialize(tensor, lambda own, size: own == axis and size == 1)
-        return axes_of(self.builder.type_of(value))[axis] == "1"
-
-    def array(self, array: Any) -> TracedArray:
+    def array(self, array: object) -> TracedArray:
         """A traced array. Any other is passed to every call, by reference."""
         if isinstance(array, TracedArray):
             self.value_of(array)
@@ -472,49 +454,48 @@ class Trace:
             raise TypeError("expected an array, but got a jagged tensor")
         if isinstance(array, Traced):
             raise TypeError("expected an array, but got a number")
+        if (own := self.stand_in_for(array)) is not None:
+            return own  # type: ignore[no-any-return]
         captured, library = to_numpy(array)
         self.has_captures |= type(captured) is not Portable
-        return self.add_array(lambda _: captured, captured, library)
+        return self.add_array(Formula(identity, captured), captured, library)
 
-    def array_of(self, entries: Sequence[Any], dtype: DType | None = None) -> TracedArray:
+    def array_of(self, entries: Sequence[object], dtype: DType | None = None) -> TracedArray:
         """A list with traced numbers in it, as an array."""
-        numbers = TracedNumber(
-            lambda leaves: from_numbers(_resolve(entries, leaves), dtype).view(Portable)
-        )
-        self._ask(lambda array: array.dtype, numbers)
-        return self.add_array(numbers.feed, numbers.feed(self._leaves), None)
+        numbers = TracedNumber(Formula(list_as_array, to_feeds(entries), dtype))
+        self.ask(lambda array: array.dtype, numbers)
+        return self.add_array(numbers.feed, self.sample(numbers.feed), None)
 
-    def add_table(self, find: Feed, device: Library) -> int:
-        """The array of the table that `find` gives, which each call asks for anew."""
-        feed = (lambda leaves: find(leaves)._lookup_array(device)), INT64
-        return self.add_argument(tensor_type("?", INT64), [feed])
+    def add_table(self, table: Feed, device: Library) -> ir.Value:
+        """The array that lookups read, which each call asks the table for anew."""
+        feed = Formula(array_of_table, table, device), INT64
+        return self.add_argument(dense_type([ir.DYNAMIC], INT64), [feed])
 
-    def is_natural(self, size: Any) -> bool:
+    def is_natural(self, size: object) -> bool:
         """Whether `size` asks for the natural size, which takes other code than a given one."""
         return size is None or self.is_within(size, -1, -1)
 
-    def size(self, size: Any, what: str) -> int:
+    def size(self, size: object, what: str) -> ir.Value:
         if isinstance(size, TracedSize):
             return self.value_of(size)
         if isinstance(size, TracedNumber):
             if size.feed not in self._sizes:
-                checked = _native.Conversion(size.feed, lambda n: to_index(n, what))
-                feed = size.feed if size.is_index else checked, INT64
-                self._sizes[size.feed] = self.add_argument("index", [feed])
+                feed = size.feed if size.is_index else Formula(to_index, size.feed, what), INT64
+                self._sizes[size.feed] = self.add_argument(ir.INDEX, [feed])
             return self._sizes[size.feed]
-        return self.add_op("arith.constant", [], value=f"{to_index(size, what)} : index")
+        return emit_size(self, to_index(size, what))
 
-    def capacity(self, capacity: Any) -> list[int]:
-        return [] if capacity is None else [self.size(capacity, "capacity")]
+    def capacity(self, capacity: object) -> ir.Value | None:
+        return None if capacity is None else self.size(capacity, "capacity")
 
-    def number(self, number: Any, dtype: DType) -> int:
+    def number(self, number: object, dtype: DType) -> ir.Value:
         """An operand of arithmetic, as a scalar of `dtype`."""
         if not isinstance(number, TracedNumber):
             return self.fill(to_operand(number, dtype), dtype)
-        feed = _native.Conversion(number.feed, lambda given: to_operand(given, dtype))
-        return self.add_argument(element_of(dtype).mlir, [(feed, dtype)])
+        feed = Formula(to_operand, number.feed, dtype)
+        return self.add_argument(ir.Type(element_of(dtype).mlir), [(feed, dtype)])
 
-    def fill(self, fill: Any, dtype: DType, shape: tuple[int, ...] = ()) -> int:
+    def fill(self, fill: object, dtype: DType, shape: tuple[int, ...] = ()) -> ir.Value:
         """A scalar or tensor of `dtype`. `shape` is that of the array for a `TracedNumber`."""
         fill = self.size_as_operand(fill)
         if isinstance(fill, TracedArray) and fill._number_class:
@@ -525,20 +506,19 @@ class Trace:
             wanted, given = element_of(dtype).name, element_of(fill.dtype).name
             raise TypeError(f"a traced fill must have dtype {wanted}, but it has {given}")
         if isinstance(fill, TracedArray) and fill.ndim == 0:
-            return self.add_op("tensor.extract", [self.value_of(fill)])
+            return tensor_ops.extract(self, self.value_of(fill))
         if isinstance(fill, TracedValue):
             return self.value_of(fill)
-        feed: Feed
         if isinstance(fill, TracedNumber):
-            feed = _native.Conversion(fill.feed, lambda number: to_elements(number, dtype))
+            feed = Formula(to_elements, fill.feed, dtype)
         else:
             constant = to_elements(fill_to_numpy(fill), dtype)
             # Equal constants are one value, which lets ops with the same fill merge.
             is_fed = constant.ndim or (self.feeds_floats and dtype.kind not in "biu")
             if not is_fed and (literal := to_literal(constant)):
-                return self.add_op("arith.constant", [], value=literal)
-            shape, feed = constant.shape, lambda _: constant
-        kind = tensor_type(shape, dtype) if shape else element_of(dtype).mlir
+                return arith_ops.constant(self, value=literal)
+            shape, feed = constant.shape, Formula(identity, constant)
+        kind = ir.Type(element_of(dtype).mlir, shape or None)
         return self.add_argument(kind, [(feed, dtype)])
 
 
@@ -547,31 +527,12 @@ class _FinishedTrace(Trace):
         raise TypeError("a traced value cannot be used after its jitted function has returned")
 
 
-def require_equal(message: str, *numbers: object) -> None:
-    """For `Trace.check`. The message has a `{}` for each of two numbers that differ."""
-    if len(distinct := list(dict.fromkeys(numbers))) > 1:
-        raise ValueError(message.format(*distinct))
-
-
-def _feed_of(value: Traced) -> Any:
-    if isinstance(value, TracedNumber):
-        return value.feed
-    return value._feed if isinstance(value, TracedArray) else None
-
-
-def _resolve(value: Any, leaves: list[Any]) -> Any:
-    """`value` with the arguments of a call in place of their stand-ins."""
-    if isinstance(value, list | tuple):
-        return tuple(_resolve(item, leaves) for item in value)
-    return feed(leaves) if isinstance(value, Traced) and (feed := _feed_of(value)) else value
-
-
-def _is_computed(value: Any) -> bool:
+def _is_computed(value: object) -> bool:
     if type(value) is tuple:
         return any(map(_is_computed, value))
-    return isinstance(value, Traced) and _feed_of(value) is None
+    return isinstance(value, Traced)
 
 
-def fill_to_numpy(fill: Any) -> Any:
+def fill_to_numpy(fill: object) -> object:
     is_foreign = hasattr(fill, "__dlpack__") and type(fill) not in (np.ndarray, Portable)
     return to_numpy(fill)[0] if is_foreign else require_shallow(fill)

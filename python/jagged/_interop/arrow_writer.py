@@ -10,7 +10,8 @@ from .. import _native
 from .._core.conversions import cast_exactly
 from .._core.dynamo import breaks_graph
 from .._core.elements import Array
-from .._core.tensor import JaggedTensor, require_arrays
+from .._core.operators import method_op
+from .._core.tensor import JaggedTensor, read_facts, require_arrays
 from .._ops.layouts import packed_on_host
 from .arrow_types import BOOLEAN, DAYS, FIXED_SIZE_LIST, LISTS, format_of
 
@@ -20,8 +21,8 @@ _LIST_FORMATS = {dtype: code for code, dtype in LISTS.items()}
 def _formats(x: JaggedTensor) -> list[str]:
     values, offsets = x._storage[:2]
     lists = [
-        FIXED_SIZE_LIST + fact if fact.isdigit() else _LIST_FORMATS[offsets.dtype]
-        for fact in x._levels[1:-1].split("]x[")
+        f"{FIXED_SIZE_LIST}{least}" if least == greatest else _LIST_FORMATS[offsets.dtype]
+        for least, greatest, _ in read_facts(x._levels)
     ]
     inner = [f"{FIXED_SIZE_LIST}{size}" for size in values.shape[1:]]
     return [*lists, *inner, format_of(values.dtype)]
@@ -39,10 +40,12 @@ def _to_bytes(array: Array) -> Array:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
+@method_op
 def export_schema(x: JaggedTensor) -> object:
     return _native.export_arrow_schema(_formats(x))
 
 
+@method_op
 def export_array(x: JaggedTensor) -> object:
     formats, (values, *lists) = _formats(x), packed_on_host(x)
     levels = [
@@ -54,6 +57,7 @@ def export_array(x: JaggedTensor) -> object:
     return _native.export_arrow_array(levels)
 
 
+@method_op
 @breaks_graph
 def to_arrow(x: JaggedTensor) -> Any:
     """`pyarrow.array(x)`: lists over the memory of `x`, with inner axes as fixed-size lists."""

@@ -8,17 +8,19 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 
 from .._core.arrays import Library
+from .._core.constants import as_array
 from .._core.conventions import Conventions, Operand
 from .._core.conversions import to_operand
+from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, DType, element_of, to_dtype
-from .._core.ir_text import in_python_terms
+from .._core.operators import method_op
 from .._core.program import compiled
-from .._core.taping import taped
 from .._core.tensor import JaggedTensor, TracedJagged, trace_result, trace_tensor
 from .._core.tracing import WEIGHTED, Trace, TracedArray, TracedNumber, TracedTensor
 from .._core.types import Dense, Held, Number
-from .layouts import as_array, depth_of, pack_like
-from .scalar_code import BOOL, COMPARISONS, Region, Scalar, Type
+from .._dialects import jagged_ops
+from .layouts import depth_of, pack_like
+from .scalar_code import COMPARISONS, build_body
 
 _Operand: TypeAlias = JaggedTensor | Dense | Number
 
@@ -28,7 +30,7 @@ _ON_BITS = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert, np.left_sh
 class _Operands:
     """Tensors and numbers, lined up for a `map`."""
 
-    def __init__(self, trace: Trace, given: list[Any], needs_integers: bool = False) -> None:
+    def __init__(self, trace: Trace, given: list[object], needs_integers: bool = False) -> None:
         self._trace = trace
         self._operands = [self._to_traced(operand, needs_integers) for operand in given]
         self._tensors = [x for x in self._operands if isinstance(x, TracedTensor)]
@@ -36,16 +38,16 @@ class _Operands:
         self._rank = max(x.ndim for x in self._tensors)
         # The first with the most jagged axes gives the result its rows.
         self._lead = max(self._tensors, key=depth_of)
-        if trace.refuses_ambiguity and depth_of(self._lead):
+        if trace.conventions.refuses_ambiguity and depth_of(self._lead):
             self._refuse_ambiguity()
 
-    def _to_traced(self, operand: Any, needs_integers: bool) -> Any:
+    def _to_traced(self, operand: object, needs_integers: bool) -> object:
         if isinstance(operand, int | float | complex | np.generic | TracedNumber):
             return operand
         x = trace_tensor(self._trace, self._trace.size_as_operand(operand))
-        return x.astype(INT64) if needs_integers and self._trace.is_untyped(x) else x
+        return x._or_empty_of(INT64) if needs_integers else x
 
-    def _describe(self, operand: Any) -> Operand:
+    def _describe(self, operand: object) -> Operand:
         if isinstance(operand, TracedTensor):
             return operand._describe()
         number = self._trace.class_of(operand)
@@ -80,34 +82,28 @@ class _Operands:
             wide = "f8"
         self.kinds[place] = self.kinds[place]._replace(type=np.dtype(wide))
 
-    def start(self, dtypes: list[DType]) -> tuple[Region, list[Scalar]]:
-        """A region, and its arguments as `dtypes`. A number is given in that dtype at once."""
-        self._values, held = [], []
-        for operand, dtype in zip(self._operands, dtypes, strict=True):
+    def map(self, name: str, dtypes: list[DType], dtype: DType) -> TracedTensor:
+        """The function `name` of `build_body`, which takes `dtypes` and gives `dtype`. A number is
+        given in its dtype at once."""
+        values, held = [], []
+        for operand, taken in zip(self._operands, dtypes, strict=True):
             if not isinstance(operand, TracedTensor):
-                self._values.append(self._trace.number(operand, dtype))
+                values.append(self._trace.number(operand, taken))
             elif depth_of(self._lead) or operand.ndim in (0, self._rank):
-                self._values.append(operand._value)
+                values.append(operand._value)
             else:
-                self._values.append(operand[(None,) * (self._rank - operand.ndim)]._value)
-            held.append(operand.dtype if isinstance(operand, TracedTensor) else dtype)
+                values.append(operand[(None,) * (self._rank - operand.ndim)]._value)
+            held.append(operand.dtype if isinstance(operand, TracedTensor) else taken)
             size = operand._size if isinstance(operand, TracedArray) else None
-            if size is not None and dtype.kind in "iu" and dtype != INT64:
-                self._trace.check(to_operand, size, dtype)
-        region = Region([Type.of(dtype) for dtype in held])
-        pairs = zip(region.arguments, dtypes, strict=True)
-        return region, [region.cast(argument, Type.of(dtype)) for argument, dtype in pairs]
-
-    def finish(self, region: Region, result: Scalar, dtype: DType) -> Any:
-        self._trace.locate()
-        with in_python_terms():
-            value = self._trace.builder.add_map(
-                self._values, region.finish(result), element_of(dtype).mlir
-            )
+            if size is not None and taken.kind in "iu" and taken != INT64:
+                self._trace.check(to_operand, size, taken)
+        body = build_body(name, tuple(held), tuple(dtypes), dtype)
+        value = jagged_ops.map(
+            self._trace, values, body=body, result_element=element_of(dtype).mlir
+        )
         library: Library = min(self._tensors, key=lambda x: not depth_of(x))._library
         traced = trace_result(self._trace, value, dtype, library, False)
         shaped = [x for x in self._tensors if x.ndim]
-        traced._shape_sources = frozenset().union(*(x._shape_sources for x in shaped))
         if depth_of(self._lead):
             traced._laid_out_as(self._lead)
             # Another jagged operand may be the weights themselves.
@@ -118,7 +114,7 @@ class _Operands:
         return traced
 
 
-def _share_rows(operands: list[Any]) -> tuple[tuple[int, ...], list[Any]]:
+def _share_rows(operands: list[Any]) -> tuple[tuple[int, ...], list[object]]:
     """Which tensors have the very offsets of the first, and the operands with only their values.
 
     The code for those needs no rows at all.
@@ -135,7 +131,7 @@ def _share_rows(operands: list[Any]) -> tuple[tuple[int, ...], list[Any]]:
     return shared, [x._storage[0] if n in shared else x for n, x in enumerate(operands)]
 
 
-def _restore_rows(trace: Trace, shared: tuple[int, ...], operands: list[Any]) -> list[Any]:
+def _restore_rows(trace: Trace, shared: tuple[int, ...], operands: list[object]) -> list[object]:
     if not shared:
         return operands
     lead = trace_tensor(trace, next(x for x in operands if hasattr(type(x), "with_values")))
@@ -143,12 +139,14 @@ def _restore_rows(trace: Trace, shared: tuple[int, ...], operands: list[Any]) ->
     return [pack_like(lead, trace.array(x)) if n in shared else x for n, x in enumerate(operands)]
 
 
-def _as_operands(operands: Sequence[Any]) -> tuple[tuple[int, ...], list[Any]]:
+def _as_operands(operands: Sequence[object]) -> tuple[tuple[int, ...], list[object]]:
     return _share_rows([as_array(operand, float, np.asarray) for operand in operands])
 
 
 @compiled
-def _apply(trace: Trace, ufunc: np.ufunc, shared: tuple[int, ...], given: list[Any]) -> Any:
+def _apply(
+    trace: Trace, ufunc: np.ufunc, shared: tuple[int, ...], given: list[object]
+) -> TracedTensor:
     given = _restore_rows(trace, shared, given)
     if ufunc is np.power and trace.class_of(given[1]) is int and trace.is_within(given[1], 2, 2):
         ufunc, given = np.square, given[:1]
@@ -159,33 +157,32 @@ def _apply(trace: Trace, ufunc: np.ufunc, shared: tuple[int, ...], given: list[A
         operands.widen_numbers()
     conventions = Conventions() if are_numbers else trace.conventions
     *dtypes, dtype = conventions.resolve(ufunc, operands.kinds)
-    region, arguments = operands.start(dtypes)
-    result = operands.finish(region, region.apply(ufunc.__name__, arguments, Type.of(dtype)), dtype)
+    result = operands.map(ufunc.__name__, dtypes, dtype)
     if are_numbers and dtype.kind in "if":
         result._number_class = float if dtype.kind == "f" else int
     return result
 
 
-@taped
-def apply(ufunc: np.ufunc, *operands: Any) -> Any:
+@method_op
+@breaks_graph
+def apply(ufunc: np.ufunc, *operands: object) -> Any:
     shared, given = _as_operands(operands)
     return _apply((ufunc, shared), given)
 
 
 @compiled
-def _where(trace: Trace, shared: tuple[int, ...], given: list[Any]) -> Any:
+def _where(trace: Trace, shared: tuple[int, ...], given: list[object]) -> TracedTensor:
     operands = _Operands(trace, _restore_rows(trace, shared, given))
     dtype = trace.conventions.promote(operands.kinds[1:])
-    region, (condition, x, y) = operands.start([np.dtype(bool), dtype, dtype])
-    return operands.finish(region, region.select(region.cast(condition, BOOL), x, y), dtype)
+    return operands.map("where", [np.dtype(bool), dtype, dtype], dtype)
 
 
 @overload
 def where(condition: JaggedTensor[Held], x: _Operand, y: _Operand) -> JaggedTensor[Held]: ...
 @overload
 def where(condition: Dense | Number, x: _Operand, y: _Operand) -> Any: ...
-@taped
-def where(condition: Any, x: Any, y: Any) -> Any:
+@breaks_graph
+def where(condition: _Operand, x: _Operand, y: _Operand) -> Any:
     """`x` where `condition` holds, and `y` elsewhere. They broadcast as the operators' do."""
     shared, given = _as_operands((condition, x, y))
     if not any(
@@ -196,12 +193,11 @@ def where(condition: Any, x: Any, y: Any) -> Any:
 
 
 @compiled
-def _astype(trace: Trace, dtype: DType, x: Any) -> Any:
-    operands = _Operands(trace, [x])
-    region, (result,) = operands.start([dtype])
-    return operands.finish(region, result, dtype)
+def _astype(trace: Trace, dtype: DType, x: object) -> TracedTensor:
+    return _Operands(trace, [x]).map("astype", [dtype], dtype)
 
 
-@taped
-def astype(x: Any, dtype: Any) -> Any:
+@method_op
+@breaks_graph
+def astype(x: object, dtype: object) -> Any:
     return _astype((to_dtype(dtype),), x)

@@ -8,29 +8,31 @@ from typing import Any, overload
 import numpy as np
 
 from .._core.arrays import to_numpy
+from .._core.constants import as_array, as_constant
+from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, INT64_MAX, Array, to_index
-from .._core.ir_text import DYNAMIC, array_attribute, segments
 from .._core.nesting import require_shallow
+from .._core.operators import method_op
 from .._core.program import compiled
-from .._core.shortcuts import taped_with_shortcut
-from .._core.taping import taped
+from .._core.shortcuts import with_shortcut
 from .._core.tensor import (
     JaggedTensor,
     OtherIndex,
     RowsIndex,
     TracedJagged,
+    result_like,
     trace_jagged,
-    trace_result,
     trace_tensor,
 )
 from .._core.tracing import SLICE, Trace, Traced, TracedNumber, TracedTensor
 from .._core.types import Dense, Foreign, Held, HostLike, Size
+from .._dialects import ir, jagged_ops
 from .keyed import KeyedJaggedTensor
-from .layouts import as_array, as_constant, depth_of
+from .layouts import depth_of
 from .lists import from_list, is_nested
 
 
-def _bound(bound: Any) -> Any:
+def _bound(bound: Any) -> object:
     if bound is None or isinstance(bound, Traced):
         return bound
     if isinstance(bound, list | range) or getattr(bound, "ndim", 0) > 0:
@@ -41,7 +43,7 @@ def _bound(bound: Any) -> Any:
         raise TypeError(f"the parts of a slice must be integers, but one is {bound!r}") from None
 
 
-def _item(item: Any, of_rows: bool) -> Any:
+def _item(item: object, of_rows: bool) -> object:
     """An item in a form that a compiled call takes: its numbers and arrays are its leaves."""
     if type(item) is np.ndarray or item is None or isinstance(item, Traced | JaggedTensor):
         return item
@@ -73,7 +75,7 @@ def _item(item: Any, of_rows: bool) -> Any:
     )
 
 
-def _items(index: Any, a: Any) -> tuple[Any, ...]:
+def _items(index: object, a: object) -> tuple[object, ...]:
     of_rows = isinstance(a, JaggedTensor | TracedJagged)
     given = index if isinstance(index, tuple) else (index,)
     return tuple([_item(item, of_rows) for item in given])
@@ -88,17 +90,17 @@ def _is_position(item: Any) -> bool:
     return not hasattr(item, "ndim") or (item.ndim == 0 and item.dtype.kind != "b")
 
 
-def _is_basic(item: Any) -> bool:
+def _is_basic(item: object) -> bool:
     if isinstance(item, tuple):
         return all(part is None or _is_position(part) for part in item)
     return item is None or isinstance(item, str) or _is_position(item)
 
 
-def _is_whole(item: Any) -> bool:
+def _is_whole(item: object) -> bool:
     return isinstance(item, tuple) and all(part is None for part in item)
 
 
-def _find_outer_items(trace: Trace, x: TracedJagged, items: list[Any]) -> list[Any] | None:
+def _find_outer_items(trace: Trace, x: TracedJagged, items: list[Any]) -> list[object] | None:
     """Those for the rows and the jagged axes, if the result is a view of the storage of `x`.
 
     A step of 1 among them is dropped, as an eager call has done before it came here.
@@ -107,7 +109,7 @@ def _find_outer_items(trace: Trace, x: TracedJagged, items: list[Any]) -> list[A
         return None
     unnamed = x.ndim - sum(item is not None and not isinstance(item, str) for item in items)
     places = [n for n, item in enumerate(items) for _ in range(unnamed if type(item) is str else 1)]
-    outer = [_WHOLE] * (depth_of(x) + 1)
+    outer: list[object] = [_WHOLE] * (depth_of(x) + 1)
     for axis, place in enumerate(places[: len(outer)]):
         item = items[place]
         is_stepped = isinstance(item, tuple) and isinstance(item[2], TracedNumber)
@@ -122,30 +124,29 @@ def _find_outer_items(trace: Trace, x: TracedJagged, items: list[Any]) -> list[A
 class _Index:
     """Items as the attribute and the operands of an op."""
 
-    def __init__(self, trace: Trace, items: Sequence[Any], ndim: int) -> None:
+    def __init__(self, trace: Trace, items: Sequence[object], ndim: int) -> None:
         trace.conventions.check_index(items, ndim)
         self._trace = trace
-        self.operands: list[int] = []
+        self.operands: list[ir.Value] = []
         self.is_basic = True
-        self.attribute = f"[{', '.join(map(self._add_item, items))}]"
+        self.items = list(map(self._add_item, items))
 
-    def _add_item(self, item: Any) -> str:
+    def _add_item(self, item: object) -> ir.Attribute:
         if item is None or isinstance(item, str):
-            return f'"{item or "new"}"'
+            return ir.string(item or "new")
         if isinstance(item, tuple):
             if type(item[2]) is int and item[2] == 0:
                 raise ValueError("the step of a slice must not be 0")
-            return f"[{', '.join(map(self._add_part, item))}]"
+            return ir.array(map(self._add_part, item))
         return self._add_part(item)
 
-    def _add_part(self, part: Any) -> str:
+    def _add_part(self, part: object) -> ir.Attribute:
         if part is None or type(part) is int:
-            return '"none"' if part is None else str(part)
+            return ir.string("none") if part is None else ir.integer(part)
         if isinstance(part, Traced) and not isinstance(part, TracedTensor):
             self.operands.append(self._trace.size(part, "an index"))
-            return "unit"
-        array = trace_tensor(self._trace, part)
-        array = array.astype(INT64) if self._trace.is_untyped(array) else array
+            return ir.UNIT
+        array = trace_tensor(self._trace, part)._or_empty_of(INT64)
         if array.dtype.kind not in "iub":
             raise TypeError(
                 f"an index must be of integers or bools, but its dtype is {array.dtype}"
@@ -153,29 +154,23 @@ class _Index:
         self.is_basic = False
         # An array that is the same along an axis is read once for all of that axis.
         is_broadcast = array.ndim > 1 and not isinstance(array, TracedJagged)
-        self.operands.append(
-            self._trace.specialize(array, lambda _, size: size == 1)
-            if is_broadcast
-            else array._value
-        )
-        return "unit"
-
-    def add_op(self, name: str, operands: Sequence[int], **attributes: str) -> int:
-        try:
-            return self._trace.add_op(name, operands, items=self.attribute, **attributes)
-        except ValueError as error:
-            raise IndexError(*error.args) from None
+        self.operands.append(self._trace.specialize(array, ["units"] if is_broadcast else []))
+        return ir.UNIT
 
 
 @compiled
-def _getitem(trace: Trace, a: Any, given: tuple[Any, ...], capacity: Any) -> Any:
-    a = trace_tensor(trace, a)
+def _getitem(
+    trace: Trace, tensor: object, given: tuple[object, ...], capacity: object
+) -> TracedTensor:
+    a = trace_tensor(trace, tensor)
     items = [_trace_item(trace, item) for item in given]
     outer = _find_outer_items(trace, a, items) if isinstance(a, TracedJagged) else None
     index, room = _Index(trace, items, a.ndim), trace.capacity(None if outer else capacity)
-    groups = [a._value], index.operands, room
-    value = index.add_op("jagged.getitem", [*groups[0], *index.operands, *room], **segments(groups))
-    result = trace_result(trace, value, a.dtype, a._library, a._may_share and index.is_basic)
+    try:
+        value = jagged_ops.getitem(trace, a, index.operands, room, items=index.items)
+    except ValueError as error:
+        raise IndexError(*error.args) from None
+    result = result_like(a, value, may_share=a._may_share and index.is_basic)
     if outer and all(map(_is_whole, outer)):
         return result._laid_out_as(a)
     # Jagged positions lend the result their own offsets.
@@ -183,15 +178,15 @@ def _getitem(trace: Trace, a: Any, given: tuple[Any, ...], capacity: Any) -> Any
     return result._taken_from(a, SLICE if depth_of(result) and (outer or lends) else 0)
 
 
-def _trace_item(trace: Trace, item: Any) -> Any:
+def _trace_item(trace: Trace, item: object) -> object:
     if isinstance(item, tuple):
         return tuple(_trace_item(trace, part) for part in item)
     is_array = not isinstance(item, int | str | Traced | None)
     return trace_tensor(trace, item) if is_array else item
 
 
-def _is_slice(positions: Any) -> bool:
-    return depth_of(positions) > 0 and positions.dtype.kind != "b" and positions._marks & SLICE > 0
+def _is_slice(item: object) -> bool:
+    return isinstance(item, TracedJagged) and item.dtype.kind != "b" and item._marks & SLICE > 0
 
 
 @overload
@@ -204,8 +199,11 @@ def getitem(a: JaggedTensor, index: OtherIndex, *, capacity: Size | None = None)
 def getitem(
     a: KeyedJaggedTensor | Dense, index: object, *, capacity: Size | None = None
 ) -> Any: ...
-@taped_with_shortcut
-def getitem(a: Any, index: Any, *, capacity: Any = None) -> Any:
+@method_op
+@with_shortcut
+def getitem(
+    a: JaggedTensor | KeyedJaggedTensor | Dense, index: Any, *, capacity: Size | None = None
+) -> Any:
     """`a[index]`: by NumPy's rules if `a` is dense, and by Awkward Array's if it is jagged.
 
     With a `capacity`, a result whose size depends on the data has room for that many items, and a
@@ -230,22 +228,22 @@ def slice_rows(
 
 
 @compiled
-def _getitem_grad(trace: Trace, upstream: Any, like: Any, items: tuple[Any, ...]) -> Any:
-    upstream = trace_tensor(trace, upstream)
-    rows, sizes, shape = [], [], {}
-    if isinstance(like, tuple):
-        sizes = [trace.size(size, "a size") for size in like]
-        shape["static_shape"] = array_attribute("i64", [DYNAMIC] * len(sizes))
-    else:
-        like = trace_jagged(trace, like)
-        rows = [like._value]
+def _getitem_grad(
+    trace: Trace, upstream: object, like: object, items: tuple[object, ...]
+) -> TracedTensor:
+    g = trace_tensor(trace, upstream)
+    sizes = [trace.size(size, "a size") for size in like] if isinstance(like, tuple) else []
+    rows = None if isinstance(like, tuple) else trace_jagged(trace, like)
     traced = [_trace_item(trace, item) for item in items]
-    index = _Index(trace, traced, like.ndim if rows else len(sizes))
-    groups = [upstream._value], index.operands, rows, sizes
-    operands = [value for group in groups for value in group]
-    value = index.add_op("jagged.getitem_grad", operands, **segments(groups), **shape)
-    result = trace_result(trace, value, upstream.dtype, upstream._library, False)
-    return result._laid_out_as(like) if rows else result
+    index = _Index(trace, traced, len(sizes) if rows is None else rows.ndim)
+    shape = [ir.DYNAMIC] * len(sizes) if rows is None else None
+    try:
+        value = jagged_ops.getitem_grad(
+            trace, g, index.operands, rows, sizes, static_shape=shape, items=index.items
+        )
+    except ValueError as error:
+        raise IndexError(*error.args) from None
+    return result_like(g, value) if rows is None else result_like(g, value)._laid_out_as(rows)
 
 
 @overload
@@ -260,8 +258,8 @@ def getitem_grad(upstream: Foreign, shape: Size | Sequence[Size], index: object)
 def getitem_grad(
     upstream: JaggedTensor[Held], shape: Size | Sequence[Size], index: object
 ) -> Held: ...
-@taped
-def getitem_grad(upstream: Any, shape: Any, index: Any) -> Any:
+@breaks_graph
+def getitem_grad(upstream: JaggedTensor | Dense, shape: Any, index: object) -> Any:
     """The gradient of `a[index]` for a dense `a` of `shape`. A jagged `a` is given itself.
 
     Each element of `upstream` is added, in order, where it was read from.

@@ -6,24 +6,19 @@ from typing import Any, Generic, Self, overload
 import numpy as np
 
 from .._core.arrays import Portable
-from .._core.containers import Container
+from .._core.constants import as_array
 from .._core.dynamo import breaks_graph
 from .._core.elements import Array, to_index
 from .._core.printing import show_keyed
 from .._core.tensor import JaggedTensor, RowsIndex, TracedJagged, to_picklable
-from .._core.tracing import active_trace, observed
+from .._core.tracing import active_trace
 from .._core.types import Dense, Foreign, Held, HostLike
 from . import keyed_ops
-from .keyed_parts import Parts, read_keys, read_parts, read_split
-from .layouts import as_array
+from .keyed_parts import Keyed, Parts, read_keys, read_parts, read_split
 from .lists import is_nested
 
 
-class UnknownKeyError(KeyError, ValueError):
-    __str__ = ValueError.__str__
-
-
-class KeyedJaggedTensor(Container, Generic[Held]):
+class KeyedJaggedTensor(Keyed, Generic[Held]):
     """All rows of the first key, then all of the second, and so on. Nothing is copied.
 
     The keys have equally many rows, unless `stride_per_key_per_rank` gives each one's count for
@@ -31,9 +26,7 @@ class KeyedJaggedTensor(Container, Generic[Held]):
     pair of names and an array is taken too, and its rows are matched by name.
     """
 
-    __slots__ = ("_keys", "_parts")
-    _keys: tuple[str, ...]
-    _parts: Parts
+    __slots__ = ()
 
     @overload
     def __init__(
@@ -59,27 +52,15 @@ class KeyedJaggedTensor(Container, Generic[Held]):
     def __init__(
         self,
         keys: Iterable[str],
-        values: Any,
-        lengths: Any,
-        weights: Any = None,
-        stride_per_key_per_rank: Any = None,
-        inverse_indices: Any = None,
+        values: Dense,
+        lengths: Dense,
+        weights: Dense | None = None,
+        stride_per_key_per_rank: Dense | None = None,
+        inverse_indices: Dense | None = None,
     ) -> None:
         self._keys = read_keys(keys)
         metadata = weights, stride_per_key_per_rank, inverse_indices
         self._parts = read_parts(self._keys, values, lengths, *metadata)
-
-    def _take_apart(self) -> tuple[tuple[str, ...], tuple[Any, ...]]:
-        return self._keys, tuple(self._parts)
-
-    @classmethod
-    def _put_together(cls, static: tuple[str, ...], parts: tuple[Any, ...]) -> Self:
-        keyed = object.__new__(cls)
-        keyed._keys, keyed._parts = static, Parts(*parts)
-        return keyed
-
-    def _replace(self, **parts: Any) -> Self:
-        return self._put_together(self._keys, self._parts._replace(**parts))
 
     @property
     def keys(self) -> list[str]:
@@ -115,38 +96,10 @@ class KeyedJaggedTensor(Container, Generic[Held]):
     def stride_per_key_per_rank(self) -> list[list[int]] | None:
         return None if self._parts.ranks is None else [list(row) for row in self._parts.ranks]
 
-    @property
-    def stride_per_key(self) -> list[int]:
-        """The stored rows of each key."""
-        if self._parts.ranks is None:
-            return [self._parts.stride] * len(self._keys)
-        return [sum(row) for row in self._parts.ranks]
-
-    @property
-    def stride(self) -> int:
-        """The batch size: in a variable batch, that of the inverse indices, or else the largest."""
-        if not self._keys:
-            return 0
-        if self._parts.ranks is None:
-            return self._parts.stride  # type: ignore[no-any-return]
-        inverse = self._parts.inverse
-        return max(self.stride_per_key) if inverse is None else inverse.shape[1]
-
     def with_values(self, values: Dense) -> "KeyedJaggedTensor":
         """The same keys, rows and metadata over other values."""
         return self._replace(rows=self.rows.with_values(values))
 
-    def _find(self, key: str) -> int:
-        if key not in self._keys:
-            raise UnknownKeyError(f"there is no key {key!r} among {self.keys}")
-        return len(self._keys) - 1 - self._keys[::-1].index(key)
-
-    def _row_range(self, first_key: int, count: int) -> slice:
-        strides = self.stride_per_key
-        start = sum(strides[:first_key])
-        return slice(start, start + sum(strides[first_key : first_key + count]))
-
-    @observed
     def _get_rows(self, key: str, rows: Any) -> Any:
         number = self._find(key)
         if (trace := active_trace.get()) is None:
@@ -231,8 +184,21 @@ class KeyedJaggedTensor(Container, Generic[Held]):
         return keyed_ops.expand((), self)  # type: ignore[no-any-return]
 
     def __repr__(self) -> str:
-        return show_keyed(self)
+        rows, weights, inverse, _, ranks = self._parts
+        if not isinstance(rows, JaggedTensor):
+            return f"KeyedJaggedTensor({self.keys}, {rows!r})"
+        details = [f"stride={self.stride}" if ranks is None else f"strides={self.stride_per_key}"]
+        if inverse is not None:
+            details.append(f"inverse_indices=<{len(self._keys)}x{inverse.shape[1]}>")
+        ranges = [self._row_range(key, 1) for key in range(len(self._keys))]
+        return show_keyed(self.keys, ranges, rows, weights, details)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        parts = self._parts._replace(inverse=to_picklable(self._parts.inverse))
-        return self._put_together, (self._keys, tuple(parts))
+    def __getstate__(self) -> tuple[tuple[str, ...], tuple[object, ...], bool]:
+        inverse = self._parts.inverse
+        parts = self._parts._replace(inverse=to_picklable(inverse))
+        return self._keys, tuple(parts), type(inverse) is Portable
+
+    def __setstate__(self, state: tuple[tuple[str, ...], tuple[Any, ...], bool]) -> None:
+        self._keys, self._parts, is_portable = state[0], Parts(*state[1]), state[2]
+        if is_portable:
+            self._parts = self._parts._replace(inverse=self._parts.inverse.view(Portable))

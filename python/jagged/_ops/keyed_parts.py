@@ -1,16 +1,20 @@
 """What a keyed tensor is made of, and the rules that those parts must keep."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._core.arrays import Portable, from_numpy, to_numpy
-from .._core.elements import require_integers, to_index
-from .._core.operators import late
+from .._core.arrays import Library, Portable, from_numpy, to_numpy
+from .._core.constants import as_array
+from .._core.containers import Container
+from .._core.elements import Array, require_integers, to_index
+from .._core.operators import MethodOps
 from .._core.settings import checks_enabled
-from .._core.tracing import Trace, Traced, TracedArray, TracedSize, active_trace, observed
-from .layouts import as_array, from_lengths
+from .._core.tracing import Trace, Traced, TracedArray, TracedSize, active_trace
+from .._core.types import Dense
+from .._dialects import arith_ops, jagged_ops
+from .layouts import from_lengths
 
 Ranks = tuple[tuple[Any, ...], ...]
 
@@ -23,6 +27,57 @@ class Parts(NamedTuple):
     # A fixed batch has a stride, and a variable one the rows of each key from each rank.
     stride: Any
     ranks: Ranks | None
+
+
+class UnknownKeyError(KeyError, ValueError):
+    __str__ = ValueError.__str__
+
+
+class Keyed(Container):
+    """What the ops need of a `KeyedJaggedTensor`, whose methods call them."""
+
+    __slots__ = ("_keys", "_parts")
+    _keys: tuple[str, ...]
+    _parts: Parts
+
+    def _take_apart(self) -> tuple[tuple[str, ...], tuple[Any, ...]]:
+        return self._keys, tuple(self._parts)
+
+    @classmethod
+    def _put_together(cls, static: tuple[str, ...], parts: tuple[Any, ...]) -> Self:
+        keyed = object.__new__(cls)
+        keyed._keys, keyed._parts = static, Parts(*parts)
+        return keyed
+
+    def _replace(self, **parts: Any) -> Self:
+        return self._put_together(self._keys, self._parts._replace(**parts))
+
+    @property
+    def stride_per_key(self) -> list[int]:
+        """The stored rows of each key."""
+        if self._parts.ranks is None:
+            return [self._parts.stride] * len(self._keys)
+        return [sum(row) for row in self._parts.ranks]
+
+    @property
+    def stride(self) -> int:
+        """The batch size: in a variable batch, that of the inverse indices, or else the largest."""
+        if not self._keys:
+            return 0
+        if self._parts.ranks is None:
+            return self._parts.stride  # type: ignore[no-any-return]
+        inverse = self._parts.inverse
+        return max(self.stride_per_key) if inverse is None else inverse.shape[1]
+
+    def _find(self, key: str) -> int:
+        if key not in self._keys:
+            raise UnknownKeyError(f"there is no key {key!r} among {list(self._keys)}")
+        return len(self._keys) - 1 - self._keys[::-1].index(key)
+
+    def _row_range(self, first_key: int, count: int) -> slice:
+        strides = self.stride_per_key
+        start = sum(strides[:first_key])
+        return slice(start, start + sum(strides[first_key : first_key + count]))
 
 
 def read_keys(keys: Iterable[str]) -> tuple[str, ...]:
@@ -39,9 +94,13 @@ def read_split(sizes: list[int], keys: int) -> list[int]:
     return [sum(sizes[:count]) for count in range(len(sizes) + 1)]
 
 
-@observed
 def read_parts(
-    keys: tuple[str, ...], values: Any, lengths: Any, weights: Any, ranks: Any, inverse: Any
+    keys: tuple[str, ...],
+    values: Dense,
+    lengths: Dense,
+    weights: Dense | None,
+    ranks: Any,
+    inverse: Any,
 ) -> Parts:
     """From the arguments of the constructor. In a jitted function, each call checks them anew."""
     values, lengths, weights = as_array(values, float), as_array(lengths), as_array(weights, float)
@@ -62,8 +121,8 @@ def read_parts(
 
 
 def _divide_rows(trace: Trace, rows: Any, keys: int) -> TracedSize:
-    operands = [trace.add_op("jagged.row_count", [rows._value]), trace.size(max(keys, 1), "keys")]
-    return TracedSize(trace, trace.add_op("arith.divui", operands))
+    count = jagged_ops.row_count(trace, rows)
+    return TracedSize(trace, arith_ops.divui(trace, count, trace.size(max(keys, 1), "keys")))
 
 
 def read_ranks(table: Any, keys: int) -> Ranks | None:
@@ -83,13 +142,13 @@ def read_ranks(table: Any, keys: int) -> Ranks | None:
     )
 
 
-def is_named(inverse: Any) -> bool:
+def is_named(inverse: object) -> bool:
     """Whether it is TorchRec's pair of the names of the rows, and the rows."""
     names = inverse[0] if isinstance(inverse, tuple | list) and len(inverse) == 2 else None
     return isinstance(names, tuple | list) and any(isinstance(name, str) for name in names)
 
 
-def read_inverse(inverse: Any, keys: tuple[str, ...], library: Any) -> Any:
+def read_inverse(inverse: Any, keys: tuple[str, ...], library: Library) -> Any:
     if inverse is None:
         return None
     names, inverse = inverse if is_named(inverse) else (keys, inverse)
@@ -123,15 +182,11 @@ def _match_by_name(inverse: Any, names: Sequence[str], keys: tuple[str, ...]) ->
     order = find_named_rows(names, keys)
     if not isinstance(inverse, Traced):
         _check_names(names, len(to_numpy(inverse)[0]))
-    return (
-        inverse[order]
-        if type(inverse) is Portable
-        else late("_ops.indexing").getitem(inverse, order)
-    )
+    return inverse[order] if type(inverse) is Portable else MethodOps.getitem(inverse, order)
 
 
 def check_parts(
-    keys: tuple[str, ...], names: tuple[str, ...], rows: int, ranks: Any, inverse: Any
+    keys: tuple[str, ...], names: tuple[str, ...], rows: int, ranks: object, inverse: Any
 ) -> None:
     """What the eager constructor would find in the arguments of one call."""
     if names != keys:
@@ -142,7 +197,7 @@ def check_parts(
     check_batch(keys, rows, read_ranks(ranks, len(keys)), inverse)
 
 
-def check_batch(keys: tuple[str, ...], rows: int, ranks: Ranks | None, inverse: Any) -> None:
+def check_batch(keys: tuple[str, ...], rows: int, ranks: Ranks | None, inverse: object) -> None:
     if ranks is None:
         strides = [rows // max(len(keys), 1)] * len(keys)
         if sum(strides) != rows:
@@ -157,7 +212,7 @@ def check_batch(keys: tuple[str, ...], rows: int, ranks: Ranks | None, inverse: 
         _check_inverse(keys, strides, to_numpy(inverse)[0])
 
 
-def _check_inverse(keys: tuple[str, ...], strides: list[int], inverse: Any) -> None:
+def _check_inverse(keys: tuple[str, ...], strides: list[int], inverse: Array) -> None:
     if len(inverse) != len(keys):
         raise ValueError(
             f"inverse_indices must have the shape [{len(keys)}, batch], but it is {inverse.shape}"

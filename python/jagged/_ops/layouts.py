@@ -1,80 +1,41 @@
 """The constructors, and the ops on row structure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, overload
 
 import numpy as np
 
-from .._core.arrays import Portable, to_host, to_numpy
-from .._core.conversions import from_numbers
+from .._core.arrays import to_host, to_numpy
+from .._core.constants import LISTS, as_array
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, INT64_MAX, Array, to_index
-from .._core.ir_text import segments
-from .._core.nesting import MOST_AXES, require_shallow
+from .._core.feeds import require_equal
+from .._core.nesting import MOST_AXES
+from .._core.operators import method_op
 from .._core.program import compiled
-from .._core.settings import checks
-from .._core.shortcuts import taped_with_shortcut
-from .._core.taping import taped
+from .._core.shortcuts import with_shortcut
 from .._core.tensor import JaggedTensor, TracedJagged, trace_jagged
-from .._core.tracing import (
-    SLICE,
-    Trace,
-    Traced,
-    TracedArray,
-    TracedNumber,
-    TracedSize,
-    active_trace,
-    at_once,
-    require_equal,
-)
+from .._core.tracing import SLICE, Trace, Traced, TracedArray, TracedSize
 from .._core.types import Dense, Foreign, HostLike, Size
+from .._dialects import ir, jagged_ops
 
 MOST_LEVELS = MOST_AXES - 1
-# A union would be built anew in every call.
-_LISTS = (list, tuple, range)
 
 
-def _holds_traced(entry: Any) -> bool:
-    if isinstance(entry, list | tuple):
-        return any(map(_holds_traced, entry))
-    return isinstance(entry, TracedNumber)
-
-
-def as_array(
-    array: Any, empty_dtype: Any = INT64, convert: Callable[[Any], Array] = from_numbers
-) -> Any:
-    """Python lists become arrays here, since an op would take their entries one by one."""
-    if not isinstance(array, _LISTS):
-        return array
-    require_shallow(array)
-    trace = active_trace.get()
-    if trace is not None and _holds_traced(array):
-        return trace.array_of(array)
-    converted = convert(array)
-    return as_constant(converted if converted.size else converted.astype(empty_dtype))
-
-
-def as_constant(array: Any) -> Any:
-    """A traced function keeps the arrays that it makes, so a caller must not write to them."""
-    if active_trace.get() is not None and isinstance(array, np.ndarray):
-        array.flags.writeable = False
-    return array.view(Portable) if type(array) is np.ndarray else array
-
-
-def is_sequence(item: Any) -> bool:
+def is_sequence(item: object) -> bool:
     if hasattr(item, "__dlpack__") and not hasattr(item, "ndim"):
         item, _ = to_numpy(item)
-    return isinstance(item, _LISTS) or getattr(item, "ndim", 0) > 0
+    return isinstance(item, LISTS) or getattr(item, "ndim", 0) > 0
 
 
-def depth_of(x: Any) -> int:
+def depth_of(x: object) -> int:
     """The number of jagged axes of a traced value."""
-    return len(x._facts()[0]) if isinstance(x, TracedJagged) else 0
+    return len(x._type.facts) if isinstance(x, TracedJagged) else 0
 
 
-def as_levels(lists: Any) -> list[Any]:
+def as_levels(lists: object) -> list[object]:
     """One array for each jagged axis, from one array or a list of them."""
-    if isinstance(lists, _LISTS) and lists:
+    if isinstance(lists, LISTS) and lists:
         first = lists[0]
         if is_sequence(first):
             if len(lists) > MOST_LEVELS:
@@ -85,7 +46,7 @@ def as_levels(lists: Any) -> list[Any]:
     return [as_array(lists)]
 
 
-def trace_levels(trace: Trace, levels: Sequence[Any], what: str) -> list[int]:
+def trace_levels(trace: Trace, levels: Sequence[object], what: str) -> list[ir.Value]:
     values = []
     for level in (trace.array(level)._require_integers(what) for level in levels):
         if level.ndim != 1:
@@ -94,7 +55,7 @@ def trace_levels(trace: Trace, levels: Sequence[Any], what: str) -> list[int]:
     return values
 
 
-def _over(values: TracedArray, packed: int, depth: int) -> TracedJagged:
+def _over(values: TracedArray, packed: ir.Value, depth: int) -> TracedJagged:
     ndim = values.ndim + depth
     x = TracedJagged(values._trace, packed, values.dtype, ndim, values._library, values._may_share)
     return x._laid_out_as(values)
@@ -102,8 +63,8 @@ def _over(values: TracedArray, packed: int, depth: int) -> TracedJagged:
 
 def pack_like(x: TracedJagged, values: TracedArray) -> TracedJagged:
     """`values`, one for each that `x` stores, in its rows."""
-    layout = x._trace.add_op("jagged.layout", [x._value])
-    y = _over(values, x._trace.add_op("jagged.pack", [values._value, layout]), depth_of(x))
+    layout = jagged_ops.layout(x._trace, x)
+    y = _over(values, jagged_ops.pack(x._trace, values, layout), depth_of(x))
     y._marks = x._marks
     return y
 
@@ -115,8 +76,10 @@ def _with_one_width(levels: list[TracedArray]) -> list[TracedArray]:
 
 
 @compiled
-def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: list[Any]) -> Any:
-    values = trace.array(values)
+def _construct(
+    trace: Trace, kind: str, array: object, levels: Sequence[object], rows: Sequence[object]
+) -> TracedJagged:
+    values = trace.array(array)
     if values.ndim == 0:
         raise ValueError("the values must have at least 1 axis")
     if kind == "lengths" and levels[1:]:
@@ -126,14 +89,13 @@ def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: li
         # Unlike the dialect's `from_lengths`, this takes no sum below the number of items.
         value = values._value
         for level in reversed(operands):
-            value = trace.add_op("jagged.regroup", [value, level])
+            value = jagged_ops.regroup(trace, value, level)
         return _over(values, value, len(levels))
-    operands += [trace.size(count, "rows") for count in rows]
-    groups = (
-        segments([operands[: len(levels)], operands[len(levels) :]]) if kind == "row_ids" else {}
-    )
-    layout = trace.add_op(f"jagged.from_{kind}", operands, **groups)
-    x = _over(values, trace.add_op("jagged.pack", [values._value, layout]), len(levels))
+    if kind == "row_ids":
+        layout = jagged_ops.from_row_ids(trace, operands, [trace.size(n, "rows") for n in rows])
+    else:
+        layout = jagged_ops.from_offsets(trace, operands)
+    x = _over(values, jagged_ops.pack(trace, values, layout), len(levels))
     if kind == "row_ids":
         counts = trace.count(values), trace.count(levels[-1])
         trace.check(require_equal, "there are {} values, but {} row ids", *counts)
@@ -145,8 +107,8 @@ def _construct(trace: Trace, kind: str, values: Any, levels: list[Any], rows: li
 def from_offsets(values: HostLike, offsets: Dense) -> JaggedTensor[Array]: ...
 @overload
 def from_offsets(values: Foreign, offsets: Dense) -> JaggedTensor[Foreign]: ...
-@taped_with_shortcut
-def from_offsets(values: Any, offsets: Any) -> Any:
+@with_shortcut
+def from_offsets(values: Dense, offsets: Dense) -> Any:
     """Row `r` is `values[offsets[r]:offsets[r + 1]]`. Nothing is copied.
 
     `offsets` is one array, or a list with one for each jagged axis, outermost first. They need not
@@ -159,8 +121,8 @@ def from_offsets(values: Any, offsets: Any) -> Any:
 def from_lengths(values: HostLike, lengths: Dense) -> JaggedTensor[Array]: ...
 @overload
 def from_lengths(values: Foreign, lengths: Dense) -> JaggedTensor[Foreign]: ...
-@taped_with_shortcut
-def from_lengths(values: Any, lengths: Any) -> Any:
+@with_shortcut
+def from_lengths(values: Dense, lengths: Dense) -> Any:
     """Rows of the given lengths, which add up to the number of values.
 
     `lengths` is as `offsets` is for `from_offsets`, which is the way to leave values out.
@@ -176,8 +138,8 @@ def from_row_ids(
 def from_row_ids(
     values: Foreign, row_ids: Dense, rows: Size | Sequence[Size]
 ) -> JaggedTensor[Foreign]: ...
-@taped
-def from_row_ids(values: Any, row_ids: Any, rows: Any) -> Any:
+@breaks_graph
+def from_row_ids(values: Dense, row_ids: Dense, rows: Size | Sequence[Size]) -> Any:
     """Value `i` lies in row `row_ids[i]` of `rows` rows. The ids must be sorted.
 
     For several jagged axes, `row_ids` and `rows` are lists, outermost first.
@@ -191,26 +153,28 @@ def from_row_ids(values: Any, row_ids: Any, rows: Any) -> Any:
 
 
 @compiled
-def _describe(trace: Trace, op: str, x: Any) -> Any:
-    x = trace_jagged(trace, x)
+def _describe(trace: Trace, op: str, given: object) -> TracedArray | TracedSize:
+    x = trace_jagged(trace, given)
     if op == "jagged.lengths":
-        return x._list(op, may_share=False)
-    return TracedSize(trace, trace.add_op(op, [x._value]))
+        return x._list(jagged_ops.lengths(trace, x), may_share=False)
+    return TracedSize(trace, jagged_ops.max_length(trace, x))
 
 
+@method_op
 @breaks_graph
-def lengths(x: Any) -> Any:
+def lengths(x: object) -> Any:
     return _describe(("jagged.lengths",), x)
 
 
+@method_op
 @breaks_graph
-def max_length(x: Any) -> Any:
+def max_length(x: object) -> Any:
     return _describe(("jagged.max_length",), x)
 
 
 @compiled
-def _with_values(trace: Trace, x: Any, values: Any) -> TracedJagged:
-    x, values = trace_jagged(trace, x)._trim(), trace.array(values)
+def _with_values(trace: Trace, rows: object, array: object) -> TracedJagged:
+    x, values = trace_jagged(trace, rows)._trim(), trace.array(array)
     y = pack_like(x, values)
     if x._counted is not values._counted:
         counts = trace.count(x), trace.count(values)
@@ -219,37 +183,38 @@ def _with_values(trace: Trace, x: Any, values: Any) -> TracedJagged:
     return y
 
 
-@taped
-def with_values(x: Any, values: Any) -> Any:
+@method_op
+@breaks_graph
+def with_values(x: object, values: object) -> Any:
     return _with_values((), x, as_array(values, float))
 
 
 @compiled
-def _compact(trace: Trace, x: Any) -> Any:
-    x = trace_jagged(trace, x)
+def _compact(trace: Trace, given: object) -> TracedJagged:
+    x = trace_jagged(trace, given)
     checked = trace.builder.add_assume(x._value, 1, 0, INT64_MAX, False)
-    return x._derive(trace.add_op("jagged.compact", [checked]), x._may_share)
+    return x._derive(jagged_ops.compact(trace, checked), x._may_share)
 
 
 @compiled
-def _trim(trace: Trace, x: Any) -> Any:
+def _trim(trace: Trace, x: object) -> TracedJagged:
     return trace_jagged(trace, x)._trim()
 
 
-@taped
-def compact(x: Any) -> Any:
+@method_op
+def trim(x: object) -> Any:
+    return _trim((), x)
+
+
+@method_op
+@breaks_graph
+def compact(x: object) -> Any:
     return _compact((), x)
-
-
-def compact_eagerly(x: JaggedTensor) -> Any:
-    """Checked, and at once even while a function is traced."""
-    with checks(True):
-        return at_once(compact, x)
 
 
 def packed_on_host(x: JaggedTensor) -> list[Array]:
     """For other libraries: only the values in use, and then checked offsets from 0."""
-    packed = [to_host(array) for array in compact_eagerly(x)._storage]
+    packed = [to_host(array) for array in x._compact_eagerly()._storage]
     for axis, own in enumerate(x._storage[1:], 1):
         if not isinstance(own, np.ndarray) or own[0]:
             break
@@ -258,16 +223,26 @@ def packed_on_host(x: JaggedTensor) -> list[Array]:
 
 
 @compiled
-def _assume(trace: Trace, axis: int, least: int, greatest: int, uniform: bool, x: Any) -> Any:
-    x = trace_jagged(trace, x)
+def _assume(
+    trace: Trace, axis: int, least: int, greatest: int, uniform: bool, given: object
+) -> TracedJagged:
+    x = trace_jagged(trace, given)
     trace.locate()
     value = trace.builder.add_assume(x._value, axis, least, greatest, uniform)
     return x._derive(value, x._may_share)._taken_from(x, x._marks & SLICE)
 
 
-@taped
-def assume(x: Any, axis: Any, length: Any, uniform: bool, min_length: Any, max_length: Any) -> Any:
-    def bounds(*given: Any) -> list[int]:
+@method_op
+@breaks_graph
+def assume(
+    x: object,
+    axis: int,
+    length: int | None,
+    uniform: bool,
+    min_length: int | None,
+    max_length: int | None,
+) -> Any:
+    def bounds(*given: int | None) -> list[int]:
         return [to_index(bound, "a length") for bound in given if bound is not None]
 
     if min(bounds(0, length, min_length, max_length)) < 0:

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._core.arrays import from_numpy, to_numpy
+from .._core.constants import as_array, as_constant
 from .._core.conversions import from_numbers, join_exactly
 from .._core.dynamo import breaks_graph
 from .._core.elements import DType
 from .._core.nesting import require_shallow
 from .._core.tensor import JaggedTensor
 from .._core.tracing import TracedNumber, active_trace
-from .layouts import as_array, as_constant, from_lengths, is_sequence
+from .layouts import from_lengths, is_sequence
 
 
 def _join(rows: list[Any], dtype: DType | None) -> Any:

@@ -5,72 +5,60 @@ from typing import Any, overload
 
 import numpy as np
 
+from .._core.constants import as_array
+from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, Array, DType, element_of, require_numbers
-from .._core.ir_text import array_attribute, axes_of, segments
 from .._core.program import compiled
-from .._core.shortcuts import taped_with_shortcut
-from .._core.taping import taped
-from .._core.tensor import JaggedTensor, trace_jagged, trace_result, trace_tensor
-from .._core.tracing import SLICE, WEIGHTED, Trace, TracedArray
+from .._core.shortcuts import with_shortcut
+from .._core.tensor import JaggedTensor, result_like, trace_jagged, trace_tensor
+from .._core.tracing import SLICE, WEIGHTED, Trace, TracedArray, TracedTensor
 from .._core.types import Dense, Foreign, Held, HostLike, Reduction, Size
-from .elementwise import astype
+from .._dialects import jagged_ops
 from .keyed import KeyedJaggedTensor
 from .keyed_ops import (
     choose_by_key,
-    count_up,
-    find_rows,
-    needs_gradient,
     pack,
     require_samples,
     share_row_type,
+    show_inner_shape,
     trace_ids,
     trace_keyed,
     unpack,
 )
-from .layouts import as_array, depth_of
-
-_KINDS = ("sum", "mean", "max", "min")
+from .layouts import depth_of, with_values
 
 
 @compiled
-def _embed(trace: Trace, weights: Any, ids: Any) -> Any:
-    weights, ids = trace.array(weights), trace_tensor(trace, ids)._require_integers("ids")
+def _embed(trace: Trace, array: object, given: object) -> TracedTensor:
+    weights, ids = trace.array(array), trace_tensor(trace, given)._require_integers("ids")
     # Like the inner shape of a jagged tensor, that of a row is part of the code.
-    table = trace.specialize(weights, lambda axis, _: axis > 0)
-    operands = [ids._value, table]
-    value = trace.add_op("jagged.embed", operands, **segments([[ids._value], [table], [], []]))
-    rows = trace_result(trace, value, weights.dtype, weights._library, False)
+    table = trace.specialize(weights, ["inner"])
+    rows = result_like(weights, jagged_ops.embed(trace, ids, table))
     return rows._laid_out_as(ids) if ids.ndim else rows
 
 
-@taped
-def embed_by_key(arrays: list[Any], choices: tuple[int, ...], keyed_parts: Any) -> Any:
-    """The embedded rows of traced ids, in which key `k` uses `arrays[choices[k]]`."""
-    keyed = KeyedJaggedTensor._put_together(*keyed_parts)
-    trace = keyed._parts.rows._trace
-    tables = [trace.specialize(array, lambda axis, _: axis > 0) for array in arrays]
-    has_one_dtype = len({element_of(array.dtype) for array in arrays}) == 1
-    shared = share_row_type(trace, tables, arrays[0].dtype) if has_one_dtype else None
-    if shared is None:
-        shapes = [", ".join(axes_of(trace.builder.type_of(table))[1:]) for table in tables]
-        kinds = [f"{element_of(a.dtype).name}[{s}]" for a, s in zip(arrays, shapes, strict=True)]
-        found = " and ".join(dict.fromkeys(kinds))
-        raise ValueError(f"all weights must have one kind of row, but have {found}")
-    keys = array_attribute("i64", choices)
-    value = trace.add_op("jagged.keyed_embed", [pack(trace, keyed), *shared], keys=keys)
-    embedded = unpack(trace, value, keyed, ["rows"], arrays[0].dtype).rows
-    embedded._library = arrays[0]._library
-    return embedded
-
-
 @compiled
-def _embed_keyed(trace: Trace, choices: tuple[int, ...], weights: list[Any], keyed: Any) -> Any:
+def embed_keyed(
+    trace: Trace, choices: tuple[int, ...], weights: list[object], keyed: KeyedJaggedTensor
+) -> KeyedJaggedTensor:
+    """Key `k` uses `weights[choices[k]]`."""
     keyed, arrays = trace_ids(trace, keyed), [trace.array(array) for array in weights]
     if not arrays:
         raise ValueError("there are no weights, so nothing says what an embedded row is")
     if not all(array.ndim for array in arrays):
         raise ValueError("weights must have at least 1 axis, but they have 0")
-    return keyed._replace(rows=embed_by_key(arrays, choices, keyed._take_apart()))
+    tables = [trace.specialize(array, ["inner"]) for array in arrays]
+    has_one_dtype = len({element_of(array.dtype) for array in arrays}) == 1
+    shared = share_row_type(trace, tables, arrays[0].dtype) if has_one_dtype else None
+    if shared is None:
+        shapes = [show_inner_shape(trace, table) for table in tables]
+        kinds = [f"{element_of(a.dtype).name}{s}" for a, s in zip(arrays, shapes, strict=True)]
+        found = " and ".join(dict.fromkeys(kinds))
+        raise ValueError(f"all weights must have one kind of row, but have {found}")
+    value = jagged_ops.keyed_embed(trace, pack(trace, keyed), shared, keys=choices)
+    embedded = unpack(trace, value, keyed, ["rows"], arrays[0].dtype)
+    embedded._parts.rows._library = arrays[0]._library
+    return embedded
 
 
 @overload
@@ -89,8 +77,10 @@ def embed(
 def embed(weights: HostLike, ids: Dense) -> Array: ...
 @overload
 def embed(weights: Foreign, ids: Dense) -> Foreign: ...
-@taped_with_shortcut
-def embed(weights: Any, ids: Any) -> Any:
+@with_shortcut
+def embed(
+    weights: Dense | Mapping[str, Dense], ids: JaggedTensor | KeyedJaggedTensor | Dense
+) -> Any:
     """Replaces each id of a dense, jagged or keyed tensor by its row of `weights`.
 
     For a keyed tensor, `weights` may be a dict by key, of arrays whose rows have one type.
@@ -100,20 +90,22 @@ def embed(weights: Any, ids: Any) -> Any:
     arrays, choices = choose_by_key(ids, weights)
     if -1 in choices:
         raise ValueError(f"there are no weights for the key {ids.keys[choices.index(-1)]!r}")
-    return _embed_keyed((choices,), [as_array(array, float) for array in arrays], ids)
+    return embed_keyed((choices,), [as_array(array, float) for array in arrays], ids)
 
 
 @compiled
-def _embed_grad(trace: Trace, sparse: bool, upstream: Any, rows: Any, ids: Any) -> Any:
-    upstream, ids = trace_tensor(trace, upstream), trace_tensor(trace, ids)._require_integers("ids")
-    require_numbers(upstream.dtype, "upstream")
-    operands = [upstream._value, ids._value, trace.size(rows, "rows")]
-    value = trace.add_op(f"jagged.{'sparse_' * sparse}embed_grad", operands)
-    sums = trace_result(trace, value + sparse, upstream.dtype, upstream._library, False)
-    return (TracedArray(trace, value, INT64, 1, upstream._library, False), sums) if sparse else sums
+def _embed_grad(
+    trace: Trace, sparse: bool, upstream: object, rows: object, given: object
+) -> TracedTensor | tuple[TracedTensor, TracedTensor]:
+    g, ids = trace_tensor(trace, upstream), trace_tensor(trace, given)._require_integers("ids")
+    require_numbers(g.dtype, "upstream")
+    if not sparse:
+        return result_like(g, jagged_ops.embed_grad(trace, g, ids, trace.size(rows, "rows")))
+    used, sums = jagged_ops.sparse_embed_grad(trace, g, ids, trace.size(rows, "rows"))
+    return result_like(g, used, INT64), result_like(g, sums)
 
 
-@taped
+@breaks_graph
 def embed_grad(
     upstream: JaggedTensor | KeyedJaggedTensor | Dense,
     rows: Size | Mapping[str, Size],
@@ -138,68 +130,45 @@ def embed_grad(
     return _embed_grad((bool(sparse),), as_array(upstream, float), rows, as_array(ids))
 
 
-def _result_dtype(trace: Trace, kind: str, *factors: Any) -> DType:
-    operands = [factor._describe() for factor in factors if factor is not None]
-    dtype = factors[0].dtype
+def _result_dtype(
+    trace: Trace, kind: Reduction, x: TracedTensor, weights: TracedTensor | None
+) -> DType:
+    operands, dtype = [part._describe() for part in (x, weights) if part is not None], x.dtype
     if any(operand.type != dtype for operand in operands):
         dtype = trace.conventions.promote(operands)
     return trace.conventions.of_reduction(kind, dtype)
 
 
 @compiled
-def _reduce(trace: Trace, kind: str, x: Any, weights: Any) -> Any:
-    x = trace_jagged(trace, x)
+def _reduce(trace: Trace, kind: Reduction, rows: object, given: object) -> TracedTensor:
+    x, weights = trace_jagged(trace, rows), None if given is None else trace_tensor(trace, given)
     if weights is None and x._marks & WEIGHTED:
         raise ValueError(
             "these items came with weights, which reduce would ignore: pass them as `weights`, "
             "or start from the tensor's without_weights()"
         )
-    factors = [x]
-    if weights is not None:
-        weights = trace_tensor(trace, weights)
-        factors.append(x.with_values(weights) if isinstance(weights, TracedArray) else weights)
+    factors = with_values(x, weights) if isinstance(weights, TracedArray) else weights
     dtype = _result_dtype(trace, kind, x, weights)
     held = np.dtype(np.uint8) if dtype.kind == "b" else dtype
     require_numbers(held, "the values")
-    operands = [(part if part.dtype == held else astype(part, held))._value for part in factors]
-    value = trace.add_op("jagged.reduce", operands, kind=f"{_KINDS.index(kind)} : i32")
-    result = trace_result(trace, value, held, x._library, False)
+    terms, factors = x._as(held), None if factors is None else factors._as(held)
+    result = result_like(terms, jagged_ops.reduce(trace, terms, factors, kind=kind))
     result._marks = x._marks & SLICE if depth_of(result) else 0
-    return result if held == dtype else astype(result, dtype)
-
-
-def sum_axis(dense: TracedArray, axis: int) -> Any:
-    trace = dense._trace
-    value = trace.add_op("jagged.reduce", [dense._value], kind="0 : i32", axis=str(axis))
-    return trace_result(trace, value, dense.dtype, dense._library, False)
-
-
-@taped
-def by_sample(pooled: Any, rows: Any, is_one_to_one: bool) -> Any:
-    """`pooled[rows]`. In a fixed batch that is a transposition, and so is its gradient."""
-    return pooled[rows]
+    return result._as(dtype)
 
 
 @compiled
-def _reduce_keyed(trace: Trace, kind: Reduction, keyed: Any) -> Any:
+def _reduce_keyed(trace: Trace, kind: Reduction, keyed: KeyedJaggedTensor) -> object:
     require_samples(keyed)
     keyed, count = trace_keyed(trace, keyed), len(keyed._keys)
-    rows, weights, inverse = keyed._parts[:3]
+    rows, weights = keyed._parts[:2]
     if not count:
         return reduce(rows, kind, weights)[:, None][:, :0]
-    if needs_gradient(trace, keyed):
-        stored = find_rows(trace, keyed, range(count), inverse, by_sample=True)
-        samples = count_up(trace, keyed.stride if inverse is None else inverse.shape[1])
-        index = stored[samples[:, None] * count + count_up(trace, count)]
-        return by_sample(reduce(rows, kind, weights), index, inverse is None)
     dtype = _result_dtype(trace, kind, rows, weights)
     require_numbers(dtype, "the values")
-    rows, weights = (
-        p if p is None or p.dtype == dtype else astype(p, dtype) for p in (rows, weights)
-    )
+    rows, weights = rows._as(dtype), None if weights is None else weights._as(dtype)
     operand = pack(trace, keyed._replace(rows=rows, weights=weights))
-    value = trace.add_op("jagged.keyed_reduce", [operand], kind=f"{_KINDS.index(kind)} : i32")
-    return trace_result(trace, value, dtype, rows._library, False)
+    return result_like(rows, jagged_ops.keyed_reduce(trace, operand, kind=kind))
 
 
 @overload
@@ -210,8 +179,12 @@ def reduce(
 def reduce(
     x: JaggedTensor, kind: Reduction = "sum", weights: JaggedTensor | Dense | None = None
 ) -> Any: ...
-@taped_with_shortcut
-def reduce(x: Any, kind: str = "sum", weights: Any = None) -> Any:
+@with_shortcut
+def reduce(
+    x: JaggedTensor | KeyedJaggedTensor,
+    kind: Reduction = "sum",
+    weights: JaggedTensor | Dense | None = None,
+) -> Any:
     """The sum, mean, max or min of each row of the last jagged axis. An empty row gives 0.
 
     `weights` is a jagged tensor with the same rows, or an array with an entry for each of
@@ -219,9 +192,7 @@ def reduce(x: Any, kind: str = "sum", weights: Any = None) -> Any:
 
     A keyed tensor brings its own weights, and gives an array of the shape `[samples, keys, ...]`.
     """
-    if kind not in _KINDS:
-        raise ValueError(f"kind must be 'sum', 'mean', 'max' or 'min', but it is {kind!r}")
     if isinstance(x, KeyedJaggedTensor):
-        own = {} if weights is None else {"weights": x.rows.with_values(weights)}
+        own = {} if weights is None else {"weights": with_values(x.rows, weights)}
         return _reduce_keyed((kind,), x._replace(**own))
     return _reduce((kind,), x, as_array(weights, float))

@@ -6,25 +6,17 @@ from typing import Any, overload
 import numpy as np
 
 from .._core.arrays import to_numpy
+from .._core.constants import as_array, as_constant
 from .._core.elements import Array, to_dtype, to_index
-from .._core.ir_text import array_attribute, is_uniform, segments
 from .._core.program import compiled
-from .._core.shortcuts import taped_with_shortcut
-from .._core.tensor import JaggedTensor, TracedJagged, trace_jagged
-from .._core.tracing import Trace, Traced, TracedArray
+from .._core.shortcuts import with_shortcut
+from .._core.tensor import JaggedTensor, TracedJagged, result_like, trace_jagged
+from .._core.tracing import Trace, Traced, TracedArray, TracedTensor
 from .._core.types import Dense, Foreign, Held, HostLike, Keep, Number, PadSide, Size
+from .._dialects import jagged_ops
 from .keyed import KeyedJaggedTensor
-from .layouts import as_array, as_constant, as_levels, trace_levels
+from .layouts import as_levels, trace_levels
 from .padding import pad, per_axis, split_fill
-
-
-def placement(pad_side: str, keep: str) -> dict[str, str]:
-    """The attributes that say how a row lies in a rectangle."""
-    if pad_side not in ("right", "left"):
-        raise ValueError(f"pad_side must be 'right' or 'left', but it is {pad_side!r}")
-    if keep not in ("first", "last"):
-        raise ValueError(f"keep must be 'first' or 'last', but it is {keep!r}")
-    return {"pad_side": f"{int(pad_side == 'left')} : i32", "keep": f"{int(keep == 'last')} : i32"}
 
 
 @compiled
@@ -32,14 +24,14 @@ def _to_dense(
     trace: Trace,
     has_shape: bool,
     fill_shape: tuple[int, ...],
-    pad_side: str,
-    keep: str,
+    pad_side: PadSide,
+    keep: Keep,
     copy: bool | None,
-    x: Any,
-    fill: Any,
-    *sizes: Any,
+    rows: object,
+    fill: object,
+    *sizes: object,
 ) -> TracedArray:
-    x = trace_jagged(trace, x)
+    x = trace_jagged(trace, rows)
     if has_shape and len(sizes) != x.ndim:
         raise ValueError(f"shape must have {x.ndim} entries, like the input, not {len(sizes)}")
     given = {
@@ -47,37 +39,32 @@ def _to_dense(
         for axis, size in enumerate(sizes, 0 if has_shape else 1)
         if not trace.is_natural(size)
     }
-    groups = [x._value], [trace.fill(fill, x.dtype, fill_shape)], list(given.values())
-    dense = trace.add_op(
-        "jagged.to_dense",
-        [value for group in groups for value in group],
-        size_axes=array_attribute("i64", list(given)),
-        **segments(groups),
-        **placement(pad_side, keep),
-        **({"jagged.may_share": "unit"} if copy is False else {}),
+    element = trace.fill(fill, x.dtype, fill_shape)
+    dense = jagged_ops.to_dense(
+        trace, x, element, [*given.values()], size_axes=[*given], pad_side=pad_side, keep=keep
     )
-    is_rectangle = all(map(is_uniform, x._facts()[0]))
+    if copy is False:
+        trace.builder.allow_sharing(dense)
+    is_rectangle = all(level.is_uniform for level in x._type.facts)
     may_share = x._may_share and (copy is False or (is_rectangle and not copy))
     return TracedArray(trace, dense, x.dtype, x.ndim, x._library, may_share)
 
 
 @compiled
-def _repad(trace: Trace, fill_shape: tuple[int, ...], x: Any, mask: Any, fill: Any) -> TracedArray:
-    x = trace_jagged(trace, x)
-    operands = [x._value, _trace_mask(trace, mask), trace.fill(fill, x.dtype, fill_shape)]
-    return TracedArray(
-        trace, trace.add_op("jagged.repad", operands), x.dtype, x.ndim, x._library, False
-    )
+def _repad(
+    trace: Trace, fill_shape: tuple[int, ...], rows: object, mask: object, fill: object
+) -> TracedTensor:
+    x, cells = trace_jagged(trace, rows), _trace_mask(trace, mask)
+    return result_like(x, jagged_ops.repad(trace, x, cells, trace.fill(fill, x.dtype, fill_shape)))
 
 
-def _trace_mask(trace: Trace, mask: Any) -> int:
-    array = trace.array(mask)
-    array = array.astype(bool) if trace.is_untyped(array) else array
+def _trace_mask(trace: Trace, mask: object) -> TracedArray:
+    array = trace.array(mask)._or_empty_of(np.dtype(bool))
     if array.dtype.kind not in "biu":
         raise TypeError(f"the mask must be of bools or integers, but its dtype is {array.dtype}")
     if array.ndim != 2:
         raise ValueError(f"the mask must have 2 axes, but it has {array.ndim}")
-    return array._value
+    return array
 
 
 def _refuse_beside_mask(**are_given: bool) -> None:
@@ -86,14 +73,14 @@ def _refuse_beside_mask(**are_given: bool) -> None:
             raise ValueError(f"the mask says where the items lie, so {name} cannot be given too")
 
 
-def _size(size: Any) -> Any:
+def _size(size: object) -> object:
     """A size as a Python integer or a traced value, or None for the natural one."""
     if type(size) is not int and size is not None and not isinstance(size, Traced):
         size = to_index(size)
     return None if type(size) is int and size == -1 else size
 
 
-def _drop_inner_sizes(x: Any, shape: list[Any]) -> list[Any]:
+def _drop_inner_sizes(x: object, shape: list[object]) -> list[object]:
     """An inner axis that keeps its size is cheaper when the code knows that."""
     if isinstance(x, JaggedTensor) and len(shape) == x.ndim:
         for axis, size in enumerate(x._storage[0].shape[1:], len(x._storage)):
@@ -102,7 +89,7 @@ def _drop_inner_sizes(x: Any, shape: list[Any]) -> list[Any]:
     return shape
 
 
-@taped_with_shortcut
+@with_shortcut
 def to_dense(
     x: JaggedTensor[Held] | KeyedJaggedTensor[Held],
     width: Size | None = None,
@@ -128,48 +115,56 @@ def to_dense(
     its stored rows, key after key.
     """
     if isinstance(x, KeyedJaggedTensor):
-        sides: dict[str, Any] = {"pad_side": pad_side, "keep": keep, "mask": mask}
-        return to_dense(x.rows, width, shape=shape, fill=fill, copy=copy, **sides)
+        return to_dense(
+            x.rows,
+            width,
+            shape=shape,
+            fill=fill,
+            pad_side=pad_side,
+            keep=keep,
+            mask=mask,
+            copy=copy,
+        )
+    element, fill_shape = split_fill(fill)
     if mask is not None:
         has_sizes = width is not None or shape is not None
         _refuse_beside_mask(
             **{"a size": has_sizes}, pad_side=pad_side != "right", keep=keep != "first"
         )
-        fill, fill_shape = split_fill(fill)
-        return _repad((fill_shape,), x, as_array(mask, bool), fill)  # type: ignore[no-any-return]
+        return _repad((fill_shape,), x, as_array(mask, bool), element)  # type: ignore[no-any-return]
     if shape is None:
         sizes = [_size(width)]
     elif width is None:
         sizes = _drop_inner_sizes(x, [_size(size) for size in per_axis(shape, "shape")])
     else:
         raise ValueError("give a width or a shape, but not both")
-    fill, fill_shape = split_fill(fill)
-    return _to_dense((shape is not None, fill_shape, pad_side, keep, copy), x, fill, *sizes)  # type: ignore[no-any-return]
+    return _to_dense((shape is not None, fill_shape, pad_side, keep, copy), x, element, *sizes)  # type: ignore[no-any-return]
 
 
 @compiled
 def _from_dense(
-    trace: Trace, pad_side: str, keep: str, dense: Any, lengths: Any, capacity: Any
-) -> Any:
-    dense = trace.array(dense)
+    trace: Trace, pad_side: PadSide, keep: Keep, array: object, lengths: object, capacity: object
+) -> TracedTensor:
+    dense = trace.array(array)
     if isinstance(lengths, list):
-        layout = trace.add_op("jagged.from_lengths", trace_levels(trace, lengths, "lengths"))
+        layout = jagged_ops.from_lengths(trace, trace_levels(trace, lengths, "lengths"))
     else:
         like = trace_jagged(trace, lengths)._trim()
-        layout = trace.add_op("jagged.layout", [like._value])
+        layout = jagged_ops.layout(trace, like)
         # The result has as many values, even past the end of a window.
         capacity = trace.count(like) if capacity is None else capacity
-    operands = [dense._value, layout, *trace.capacity(capacity)]
-    x = trace.add_op("jagged.from_dense", operands, **placement(pad_side, keep))
-    return TracedJagged(trace, x, dense.dtype, dense.ndim, dense._library, False)
+    room = trace.capacity(capacity)
+    return result_like(
+        dense, jagged_ops.from_dense(trace, dense, layout, room, pad_side=pad_side, keep=keep)
+    )
 
 
 @compiled
-def _unpad(trace: Trace, is_narrow: bool, dense: Any, mask: Any, capacity: Any) -> Any:
-    dense = trace.array(dense)
-    operands = [dense._value, _trace_mask(trace, mask), *trace.capacity(capacity)]
-    x = trace.add_op("jagged.unpad", operands, **({"narrow": "unit"} if is_narrow else {}))
-    return TracedJagged(trace, x, dense.dtype, dense.ndim, dense._library, False)
+def _unpad(
+    trace: Trace, narrow: bool, array: object, mask: object, capacity: object
+) -> TracedTensor:
+    dense, cells, room = trace.array(array), _trace_mask(trace, mask), trace.capacity(capacity)
+    return result_like(dense, jagged_ops.unpad(trace, dense, cells, room, narrow=narrow))
 
 
 @overload
@@ -181,7 +176,7 @@ def from_dense(
     keep: Keep = "first",
     mask: Dense | None = None,
     capacity: Size | None = None,
-    offsets_dtype: Any = None,
+    offsets_dtype: object = None,
 ) -> JaggedTensor[Array]: ...
 @overload
 def from_dense(
@@ -192,18 +187,18 @@ def from_dense(
     keep: Keep = "first",
     mask: Dense | None = None,
     capacity: Size | None = None,
-    offsets_dtype: Any = None,
+    offsets_dtype: object = None,
 ) -> JaggedTensor[Foreign]: ...
-@taped_with_shortcut
+@with_shortcut
 def from_dense(
-    dense: Any,
-    lengths: Any = None,
+    dense: Dense,
+    lengths: Dense | JaggedTensor | None = None,
     *,
-    pad_side: str = "right",
-    keep: str = "first",
-    mask: Any = None,
-    capacity: Any = None,
-    offsets_dtype: Any = None,
+    pad_side: PadSide = "right",
+    keep: Keep = "first",
+    mask: Dense | None = None,
+    capacity: Size | None = None,
+    offsets_dtype: object = None,
 ) -> Any:
     """Packs the rows of a rectangle, undoing `to_dense` with the same `pad_side` and `keep`.
 

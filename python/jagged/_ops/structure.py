@@ -5,43 +5,39 @@ from typing import Any, overload
 
 import numpy as np
 
+from .._core.constants import as_array
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, Array, to_index
-from .._core.ir_text import segments
 from .._core.program import compiled
-from .._core.taping import taped
 from .._core.tensor import (
     JaggedTensor,
     TracedJagged,
+    result_like,
     trace_jagged,
-    trace_result,
     trace_tensor,
     with_one_dtype,
 )
-from .._core.tracing import SLICE, WEIGHTED, Trace, TracedArray
+from .._core.tracing import SLICE, WEIGHTED, Trace, TracedTensor
 from .._core.types import Dense, Foreign, Held, HostLike, PadSide, Size
+from .._dialects import jagged_ops
 from .keyed import KeyedJaggedTensor
-from .layouts import as_array, depth_of, trace_levels
-from .rectangles import placement
+from .layouts import depth_of, trace_levels
 
 _MOST_OPERANDS = 32
 
 
 @compiled
-def _concat(trace: Trace, axis: int, xs: list[Any], capacity: Any) -> Any:
+def _concat(trace: Trace, axis: int, xs: list[object], capacity: object) -> TracedTensor:
     first, *_ = parts = with_one_dtype(trace, [trace_tensor(trace, x) for x in xs])
     if not -first.ndim <= axis < first.ndim:
         raise ValueError(f"axis {axis} is out of range for operands of {first.ndim} axes")
-    groups = [part._value for part in parts], trace.capacity(capacity)
-    value = trace.add_op(
-        "jagged.concat", groups[0] + groups[1], axis=str(axis % first.ndim), **segments(groups)
-    )
-    joined = trace_result(trace, value, first.dtype, first._library, False)
+    value = jagged_ops.concat(trace, parts, trace.capacity(capacity), axis=axis % first.ndim)
+    joined = result_like(first, value)
     joined._marks = max(part._marks & WEIGHTED for part in parts)
     return joined
 
 
-def _concat_in_groups(axis: int, xs: list[Any], capacity: Any) -> Any:
+def _concat_in_groups(axis: int, xs: list[object], capacity: object) -> object:
     """The time to compile grows faster than the operands, so many take a few copies instead."""
     # Dense operands need not agree in width if another is jagged, so a mixture stays whole.
     while xs[_MOST_OPERANDS:] and len({isinstance(x, JaggedTensor | TracedJagged) for x in xs}) < 2:
@@ -60,8 +56,8 @@ def concat(xs: Sequence[Dense], axis: int = 0, *, capacity: Size | None = None) 
 def concat(
     xs: Sequence[JaggedTensor[Held] | Dense], axis: int = 0, *, capacity: Size | None = None
 ) -> JaggedTensor[Held]: ...
-@taped
-def concat(xs: Sequence[Any], axis: int = 0, *, capacity: Any = None) -> Any:
+@breaks_graph
+def concat(xs: Sequence[Any], axis: int = 0, *, capacity: Size | None = None) -> Any:
     """Joins tensors along the rows, or for a later `axis` within each row.
 
     A dense operand counts as uniform rows. `capacity` is as for `getitem`.
@@ -76,10 +72,10 @@ def concat(xs: Sequence[Any], axis: int = 0, *, capacity: Any = None) -> Any:
 
 
 @compiled
-def _regroup(trace: Trace, x: Any, lengths: Any) -> Any:
-    x = trace_tensor(trace, x)
-    value = trace.add_op("jagged.regroup", [x._value, *trace_levels(trace, [lengths], "lengths")])
-    return trace_result(trace, value, x.dtype, x._library, x._may_share)._laid_out_as(x)
+def _regroup(trace: Trace, rows: object, lengths: object) -> TracedTensor:
+    x = trace_tensor(trace, rows)
+    value = jagged_ops.regroup(trace, x, trace_levels(trace, [lengths], "lengths")[0])
+    return result_like(x, value, may_share=x._may_share)._laid_out_as(x)
 
 
 @overload
@@ -88,31 +84,29 @@ def regroup(x: JaggedTensor[Held], lengths: Dense) -> JaggedTensor[Held]: ...
 def regroup(x: HostLike, lengths: Dense) -> JaggedTensor[Array]: ...
 @overload
 def regroup(x: Foreign, lengths: Dense) -> JaggedTensor[Foreign]: ...
-@taped
-def regroup(x: Any, lengths: Any) -> Any:
+@breaks_graph
+def regroup(x: JaggedTensor | Dense, lengths: Dense) -> Any:
     """Puts the rows into groups of `lengths`, which adds a jagged axis. Nothing is copied."""
     return _regroup((), as_array(x, float), as_array(lengths))
 
 
 @compiled
-def _flatten(trace: Trace, x: Any) -> Any:
-    x = trace_jagged(trace, x)
-    value = trace.add_op("jagged.flatten", [x._value])
-    result = trace_result(trace, value, x.dtype, x._library, x._may_share)
+def _flatten(trace: Trace, rows: object) -> TracedTensor:
+    x = trace_jagged(trace, rows)
+    result = result_like(x, jagged_ops.flatten(trace, x), may_share=x._may_share)
     return result._taken_from(x, x._marks & SLICE if depth_of(result) else 0)
 
 
-@taped
+@breaks_graph
 def flatten(x: JaggedTensor) -> Any:
     """Joins the rows, which removes the first jagged axis. Nothing is copied."""
     return _flatten((), x)
 
 
 @compiled
-def _positions(trace: Trace, x: Any) -> Any:
-    x = trace_jagged(trace, x)
-    value = trace.add_op("jagged.positions", [x._value])
-    return trace_result(trace, value, INT64, x._library, False)._laid_out_as(x)
+def _positions(trace: Trace, rows: object) -> TracedTensor:
+    x = trace_jagged(trace, rows)
+    return result_like(x, jagged_ops.positions(trace, x), INT64)._laid_out_as(x)
 
 
 @breaks_graph
@@ -122,12 +116,10 @@ def positions(x: JaggedTensor[Held]) -> JaggedTensor[Held]:
 
 
 @compiled
-def _mask(trace: Trace, pad_side: str, x: Any, width: Any) -> Any:
-    x = trace_jagged(trace, x)
+def _mask(trace: Trace, pad_side: PadSide, rows: object, width: object) -> TracedTensor:
+    x = trace_jagged(trace, rows)
     size = trace.size(x.max_length if trace.is_natural(width) else width, "width")
-    side = placement(pad_side, "first")["pad_side"]
-    value = trace.add_op("jagged.mask", [x._value, size], pad_side=side)
-    return TracedArray(trace, value, np.dtype(bool), 2, x._library, False)
+    return result_like(x, jagged_ops.mask(trace, x, size, pad_side=pad_side), np.dtype(bool))
 
 
 @breaks_graph

@@ -1,9 +1,10 @@
 """The hashed table, which behaves as FBGEMM's `zero_collision_hash`."""
 
 import dataclasses
+import operator
 import time
 from collections.abc import Mapping
-from typing import Any, Literal, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from .._core.arguments import Numbers
 from .._core.arrays import from_numpy, to_host, to_numpy
 from .._core.devices import DeviceLibrary
 from .._core.dynamo import breaks_graph
-from .._core.elements import INT64, Array, DType, require_integers
+from .._core.elements import INT64, Array, DType, dense_type
+from .._core.feeds import Formula
 from .._core.lookup import Replicas, device_of, library_of, move
 from .._core.program import compiled
-from .._core.tensor import JaggedTensor, trace_tensor
-from .._core.tracing import Trace, TracedArray, TracedSize, at_once
+from .._core.tensor import JaggedTensor, result_like, trace_tensor
+from .._core.tracing import Trace, TracedArray, TracedNumber, TracedSize, at_once
 from .._core.types import Dense, Held
+from .._dialects import ir, jagged_ops
 from .._ops.keyed import KeyedJaggedTensor
 from .remap import remap
 from .stateful_table import StatefulTable
@@ -24,39 +27,45 @@ from .table import Table, TableStatistics, describe, read_statistics
 from .table_input import bounded, draw, one_of, own_copy, read_state, refuse_unused, take_ids
 
 _IDS, _EXPIRY, _BUCKETS = "_hash_zch_identities", "_hash_zch_metadata", "_hash_zch_bucket"
-_EVICTIONS = {None: 0, "ttl": 1, "lru": 2}
 _INT32, _INT32_MAX = np.dtype(np.int32), 2**31 - 1
+
+
+class _Rules(NamedTuple):
+    """The attributes of an update."""
+
+    table: str
+    eviction: str
+    opt_in: int
 
 
 @compiled
 def _update(
     trace: Trace,
-    attributes: tuple[tuple[str, str], ...],
+    rules: _Rules,
     is_in_place: bool,
-    x: Any,
-    lists: Any,
-    now: Any,
-    ttl: Any,
-    *random: Any,
-) -> list[Any]:
-    x = trace_tensor(trace, x)
-    require_integers(x.dtype, "ids")
-    mark = " {jagged.donated}" if is_in_place else ""
-    operands = [
-        x._value,
-        trace.add_argument(f"tensor<?xi64>{mark}", [(lambda call: lists.feed(call)[0], INT64)]),
-        trace.add_argument(f"tensor<?xi32>{mark}", [(lambda call: lists.feed(call)[1], _INT32)]),
-        trace.size(now, "now"),
-        trace.size(ttl, "ttl"),
-        *(numbers._value for numbers in random),
-    ]
-    first = trace.add_op("jagged.update_hashed", operands, **dict(attributes))
-    copies: list[tuple[int, DType]] = [] if is_in_place else [(1, INT64), (2, _INT32)]
+    ids: object,
+    lists: TracedNumber,
+    now: object,
+    ttl: object,
+    random: TracedArray | None = None,
+) -> list[object]:
+    def add_list(number: int, dtype: DType) -> ir.Value:
+        feed = Formula(operator.getitem, lists.feed, number), dtype
+        return trace.add_argument(dense_type([ir.DYNAMIC], dtype), [feed], is_donated=is_in_place)
+
+    def as_list(value: ir.Value, dtype: DType) -> TracedArray:
+        return TracedArray(trace, value, dtype, 1, None, True)
+
+    x = trace_tensor(trace, ids)._require_integers("ids")
+    held = add_list(0, INT64), add_list(1, _INT32), trace.size(now, "now"), trace.size(ttl, "ttl")
+    slots, new_ids, expiry, evicted, *counts = jagged_ops.update_hashed(
+        trace, x, *held, random, **rules._asdict()
+    )
     return [
-        type(x)(trace, first, INT64, x.ndim, x._library, False)._laid_out_as(x),
-        TracedArray(trace, first + 3, INT64, 1, None, True),
-        [TracedSize(trace, first + result) for result in (4, 5, 6)],
-        [TracedArray(trace, first + result, dtype, 1, None, True) for result, dtype in copies],
+        result_like(x, slots, INT64)._laid_out_as(x),
+        as_list(evicted, INT64),
+        [TracedSize(trace, count) for count in counts],
+        [] if is_in_place else [as_list(new_ids, INT64), as_list(expiry, _INT32)],
     ]
 
 
@@ -90,10 +99,10 @@ class HashedTable(StatefulTable):
         buckets = bounded(buckets, "buckets", 1)
         if size % buckets:
             raise ValueError(f"cannot cut {size} slots into {buckets} equal buckets")
-        one_of(eviction, "eviction", _EVICTIONS)
+        one_of(eviction, "eviction", (None, "ttl", "lru"))
         if (eviction is None) != (ttl is None):
             raise ValueError("give both eviction and ttl, or neither")
-        placement = {
+        placement: dict[str, Any] = {
             "buckets": buckets,
             "max_probe": bounded(max_probe, "max_probe", 1, _INT32_MAX),
             "id_range": bounded(id_range, "id_range", 0),
@@ -117,13 +126,8 @@ class HashedTable(StatefulTable):
         }
         if opt_in < 100 and not reserved:
             raise ValueError("opt_in needs reserved slots for the ids that do not opt in")
-        entries = ", ".join(f"{name} = {str(value).lower()}" for name, value in placement.items())
-        self._kind = f"#jagged.hashed<{entries}>"
-        self._attributes = (
-            ("table", self._kind),
-            ("eviction", f"{_EVICTIONS[eviction]} : i32"),
-            ("opt_in", str(self._settings["opt_in"])),
-        )
+        self._kind = jagged_ops.hashed_attribute(**placement)
+        self._rules = _Rules(self._kind, eviction or "none", self._settings["opt_in"])
         self._total_buckets = total
         super().__init__()
         self._ids = Replicas(np.full(size, -1))
@@ -179,7 +183,7 @@ class HashedTable(StatefulTable):
     ) -> tuple[Any, Any]: ...
     @breaks_graph
     def update_and_remap(
-        self, ids: Any, *, now: int | None = None, ttl: int | None = None, random: Any = None
+        self, ids: Any, *, now: int | None = None, ttl: int | None = None, random: object = None
     ) -> tuple[Any, Any]:
         """`update`, which also gives the slot of each id first, at no further cost."""
         given, (ids, library) = ids, take_ids(ids)
@@ -204,7 +208,9 @@ class HashedTable(StatefulTable):
         nanoseconds: float = count * (50 + 2 * probes)
         return nanoseconds > max(0.5e9, 4 * size)
 
-    def _insert(self, ids: Any, count: int, device: DeviceLibrary | None, *arguments: Any) -> Any:
+    def _insert(
+        self, ids: object, count: int, device: DeviceLibrary | None, *arguments: object
+    ) -> object:
         lists = [self._ids.on(device), move(self._expiry, device)]
         if device and not self._settings["eviction"]:
             # An earlier call's fault must be raised before the table is written. An eviction waits
@@ -212,16 +218,16 @@ class HashedTable(StatefulTable):
             device.wait()
         if not device and self._takes_long(count):
             # It works on a copy, so that Ctrl-C can end it.
-            results = _update((self._attributes, False), ids, Numbers(lists), *arguments)
+            results = _update((self._rules, False), ids, Numbers(lists), *arguments)
             with self._changing():
                 return self._take(lists, *results)
         with self._changing(device, lists[0]):
-            results = _update((self._attributes, True), ids, Numbers(lists), *arguments)
+            results = _update((self._rules, True), ids, Numbers(lists), *arguments)
             return self._take(lists, *results)
 
     def _take(
-        self, lists: list[Any], slots: Any, evicted: Any, counts: list[int], copies: list[Any]
-    ) -> Any:
+        self, lists: list[Any], slots: object, evicted: Any, counts: list[int], copies: list[Any]
+    ) -> object:
         lists, evicted, (hits, misses, filled) = copies or lists, to_numpy(evicted)[0], counts
         self._ids, self._expiry = Replicas(lists[0]), lists[1]
         self.statistics = self.statistics._after(hits, misses, filled, len(evicted))
@@ -239,7 +245,7 @@ class HashedTable(StatefulTable):
         return {**state, _BUCKETS: np.array([[self._total_buckets]])}
 
     @breaks_graph
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: Mapping[str, object]) -> None:
         """Takes the state of a module with these settings."""
         self._refuse_capture()
         size, buckets = self._settings["size"], self._total_buckets

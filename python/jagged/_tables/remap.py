@@ -3,50 +3,50 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, overload
 
+from .._core.arrays import Library
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, Array
-from .._core.ir_text import array_attribute, segments
 from .._core.lookup import Lookup, device_of, has_array
 from .._core.placement import find_library
 from .._core.program import compiled
-from .._core.tensor import JaggedTensor, trace_tensor
-from .._core.tracing import Trace
-from .._core.types import Foreign, Held, HostLike
+from .._core.tensor import JaggedTensor, result_like, trace_tensor
+from .._core.tracing import Trace, TracedTensor
+from .._core.types import Dense, Foreign, Held, HostLike
+from .._dialects import ir, jagged_ops
 from .._ops.keyed import KeyedJaggedTensor
 from .._ops.keyed_ops import choose_by_key, pack, trace_ids, unpack
 from .._ops.lists import as_ids
 from .stateless_table import StatelessTable
 
 
-def trace_tables(trace: Trace, tables: Sequence[Lookup], library: Any) -> tuple[list[int], str]:
+def trace_tables(
+    trace: Trace, tables: Sequence[Lookup], library: Library
+) -> tuple[list[ir.Value], list[str]]:
     """The operands and the attribute that give `tables` to a remap of ids from `library`."""
     device = device_of(library) or find_library(trace._leaves)
     with_arrays = [table for table in tables if has_array(table._kind)]
     operands = [trace.add_table(table._feed(), device) for table in with_arrays]
-    return operands, f"[{', '.join(table._kind for table in tables)}]"
+    return operands, [table._kind for table in tables]
 
 
 @compiled
-def _remap(trace: Trace, x: Any, table: Lookup) -> Any:
-    x = trace_tensor(trace, x)._require_integers("ids")
+def _remap(trace: Trace, ids: object, table: Lookup) -> TracedTensor:
+    x = trace_tensor(trace, ids)._require_integers("ids")
     operands, kinds = trace_tables(trace, [table], x._library)
-    groups = segments([[x._value], operands, []])
-    slots = trace.add_op("jagged.remap", [x._value, *operands], tables=kinds, **groups)
-    return type(x)(trace, slots, INT64, x.ndim, x._library, False)._laid_out_as(x)
+    return result_like(x, jagged_ops.remap(trace, x, operands, tables=kinds), INT64)._laid_out_as(x)
 
 
 @compiled
-def _remap_keyed(trace: Trace, choices: tuple[int, ...], keyed: Any, tables: list[Lookup]) -> Any:
+def remap_keyed(
+    trace: Trace, choices: tuple[int, ...], keyed: KeyedJaggedTensor, tables: list[Lookup]
+) -> KeyedJaggedTensor:
     keyed = trace_ids(trace, keyed)
-    operands, kinds = trace_tables(trace, tables, keyed.rows._library)
-    keys = array_attribute("i64", choices)
-    value = trace.add_op(
-        "jagged.keyed_remap", [pack(trace, keyed), *operands], tables=kinds, keys=keys
-    )
+    operands, kinds = trace_tables(trace, tables, keyed._parts.rows._library)
+    value = jagged_ops.keyed_remap(trace, pack(trace, keyed), operands, tables=kinds, keys=choices)
     return unpack(trace, value, keyed, ["rows"], INT64)
 
 
-def _require_table(table: Any) -> None:
+def _require_table(table: object) -> None:
     if not isinstance(table, Lookup):
         raise TypeError(
             "table must be a SortedTable, a HashedTable or a StatelessTable, or for keyed ids a "
@@ -65,7 +65,7 @@ def remap(x: HostLike, table: Lookup) -> Array: ...
 @overload
 def remap(x: Foreign, table: Lookup) -> Foreign: ...
 @breaks_graph
-def remap(x: Any, table: Any) -> Any:
+def remap(x: JaggedTensor | KeyedJaggedTensor | Dense, table: Lookup | Mapping[str, Lookup]) -> Any:
     """Replaces each raw id of a dense, jagged or keyed tensor by its int64 slot in `table`.
 
     For a keyed tensor, `table` may be a dict by key, and keys that it lacks keep their ids. The
@@ -78,4 +78,4 @@ def remap(x: Any, table: Any) -> Any:
     for one in tables:
         _require_table(one)
     # The op needs a table even if no key uses it.
-    return _remap_keyed((choices,), x, tables or [StatelessTable(1)])
+    return remap_keyed((choices,), x, tables or [StatelessTable(1)])

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import secrets
-import struct
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, overload
 
@@ -12,12 +11,13 @@ import numpy as np
 from .._core.arrays import Portable, from_numpy, to_host, to_numpy
 from .._core.devices import DeviceLibrary
 from .._core.dynamo import breaks_graph
-from .._core.elements import INT64, INT64_MAX, Array, require_integers, to_index
+from .._core.elements import INT64, INT64_MAX, Array, to_index
 from .._core.lookup import Replicas, device_of, move
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, trace_tensor
 from .._core.tracing import Trace, TracedArray, TracedSize, at_once
 from .._core.types import Dense, Held
+from .._dialects import ir, jagged_ops
 from .._ops.keyed import KeyedJaggedTensor
 from .remap import remap
 from .stateful_table import StatefulTable
@@ -29,64 +29,74 @@ _COUNTS, _LAST_USE = "_mch_counts", "_mch_last_access_iter"
 _STEP, _SEGMENTS = "_current_iter_tensor", "_output_segments_tensor"
 _SEGMENT_COUNT = 1025
 
-# Both are in the order of the dialect's enums. A policy has the lists that TorchRec keeps for it.
+# A policy has the lists that TorchRec keeps for it.
 _POLICIES = {"lfu": [_COUNTS], "lru": [_LAST_USE], "distance_lfu": [_COUNTS, _LAST_USE]}
-_FILTER_DEFAULTS = {None: 0.0, "average": 0.0, "dynamic": 10.0, "probabilistic": 0.01}
+# The dialect's name for each filter, and the default of its parameter.
+_FILTERS = {
+    None: ("none", 0.0),
+    "average": ("above_mean", 0.0),
+    "dynamic": ("above_share", 10.0),
+    "probabilistic": ("chance", 0.01),
+}
 
 
-def _words(trace: Trace, value: int) -> TracedArray:
+class _Rules(NamedTuple):
+    """The attributes of an update."""
+
+    policy: str
+    decay: float
+    filter: str
+    filter_parameter: float
+
+
+def _words(trace: Trace, value: ir.Value) -> TracedArray:
     return TracedArray(trace, value, INT64, 1, None, True)
 
 
-def _f64(number: float) -> str:
-    return f"0x{struct.pack('>d', number).hex()} : f64"
+@compiled
+def _index(
+    trace: Trace, ids: TracedArray, slots: TracedArray, miss_slot: object, seed: object
+) -> TracedArray:
+    scalars = trace.fill(miss_slot, INT64), trace.fill(seed, INT64)
+    return _words(trace, jagged_ops.index_table(trace, ids, slots, *scalars))
 
 
 @compiled
-def _index(trace: Trace, ids: Any, slots: Any, miss_slot: Any, seed: Any) -> TracedArray:
-    scalars = [trace.fill(number, INT64) for number in (miss_slot, seed)]
-    return _words(trace, trace.add_op("jagged.index_table", [ids._value, slots._value, *scalars]))
+def _append(trace: Trace, earlier: TracedArray, given: object, limit: object) -> TracedArray:
+    ids = trace_tensor(trace, given)._require_integers("ids")
+    return _words(trace, jagged_ops.append_ids(trace, earlier, ids, trace.size(limit, "a limit")))
 
 
-@compiled
-def _append(trace: Trace, earlier: Any, ids: Any, limit: Any) -> TracedArray:
-    ids = trace_tensor(trace, ids)
-    require_integers(ids.dtype, "ids")
-    operands = [earlier._value, ids._value, trace.size(limit, "a limit")]
-    return _words(trace, trace.add_op("jagged.append_ids", operands))
-
-
-def _appended(earlier: Any, ids: Any, limit: int = INT64_MAX) -> Any:
+def _appended(earlier: Array, ids: object, limit: int = INT64_MAX) -> Array:
     return to_numpy(_append((), earlier, ids, limit))[0]
 
 
 @compiled
 def _update(
     trace: Trace,
-    attributes: tuple[tuple[str, str], ...],
-    history: Any,
-    ends: Any,
-    step: Any,
-    *arrays: Any,
-) -> list[Any]:
-    layout = trace.add_op("jagged.from_offsets", [ends._value])
-    operands = [trace.add_op("jagged.pack", [history._value, layout]), trace.size(step, "a step")]
-    operands += [array._value for array in arrays]
-    first = trace.add_op("jagged.update_sorted", operands, **dict(attributes))
-    lists = [_words(trace, first + result) for result in range(5)]
-    return [*lists, *(TracedSize(trace, first + result) for result in range(5, 8))]
+    rules: _Rules,
+    ids: TracedArray,
+    ends: TracedArray,
+    step: object,
+    *lists: TracedArray,
+) -> list[TracedArray | TracedSize]:
+    history = jagged_ops.pack(trace, ids, jagged_ops.from_offsets(trace, [ends]))
+    results = jagged_ops.update_sorted(
+        trace, history, trace.size(step, "a step"), *lists, **rules._asdict()
+    )
+    return [*(_words(trace, x) for x in results[:5]), *(TracedSize(trace, n) for n in results[5:])]
 
 
 class _State(NamedTuple):
     """All that an update changes, so that it takes effect in one assignment."""
 
     # The ids, their slots, their counts and the steps of their last use.
-    lists: list[Any]
+    lists: list[Array]
     lookup: Replicas
     statistics: TableStatistics
     step: int
     # The ids since the last update, in pieces, and the number of them after each step.
-    history: tuple[Any, ...] = ()
+    history: tuple[Array, ...] = ()
     ends: tuple[int, ...] = (0,)
     history_limit: int = INT64_MAX
 
@@ -114,7 +124,7 @@ class SortedTable(StatefulTable):
     that those calls gave, if they pass `threshold_filter`, against those that it holds.
     """
 
-    _name, _kind = "sorted", "#jagged.indexed"
+    _name, _kind = "sorted", jagged_ops.indexed_attribute()
 
     def __init__(
         self,
@@ -131,8 +141,8 @@ class SortedTable(StatefulTable):
         size = bounded(size, "size", 1, 2**56)
         first_slot = bounded(first_slot, "first_slot", -INT64_MAX, INT64_MAX - size)
         one_of(policy, "policy", _POLICIES)
-        one_of(threshold_filter, "threshold_filter", _FILTER_DEFAULTS)
-        default = _FILTER_DEFAULTS[threshold_filter]
+        one_of(threshold_filter, "threshold_filter", _FILTERS)
+        name, default = _FILTERS[threshold_filter]
         if filter_parameter is not None and not default:
             raise ValueError("only the filters 'dynamic' and 'probabilistic' take a parameter")
         parameter = float(default if filter_parameter is None else filter_parameter)
@@ -148,12 +158,7 @@ class SortedTable(StatefulTable):
             "filter_parameter": parameter if default else None,
             "cap_history": bool(cap_history),
         }
-        self._attributes = (
-            ("policy", f"{list(_POLICIES).index(policy)} : i32"),
-            ("decay", _f64(decay_exponent)),
-            ("filter", f"{list(_FILTER_DEFAULTS).index(threshold_filter)} : i32"),
-            ("filter_parameter", _f64(parameter)),
-        )
+        self._rules = _Rules(policy, float(decay_exponent), name, parameter)
         super().__init__()
         self._miss_slot = first_slot + size - 1
         slots = np.arange(first_slot, first_slot + size)
@@ -168,8 +173,10 @@ class SortedTable(StatefulTable):
         """
         return cls(1)._take_arrays(sorted_ids, slots, miss_slot)
 
-    def _take_arrays(self, ids: Any, slots: Any, miss_slot: int, *usage: Any) -> "SortedTable":
-        ids, slots = own_copy(ids, "sorted_ids"), own_copy(slots, "slots")
+    def _take_arrays(
+        self, given_ids: object, given_slots: object, miss_slot: int, *usage: Array
+    ) -> "SortedTable":
+        ids, slots = own_copy(given_ids, "sorted_ids"), own_copy(given_slots, "slots")
         if len(slots) != len(ids):
             raise ValueError(f"the table has {len(slots)} slots, but {len(ids)} sorted ids")
         _require_ascending(ids, "sorted_ids")
@@ -201,14 +208,14 @@ class SortedTable(StatefulTable):
                 self._commit(before)
                 raise
 
-    def _build_index(self, ids: Any, slots: Any) -> Replicas:
+    def _build_index(self, ids: Array, slots: Array) -> Replicas:
         index = at_once(_index, (), ids, slots, self._miss_slot, secrets.randbits(63))
         return Replicas(to_numpy(index)[0])
 
     def _replicas(self) -> Replicas:
         return self._state.lookup
 
-    def _check_slots(self, ids: Any, slots: Any) -> None:
+    def _check_slots(self, ids: Array, slots: Array) -> None:
         ids, slots = to_host(ids), to_host(slots)
         if not len(ids) or ids[-1] != INT64_MAX or slots[-1] != self._miss_slot:
             raise ValueError(
@@ -223,7 +230,7 @@ class SortedTable(StatefulTable):
     def _require_trainable(self) -> None:
         """`from_arrays` takes tables that TorchRec could not have."""
         if not self._is_trainable:
-            self._check_slots(*self._state.lists[:2])
+            self._check_slots(self._state.lists[0], self._state.lists[1])
             self._is_trainable = True
 
     @property
@@ -242,11 +249,11 @@ class SortedTable(StatefulTable):
         `random` serves the filter 'probabilistic': a NumPy generator, or a float32 in [0, 1) for
         each id since the last eviction.
         """
-        ids, library = take_ids(ids)
+        taken, library = take_ids(ids)
         self._refuse_capture(device := device_of(library))
         with self._undone_on_failure():
             self._require_trainable()
-            state = self._record(ids, device)
+            state = self._record(taken, device)
             evicted = np.empty(0, np.int64)
             if len(state.ends) > self._settings["eviction_interval"]:
                 state, evicted = self._evict(state, random, device)
@@ -270,13 +277,15 @@ class SortedTable(StatefulTable):
         self, ids: Dense, *, random: np.random.Generator | Dense | None = None
     ) -> tuple[Any, Any]: ...
     @breaks_graph
-    def update_and_remap(self, ids: Any, *, random: Any = None) -> tuple[Any, Any]:
+    def update_and_remap(
+        self, ids: Any, *, random: np.random.Generator | Dense | None = None
+    ) -> tuple[Any, Any]:
         """`update`, and then `remap`: the slots of the ids, and the evicted slots."""
         with self._undone_on_failure():
             evicted = self.update(ids, random=random)
             return remap(ids, self), evicted
 
-    def _record(self, ids: Any, device: DeviceLibrary | None) -> _State:
+    def _record(self, ids: object, device: DeviceLibrary | None) -> _State:
         state, interval = self._state, self._settings["eviction_interval"]
         limit = state.history_limit
         pieces = [move(piece, device) for piece in state.history]
@@ -286,24 +295,24 @@ class SortedTable(StatefulTable):
             limit = min(len(pieces[-1]) * interval * 5 // 4, INT64_MAX - 1)
         # Only pieces of like size are joined early, so that no id is copied often.
         while pieces[1:] and (len(ends) > interval or len(pieces[-2]) <= 2 * len(pieces[-1])):
-            pieces[-2:] = [_appended(*pieces[-2:])]
+            pieces[-2:] = [_appended(pieces[-2], pieces[-1])]
         return state._replace(
             step=state.step + 1, history=tuple(pieces), ends=ends, history_limit=limit
         )
 
     def _evict(
-        self, state: _State, random: Any, device: DeviceLibrary | None
-    ) -> tuple[_State, Any]:
+        self, state: _State, random: object, device: DeviceLibrary | None
+    ) -> tuple[_State, Array]:
         arrays = [move(array, device) for array in state.lists]
         if self._settings["threshold_filter"] == "probabilistic":
             arrays.append(draw(random, state.ends[-1], device))
         ends = np.array(state.ends).view(Portable)
         *results, hits, misses, filled = _update(
-            (self._attributes,), state.history[0], ends, state.step, *arrays
+            (self._rules,), state.history[0], ends, state.step, *arrays
         )
         *lists, evicted = (to_numpy(result)[0] for result in results)
         statistics = state.statistics._after(hits, misses, filled, len(evicted) - filled)
-        index = self._build_index(*lists[:2])
+        index = self._build_index(lists[0], lists[1])
         return _State(lists, index, statistics, state.step, (), (0,), state.history_limit), evicted
 
     def _name_lists(self, state: _State) -> dict[str, Array]:
@@ -319,7 +328,7 @@ class SortedTable(StatefulTable):
         segments[:2] = self._miss_slot + 1 - len(arrays[_IDS]), self._miss_slot + 1
         return {_SEGMENTS: segments, **arrays}
 
-    def _read_usage(self, state: Mapping[str, Any], size: int) -> tuple[list[Array], int]:
+    def _read_usage(self, state: Mapping[str, object], size: int) -> tuple[list[Array], int]:
         step = bounded(read_state(state, _STEP, (1,), INT64)[0], _STEP, 0, INT64_MAX // 2)
         usage = []
         for name, most in ((_COUNTS, INT64_MAX), (_LAST_USE, step)):
@@ -331,7 +340,7 @@ class SortedTable(StatefulTable):
         return usage, step
 
     @breaks_graph
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: Mapping[str, object]) -> None:
         """Takes the state of a module with this size, first slot and policy, or of its shards."""
         self._refuse_capture()
         size, policy = len(self._state.lists[0]), self._settings["policy"]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._core.elements import INT64_MAX, Array
+from .._dialects import jagged_ops
 from .table import Table
 from .table_input import bounded
 
@@ -16,7 +17,7 @@ class StatelessTable(Table):
         size = bounded(size, "size", 1)
         first_slot = bounded(first_slot, "first_slot", -INT64_MAX, INT64_MAX - size)
         self._settings = {"size": size, "first_slot": first_slot}
-        self._kind = f"#jagged.stateless<size = {size}, first_slot = {first_slot}>"
+        self._kind = jagged_ops.stateless_attribute(size, first_slot)
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         return {"settings": self._settings}, {}

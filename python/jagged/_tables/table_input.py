@@ -1,44 +1,40 @@
 """Checks the settings, the ids and the states that tables are given."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from .._core.arrays import to_host, to_numpy
+from .._core.arrays import Library, to_host, to_numpy
 from .._core.devices import DeviceLibrary
-from .._core.elements import INT64, INT64_MAX, Array, require_integers, to_index
+from .._core.elements import INT64_MAX, Array, require_integers, to_index
 from .._core.lookup import move, refuse_update_in_trace
 from .._core.tensor import JaggedTensor
-from .._ops.elementwise import astype
 from .._ops.keyed import KeyedJaggedTensor
 from .._ops.lists import as_ids
 
 
-def bounded(number: Any, what: str, least: int, greatest: int = INT64_MAX) -> int:
+def bounded(number: object, what: str, least: int, greatest: int = INT64_MAX) -> int:
     if not least <= (index := to_index(number, what)) <= greatest:
         raise ValueError(f"{what} must be from {least} to {greatest}, but it is {index}")
     return index
 
 
-def one_of(name: Any, what: str, names: Mapping[Any, Any]) -> None:
+def one_of(name: object, what: str, names: Iterable[object]) -> None:
     if name not in list(names):
         raise ValueError(f"{what} must be one of {list(names)}, but it is {name!r}")
 
 
-def take_ids(ids: Any) -> tuple[Any, Any]:
+def take_ids(ids: object) -> tuple[object, Library]:
     """The array or jagged tensor that an update is given, and its library."""
     refuse_update_in_trace()
     if isinstance(ids, KeyedJaggedTensor):
         ids = ids.rows
     ids = as_ids(ids)
-    is_jagged = isinstance(ids, JaggedTensor)
-    values, library = (ids._storage[0], ids._library) if is_jagged else to_numpy(ids)
-    # Every library gives an empty list a float dtype.
-    return astype(ids, INT64) if values.dtype.kind == "f" and not values.size else ids, library
+    return ids, ids._library if isinstance(ids, JaggedTensor) else to_numpy(ids)[1]
 
 
-def draw(random: Any, count: int, library: DeviceLibrary | None) -> Any:
+def draw(random: object, count: int, library: DeviceLibrary | None) -> Array:
     """The float32 numbers from `random`, which is an array, a NumPy generator or None."""
     if random is None or isinstance(random, np.random.Generator):
         random = np.random.default_rng(random).random(count, np.float32)
@@ -50,7 +46,7 @@ def draw(random: Any, count: int, library: DeviceLibrary | None) -> Any:
     return move(numbers, library)
 
 
-def own_copy(array: Any, what: str) -> Array:
+def own_copy(array: object, what: str) -> Array:
     given = to_host(array)
     if given.size:
         require_integers(given.dtype, what)
@@ -61,7 +57,7 @@ def own_copy(array: Any, what: str) -> Array:
     return given.astype(np.int64, order="C")
 
 
-def refuse_unused(state: Mapping[str, Any], names: Iterable[str], setting: str) -> None:
+def refuse_unused(state: Mapping[str, object], names: Iterable[str], setting: str) -> None:
     for name in names:
         if name in state:
             raise ValueError(
@@ -70,7 +66,9 @@ def refuse_unused(state: Mapping[str, Any], names: Iterable[str], setting: str) 
             )
 
 
-def read_state(state: Mapping[str, Any], name: str, shape: tuple[int, ...], dtype: Any) -> Array:
+def read_state(
+    state: Mapping[str, object], name: str, shape: tuple[int, ...], dtype: DTypeLike
+) -> Array:
     """A flat copy of one entry of a state dict."""
     if name not in state:
         raise ValueError(f"the state has no {name}; it has {list(state)}")

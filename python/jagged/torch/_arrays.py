@@ -36,6 +36,11 @@ def device_of(tensors: Iterable[object]) -> torch.device:
     return torch.device("cpu")
 
 
+def size_tensor(*sizes: Integer) -> Tensor:
+    """Numbers as the shape of an empty tensor, where they stay symbolic and never go to a GPU."""
+    return torch.empty((*sizes, 0), dtype=torch.uint8, device="cpu")
+
+
 def require_equal(expected: Integer, given: Integer, what: str) -> None:
     if torch.compiler.is_compiling() or isinstance(expected - given, torch.SymInt):
         torch._check(expected == given)

@@ -14,12 +14,14 @@ from .._core.captures import Captures
 from .._core.jit import Jitted, list_names, name_of
 from .._core.replay import BuilderMemory
 from .._core.tracing import active_trace
-from . import _run, _tables
+from . import _tables
 from ._arrays import Integer, device_of
 from ._custom_ops import define
 from ._forms import Form, Leaves, Literal, assemble, literals_of
 from ._guards import before_each_call
 from ._record import record
+from ._run import find_runner
+from ._symbols import Question, find_facts
 from ._tensor import JaggedTensor
 
 _PLAIN = (Tensor, torch.nn.Parameter)
@@ -59,7 +61,7 @@ def _is_unobserved(tensors: list[Tensor]) -> bool:
 # After a graph break, TorchDynamo would try to compile the package's own code.
 _record = torch.compiler.disable(record)
 _watch, _renew = torch.compiler.disable(Captures), torch.compiler.disable(Captures.renew)
-_run_directly = torch.compiler.disable(lambda recipe, *inputs: _run.forward(recipe)(*inputs))
+_run_directly = torch.compiler.disable(lambda recipe, *inputs: find_runner(recipe)(*inputs))
 
 
 def _make_plan(operator: "Operator", call: Form) -> str:
@@ -105,7 +107,12 @@ class Operator:
         form = leaves.take((args, kwargs))
         upcasts = torch.is_autocast_enabled("cuda") and device_of(leaves.tensors).type == "cuda"
         floats = _FLOATS[torch.get_default_dtype()]
-        plan = getattr(self, _find_plan(self, (form, floats, upcasts)))
+        facts: tuple[Question, ...] = ()
+        while True:
+            plan = getattr(self, _find_plan(self, (form, facts, floats, upcasts)))
+            if not (more := find_facts(plan.questions, leaves.integers)):
+                break
+            facts += more
         tensors = [*leaves.tensors, *plan.captured]
         if not tensors:
             raise TypeError("an op of jagged.torch needs a tensor among its arguments")

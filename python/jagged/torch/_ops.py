@@ -101,7 +101,12 @@ def _from_list(*args: Any, **kwargs: Any) -> object:
 def _is_op(name: str) -> bool:
     """Whether a public name is that of a function from tensors to tensors."""
     value = getattr(jagged, name)
-    is_function = inspect.isfunction(value) and name not in ("from_list", "load_table", "vjp")
+    is_function = inspect.isfunction(value) and name not in (
+        "from_list",
+        "jit",
+        "load_table",
+        "vjp",
+    )
     return is_function and not value.__module__.startswith(("jagged._core", "jagged._interop"))
 
 

@@ -1,166 +1,136 @@
-"""A traced function as text: the calls that it makes, which any process can make again.
+"""What a custom op runs: a function in IR, and how the host gives it its arguments.
 
-It is an argument of the custom op, so that a saved program needs nothing but this package.
+It is an argument of the op, as JSON, so that a saved program needs nothing but this package.
 """
 
 import functools
 import json
+import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
 
-from .._core.elements import element_of, to_dtype
+from .._core import feeds
+from .._core.arrays import Portable
+from .._core.conversions import to_elements, to_operand
+from .._core.elements import DType, element_of, to_dtype, to_index
 from .._core.program_cache import MOST_PROGRAMS
-from .._ops.keyed import KeyedJaggedTensor
-from ._migration import migrate_from_1
-from ._tables import TensorTable
+from .._core.tensor import read_facts
+from .._core.tracing import StaticSizes
+from .._ops.keyed_parts import check_parts
+from ._tables import TableArray
 
-# It changes with the names and the arguments of the calls, private ones too.
 VERSION = 2
 
+# A number, a string, None, or a tag and its content. These tags name something by its number:
+# "tensor", "integer" and "real" an input of the op, and "result" one of the function.
+Code: TypeAlias = Any
 
-class Variable(NamedTuple):
-    """An argument, or a value that a step makes."""
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    name: getattr(operator, name)
+    for name in ("abs", "add", "floordiv", "mod", "mul", "neg", "pow", "sub", "truediv")
+}
+# The functions of formulas, by their tags. Saved programs hold the tags and the arguments.
+_FUNCTIONS = ARITHMETIC | {
+    "constant": feeds.identity,
+    "divisor": feeds.require_divisor,
+    "elements": to_elements,
+    "equal": feeds.require_equal,
+    "index": to_index,
+    "keyed": check_parts,
+    "len": len,
+    "list": feeds.list_as_array,
+    "lookup": feeds.array_of_table,
+    "operand": to_operand,
+    "size": feeds.size_of,
+    "table": TableArray,
+}
+_TAGS = {function: tag for tag, function in _FUNCTIONS.items()}
 
-    # "tensor", "jagged", "integer" or "real".
-    kind: str
-    # As in the type: "?" or a size for a dense axis, and brackets for a jagged one.
-    axes: Sequence[str] = ()
-    dtype: str = ""
-    offsets_dtype: str = ""
 
-    @property
-    def levels(self) -> list[str]:
-        return [axis for axis in self.axes if axis.startswith("[")]
+class Argument(NamedTuple):
+    """Of the function. It is a tensor that the op is given, or else the host computes it."""
 
-
-class Step(NamedTuple):
-    call: str
-    args: Any
-    kwargs: Any
-    # For each leaf of the result, its variable or None.
-    results: list[int | None]
-
-
-class Result(NamedTuple):
-    variable: int
-    # For its values and then each list of offsets, a position among the op's tensors and then its
-    # outputs. What a result shares with an input is thus never an output.
-    places: list[int]
+    code: Code
+    # For the first kind, the sizes that the code is specialized to. For the second, its type.
+    static: Sequence[StaticSizes] = ()
+    element: str = ""
+    shape: Sequence[int] | None = None
 
 
 class Recipe(NamedTuple):
-    variables: list[Variable]
-    arguments: list[int]
-    steps: list[Step]
-    results: list[Result]
-    # The values of the one result are consecutive entries of the first tensor, and the op says
-    # which as the sizes of an empty tensor.
+    source: str
+    # The jagged axes of each tensor. The op is given its values, and then its offsets.
+    levels: list[str]
+    arguments: list[Argument]
+    # Formulas that raise for bad numbers.
+    checks: list[Code]
+    # The first results are the op's outputs. The others keep what is checked from being dropped.
+    output_count: int
+    # The first output is consecutive entries of the first tensor, and the op says which as the
+    # sizes of an empty tensor.
     is_window: bool
-    # The arguments of `TorchConventions`, or None for NumPy's.
-    conventions: Sequence[Any] | None
+    # Each makes the op the gradient of what it was. It lists the tensors whose gradients are the
+    # new outputs, and the former outputs whose upstreams are further tensors.
+    pullbacks: Sequence[tuple[list[int], list[int]]] = ()
 
     def write(self) -> str:
         return json.dumps([VERSION, *self], separators=(",", ":"))
 
-    def bind(self, tensors: Any, integers: Any, reals: Any, make: Callable[..., Any]) -> list[Any]:
-        """The arguments. `make(variable, values, *offsets)` gives each that is a tensor."""
-        tensors, numbers = iter(tensors), {"integer": iter(integers or ()), "real": iter(reals)}
-        return [
-            next(numbers[own.kind])
-            if own.kind in numbers
-            else make(own, *[next(tensors) for _ in range(1 + len(own.levels))])
-            for own in map(self.variables.__getitem__, self.arguments)
-        ]
+    def group(self, parts: Sequence[Any]) -> list[Sequence[Any]]:
+        """The parts of each tensor."""
+        left = iter(parts)
+        return [[next(left) for _ in range(count_parts(levels))] for levels in self.levels]
 
-    def follow(self, arguments: Sequence[Any], take: Callable[..., Any]) -> list[Any]:
-        """The results, if `take(step, args, kwargs)` gives the leaves of that of each step."""
-        known = dict(zip(self.arguments, arguments, strict=True))
-        for step in self.steps:
-            result = take(step, decode(step.args, known), decode(step.kwargs, known))
-            pairs = zip(step.results, result, strict=True)
-            known |= {number: leaf for number, leaf in pairs if number is not None}
-        return [known[result.variable] for result in self.results]
+
+def count_parts(levels: str) -> int:
+    return 1 + len(read_facts(levels))
 
 
 @functools.lru_cache(maxsize=MOST_PROGRAMS)
 def read(text: str) -> Recipe:
     version, *parts = json.loads(text)
-    if version == 1:
-        parts = migrate_from_1(*parts)
-    elif version != VERSION:
+    if version != VERSION:
         raise ValueError(
             f"the program has format version {version}, but this release of jagged reads "
             f"up to {VERSION}"
         )
-    variables, arguments, steps, results, is_window, conventions = parts
-    return Recipe(
-        [Variable(*variable) for variable in variables],
-        arguments,
-        [Step(*step) for step in steps],
-        [Result(*result) for result in results],
-        is_window,
-        conventions,
-    )
+    recipe = Recipe(*parts)
+    return recipe._replace(arguments=[Argument(*argument) for argument in recipe.arguments])
 
 
-def encode(value: Any, refer: Callable[[Any], Any]) -> Any:
-    """An argument of a step in JSON's types. `refer` encodes tensors, numbers and tables."""
+def dtype_named(name: str) -> DType:
+    return to_dtype(getattr(torch, name, name))
 
-    def each(items: Any) -> list[Any]:
-        return [encode(item, refer) for item in items]
 
-    if isinstance(value, np.generic):
-        return {"scalar": each([value.dtype, value.item()])}
+def encode(value: object, refer: Callable[[Any], Code]) -> Code:
+    """Of a formula or an argument of one. `refer` encodes a leaf or a traced value."""
+    if isinstance(value, np.ndarray | np.generic | complex):
+        array = np.asarray(value)
+        return "array", element_of(array.dtype).name, array.shape, array.tobytes().hex()
     if value is None or isinstance(value, int | float | str):
         return value
-    if isinstance(value, list | range):
-        return each(value)
-    if isinstance(value, tuple):
-        return {"tuple": each(value)}
-    if isinstance(value, dict):
-        return {"dict": each(value.items())}
-    if isinstance(value, slice):
-        return {"slice": each([value.start, value.stop, value.step])}
-    if value is ...:
-        return {"ellipsis": []}
-    if isinstance(value, complex):
-        return {"complex": [value.real, value.imag]}
-    if isinstance(value, np.ufunc):
-        return {"ufunc": [value.__name__]}
-    if isinstance(value, np.dtype | torch.dtype | type):
-        return {"dtype": [element_of(to_dtype(value)).name]}
-    if isinstance(value, KeyedJaggedTensor | TensorTable):
-        return {"table" if isinstance(value, TensorTable) else "keyed": each(value._take_apart())}
+    if isinstance(value, np.dtype):
+        return "dtype", element_of(value).name
+    if isinstance(value, tuple | range):
+        return "tuple", *[encode(item, refer) for item in value]
+    if isinstance(value, feeds.Formula):
+        return _TAGS[value.function], *[encode(item, refer) for item in value.arguments]
     return refer(value)
 
 
-def _find_ufunc(name: str) -> np.ufunc:
-    if not isinstance(ufunc := getattr(np, name, None), np.ufunc):
-        raise TypeError(f"NumPy has no ufunc {name}")
-    return ufunc
-
-
-_DECODERS: dict[str, Callable[..., Any]] = {
-    "scalar": lambda dtype, number: dtype.type(number),
-    "tuple": lambda *items: items,
-    "dict": lambda *items: dict(items),
-    "slice": slice,
-    "ellipsis": lambda: ...,
-    "complex": complex,
-    "ufunc": _find_ufunc,
-    "dtype": lambda name: to_dtype(getattr(torch, name, name)),
-    "keyed": KeyedJaggedTensor._put_together,
-    "table": TensorTable._put_together,
-}
-
-
-def decode(value: Any, known: Any) -> Any:
-    if isinstance(value, list):
-        return [decode(item, known) for item in value]
-    if not isinstance(value, dict):
-        return value
-    ((tag, content),) = value.items()
-    return known[content] if tag == "v" else _DECODERS[tag](*decode(content, known))
+def decode(code: Code, find: Callable[[str, int], object]) -> Any:
+    if not isinstance(code, list):
+        return code
+    tag, *content = code
+    if tag == "array":
+        name, shape, digits = content
+        return np.frombuffer(bytes.fromhex(digits), dtype_named(name)).reshape(shape).view(Portable)
+    if tag == "dtype":
+        return dtype_named(*content)
+    if tag != "tuple" and tag not in _FUNCTIONS:
+        return find(tag, *content)
+    items = [decode(item, find) for item in content]
+    return tuple(items) if tag == "tuple" else feeds.Formula(_FUNCTIONS[tag], *items)

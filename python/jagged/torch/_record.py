@@ -1,207 +1,295 @@
 """Traces a function on types alone, and writes down its recipe and the form of its result."""
 
-from collections.abc import Callable
+import functools
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch._subclasses.fake_tensor import is_fake
 
-from .._core.arrays import to_host
-from .._core.elements import INT64, to_dtype
-from .._core.ir_text import axes_of, tensor_type
+import jagged
+
+from .. import _native
+from .._core.arrays import Library, Portable, to_numpy
+from .._core.conventions import Conventions
+from .._core.elements import INT64, INT64_MAX, DType, element_of, to_dtype
+from .._core.feeds import Feed, Formula, holds_feed, identity
 from .._core.lookup import Lookup, has_array
+from .._core.program_cache import MOST_PROGRAMS
 from .._core.replay import BuilderMemory
-from .._core.tensor import JaggedTensor, TracedJagged, trace_result
-from .._core.tracing import WEIGHTED, Trace, Traced, TracedNumber, TracedTensor, active_trace
-from .._ops.keyed import KeyedJaggedTensor
-from .._ops.layouts import depth_of
-from . import _plain
+from .._core.tensor import TracedJagged, trace_result, trace_tensor
+from .._core.tracing import (
+    WEIGHTED,
+    StaticSizes,
+    Trace,
+    Traced,
+    TracedArray,
+    TracedNumber,
+    TracedSize,
+    TracedTensor,
+    TracedValue,
+    active_trace,
+    to_feeds,
+)
+from .._dialects import ir
 from ._arrays import torch_dtype
 from ._conventions import TorchConventions
 from ._forms import Form, Leaves, assemble, leaves_of
-from ._recipe import Recipe, Result, Step, Variable, encode
-from ._sharing import Origin, find_origins
+from ._recipe import ARITHMETIC, Argument, Code, Recipe, count_parts, encode
+from ._symbols import Question
 from ._tables import TensorTable
 
 
 class Plan(NamedTuple):
     recipe: str
-    # Its leaves name places, as in the recipe.
+    # Its leaves name places among the op's tensors and then its outputs. What a result shares with
+    # an input is thus never an output.
     result: Form
     # The tensors and tables that the function closes over, which follow those of its arguments.
-    captured: tuple[Any, ...]
+    captured: tuple[torch.Tensor | Lookup, ...]
     # Whether it holds for later calls, which it does not if an array was captured.
     is_reusable: bool
+    # Those that it has taken to be false.
+    questions: tuple[Question, ...]
 
 
-class _TraceOfTypes(Trace):
-    def array(self, array: Any) -> Any:
-        if isinstance(array, torch.Tensor) and is_fake(array):
-            # `torch.export` puts these in place of a module's own, and they have no memory.
-            array = np.empty([1] * array.ndim, to_dtype(array.dtype))
-        return super().array(array)
+@functools.lru_cache(maxsize=MOST_PROGRAMS)
+def describe_results(source: str) -> dict[str, Any]:
+    """As lib/CAPI/Results.cpp has it."""
+    return json.loads(_native.describe_results(source))  # type: ignore[no-any-return]
 
 
-class _Recorder:
-    def __init__(self, conventions: tuple[Any, ...], memory: BuilderMemory | None) -> None:
-        self.trace = _TraceOfTypes([], memory)
-        self.trace.conventions = TorchConventions(*conventions)
-        self._conventions = conventions
-        self._variables: list[Variable] = []
-        self._arguments: list[int] = []
-        self._steps: list[Step] = []
-        # Traced values compare elementwise, so they go by identity, and are kept alive for that.
-        self._seen: dict[int, tuple[Any, Any]] = {}
-        self._origins: dict[int, Origin] = {}
-        self._tensor_count = 0
-        self.captured: list[Any] = []
+def parts_of(result: TracedValue) -> list[TracedValue]:
+    return [result.values, *result.nested_offsets] if isinstance(result, TracedJagged) else [result]
 
-    def _declare(self, value: Any) -> int:
-        if isinstance(value, TracedTensor):
-            axes = axes_of(self.trace.builder.type_of(self.trace.value_of(value)))
-            dtype = str(torch_dtype(value.dtype)).removeprefix("torch.")
-            variable = Variable("tensor", axes, dtype)
-            if isinstance(value, TracedJagged):
-                variable = Variable("jagged", axes, dtype, value._facts()[1].name)
-        else:
-            is_real = isinstance(value, TracedNumber) and isinstance(value.feed([]), float)
-            variable = Variable("real" if is_real else "integer")
-            if isinstance(value, TracedNumber):
-                # Only its type counts here, and it may yet be a divisor.
-                value.feed = lambda _: 1.0 if is_real else 1
-        self._seen[id(value)] = value, {"v": len(self._variables)}
-        self._variables.append(variable)
-        return len(self._variables) - 1
 
-    def add_argument(self, form: Form) -> Any:
+class Recorder(Trace):
+    """Its leaves are samples, of which only the class counts, and whether an array is empty."""
+
+    sees_arguments = False
+
+    def __init__(
+        self,
+        conventions: Conventions,
+        facts: Collection[Question],
+        memory: BuilderMemory | None = None,
+    ) -> None:
+        super().__init__([], memory)
+        self.conventions, self._facts = conventions, facts
+        self.questions: list[Question] = []
+        self.captured: list[torch.Tensor | Lookup] = []
+        self._leaf_codes: list[Code] = []
+        self._arguments: dict[ir.Value, Argument] = {}
+        self._levels: list[str] = []
+        self._checks: list[Code] = []
+        self._stand_ins: dict[int, tuple[object, Any]] = {}
+
+    @contextmanager
+    def activate(self) -> Iterator[None]:
+        token = active_trace.set(self)
+        try:
+            yield
+        finally:
+            active_trace.reset(token)
+
+    def _add_leaf(self, kind: str, sample: object) -> Feed:
+        self._leaf_codes.append((kind, sum(own == kind for own, _ in self._leaf_codes)))
+        self._leaves.append(sample)
+        return _native.Leaf(len(self._leaves) - 1)
+
+    def add_input(self, form: Form) -> Any:
         kind, *details = form
         if kind == "table":
-            array = self.add_argument(("tensor", INT64, 1)) if has_array(details[0]) else None
+            array = self.add_input(("tensor", INT64, 1)) if has_array(details[0]) else None
             return TensorTable(details[0], array)
         if kind in ("integer", "real"):
-            value = TracedNumber(lambda _: 1 if kind == "integer" else 1.0)
-        else:
-            value = self._add_tensor(*details)
-        self._arguments.append(self._declare(value))
-        return value
+            return TracedNumber(self._add_leaf(kind, 1 if kind == "integer" else 1.0))
+        return self._add_tensor(*details)
 
     def _add_tensor(
         self,
-        dtype: Any,
+        dtype: object,
         ndim: int,
         is_empty: bool = False,
         levels: str = "",
-        offsets: Any = None,
+        offsets: torch.dtype = torch.int64,
         is_weighted: bool = False,
-    ) -> Any:
-        dtype, depth = to_dtype(dtype), levels.count("[")
-        kind = tensor_type(["?", levels, *"?" * (ndim - 1)] if depth else "?" * ndim, dtype)
-        if depth:
-            kind = f"!jagged.{kind[:-1]}{', i32' * (offsets.itemsize == 4)}>"
-        tensor = trace_result(self.trace, self.trace.add_argument(kind, []), dtype, None, True)
-        tensor._source = (lambda _: np.empty(0)) if is_empty else None
+    ) -> TracedTensor:
+        own = to_dtype(dtype)
+        kind = ir.Type(element_of(own).mlir, (ir.DYNAMIC,) * ndim, levels, 8 * offsets.itemsize)
+        value = self.builder.insert_argument(kind, False, False)
+        feed = self._add_leaf("tensor", np.empty([int(not is_empty)] * ndim))
+        self._arguments[value] = Argument(self._leaf_codes[-1])
+        self._levels.append(levels)
+        tensor = trace_result(self, value, own, None, True)
+        tensor._feed = tensor._source = feed
         tensor._marks = WEIGHTED * is_weighted
-        first = self._tensor_count
-        self._tensor_count += 1 + depth
-        self._origins[id(tensor)] = list(range(first, self._tensor_count))
         return tensor
 
-    def _capture(self, value: Any) -> Any:
-        if isinstance(value, Lookup):
-            self.captured += [value] if has_array(value._kind) else []
-            return self.add_argument(("table", value._kind))
-        own = _plain.from_plain(value)
-        if not hasattr(own, "requires_grad"):
-            raise TypeError(f"jagged.torch cannot record a {type(value).__name__}")
-        leaves = Leaves()
-        form = leaves.take(own)
-        self.captured += leaves.tensors
-        return self.add_argument(form)
+    def _encode(self, value: object, computed: list[TracedValue] | None = None) -> Code:
+        def refer(leaf: object) -> Code:
+            if isinstance(leaf, _native.Leaf):
+                return self._leaf_codes[leaf.position]
+            if isinstance(leaf, TracedValue) and computed is not None:
+                computed.append(leaf)
+                return "result", len(computed) - 1
+            raise TypeError(f"jagged.torch cannot record a {type(leaf).__name__}")
 
-    def _refer(self, value: Any) -> Any:
-        if id(value) not in self._seen:
-            if isinstance(value, Traced):
-                raise TypeError("this traced value belongs to another call of a jitted function")
-            self._seen[id(value)] = value, encode(self._capture(value), self._refer)
-        return self._seen[id(value)][1]
+        return encode(value, refer)
 
-    def observe(self, call: str, args: Any, kwargs: Any, result: Any) -> None:
-        if self.trace.tape is not None:
-            raise TypeError("jagged.torch.jit cannot take jagged.vjp; autograd gives the gradient")
-        if isinstance(kwargs.get("fill"), np.ndarray):
-            # As numbers it is converted to the dtype of the data.
-            kwargs = {**kwargs, "fill": to_host(kwargs["fill"]).tolist()}
-        encoded = encode([*args], self._refer), encode(kwargs, self._refer)
-        results = [
-            self._declare(leaf) if isinstance(leaf, Traced) and id(leaf) not in self._seen else None
-            for leaf in leaves_of(result)
-        ]
-        self._steps.append(Step(call, *encoded, results))
-        for tensor, origin in find_origins(call, args, kwargs, result, self._origin_of):
-            self._origins.setdefault(id(tensor), origin)
+    def add_argument(
+        self, kind: ir.Type, storage: Sequence[tuple[Feed, DType]], *_: bool, **__: bool
+    ) -> ir.Value:
+        value = self.builder.insert_argument(kind, False, False)
+        self._arguments[value] = Argument(self._encode(storage[0][0]), (), kind.element, kind.shape)
+        return value
 
-    def _origin_of(self, value: Any) -> Origin:
-        return self._origins.get(id(value), [None] * (1 + depth_of(value)))
+    def stand_in_for(self, captured: object) -> Any:
+        is_array = hasattr(captured, "__dlpack__") and type(captured) is not Portable
+        if not is_array and not isinstance(captured, jagged.JaggedTensor | Lookup):
+            return None
+        if id(captured) not in self._stand_ins:
+            # `torch.export` puts fakes in place of a module's own tensors. Others get no gradient.
+            if is_array and not is_fake(captured):
+                to_numpy(captured)
+            leaves = Leaves()
+            self._stand_ins[id(captured)] = captured, self.add_input(leaves.take(captured))
+            self.captured += leaves.tensors
+            self.has_captures |= not isinstance(captured, Lookup)
+        return self._stand_ins[id(captured)][1]
 
-    def finish(self, result: Any, is_window: bool) -> Plan:
-        # A tensor that is returned as it is has been captured too.
-        self.trace.has_captures |= any(hasattr(x, "requires_grad") for x in leaves_of(result))
-        leaves = [
-            self._refer(leaf)["v"]
-            for leaf in leaves_of(result)
-            if isinstance(leaf, Traced | JaggedTensor) or hasattr(leaf, "__dlpack__")
-        ]
-        traced = {
-            code["v"]: value for value, code in self._seen.values() if isinstance(value, Traced)
-        }
-        places = iter(range(self._tensor_count, 2**63))
-        results, forms = [], dict[int, Form]()
-        for number in dict.fromkeys(leaves):
-            variable = self._variables[number]
-            if variable.kind in ("integer", "real") and number in self._arguments:
-                earlier = self._arguments[: self._arguments.index(number)]
-                position = sum(self._variables[n].kind == variable.kind for n in earlier)
-                forms[number] = variable.kind, position
-                continue
-            if variable.kind == "real":
-                raise TypeError("a function under jagged.torch.jit cannot compute a Python float")
-            origin = self._origin_of(traced[number])
-            own = [next(places) if place is None else place for place in origin]
-            results.append(Result(number, own))
-            kind = "size" if variable.kind == "integer" else variable.kind
-            is_weighted = getattr(traced[number], "_marks", 0) & WEIGHTED > 0
-            forms[number] = kind, tuple(own), "x".join(variable.levels), is_weighted
-        recipe = Recipe(
-            self._variables, self._arguments, self._steps, results, is_window, self._conventions
+    def add_table(self, table: Feed, device: Library) -> ir.Value:
+        is_captured = isinstance(table, Formula) and table.function is identity
+        return super().add_table(
+            self.stand_in_for(table([]))._feed() if is_captured else table, None
         )
-        form = self._form_of(result, forms)
-        return Plan(recipe.write(), form, tuple(self.captured), not self.trace.has_captures)
 
-    def _form_of(self, value: Any, forms: dict[int, Form]) -> Form:
-        def each(items: Any) -> tuple[Form, ...]:
-            return tuple(self._form_of(item, forms) for item in items)
+    def sample(self, feed: Feed) -> Any:
+        """A computed number is 1 too, since it may yet be a divisor."""
+        if not isinstance(feed, Formula):
+            return super().sample(feed)
 
-        if id(value) in self._seen and "v" in (code := self._seen[id(value)][1]):
-            return forms[code["v"]]
-        if isinstance(value, KeyedJaggedTensor):
-            return "keyed", value._keys, each(value._parts)
-        if isinstance(value, tuple | list):
-            return "sequence", type(value), each(value)
-        if isinstance(value, dict):
-            return "dict", tuple(value), each(value.values())
-        return "literal", value
+        def resolve(value: object) -> object:
+            if type(value) is tuple:
+                return tuple(map(resolve, value))
+            return self.sample(value) if isinstance(value, Feed) else value
+
+        found = feed.function(*map(resolve, feed.arguments))
+        return type(found)(1) if feed.function in ARITHMETIC.values() else found
+
+    def specialize(self, array: TracedTensor, which: Collection[StaticSizes]) -> ir.Value:
+        if isinstance(array, TracedArray) and isinstance(array._feed, _native.Leaf):
+            code = self._leaf_codes[array._feed.position]
+            value, own = next(pair for pair in self._arguments.items() if pair[1].code == code)
+            self._arguments[value] = own._replace(static=sorted({*own.static, *which}))
+            return array._value
+        return super().specialize(array, which)
+
+    def is_within(self, number: object, low: float, high: float) -> bool:
+        if not isinstance(number, TracedNumber):
+            return super().is_within(number, low, high)
+        low, high = max(low, -INT64_MAX - 1), min(high, INT64_MAX)
+        if low > high or self.class_of(number) is not int:
+            return False
+        question = self._encode(number.feed), int(low), int(high)
+        if question not in self._facts:
+            self.questions.append(question)
+        return question in self._facts
+
+    def check_first(self, check: Formula) -> None:
+        if holds_feed(check.arguments):
+            self._checks.append(self._encode(check))
+        else:
+            check([])
+
+    def to_result(self, leaf: object) -> TracedValue:
+        if isinstance(leaf, TracedNumber):
+            if issubclass(self.class_of(leaf), float | np.floating):
+                raise TypeError("a function under jagged.torch.jit cannot compute a Python float")
+            return TracedSize(self, self.size(leaf, "a result"))
+        return leaf if isinstance(leaf, TracedSize) else trace_tensor(self, leaf)
+
+    def count_inputs(self, tensors: int | None = None) -> int:
+        """Of the op's list, for so many dense and jagged tensors or else for all."""
+        return sum(map(count_parts, self._levels[:tensors]))
+
+    def find_places(self, parts: list[TracedValue]) -> list[int | None]:
+        """For each part that is one of the op's tensors, which."""
+        source = self.builder.source(list(map(self.value_of, parts)), False)
+        arguments, places = list(self._arguments.values()), list[int | None]()
+        for result in describe_results(source)["results"]:
+            number, axis = result.get("argument") or (None, 0)
+            tag, tensor, *_ = ("", 0) if number is None else arguments[number].code
+            places.append(self.count_inputs(tensor) + axis if tag == "tensor" else None)
+        return places
+
+    def write(self, outputs: list[TracedValue], kept: list[TracedValue], is_window: bool) -> str:
+        """`kept` are the parts that are no outputs. What makes them may still check something."""
+        for part in outputs:
+            if isinstance(part, TracedTensor):
+                torch_dtype(part.dtype)
+        results = [*outputs, *kept]
+        for function, given in self.later_checks:
+            self._checks.append(self._encode(Formula(function, *to_feeds(given)), results))
+        source = self.builder.source(list(map(self.value_of, results)), False)
+        arguments = list(self._arguments.values())
+        return Recipe(
+            source, self._levels, arguments, self._checks, len(outputs), is_window
+        ).write()
+
+    def plan(self, result: object, is_window: bool) -> Plan:
+        forms, traced = dict[int, Form](), dict[int, TracedValue]()
+        for leaf in leaves_of(result):
+            if isinstance(leaf, TracedNumber) and isinstance(leaf.feed, _native.Leaf):
+                forms[id(leaf)] = self._leaf_codes[leaf.feed.position]
+            elif isinstance(leaf, Traced | jagged.JaggedTensor) or hasattr(leaf, "__dlpack__"):
+                traced[id(leaf)] = self.to_result(leaf)
+        groups = {key: parts_of(value) for key, value in traced.items()}
+        shared = iter(self.find_places([part for group in groups.values() for part in group]))
+        first, outputs, kept = self.count_inputs(), list[TracedValue](), list[TracedValue]()
+        for key, value in traced.items():
+            places = []
+            for part, place in zip(groups[key], shared, strict=False):
+                is_output = place is None or (is_window and not outputs)
+                places.append(first + len(outputs) if is_output else place)
+                (outputs if is_output else kept).append(part)
+            forms[key] = "size", tuple(places)
+            if isinstance(value, TracedTensor):
+                forms[key] = (
+                    "tensor",
+                    tuple(places),
+                    value._type.levels,
+                    value._marks & WEIGHTED > 0,
+                )
+        recipe, form = self.write(outputs, kept, is_window), _form_of(result, forms)
+        questions = tuple(dict.fromkeys(self.questions))
+        return Plan(recipe, form, tuple(self.captured), not self.has_captures, questions)
+
+
+def _form_of(value: object, forms: dict[int, Form]) -> Form:
+    def each(items: Collection[object]) -> tuple[Form, ...]:
+        return tuple(_form_of(item, forms) for item in items)
+
+    if id(value) in forms:
+        return forms[id(value)]
+    if isinstance(value, jagged.KeyedJaggedTensor):
+        return "keyed", value._keys, each(value._parts)
+    if isinstance(value, tuple | list):
+        return "sequence", type(value), each(value)
+    if isinstance(value, dict):
+        return "dict", tuple(value), each(value.values())
+    return "literal", value
 
 
 def record(
-    function: Callable[..., Any], call: Form, is_window: bool, memory: BuilderMemory | None
+    function: Callable[..., object], call: Form, is_window: bool, memory: BuilderMemory | None
 ) -> Plan:
-    """`call` is the form of the arguments, and then the arguments of `TorchConventions`."""
-    arguments, recorder = call[0], _Recorder(call[1:], memory)
-    args, kwargs = assemble(arguments, recorder.add_argument)
-    recorder.trace.observer = recorder.observe
-    token = active_trace.set(recorder.trace)
-    try:
-        return recorder.finish(function(*args, **kwargs), is_window)
-    finally:
-        active_trace.reset(token)
+    """`call` has the form of the arguments, what is known of them, and PyTorch's settings."""
+    arguments, facts, *settings = call
+    recorder = Recorder(TorchConventions(*settings), facts, memory)
+    args, kwargs = assemble(arguments, recorder.add_input)
+    with recorder.activate():
+        return recorder.plan(function(*args, **kwargs), is_window)

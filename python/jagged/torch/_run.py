@@ -1,63 +1,29 @@
-"""Runs a recipe, or its gradient, as one compiled program."""
+"""Runs a recipe as one compiled program."""
 
+import copy
 import functools
-import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
 
-import torch
+from torch import Tensor
 
+from .._core.elements import dtype_named, kind_of
+from .._core.emit import wrap_result
+from .._core.feeds import Feed
 from .._core.program import compiled
 from .._core.program_cache import MOST_PROGRAMS, Programs
-from .._core.tensor import JaggedTensor, TracedJagged
-from .._core.tracing import CALLS, Trace, TracedTensor
-from .._ops.indexing import getitem_grad
-from .._ops.vjp import VALUES, make_pullback
-from ._conventions import TorchConventions
-from ._forms import leaves_of
-from ._recipe import Recipe, Variable, read
+from .._core.tensor import TracedJagged, result_like
+from .._core.tracing import Trace, TracedArray, TracedNumber, TracedSize, TracedTensor
+from .._dialects import ir
+from .._ops.layouts import pack_like
+from .._ops.vjp import differentiate
+from ._arrays import size_tensor
+from ._recipe import Code, decode, read
 from ._tensor import join
 
-
-def _replay(recipe: Recipe, *arguments: Any) -> list[Any]:
-    return recipe.follow(
-        arguments, lambda step, args, kwargs: leaves_of(CALLS[step.call](*args, **kwargs))
-    )
+_Result = TracedTensor | TracedSize
 
 
-def _compile(recipe: Recipe, function: Callable[..., Any]) -> Callable[..., Any]:
-    def trace_as_recorded(trace: Trace, *arguments: Any) -> Any:
-        if recipe.conventions is not None:
-            trace.conventions = TorchConventions(*recipe.conventions)
-        # That was done when the recipe was written.
-        trace.refuses_ambiguity = False
-        return function(*arguments)
-
-    return functools.partial(compiled(trace_as_recorded, Programs()), ())
-
-
-def _to_argument(variable: Variable, values: Any, *offsets: Any) -> Any:
-    values = values.detach() if values.requires_grad else values
-    return join(values, offsets, "x".join(variable.levels)) if offsets else values
-
-
-def _as_output(tensor: Any, library: Any, may_share: bool = False) -> Any:
-    """The same value as a result of PyTorch's, in memory of its own."""
-    kind = type(tensor)
-    return kind(tensor._trace, tensor._value, tensor.dtype, tensor.ndim, library, may_share)
-
-
-def _library_of(arguments: Sequence[Any]) -> Any:
-    libraries = [x._library for x in arguments if isinstance(x, TracedTensor)]
-    return max(libraries, key=lambda library: hasattr(library, "place"))
-
-
-def size_tensor(*sizes: Any) -> Any:
-    """Numbers as the shape of an empty tensor, where they stay symbolic and never go to a GPU."""
-    return torch.empty((*sizes, 0), dtype=torch.uint8, device="cpu")
-
-
-def _locate(view: Any, whole: Any) -> Any:
+def _locate(view: Tensor, whole: Tensor) -> Tensor:
     """The first entry and the number of entries of `whole` that `view` covers."""
     count = len(view) if view.ndim == whole.ndim else 1
     step = whole.stride(0) * whole.element_size()
@@ -67,108 +33,94 @@ def _locate(view: Any, whole: Any) -> Any:
     return size_tensor(start, count)
 
 
-class Forward:
+class Runner:
     def __init__(self, text: str) -> None:
-        self.recipe = recipe = read(text)
-        arguments = [recipe.variables[number] for number in recipe.arguments]
-        self._inputs = sum(1 + len(own.levels) for own in arguments if own.dtype)
-        self._program = _compile(recipe, self._trace)
-        self._sizes = [
-            places[0] - self._inputs
-            for number, places in recipe.results
-            if recipe.variables[number].kind == "integer"
-        ]
-
-    def _trace(self, *arguments: Any) -> tuple[list[Any], list[Any]]:
-        library, outputs, checked = _library_of(arguments), [], []
-        results = _replay(self.recipe, *arguments)
-        for result, (_, places) in zip(results, self.recipe.results, strict=True):
-            if not isinstance(result, TracedTensor):
-                outputs.append(result)
-                continue
-            is_jagged = isinstance(result, TracedJagged)
-            parts = [result.values, *result.nested_offsets] if is_jagged else [result]  # type: ignore[attr-defined]
-            outputs += [
-                _as_output(part, library, self.recipe.is_window and place == places[0])
-                for part, place in zip(parts, places, strict=True)
-                if place >= self._inputs
-            ]
-            if is_jagged and places[0] < self._inputs:
-                # An op that is not used goes, and so would its checks.
-                checked.append(result)
-        return outputs, checked
-
-    def __call__(self, tensors: list[Any], integers: Any, reals: Any) -> list[Any]:
-        outputs: list[Any]
-        if self.recipe.is_window:
-            # The program must view the very memory in which its window is then looked for.
-            tensors = [tensors[0].resolve_conj().resolve_neg(), *tensors[1:]]
-        outputs, _ = self._program(*self.recipe.bind(tensors, integers, reals, _to_argument))
-        if self.recipe.is_window:
-            outputs[0] = _locate(outputs[0], tensors[0])
-            return list(outputs)
-        for place in self._sizes:
-            outputs[place] = size_tensor(max(outputs[place], 0), max(-outputs[place], 0))
-        return list(outputs)
-
-
-class Backward:
-    """The gradients of the `wanted` tensors. What it needs of the forward pass is run again."""
-
-    def __init__(self, text: str, wanted: tuple[int, ...]) -> None:
         self._recipe = recipe = read(text)
-        nothing = itertools.repeat(None)
-        firsts = recipe.bind(itertools.count(), nothing, nothing, lambda _, place, *__: place)
-        self._numbers = [firsts.index(place) for place in wanted]
-        if any("complex" in recipe.variables[recipe.arguments[n]].dtype for n in self._numbers):
+        self._groups = recipe.group(range(2**63))
+        self._program = functools.partial(compiled(self._trace, Programs()), ())
+
+    def _call(
+        self, trace: Trace, tensors: Sequence[TracedTensor], feed_of: Callable[[Code], Feed]
+    ) -> list[_Result]:
+        operands = []
+        for code, static, element, shape in self._recipe.arguments:
+            if element:
+                kind = ir.Type(element, None if shape is None else tuple(shape))
+                operands.append(trace.add_argument(kind, [(feed_of(code), dtype_named(element))]))
+            else:
+                operands.append(trace.specialize(tensors[code[1]], static))
+        results = trace.builder.add_call(self._recipe.source, operands)
+        return [wrap_result(trace, value, []) for value in results]
+
+    def _pull_back(
+        self,
+        trace: Trace,
+        tensors: Sequence[TracedTensor],
+        feed_of: Callable[[Code], Feed],
+        order: int,
+    ) -> Sequence[_Result]:
+        """The results after `order` pullbacks. Each runs again what it needs of the one before."""
+        if order == 0:
+            return self._call(trace, tensors, feed_of)
+        wanted, given = self._recipe.pullbacks[order - 1]
+        count = len(tensors) - len(given)
+        own, inputs = list(tensors[:count]), []
+        for number in wanted:
+            x = own[number]
+            # The values vary, so those outside a window have a gradient too.
+            values = copy.copy(x.values if isinstance(x, TracedJagged) else x)
+            values._value, values._feed = values[()]._value, x._feed
+            assert isinstance(values, TracedArray)
+            own[number] = pack_like(x, values) if isinstance(x, TracedJagged) else values
+            inputs.append(values)
+        results = self._pull_back(trace, own, feed_of, order - 1)
+        pairs = [(results[n], upstream) for n, upstream in zip(given, tensors[count:], strict=True)]
+        if any(kind_of(x.dtype) == "c" for x in (*inputs, *tensors[count:])):
             raise TypeError("jagged does not differentiate through complex numbers")
-        # Then what lies outside a window has a gradient too.
-        self._reads_values = any(CALLS[step.call] is VALUES for step in recipe.steps)
-        self._pullback = make_pullback(self._replay_with, 0, is_for_autograd=True)
-        self._program = _compile(recipe, self._trace)
+        return differentiate(trace, inputs, pairs, checks_upstreams=False)
 
-    def _replay_with(self, wanted: list[Any], *arguments: Any) -> list[Any]:
-        own = list(arguments)
-        for number, x in zip(self._numbers, wanted, strict=True):
-            own[number] = x if type(x) is type(own[number]) else own[number].with_values(x)
-        return _replay(self._recipe, *own)
+    def _trace(
+        self,
+        trace: Trace,
+        tensors: list[TracedTensor],
+        integers: list[TracedNumber],
+        reals: list[TracedNumber],
+    ) -> tuple[list[_Result], list[_Result]]:
+        def find(kind: str, number: int) -> object:
+            if kind in ("integer", "real"):
+                return (integers if kind == "integer" else reals)[number].feed
+            return results[number] if kind == "result" else tensors[number]._feed
 
-    def _trace(self, upstream: list[Any], *arguments: Any) -> list[Any]:
-        library, wanted = _library_of(arguments), [arguments[n] for n in self._numbers]
-        if self._reads_values:
-            wanted = [x.values if isinstance(x, TracedJagged) else x for x in wanted]
-        return [
-            _as_output(
-                gradient.compact() if isinstance(gradient, TracedJagged) else gradient, library
-            )
-            for gradient in self._pullback(upstream, wanted, *arguments)
-        ]
+        recipe, feed_of = self._recipe, functools.partial(decode, find=find)
+        results = list(self._pull_back(trace, tensors, feed_of, len(recipe.pullbacks)))
+        count = len(results) if recipe.pullbacks else recipe.output_count
+        for check in [] if recipe.pullbacks else map(feed_of, recipe.checks):
+            trace.check(check.function, *check.arguments)
+        first = max(tensors, key=lambda x: hasattr(x._library, "place"))
+        for number, x in enumerate(results):
+            if isinstance(x, TracedTensor):
+                # An output has memory of its own, since PyTorch is told of no alias.
+                may_share = number >= count or (recipe.is_window and number == 0)
+                results[number] = result_like(first, x._value, x.dtype, may_share)
+        return results[:count], results[count:]
 
     def __call__(
-        self, tensors: list[Any], integers: Any, reals: Any, outputs: list[Any]
-    ) -> list[Any]:
-        """`outputs` are those of the forward pass, with the upstream in place of each of floats."""
-        recipe, places = self._recipe, [*tensors, *outputs]
-        upstream = [
-            _to_argument(
-                recipe.variables[number], places[own[0]].contiguous(), *[places[p] for p in own[1:]]
-            )
-            if own[0] >= len(tensors) and places[own[0]] is not None
-            else None
-            for number, own in recipe.results
+        self, tensors: list[Tensor], integers: Sequence[int] | None, reals: Sequence[float]
+    ) -> list[Tensor]:
+        tensors = [x.detach() if x.requires_grad else x for x in tensors]
+        if is_window := self._recipe.is_window:
+            # The program must view the very memory in which its window is then looked for.
+            tensors[0] = tensors[0].resolve_conj().resolve_neg()
+        arguments = [
+            join(tensors[own[0]], tensors[own[1] : own[-1] + 1], levels)
+            if levels
+            else tensors[own[0]]
+            for own, levels in zip(self._groups, self._recipe.levels, strict=True)
         ]
-        arguments = recipe.bind(tensors, integers, reals, _to_argument)
-        gradients = self._program(upstream, *arguments)
-        return [_spread(g, arguments[n]) for g, n in zip(gradients, self._numbers, strict=True)]
+        outputs, _ = self._program(arguments, integers or (), reals)
+        if is_window:
+            outputs[0] = _locate(outputs[0], tensors[0])
+        return [size_tensor(max(x, 0), max(-x, 0)) if type(x) is int else x for x in outputs]
 
 
-def _spread(gradient: Any, x: Any) -> Any:
-    """A compact gradient in the places of `x.values`. Only a window takes another pass."""
-    if not isinstance(gradient, JaggedTensor):
-        return gradient
-    is_whole = len(gradient._storage[0]) == len(x._storage[0])
-    return (gradient if is_whole else getitem_grad(gradient, x, ())).values
-
-
-forward = functools.lru_cache(MOST_PROGRAMS)(Forward)
-backward = functools.lru_cache(MOST_PROGRAMS)(Backward)
+find_runner = functools.lru_cache(MOST_PROGRAMS)(Runner)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import torch
 
 from .._core.arrays import from_numpy, to_torch
-from .._core.devices import DeviceLibrary, device_library
-from .._core.lookup import Lookup
-from .._core.tracing import Feed
+from .._core.devices import device_library
+from .._core.feeds import Feed, Formula
+from .._core.lookup import Lookup, library_of
 from .._tables.stateful_table import StatefulTable
 
 _CUDA = 2  # kDLCUDA
@@ -17,10 +17,11 @@ _CUDA = 2  # kDLCUDA
 _owners: weakref.WeakValueDictionary[int, StatefulTable] = weakref.WeakValueDictionary()
 
 
-class _Array(NamedTuple):
+class TableArray(NamedTuple):
     array: Any
 
-    def _lookup_array(self, library: DeviceLibrary | None) -> Any:
+    def _lookup_array(self, _: object) -> object:
+        library = library_of(self.array)
         # A CUDA graph would go on reading this tensor after an update has replaced it.
         if library and library.is_capturing() and (table := _owners.get(self.array.address)):
             return table._lookup_array(library)
@@ -34,8 +35,7 @@ class TensorTable(Lookup):
         self._kind, self._array = kind, array
 
     def _feed(self) -> Feed:
-        feed = self._array._feed
-        return lambda leaves: _Array(feed(leaves))
+        return Formula(TableArray, self._array._feed)
 
     def _take_apart(self) -> tuple[str, tuple[Any, ...]]:
         return self._kind, (self._array,)

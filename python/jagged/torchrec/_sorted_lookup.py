@@ -12,10 +12,10 @@ from torch.utils.weak import WeakIdKeyDictionary
 import jagged
 
 from .._core.elements import INT64
-from .._core.ir_text import segments
 from .._core.program import compiled
-from .._core.tensor import trace_tensor
+from .._core.tensor import result_like, trace_tensor
 from .._core.tracing import Trace
+from .._dialects import jagged_ops
 
 # By the storage of the sorted ids: a stamp, and the table that was built at that stamp.
 _tables = WeakIdKeyDictionary()
@@ -35,9 +35,8 @@ def is_captured(ids: Any) -> bool:
 def _bisect(trace: Trace, x: Any, sorted_ids: Any, slots: Any, miss_slot: Any) -> Any:
     x = trace_tensor(trace, x)
     table = [sorted_ids._value, slots._value, trace.fill(miss_slot, INT64)]
-    groups = segments([[x._value], table, []])
-    found = trace.add_op("jagged.remap", [x._value, *table], tables="[#jagged.sorted]", **groups)
-    return type(x)(trace, found, INT64, x.ndim, x._library, False)
+    found = jagged_ops.remap(trace, x, table, tables=[jagged_ops.sorted_attribute()])
+    return result_like(x, found, INT64)
 
 
 def _look_up(ids: Any, sorted_ids: Any, slots: Any, miss_slot: int) -> Any:

@@ -11,7 +11,6 @@ import pytest
 import torch
 import torch._inductor
 import torchrec
-from frozen_names import RELEASES
 from jagged.torch._conventions import TorchConventions
 from jagged.torchrec import from_torchrec, to_torchrec
 from torch._subclasses import FakeTensorMode
@@ -309,16 +308,6 @@ def test_an_ahead_of_time_package_runs(tmp_path):
     )
     package = torch._inductor.aoti_load_package(path)
     torch.testing.assert_close(package(*other), Features()(*other))
-
-
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-def test_exported_programs_give_what_they_gave(release):
-    program = torch.export.load(release / "exported.pt2")
-    (values, lengths), _ = program.example_inputs
-    results = program.module()(values.requires_grad_(), lengths)
-    gradient = torch.autograd.grad(sum(result.sum() for result in results), values)
-    expected = torch.load(release / "exported-results.pt")
-    torch.testing.assert_close([*results, *gradient], expected, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(

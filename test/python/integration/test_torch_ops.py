@@ -84,7 +84,8 @@ def test_results_and_gradients(case):
     result = case(jt, values)
     assert as_lists(result) == expected
     if any(leaf.dtype == values.dtype for leaf in float_leaves(result)):
-        assert torch.autograd.gradcheck(lambda v: float_leaves(case(jt, v)), values, fast_mode=True)
+        for check in torch.autograd.gradcheck, torch.autograd.gradgradcheck:
+            assert check(lambda v: float_leaves(case(jt, v)), values, fast_mode=True)
 
 
 @each_case

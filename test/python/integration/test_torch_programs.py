@@ -3,12 +3,14 @@
 import collections
 import copy
 import inspect
+import json
 
 import jagged
 import jagged.torch as jt
 import numpy as np
 import pytest
 import torch
+from built_tools import run_tool
 from jagged._core.types import Dense, Size
 from jagged.torch._ops import derive
 from torch._dynamo.testing import CompileCounterWithBackend
@@ -200,15 +202,59 @@ def test_a_gradient_is_refused_rather_than_lost():
     ):
         with pytest.raises(ValueError, match=r"requires grad.*jagged\.torch"):
             call()
-    with pytest.raises(TypeError, match="a fill has no gradient"):
-        jt.to_dense(x, fill=floats(1)[0]).sum().backward()
-    (gradient,) = torch.autograd.grad(jt.to_dense(x).square().sum(), values, create_graph=True)
-    with pytest.raises(RuntimeError, match="no autograd formula"):
-        gradient.sum().backward()
     with torch.autograd.forward_ad.dual_level(), pytest.raises(TypeError, match="forward-mode"):
         jt.pad(torch.autograd.forward_ad.make_dual(values.detach(), values.detach()), [(1, 1)])
-    with pytest.raises(TypeError, match="autograd gives the gradient"):
-        jt.jit(jagged.vjp(lambda a: a * 2))(values, values)
+
+
+def test_gradients_of_every_order():
+    def energy(values, fill):
+        x = jt.from_offsets(values, [1, 2, 5])
+        return jagged.reduce(x**4, "max") + jagged.to_dense(x, 2, fill=fill)[:, 1] ** 3
+
+    values, fill = torch.arange(6.0, requires_grad=True), torch.tensor(2.0, requires_grad=True)
+    results, found = [jt.jit(energy)(values, fill)], []
+    for _ in range(3):
+        total = sum(result.sum() for result in results)
+        results = torch.autograd.grad(total, (values, fill), create_graph=True)
+        found.append(as_lists(results))
+    assert found == [
+        ([0, 4, 0, 27, 256, 0], 12),
+        ([0, 12, 0, 18, 192, 0], 12),
+        ([0, 24, 0, 6, 96, 0], 6),
+    ]
+
+
+def test_a_pullback_can_be_jitted_and_differentiated():
+    values, scales = floats(3, 2), floats(1, 2, seed=1)
+    pullback = jt.jit(jagged.vjp(lambda a, b: np.tanh(a * b), 1))
+    (expected,) = torch.autograd.grad((values * scales).tanh(), scales, values.detach())
+    torch.testing.assert_close(pullback(values, values, scales), expected)
+    assert torch.autograd.gradcheck(pullback, (floats(3, 2, seed=2), values, scales))
+
+
+def test_an_op_carries_ir_that_is_specialized_where_it_runs(tmp_path):
+    ids, table = draw_ids(5), trained_table()
+    with Calls() as calls:
+        fused_pool(ids, table, floats(8, 3), 2)
+    ((op, (recipe, tensors, *numbers)),) = calls.seen
+    (tmp_path / "op.mlir").write_text(json.loads(recipe)[1])
+    assert "jagged.fused" in run_tool("jagged-opt", "--jagged-optimize", tmp_path / "op.mlir")
+    with jagged.profile() as counts:
+        for rows, width in (8, 11), (9, 11), (9, 12):
+            op(recipe, [*tensors[:-1], floats(rows, width)], *numbers)
+    assert counts.compilations + counts.cache_loads == 2
+
+
+def test_sizes_that_clash_where_an_op_runs_are_refused():
+    ids = jt.KeyedJaggedTensor(["a", "b"], torch.tensor([0, 1]), torch.tensor([1, 1]))
+    with pytest.raises(ValueError, match=r"2.*3"):
+        jt.embed({"a": floats(2, 2), "b": floats(2, 3)}, ids)
+    with pytest.raises(ValueError, match=r"2.*3"):
+        jt.concat([ids.with_values(floats(2, 2)), ids.with_values(floats(2, 3))])
+    with pytest.raises(ValueError, match="expected 2 values, but got 3"):
+        jt.jit(lambda x, values: x.with_values(values))(ids.rows, floats(3))
+    with pytest.raises(ValueError, match="row 1"):
+        jt.jit(lambda values: jt.from_offsets(values, [0, 2, 1, 3]).values)(floats(3))
 
 
 def test_faults_keep_their_class_and_message():

@@ -13,7 +13,7 @@ from reference import Jagged
 from samples import Kind, random_kind, seeds, tensor
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
-from torch_checks import Calls, as_lists
+from torch_checks import Calls, as_lists, check_fake_rule, compile_whole
 
 
 def check(function, plain, *arguments):
@@ -25,13 +25,8 @@ def check(function, plain, *arguments):
         return
     with Calls() as calls:
         assert as_lists(function(*arguments)) == expected
-    for op, (recipe, tensors, *numbers) in calls.seen:
-        with FakeTensorMode(shape_env=ShapeEnv()) as mode:
-            fakes = op(recipe, [mode.from_tensor(t, static_shapes=True) for t in tensors], *numbers)
-        for fake, real in zip(fakes, op(recipe, tensors, *numbers), strict=True):
-            assert fake.dtype == real.dtype
-            for promised, size in zip(fake.shape, real.shape, strict=True):
-                assert isinstance(promised, torch.SymInt) or promised == size
+    for op, inputs in calls.seen:
+        check_fake_rule(op, *inputs)
 
 
 @pytest.mark.parametrize("seed", seeds(8))
@@ -72,3 +67,12 @@ def test_sizes_that_follow_from_the_inputs_stay_theirs():
         assert jt.reduce(x[rows, -2:]).shape == (count, values.shape[1])
         assert jt.getitem(x, rows, capacity=2 * count).values.shape[0] == 2 * count
         assert "u" in str(jt.to_dense(x).shape[1])
+        assert jt.pad(x, [(0, 0), (1, 2), (0, 0)], capacity=count).values.shape[0] == count
+        assert (jt.from_row_ids(rows, rows, 7) * 2).values.shape == (count,)
+        assert jt.regroup(x, rows).nested_offsets[1].shape == offsets.shape
+
+
+def test_a_symbolic_width_may_be_the_natural_one():
+    x = jt.from_lengths(torch.arange(3), [1, 2])
+    lay_out = compile_whole(lambda x, width: jt.to_dense(x, width), dynamic=True)
+    assert [lay_out(x, width).shape[1] for width in (3, 4, -1, 5)] == [3, 4, 2, 5]

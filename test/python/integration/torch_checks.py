@@ -2,6 +2,8 @@
 
 import jagged.torch as jt
 import torch
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
@@ -21,6 +23,15 @@ class Calls(TorchDispatchMode):
     @property
     def names(self):
         return [op.name().removeprefix("jagged::") for op, _ in self.seen]
+
+
+def check_fake_rule(op, recipe, tensors, *numbers):
+    with FakeTensorMode(shape_env=ShapeEnv()) as mode:
+        fakes = op(recipe, [mode.from_tensor(t, static_shapes=True) for t in tensors], *numbers)
+    for fake, real in zip(fakes, op(recipe, tensors, *numbers), strict=True):
+        assert fake.dtype == real.dtype
+        for promised, size in zip(fake.shape, real.shape, strict=True):
+            assert isinstance(promised, torch.SymInt) or promised == size
 
 
 def floats(*shape, seed=0):

@@ -137,6 +137,8 @@ Size FromDenseOp::describeSize(OpResult result, unsigned axis) {
   return axis == 0 ? Size::of(getLayout(), 0) : Size::ofInner(getDense(), result, axis);
 }
 
+Size FromDenseOp::describeCount(unsigned) { return describeCapacity(*this, getCapacity()); }
+
 OpOperand *FromDenseOp::getLayoutOperand() { return &getLayoutMutable(); }
 
 /// Whether `op` certainly keeps every item, and the row count and inner shape too.
@@ -188,6 +190,8 @@ LogicalResult UnpadOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc, A
 }
 
 Size UnpadOp::describeSize(OpResult, unsigned axis) { return Size::of(getDense(), axis); }
+
+Size UnpadOp::describeCount(unsigned) { return describeCapacity(*this, getCapacity()); }
 
 NewOffsets UnpadOp::getNewOffsets() { return writesOffsets(getCapacity()); }
 

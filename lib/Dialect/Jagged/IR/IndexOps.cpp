@@ -87,6 +87,10 @@ Size GetItemOp::describeSize(OpResult, unsigned axis) {
   return sizes[axis];
 }
 
+Size GetItemOp::describeCount(unsigned) {
+  return describeCapacity(*this, getNewOffsets() != NewOffsets::None ? getCapacity() : nullptr);
+}
+
 KeptValues GetItemOp::getKeptValues() {
   return {getIndexing().isView() ? &getInputMutable() : nullptr, /*areAll=*/false};
 }

@@ -14,9 +14,8 @@ namespace {
 /// The parts of a keyed tensor, which an op changes and then packs again.
 struct Parts {
   Parts(Emitter &emit, Value keyed) : emit(emit), type(cast<KeyedType>(keyed.getType())) {
-    auto pack = keyed.getDefiningOp<KeyedPackOp>();
-    ValueRange left = pack ? ValueRange(pack.getOperands())
-                           : ValueRange(emit.create<KeyedUnpackOp>(keyed).getParts());
+    Values all = unpackKeyed(emit, keyed);
+    ValueRange left = all;
     auto take = [&](size_t count) {
       return std::exchange(left, left.drop_front(count)).take_front(count);
     };
@@ -89,6 +88,21 @@ struct Parts {
 };
 
 } // namespace
+
+Values unpackKeyed(Emitter &emit, Value keyed) {
+  if (auto pack = keyed.getDefiningOp<KeyedPackOp>())
+    return pack->getOperands();
+  return emit.create<KeyedUnpackOp>(keyed).getParts();
+}
+
+Value packKeyed(Emitter &emit, KeyedType like, ValueRange parts) {
+  ValueRange strides = parts.slice(1, like.getVariable() ? like.getKeys().size() : 1);
+  size_t next = 1 + strides.size();
+  auto take = [&](Type element) { return element ? parts[next++] : nullptr; };
+  Value weights = take(like.getWeights()), rankStrides = take(like.getRankStrides());
+  return emit.create<KeyedPackOp>(parts[0], strides, weights, rankStrides, take(like.getInverse()),
+                                  like.getKeys(), like.getVariable());
+}
 
 LogicalResult KeyedUnpackOp::canonicalize(KeyedUnpackOp op, PatternRewriter &rewriter) {
   auto pack = op.getInput().getDefiningOp<KeyedPackOp>();

@@ -80,6 +80,10 @@ Size FromOffsetsOp::describeSize(OpResult, unsigned) {
   return plus(Size::of(getOffsets().front(), 0), getContext(), -1);
 }
 
+Size FromOffsetsOp::describeCount(unsigned axis) {
+  return axis < getNumOperands() ? plus(Size::of(getOperand(axis), 0), getContext(), -1) : Size();
+}
+
 LogicalResult FromLengthsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
                                               Types &types) {
   return inferLayout<FromLengthsOp>(
@@ -87,6 +91,10 @@ LogicalResult FromLengthsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Ad
 }
 
 Size FromLengthsOp::describeSize(OpResult, unsigned) { return Size::of(getLengths().front(), 0); }
+
+Size FromLengthsOp::describeCount(unsigned axis) {
+  return axis < getNumOperands() ? Size::of(getOperand(axis), 0) : Size();
+}
 
 LogicalResult FromRowIdsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
                                              Types &types) {
@@ -99,6 +107,8 @@ LogicalResult FromRowIdsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Ada
 }
 
 Size FromRowIdsOp::describeSize(OpResult, unsigned) { return Size::of(getRows().front()); }
+
+Size FromRowIdsOp::describeCount(unsigned axis) { return Size::of(getIds()[axis - 1], 0); }
 
 LogicalResult PackOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
   Constraints<PackOp> constraints{loc};
@@ -241,6 +251,10 @@ LogicalResult AssumeOp::verify() {
 }
 
 Size AssumeOp::describeSize(OpResult, unsigned axis) { return Size::of(getInput(), axis); }
+
+Size AssumeOp::describeCount(unsigned axis) {
+  return getKeptValues().areAll ? Size::of(getInput(), axis) : Size();
+}
 
 /// Rows that become uniform lose their window.
 KeptValues AssumeOp::getKeptValues() {

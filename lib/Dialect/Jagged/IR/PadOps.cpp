@@ -103,6 +103,17 @@ Size PadOp::describeSize(OpResult, unsigned axis) {
   return describePadding(*this, getInput(), axis, /*isUndone=*/false);
 }
 
+/// An amount that the function is given cannot turn out to be a constant 0.
+Size PadOp::describeCount(unsigned) {
+  auto isGiven = [](OpFoldResult amount) {
+    return isa_and_present<BlockArgument>(dyn_cast<Value>(amount));
+  };
+  SmallVector<OpFoldResult> low = getMixedLow(), high = getMixedHigh();
+  bool isCopy = getNewOffsets() != NewOffsets::None ||
+                llvm::any_of(std::array{low[0], low[1], high[0], high[1]}, isGiven);
+  return describeCapacity(*this, isCopy ? getCapacity() : nullptr);
+}
+
 /// A pad that leaves the first two axes alone may keep the offsets.
 NewOffsets PadOp::getNewOffsets() {
   auto amounts =

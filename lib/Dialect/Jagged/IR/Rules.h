@@ -19,8 +19,14 @@ struct Constraints {
 
   template <typename... Parts>
   LogicalResult violated(int number, const Parts &...parts) const {
-    return emitOptionalError(loc, "'", Op::getOperationName(), "' op ", parts..., " (C", number,
-                             ")");
+    if (!loc)
+      return failure();
+    InFlightDiagnostic error = emitError(*loc);
+    error.append("'", Op::getOperationName(), "' op ", parts...);
+    // Where the words end, for a front end that leaves the number out.
+    Diagnostic &details = *error.getUnderlyingDiagnostic();
+    details.getMetadata().emplace_back(details.getArguments().size());
+    return error << " (C" << number << ")";
   }
 };
 
@@ -83,6 +89,12 @@ inline bool isSmallCount(OpFoldResult number) {
 /// A capacity leaves spare places, which only storing the result gives a meaning.
 inline NewOffsets writesOffsets(Value capacity) {
   return capacity ? NewOffsets::WithCapacity : NewOffsets::Compact;
+}
+
+/// The items of a result that has a `capacity`, which uniform rows have no use for.
+inline Size describeCapacity(Value result, Value capacity) {
+  LayoutType layout = getLayoutType(result.getType());
+  return capacity && layout.getDepth() == 1 && !layout.isUniform() ? Size::of(capacity) : Size();
 }
 
 /// `value`, if it can stand in for the result of `op`.

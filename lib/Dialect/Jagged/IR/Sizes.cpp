@@ -7,65 +7,48 @@
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
 namespace mlir::jagged {
-namespace {
-
-/// Upstream looks only through dense tensors, so the sizes of jagged ones are followed here, but
-/// not through a long chain, which would be walked again for each of its ops.
-constexpr int kMostSteps = 64;
 
 int64_t getStaticSize(Value value, unsigned axis) {
   auto layout = dyn_cast<LayoutType>(value.getType());
   return layout ? layout.getRows() : Axes::of(value.getType())[axis].getStaticSize();
 }
 
-class SizeEmitter {
-public:
-  SizeEmitter(OpBuilder &builder, Location loc) : emit(builder, loc) {}
+Expr SizeEmitter::emitSize(const Size &size, int steps) {
+  Exprs terms = llvm::map_to_vector(size.terms, [&](const Term &term) {
+    return term.axis ? emitAxis(cast<Value>(term.source), *term.axis, steps)
+                     : emit.index(term.source);
+  });
+  if (size.rule)
+    return size.rule(emit, terms);
+  Expr sum = terms.front();
+  for (auto [term, value] : llvm::drop_begin(llvm::zip_equal(size.terms, terms)))
+    sum = term.isNegated ? sum - value : sum + value;
+  return sum;
+}
 
-  /// Null, with nothing emitted, if the data decides.
-  OpFoldResult reify(Value result, unsigned axis) {
-    if (int64_t known = getStaticSize(result, axis); ShapedType::isStatic(known))
-      return emit.builder.getIndexAttr(known);
-    Size size = describeSize(result, axis);
-    return size ? OpFoldResult(emitSize(size, kMostSteps)) : OpFoldResult();
-  }
+Expr SizeEmitter::emitAxis(Value value, unsigned axis, int steps) {
+  if (int64_t known = getStaticSize(value, axis); ShapedType::isStatic(known))
+    return emit.index(known);
+  if (Value earlier = emitted.lookup({value, axis}))
+    return emit(earlier);
+  bool isDense = isa<TensorType>(value.getType());
+  Expr own;
+  if (Size size = steps > 0 && (followsDense || !isDense) ? describeSize(value, axis) : Size())
+    own = emitSize(size, steps - 1);
+  else if (isDense)
+    own = emit.fold<tensor::DimOp>(value, axis);
+  else if (axis == 0)
+    own = emit.fold<RowCountOp>(value);
+  else
+    own = emit.fold<tensor::DimOp>(emit.fold<ValuesOp>(value),
+                                   axis - getLayoutType(value.getType()).getDepth());
+  emitted[{value, axis}] = own;
+  return own;
+}
 
-private:
-  Expr emitSize(const Size &size, int steps) {
-    Exprs terms = llvm::map_to_vector(size.terms, [&](const Term &term) {
-      return term.axis ? emitAxis(cast<Value>(term.source), *term.axis, steps)
-                       : emit.index(term.source);
-    });
-    if (size.rule)
-      return size.rule(emit, terms);
-    Expr sum = terms.front();
-    for (auto [term, value] : llvm::drop_begin(llvm::zip_equal(size.terms, terms)))
-      sum = term.isNegated ? sum - value : sum + value;
-    return sum;
-  }
+namespace {
 
-  Expr emitAxis(Value value, unsigned axis, int steps) {
-    if (int64_t known = getStaticSize(value, axis); ShapedType::isStatic(known))
-      return emit.index(known);
-    if (isa<TensorType>(value.getType()))
-      return emit.fold<tensor::DimOp>(value, axis);
-    if (Value earlier = emitted.lookup({value, axis}))
-      return emit(earlier);
-    Expr own;
-    if (Size size = steps > 0 ? describeSize(value, axis) : Size())
-      own = emitSize(size, steps - 1);
-    else if (axis == 0)
-      own = emit.fold<RowCountOp>(value);
-    else
-      own = emit.fold<tensor::DimOp>(emit.fold<ValuesOp>(value),
-                                     axis - getLayoutType(value.getType()).getDepth());
-    emitted[{value, axis}] = own;
-    return own;
-  }
-
-  Emitter emit;
-  DenseMap<std::pair<Value, unsigned>, Value> emitted;
-};
+constexpr int kMostSteps = SizeEmitter::kMostSteps;
 
 struct Reification : ReifyRankedShapedTypeOpInterface::FallbackModel<Reification> {
   LogicalResult reifyResultShapes(Operation *op, OpBuilder &builder,
@@ -81,9 +64,8 @@ struct Reification : ReifyRankedShapedTypeOpInterface::FallbackModel<Reification
     auto type = dyn_cast<RankedTensorType>(op->getResult(position).getType());
     if (!type)
       return failure();
-    SizeEmitter sizes(builder, op->getLoc());
     return llvm::to_vector(llvm::map_range(llvm::seq(type.getRank()), [&](unsigned axis) {
-      return sizes.reify(op->getResult(position), axis);
+      return reifySize(builder, op->getResult(position), axis);
     }));
   }
 
@@ -163,6 +145,7 @@ Size Size::ofInner(Value value, Value result, unsigned axis) {
 
 Size Size::broadcast(ArrayRef<Term> terms) {
   Size size = {llvm::to_vector(terms)};
+  size.isBroadcast = true;
   if (terms.size() != 1)
     size.rule = [](Emitter &emit, ArrayRef<Expr> sizes) {
       Expr common = emit.index(1);
@@ -173,13 +156,40 @@ Size Size::broadcast(ArrayRef<Term> terms) {
   return size;
 }
 
+/// The entries of a jagged axis.
+static Size describeCount(Value value, unsigned axis, LayoutType layout) {
+  if (std::optional<int64_t> length = layout.getLevels()[axis - 1].getFixed())
+    return {{{value, axis - 1}},
+            [=](Emitter &, ArrayRef<Expr> rows) { return rows.front() * *length; }};
+  auto op = value.getDefiningOp<RowsOpInterface>();
+  if (!op || value != op->getResult(0))
+    return {};
+  auto lastOf = [](OpOperand *use) { return Size::of(use->get(), axesOf(use->get()).getDepth()); };
+  OpOperand *rows = op.getLayoutOperand();
+  if (axis < layout.getDepth())
+    return rows != nullptr ? Size::of(rows->get(), axis) : op.describeCount(axis);
+  if (KeptValues kept = op.getKeptValues(); kept.operand != nullptr)
+    return kept.areAll ? lastOf(kept.operand) : Size();
+  bool hasValues = rows != nullptr && isa<JaggedTensorType>(rows->get().getType());
+  return hasValues ? lastOf(rows) : op.describeCount(axis);
+}
+
 Size describeSize(Value value, unsigned axis) {
+  if (LayoutType layout = getLayoutType(value.getType()); layout && axis - 1 < layout.getDepth())
+    return describeCount(value, axis, layout);
+  if (auto cast = value.getDefiningOp<tensor::CastOp>();
+      cast && cast.getSource().getType().hasRank())
+    return Size::of(cast.getSource(), axis);
   auto producer = value.getDefiningOp<SizeOpInterface>();
   return producer ? producer.describeSize(cast<OpResult>(value), axis) : Size();
 }
 
 OpFoldResult reifySize(OpBuilder &builder, OpResult result, unsigned axis) {
-  return SizeEmitter(builder, result.getLoc()).reify(result, axis);
+  if (int64_t known = getStaticSize(result, axis); ShapedType::isStatic(known))
+    return builder.getIndexAttr(known);
+  Emitter emit(builder, result.getLoc());
+  Size size = describeSize(result, axis);
+  return size ? OpFoldResult(SizeEmitter(emit, /*followsDense=*/false).emitSize(size)) : nullptr;
 }
 
 void attachSizeInterfaces(RegisteredOperationName op) { op.attachInterface<Reification, Bounds>(); }

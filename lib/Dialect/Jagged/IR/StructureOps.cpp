@@ -50,6 +50,8 @@ Size ConcatOp::describeSize(OpResult, unsigned axis) {
   return {llvm::map_to_vector(getInputs(), [&](Value input) { return Term{input, axis}; })};
 }
 
+Size ConcatOp::describeCount(unsigned) { return describeCapacity(*this, getCapacity()); }
+
 NewOffsets ConcatOp::getNewOffsets() { return writesOffsets(getCapacity()); }
 
 bool ConcatOp::givesView() { return !getCapacity(); }
@@ -75,6 +77,8 @@ LogicalResult RegroupOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adapto
 Size RegroupOp::describeSize(OpResult result, unsigned axis) {
   return axis == 0 ? Size::of(getLengths(), 0) : Size::ofInner(getInput(), result, axis);
 }
+
+Size RegroupOp::describeCount(unsigned axis) { return Size::of(getInput(), axis - 1); }
 
 KeptValues RegroupOp::getKeptValues() { return {&getInputMutable()}; }
 

@@ -47,7 +47,7 @@ def Jagged_ToDenseOp : Jagged_PrimitiveOp<"to_dense", [
 }
 
 def Jagged_FromDenseOp : Jagged_PrimitiveOp<"from_dense", [
-    Jagged_EndsFusion, Jagged_Fusable<>, Jagged_RowRules<["getLayoutOperand"]>]> {
+    Jagged_EndsFusion, Jagged_Fusable<>, Jagged_RowRules<["getLayoutOperand", "describeCount"]>]> {
   let summary = "Packs the rows of a rectangle, undoing `to_dense`";
   let description = [{
     `[[7, 8], [0, 0], [5, 0]]` by lengths `[3, 0, 1]` gives `[[7, 8, 0], [], [5]]`. `pad_side` and
@@ -98,7 +98,7 @@ def Jagged_MaskOp : Jagged_PrimitiveOp<"mask", [
 }
 
 def Jagged_UnpadOp : Jagged_PrimitiveOp<"unpad", [
-    Jagged_EndsFusion, Jagged_Fusable<>, Jagged_RowRules<["getNewOffsets"]>]> {
+    Jagged_EndsFusion, Jagged_Fusable<>, Jagged_RowRules<["getNewOffsets", "describeCount"]>]> {
   let summary = "Packs the cells of a rectangle that an attention mask marks";
   let description = [{
     `[[1, 2, 3], [4, 5, 6]]` by `[[1, 0, 1], [0, 1, 0]]` gives `[[1, 3], [5]]`. `narrow` asks

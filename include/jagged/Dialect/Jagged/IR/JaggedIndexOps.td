@@ -2,7 +2,7 @@
 
 def Jagged_GetItemOp : Jagged_PrimitiveOp<"getitem", [
     AttrSizedOperandSegments, Jagged_SometimesSpeculatable,
-    Jagged_RowRules<["getKeptValues", "getNewOffsets"]>,
+    Jagged_RowRules<["getKeptValues", "getNewOffsets", "describeCount"]>,
     Jagged_Fusable<["givesView", "findReasonToStore"]>]> {
   let summary = "Indexes a dense tensor as NumPy does, or a jagged one as Awkward Array does";
   let description = [{

@@ -50,6 +50,10 @@ def RowsOpInterface : Jagged_Interface<"RowsOpInterface"> {
     InterfaceMethod<"What is known of offsets that the op writes itself.",
         "::mlir::jagged::NewOffsets", "getNewOffsets", (ins), "",
         "return ::mlir::jagged::NewOffsets::None;">,
+    InterfaceMethod<[{
+      The entries that are stored for a jagged axis of the result, in all rows. It is not asked what
+      follows from the layout operand, the kept values or the type.
+    }], "::mlir::jagged::Size", "describeCount", (ins "unsigned":$axis), "", "return {};">,
     InterfaceMethod<"Whether the result depends on the elements of an operand.",
         "bool", "readsElements", (ins "::mlir::OpOperand &":$use), "",
         "return !ConcreteOp::template hasTrait<::mlir::jagged::ReadsOnlyRows>();">,
@@ -66,10 +70,8 @@ def SizeOpInterface : Jagged_Interface<"SizeOpInterface"> {
     bounds follow from it, and so do the shapes that PyTorch's compiler sees.
   }];
   let methods = [
-    InterfaceMethod<[{
-      The size of an axis of `result`. That of a jagged axis is the number of entries that are
-      stored for it, in all rows.
-    }], "::mlir::jagged::Size", "describeSize",
+    InterfaceMethod<"The size of an axis of `result` that is not jagged.",
+        "::mlir::jagged::Size", "describeSize",
         (ins "::mlir::OpResult":$result, "unsigned":$axis)>
   ];
 }

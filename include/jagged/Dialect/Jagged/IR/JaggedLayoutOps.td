@@ -1,6 +1,7 @@
 // Ops that build, take apart and describe jagged tensors. JaggedOps.td includes this file.
 
-def Jagged_FromOffsetsOp : Jagged_PrimitiveOp<"from_offsets", [Jagged_FaultsOnlyOnBadRows]> {
+def Jagged_FromOffsetsOp : Jagged_PrimitiveOp<"from_offsets", [
+    Jagged_FaultsOnlyOnBadRows, Jagged_RowRules<["describeCount"]>]> {
   let summary = "Makes a layout from the offsets of each jagged axis, outermost first";
   let description = [{
     Row `r` holds the items from `offsets[r]` up to `offsets[r + 1]` of the next level.
@@ -18,7 +19,7 @@ def Jagged_FromOffsetsOp : Jagged_PrimitiveOp<"from_offsets", [Jagged_FaultsOnly
   let results = (outs Jagged_LayoutType:$result);
 }
 
-def Jagged_FromLengthsOp : Jagged_PrimitiveOp<"from_lengths"> {
+def Jagged_FromLengthsOp : Jagged_PrimitiveOp<"from_lengths", [Jagged_RowRules<["describeCount"]>]> {
   let summary = "Makes a layout from the row lengths of each jagged axis, outermost first";
   let description = [{
     Lengths `[2, 0, 1]` give offsets `[0, 2, 2, 3]`. The offset type is as in `from_offsets`.
@@ -34,7 +35,8 @@ def Jagged_FromLengthsOp : Jagged_PrimitiveOp<"from_lengths"> {
   let results = (outs Jagged_LayoutType:$result);
 }
 
-def Jagged_FromRowIdsOp : Jagged_PrimitiveOp<"from_row_ids", [AttrSizedOperandSegments]> {
+def Jagged_FromRowIdsOp : Jagged_PrimitiveOp<"from_row_ids", [
+    AttrSizedOperandSegments, Jagged_RowRules<["describeCount"]>]> {
   let summary = "Makes a layout from the row of each item, outermost axis first";
   let description = [{
     Ids `[0, 0, 2]` with 4 rows give offsets `[0, 2, 2, 3, 3]`. The offset type is as in
@@ -158,7 +160,8 @@ def Jagged_MaxLengthOp : Jagged_Op<"max_length", [
   let hasFolder = 1;
 }
 
-def Jagged_AssumeOp : Jagged_Op<"assume", [Jagged_Sizes, Jagged_RowRules<["getKeptValues"]>]> {
+def Jagged_AssumeOp : Jagged_Op<"assume", [
+    Jagged_Sizes, Jagged_RowRules<["getKeptValues", "describeCount"]>]> {
   let summary = "Checks a jagged tensor, and adds facts to its type";
   let description = [{
     Every row is checked, even if the two types are the same. If an axis becomes fixed or uniform,

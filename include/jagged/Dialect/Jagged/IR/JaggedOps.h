@@ -35,6 +35,11 @@ struct ConstantRows {
 /// The rows of a jagged tensor or layout of one jagged axis, if they are valid constants.
 std::optional<ConstantRows> findConstantRows(Value rows);
 
+/// The parts of a keyed tensor, in the order of `keyed_pack`, and a tensor `like` one of such
+/// parts.
+Values unpackKeyed(Emitter &emit, Value keyed);
+Value packKeyed(Emitter &emit, KeyedType like, ValueRange parts);
+
 /// Replaces `op` by dense or jagged values whose types may say more.
 void replaceAllWithRefined(RewriterBase &rewriter, Operation *op, Values values);
 inline void replaceWithRefined(RewriterBase &rewriter, Operation *op, Value replacement) {

@@ -1,7 +1,8 @@
 // Padding, and its gradient. JaggedOps.td includes this file.
 
 def Jagged_PadOp : Jagged_PrimitiveOp<"pad", [
-    AttrSizedOperandSegments, Jagged_SometimesSpeculatable, Jagged_RowRules<["getNewOffsets"]>,
+    AttrSizedOperandSegments, Jagged_SometimesSpeculatable,
+    Jagged_RowRules<["getNewOffsets", "describeCount"]>,
     Jagged_Fusable<["givesView", "getFusionCost"]>]> {
   let summary = "Pads or crops each axis, and on a jagged axis each row";
   let description = [{

@@ -1,7 +1,7 @@
 // Ops that join, group and number rows. JaggedOps.td includes this file.
 
 def Jagged_ConcatOp : Jagged_PrimitiveOp<"concat", [
-    AttrSizedOperandSegments, Jagged_RowRules<["getNewOffsets"]>,
+    AttrSizedOperandSegments, Jagged_RowRules<["getNewOffsets", "describeCount"]>,
     Jagged_Fusable<["givesView", "takesView", "getFusionCost"]>]> {
   let summary = "Joins tensors along the rows, or within each row";
   let description = [{
@@ -27,7 +27,8 @@ def Jagged_ConcatOp : Jagged_PrimitiveOp<"concat", [
   }];
 }
 
-def Jagged_RegroupOp : Jagged_PrimitiveOp<"regroup", [Jagged_RowRules<["getKeptValues"]>]> {
+def Jagged_RegroupOp : Jagged_PrimitiveOp<"regroup", [
+    Jagged_RowRules<["getKeptValues", "describeCount"]>]> {
   let summary = "Groups the rows, which adds a jagged axis without a copy";
   let description = [{
     `[[1], [2, 3], []]` by lengths `[2, 1]` gives `[[[1], [2, 3]], [[]]]`.

@@ -31,9 +31,15 @@ struct Size {
   std::function<Expr(Emitter &, ArrayRef<Expr>)> rule = nullptr;
   /// Bounds that the type of a dense tensor has no place for.
   RowLengths bounds = {};
+  /// The rule takes the one size among the terms that is not 1.
+  bool isBroadcast = false;
 };
 
-/// The size of an axis of `value` that is not jagged, by the op that gives it.
+/// The size of an axis of a tensor or a layout, as far as its type tells.
+int64_t getStaticSize(Value value, unsigned axis);
+
+/// The size of an axis of `value`, by the op that gives it. That of a jagged axis is the number of
+/// entries that are stored for it, in all rows.
 Size describeSize(Value value, unsigned axis);
 
 /// Emits that size from the op's operands. If the data decides, it emits nothing and gives null.
@@ -41,6 +47,25 @@ OpFoldResult reifySize(OpBuilder &builder, OpResult result, unsigned axis);
 
 /// Derives upstream's shape reification and value bounds for `op` from `describeSize`.
 void attachSizeInterfaces(RegisteredOperationName op);
+
+/// Emits sizes at the builder's place. It asks a tensor itself only if no op before it can tell.
+class SizeEmitter {
+public:
+  /// Unless it `followsDense` tensors, their sizes are left to upstream's folds.
+  SizeEmitter(Emitter &emit, bool followsDense) : emit(emit), followsDense(followsDense) {}
+
+  /// Of an axis that is not jagged.
+  Expr emitAxis(Value value, unsigned axis, int steps = kMostSteps);
+  Expr emitSize(const Size &size, int steps = kMostSteps);
+
+  /// A long chain would be walked again for each of its ops, so a walk ends after this many.
+  static constexpr int kMostSteps = 64;
+
+private:
+  Emitter &emit;
+  bool followsDense;
+  DenseMap<std::pair<Value, unsigned>, Value> emitted;
+};
 
 } // namespace mlir::jagged
 

@@ -25,6 +25,29 @@ def JaggedDecomposeKeyedPass : Pass<"jagged-decompose-keyed", "ModuleOp"> {
   let dependentDialects = ["JaggedDialect"];
 }
 
+def JaggedVjpPass : Pass<"jagged-vjp", "ModuleOp"> {
+  let summary = "Adds the gradient of a function, as `@NAME_vjp`";
+  let description = [{
+    The new function takes an upstream gradient for each result of floats, and then the arguments of
+    `@NAME`. It gives the gradient of each chosen argument, in that argument's type and on its
+    offsets. It computes again what it needs of `@NAME`, and can itself be differentiated.
+
+    Calls are inlined and composites decomposed. Any other op between an argument and a result must
+    implement `VjpOpInterface`, or else the pass fails and names it. Those that do are the ops of
+    this dialect, those of `arith` and `math` on floats, structured `linalg` ops that are elementwise
+    or sums, `scf.if`, and the casts, reshapes, slices, `extract` and `from_elements` of `tensor`.
+  }];
+  let options = [
+    Option<"function", "function", "std::string", "",
+           "The function; by default `main`, or else the only public one">,
+    ListOption<"arguments", "arguments", "int64_t",
+               "The numbers of the arguments; by default all that hold floats">,
+    Option<"checkUpstreams", "check-upstreams", "bool", "true",
+           "Fault if an upstream differs from its result in shape or in row lengths">
+  ];
+  let dependentDialects = ["JaggedDialect"];
+}
+
 def JaggedRefineFactsPass : Pass<"jagged-refine-facts", "ModuleOp"> {
   let summary = "Puts what a dataflow analysis knows of the rows into the types";
   let description = [{

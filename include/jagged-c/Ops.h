@@ -1,0 +1,71 @@
+// What a front end needs beside Compiler.h: ops from MLIR's C API, calls, gradients and sizes.
+
+#ifndef JAGGED_C_OPS_H
+#define JAGGED_C_OPS_H
+
+#include "jagged-c/Compiler.h"
+
+#include <mlir-c/IR.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// That of the next op. All that the builder is given must belong to its context.
+JAGGED_EXPORT MlirLocation jaggedBuilderGetLocation(JaggedBuilder *builder);
+
+JAGGED_EXPORT JaggedStatus jaggedBuilderGetValue(JaggedBuilder *builder, JaggedValue value,
+                                                 MlirValue *result);
+
+/// `attributes` is a dictionary. A null `type` fails with the diagnostic that came with it.
+JAGGED_EXPORT JaggedStatus jaggedBuilderInsertArgument(JaggedBuilder *builder, MlirType type,
+                                                       MlirAttribute attributes,
+                                                       JaggedValue *result);
+
+/// Takes an op that is in no block, and verifies and adds it. If it has no results, they are
+/// inferred, and the first gets `elementType` unless that is null. Their numbers are those from
+/// `first` up to `end`.
+JAGGED_EXPORT JaggedStatus jaggedBuilderInsertOp(JaggedBuilder *builder, MlirOperation op,
+                                                 MlirType elementType, JaggedValue *first,
+                                                 JaggedValue *end);
+
+/// Adds the ops of the one function of the module `source`. The `operands` may have types that say
+/// more than those of its arguments, and the ops then get the types that follow.
+JAGGED_EXPORT JaggedStatus jaggedBuilderAddCall(JaggedBuilder *builder, const char *source,
+                                                const JaggedValue *operands, size_t operandCount,
+                                                JaggedValue *first, JaggedValue *end);
+
+/// A value that `jaggedBuilderAddVjp` finds the gradient of.
+typedef struct JaggedVjpInput {
+  JaggedValue value;
+  /// Whether the caller knows which axes have size 1. That saves kernels where one might broadcast.
+  bool hasUnitAxes;
+  /// Bit `n` is set just if axis `n` has size 1.
+  uint64_t unitAxes;
+  /// These are set: the gradient, and whether it is right only for those `unitAxes`.
+  JaggedValue gradient;
+  bool usedUnitAxes;
+} JaggedVjpInput;
+
+/// Adds the gradient of each input, given an upstream gradient for each output, as `--jagged-vjp`
+/// does. A jagged gradient has the row lengths of its input, on any offsets.
+JAGGED_EXPORT JaggedStatus jaggedBuilderAddVjp(JaggedBuilder *builder, JaggedVjpInput *inputs,
+                                               size_t inputCount, const JaggedValue *outputs,
+                                               const JaggedValue *upstreams, size_t outputCount,
+                                               bool checksUpstreams);
+
+/// As `jaggedBuilderPrint`, without the locations.
+JAGGED_EXPORT JaggedStatus jaggedBuilderPrintBare(JaggedBuilder *builder,
+                                                  const JaggedValue *results, size_t resultCount,
+                                                  JaggedTextCallback print, void *self);
+
+/// Prints, as JSON, what is known of the dense and `index` results of the one function of `source`
+/// before it runs: their sizes in terms of its arguments, and which are parts of an argument.
+JAGGED_EXPORT JaggedStatus jaggedDescribeResults(const char *source, JaggedTextCallback print,
+                                                 void *self);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // JAGGED_C_OPS_H

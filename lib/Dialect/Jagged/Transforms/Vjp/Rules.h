@@ -1,0 +1,128 @@
+// What the gradient rules share.
+
+#ifndef JAGGED_DIALECT_JAGGED_TRANSFORMS_VJP_RULES_H
+#define JAGGED_DIALECT_JAGGED_TRANSFORMS_VJP_RULES_H
+
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Dialect/Jagged/Transforms/Vjp.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace mlir::jagged {
+
+/// Calls the overload of `addRule` for `Op`. One for an op of a single result takes its gradient,
+/// and cannot fail.
+template <typename Op>
+struct RuleModel : VjpOpInterface::ExternalModel<RuleModel<Op>, Op> {
+  LogicalResult addGradients(Operation *op, VjpBuilder &vjp) const {
+    if constexpr (Op::template hasTrait<OpTrait::OneResult>() &&
+                  Op::template hasTrait<OpTrait::ZeroRegions>()) {
+      addRule(vjp, cast<Op>(op), vjp.getGradient(op->getResult(0)));
+      return success();
+    } else {
+      return addRule(vjp, cast<Op>(op));
+    }
+  }
+};
+
+template <typename... Ops>
+void attachRules(MLIRContext &context) {
+  (Ops::template attachInterface<RuleModel<Ops>>(context), ...);
+}
+
+void attachLayoutRules(MLIRContext &context);
+void attachGatherRules(MLIRContext &context);
+void attachComputeRules(MLIRContext &context);
+void registerScalarRules(DialectRegistry &registry);
+void registerLinalgRules(DialectRegistry &registry);
+void registerTensorRules(DialectRegistry &registry);
+
+/// The start of an error that says why.
+InFlightDiagnostic refuse(Operation *op);
+/// Erases the unused ops of `block` that follow `start`, or all if that is null.
+void eraseDeadOps(Block &block, Operation *start, ValueRange kept);
+/// Clones all ops of `block` but its terminator, and gives the operands of that.
+Values cloneBody(Emitter &emit, Block &block, ValueRange arguments);
+/// Adds gradients for the `inputs` of a choice. `emitBranch` gives the outputs of one side.
+LogicalResult addBranches(VjpBuilder &vjp, Value condition, ValueRange inputs, ValueRange results,
+                          function_ref<Values(bool)> emitBranch);
+
+//===- Floats -===//
+
+/// Whether it is a float, or a dense, jagged or keyed tensor that holds some.
+bool hasFloats(Type type);
+/// The type in which floats of `type` are added up.
+Type widen(Type type);
+Value emitFloat(Emitter &emit, Type type, double number);
+/// A float or a tensor of floats, with the elements of `type`.
+Value convertFloats(VjpBuilder &vjp, Value value, Type type);
+/// `gradient` as a term of a sum: wide, and without a last rounding.
+Value toTerm(VjpBuilder &vjp, Value gradient);
+
+//===- Tensors -===//
+
+inline unsigned rankOf(Value value) { return Axes::of(value.getType()).size(); }
+inline unsigned depthOf(Value value) { return Axes::of(value.getType()).getDepth(); }
+/// The sizes of a dense tensor, or of the inner axes of a jagged one.
+SmallVector<OpFoldResult> emitDenseShape(VjpBuilder &vjp, Value tensor);
+/// An operand that gives a `map` the shape of `tensor`, and is not read.
+Value emitShapeOperand(VjpBuilder &vjp, Value tensor);
+/// `[0, 1, ...]`, of `i64`.
+Value emitIota(Emitter &emit, Expr count);
+
+/// `tensor[:, ..., start:stop]`. A bound may be null, or have an entry for each row.
+Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop);
+Value insertAxes(Emitter &emit, Value tensor, unsigned axis, unsigned count = 1);
+/// Of the last jagged axis, or of `axis` of a dense tensor.
+Value emitSum(Emitter &emit, Value tensor, std::optional<uint64_t> axis = std::nullopt);
+/// `to_dense` with a size for each jagged axis, which is null for the natural one.
+Value emitRectangle(Emitter &emit, Value rows, ValueRange widths, PadSide side = PadSide::Right,
+                    Keep keep = Keep::First);
+/// Flattens `count` axes, applies `change`, and groups the rows as they were.
+Value onInnerRows(Emitter &emit, Value rows, unsigned count, function_ref<Value(Value)> change);
+
+/// The gradient of `input[items]`.
+Value emitScatter(VjpBuilder &vjp, Value gradient, Value input, ArrayAttr items,
+                  ValueRange indices);
+/// Whether `op` takes each row once.
+bool isPermutation(SelectKeysOp op);
+/// Puts back the rows of anything that is in the order of the result of such an op.
+Value emitInversePermutation(VjpBuilder &vjp, SelectKeysOp op, Value gradient);
+
+/// The earliest jagged tensor with the very offsets of `rows`, and as many values. Taking them from
+/// there keeps no later op from being fused.
+Value findStorageOrigin(Value rows);
+/// The gradient of the values of `rows`, which is zero outside the window.
+Value layOutValues(VjpBuilder &vjp, Value gradient, Value rows);
+/// `gradient` with the very type and offsets of `value`. Null gives zeros.
+Value conform(VjpBuilder &vjp, Value gradient, Value value);
+/// `combine(values)`. For keyed tensors, the first with that of each part that holds floats.
+Value zipParts(Emitter &emit, ValueRange values, function_ref<Value(ValueRange)> combine);
+
+/// Sums a gradient in the shape of `result` over the axes along which `operand` was broadcast.
+class Unbroadcast {
+public:
+  /// Axis `n` of the operand lies on `axes[n]` of the result.
+  Unbroadcast(VjpBuilder &vjp, Value operand, Value result, ArrayRef<unsigned> axes);
+
+  bool isNeeded() const { return isSummed; }
+  Value apply(Value gradient);
+
+private:
+  enum class Stretch : uint8_t { Never, Always, Maybe };
+
+  Stretch findStretch(unsigned axis, Value result, unsigned resultAxis);
+  /// These take the operand's axes from `first` on.
+  Value sumDenseAxes(Value dense, unsigned first);
+  Value sumJaggedAxes(Value rows, unsigned first);
+
+  VjpBuilder &vjp;
+  Value operand;
+  SmallVector<Stretch> stretches;
+  bool isSummed;
+};
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_DIALECT_JAGGED_TRANSFORMS_VJP_RULES_H
