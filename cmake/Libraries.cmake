@@ -16,11 +16,13 @@ function(add_upstream_headers)
     <mlir/Pass/PassManager.h>)
 endfunction()
 
-# A static library of the compiler. It names no MLIR library: the tools link the shared ones, and
-# the Python extension links the static ones and hides them.
+# A static library of all sources in some folders. It names no MLIR library: the tools link the
+# shared ones, and the Python extension links the static ones and hides them.
 function(add_jagged_library name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
-  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  list(TRANSFORM ARG_UNPARSED_ARGUMENTS APPEND /*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARG_UNPARSED_ARGUMENTS})
+  add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
   target_precompile_headers(${name} REUSE_FROM JaggedUpstream)
   add_dependencies(${name} jagged-headers)

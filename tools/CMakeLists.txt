@@ -1,8 +1,4 @@
-add_jagged_library(JaggedTools
-  driver/Commands.cpp driver/Tools.cpp jagged-compile/Compile.cpp jagged-compile/Header.cpp
-  jagged-run/Array.cpp jagged-run/Elements.cpp jagged-run/Inputs.cpp jagged-run/Literals.cpp
-  jagged-run/Npy.cpp jagged-run/Printing.cpp jagged-run/Run.cpp
-  LINK JaggedCompiler)
+add_jagged_library(JaggedTools driver jagged-compile jagged-run LINK JaggedCompiler)
 target_include_directories(JaggedTools PUBLIC .)
 
 if(NOT JAGGED_BUILD_TOOLS)
@@ -10,7 +6,7 @@ if(NOT JAGGED_BUILD_TOOLS)
 endif()
 
 foreach(tool jagged-compile jagged-lsp-server jagged-opt jagged-run)
-  add_executable(${tool} driver/Main.cpp)
+  add_executable(${tool} Main.cpp)
   target_compile_definitions(${tool} PRIVATE JAGGED_TOOL="${tool}")
   target_link_libraries(${tool} PRIVATE JaggedTools MLIR LLVM)
   install(TARGETS ${tool} EXPORT JaggedTargets DESTINATION bin)

@@ -44,7 +44,9 @@ def describe_passes() -> str:
 ## On jagged ops
 {passes_of("Dialect/Jagged/Transforms")}
 ## Lowerings
-{passes_of("Conversion")}"""
+{passes_of("Conversion")}
+## Schedules
+{passes_of("Target")}"""
 
 
 def _plain(parameter: inspect.Parameter) -> inspect.Parameter:

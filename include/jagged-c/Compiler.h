@@ -64,8 +64,10 @@ JAGGED_EXPORT JaggedStatus jaggedBuilderPrint(JaggedBuilder *builder, const Jagg
 /// The bits of `value`, rounded to a float type of at most 64 bits such as `bf16`.
 JAGGED_EXPORT JaggedStatus jaggedEncodeFloat(const char *type, double value, uint64_t *bits);
 
-/// Prints, a line each, which form the ops of the module `source` take and why.
+/// Prints, a line each, which form the ops of the module `source` take on a CPU and why, and
+/// where the host of a GPU would wait.
 JAGGED_EXPORT JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *self);
+JAGGED_EXPORT JaggedStatus jaggedExplainFor(const char *source, bool isForGpu, JaggedTextCallback print, void *self);
 
 typedef struct JaggedProgram JaggedProgram;
 

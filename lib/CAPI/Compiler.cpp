@@ -16,8 +16,11 @@ namespace {
 class RemarkLines : public remark::detail::MLIRRemarkStreamerBase {
 public:
   void streamOptimizationRemark(const remark::detail::Remark &remark) override {
-    emitRemark(remark.getLocation(), remark.getArgs().front().val);
+    if (!onlyHostReads || remark.getRemarkName() == "host-read")
+      emitRemark(remark.getLocation(), remark.getArgs().front().val);
   }
+
+  bool onlyHostReads = false;
 };
 
 Program *unwrap(const JaggedProgram *program) {
@@ -27,20 +30,32 @@ Program *unwrap(const JaggedProgram *program) {
 } // namespace
 
 JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *self) {
+  return jaggedExplainFor(source, /*isForGpu=*/false, print, self);
+}
+
+JaggedStatus jaggedExplainFor(const char *source, bool isForGpu, JaggedTextCallback print,
+                              void *self) {
   std::optional<ForkGuard> guard(std::in_place);
   Frontend frontend;
   remark::RemarkCategories categories;
   categories.passed = "jagged";
-  OwningOpRef<ModuleOp> module = frontend.readModule(source);
-  PassManager passes(&frontend.context);
-  buildJaggedOptimizePipeline(passes, {});
-  // Only a GPU has host reads to tell of, and a CPU makes nearly the same choices.
-  passes.addPass(createConvertJaggedToLinalgPass({LoopForm::GpuRows, FaultReports::All}));
-  if (!module ||
-      failed(remark::enableOptimizationRemarks(frontend.context, std::make_unique<RemarkLines>(),
+  auto lines = std::make_unique<RemarkLines>();
+  bool &onlyHostReads = lines->onlyHostReads;
+  auto lowerFor = [&](LoopForm form) {
+    OwningOpRef<ModuleOp> module = frontend.readModule(source);
+    PassManager passes(&frontend.context);
+    buildJaggedOptimizePipeline(passes, {}, &getTarget(form));
+    passes.addPass(createConvertJaggedToLinalgPass({form, FaultReports::All, /*loopOps=*/true}));
+    return module && succeeded(passes.run(*module));
+  };
+  if (failed(remark::enableOptimizationRemarks(frontend.context, std::move(lines),
                                                std::make_unique<remark::RemarkEmittingPolicyAll>(),
                                                categories)) ||
-      failed(passes.run(*module)))
+      (!isForGpu && !lowerFor(LoopForm::Rows)))
+    return frontend.fail();
+  // Whoever writes for a GPU on a machine without one wants to know where it would wait.
+  onlyHostReads = !isForGpu;
+  if (!lowerFor(LoopForm::GpuRows))
     return frontend.fail();
   // The host may compile or fork in its callback.
   guard.reset();

@@ -47,7 +47,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
-llvm::Expected<Object> emitObject(ModuleOp module, const CpuTarget &target,
+llvm::Expected<Object> emitObject(ModuleOp module, const CpuModel &target,
                                   ArrayRef<std::string> exported) {
   initializeNativeTarget();
   llvm::orc::JITTargetMachineBuilder description((llvm::Triple(llvm::sys::getProcessTriple())));

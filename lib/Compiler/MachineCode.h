@@ -3,7 +3,7 @@
 #ifndef JAGGED_COMPILER_MACHINECODE_H
 #define JAGGED_COMPILER_MACHINECODE_H
 
-#include "jagged/Pipelines/CpuTarget.h"
+#include "jagged/Pipelines/CpuModel.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -15,7 +15,7 @@ using Object = std::unique_ptr<llvm::MemoryBuffer>;
 void initializeNativeTarget();
 
 /// An optimized object file in which only the `exported` symbols are visible.
-llvm::Expected<Object> emitObject(ModuleOp module, const CpuTarget &target,
+llvm::Expected<Object> emitObject(ModuleOp module, const CpuModel &target,
                                   ArrayRef<std::string> exported);
 
 } // namespace mlir::jagged

@@ -15,7 +15,7 @@ Object compileObjectFile(ModuleOp module, ArrayRef<ExportedFunction> exports,
     emitError(UnknownLoc::get(module.getContext()), llvm::toString(std::move(error)));
     return nullptr;
   };
-  llvm::Expected<CpuTarget> target = CpuTarget::find(options.cpu);
+  llvm::Expected<CpuModel> target = CpuModel::find(options.cpu);
   if (!target)
     return fail(target.takeError());
 

@@ -92,7 +92,7 @@ OwningOpRef<ModuleOp> isolate(ModuleOp module, StringRef name) {
   return copy;
 }
 
-std::string describe(ModuleOp module, const CompileOptions &options, const CpuTarget &target) {
+std::string describe(ModuleOp module, const CompileOptions &options, const CpuModel &target) {
   std::string description;
   llvm::raw_string_ostream stream(description);
   stream << options.canonicalize << options.checks << options.fuse << options.portable
@@ -112,7 +112,7 @@ std::unique_ptr<Program> Program::compile(ModuleOp module, StringRef name,
               linkerReport.empty() ? message : std::exchange(linkerReport, {}));
     return nullptr;
   };
-  llvm::Expected<CpuTarget> target = CpuTarget::find(options.cpu);
+  llvm::Expected<CpuModel> target = CpuModel::find(options.cpu);
   if (llvm::Error error = target ? target->checkRunsHere() : target.takeError())
     return fail(std::move(error));
   OwningOpRef<ModuleOp> copy = isolate(module, name);

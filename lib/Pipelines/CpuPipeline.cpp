@@ -2,7 +2,9 @@
 
 #include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
 #include "jagged/Dialect/Jagged/Transforms/Vjp.h"
-#include "jagged/Pipelines/CpuTarget.h"
+#include "jagged/Dialect/Loop/LoopOps.h"
+#include "jagged/Lowering/Lowering.h"
+#include "jagged/Pipelines/CpuModel.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Transforms/BufferDeallocationOpInterfaceImpl.h"
@@ -35,7 +37,7 @@
 namespace mlir::jagged {
 
 void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options) {
-  llvm::Expected<CpuTarget> target = CpuTarget::find(options.cpu);
+  llvm::Expected<CpuModel> target = CpuModel::find(options.cpu);
   if (!target)
     return addRefusal(passes, llvm::toString(target.takeError()));
   if (options.portable) {
@@ -51,7 +53,7 @@ void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options)
 }
 
 void registerCpuDialects(DialectRegistry &registry) {
-  registry.insert<JaggedDialect, affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
+  registry.insert<JaggedDialect, LoopDialect, affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
                   complex::ComplexDialect, func::FuncDialect, index::IndexDialect,
                   linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
                   quant::QuantDialect, scf::SCFDialect, tensor::TensorDialect>();
@@ -71,6 +73,7 @@ void registerCpuDialects(DialectRegistry &registry) {
   tensor::registerBufferizableOpInterfaceExternalModels(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
   tensor::registerSubsetOpInterfaceExternalModels(registry);
+  registerLoweringExternalModels(registry);
   registerVjpExternalModels(registry);
 }
 

@@ -3,6 +3,7 @@
 #ifndef JAGGED_PIPELINES_FLAGS_H
 #define JAGGED_PIPELINES_FLAGS_H
 
+#include "jagged/Conversion/Passes.h"
 #include "jagged/Pipelines/Pipelines.h"
 
 #include "mlir/Pass/PassOptions.h"
@@ -22,6 +23,13 @@ struct LoweringFlags : PassPipelineOptions<Derived> {
 
 struct OptimizeFlags : LoweringFlags<OptimizeFlags> {
   LoweringOptions get() const { return {canonicalize, checks, fuse}; }
+
+  Option<LoopForm> form{
+      *this, "form", llvm::cl::desc("The form of the conversion to linalg that fusion decides for"),
+      llvm::cl::init(LoopForm::Gather),
+      llvm::cl::values(clEnumValN(LoopForm::Gather, "gather", "for other compilers"),
+                       clEnumValN(LoopForm::Rows, "rows", "for a CPU"),
+                       clEnumValN(LoopForm::GpuRows, "gpu-rows", "for a GPU"))};
 };
 
 struct CpuFlags : LoweringFlags<CpuFlags> {

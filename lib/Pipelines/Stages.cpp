@@ -1,6 +1,7 @@
 #include "Stages.h"
 
 #include "jagged/Dialect/Jagged/Transforms/Passes.h"
+#include "jagged/Lowering/Target.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
@@ -37,7 +38,8 @@ void addRefusal(OpPassManager &passes, const Twine &message) {
   passes.addPass(std::make_unique<Refusal>(message.str()));
 }
 
-void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options) {
+void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options,
+                                 const Target *target) {
   passes.addPass(createJaggedInlinePass());
   passes.addPass(createJaggedDecomposePass());
   if (options.canonicalize) {
@@ -47,13 +49,15 @@ void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &o
     passes.addPass(createJaggedDispatchPass());
   }
   if (options.fuse)
-    passes.addPass(createJaggedFusePass());
+    passes.addPass(createJaggedFusePass([target](Operation *op) {
+      return target != nullptr ? target->findReasonToStore(op) : StringRef();
+    }));
 }
 
 void addStagesToBuffers(OpPassManager &passes, const LoweringOptions &options, LoopForm form,
                         FaultReports faults) {
-  buildJaggedOptimizePipeline(passes, options);
-  passes.addPass(createConvertJaggedToLinalgPass({form, faults}));
+  buildJaggedOptimizePipeline(passes, options, &getTarget(form));
+  passes.addPass(createConvertJaggedToLinalgPass({form, faults, /*loopOps=*/true}));
   passes.addNestedPass<func::FuncOp>(quant::createLowerQuantOps());
   passes.addPass(createConvertElementwiseToLinalgPass());
   passes.addPass(createJaggedBufferizePass());

@@ -5,6 +5,10 @@
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -94,6 +98,45 @@ Expr Emitter::toIndex(Value integer) {
   if (type.isSignedInteger())
     return fold<index::CastSOp>(builder.getIndexType(), integer);
   return (*this)(integer).to(builder.getIndexType());
+}
+
+Value Emitter::zero(Type elementType) {
+  if (auto quantized = dyn_cast<quant::UniformQuantizedType>(elementType))
+    return create<quant::StorageCastOp>(
+        elementType, constant(quantized.getStorageType(), quantized.getZeroPoint()));
+  if (auto complex = dyn_cast<ComplexType>(elementType)) {
+    Value part = zero(complex.getElementType());
+    return create<complex::CreateOp>(elementType, part, part);
+  }
+  if (auto real = dyn_cast<FloatType>(elementType))
+    return create<arith::ConstantFloatOp>(
+        real, APFloat(real.getFloatSemantics(), APInt::getZero(real.getWidth())));
+  // The constants of `arith` are signless.
+  if (!elementType.isSignlessIntOrIndex())
+    return create<index::CastUOp>(elementType, index(0));
+  return constant(elementType, 0);
+}
+
+Expr Emitter::isTrue(Value integer) {
+  return integer.getType().isInteger(1) ? (*this)(integer) : toIndex(integer).differs(0);
+}
+
+Values Emitter::cloneBody(Region &region, ValueRange arguments) {
+  IRMapping mapping;
+  mapping.map(region.getArguments(), arguments);
+  for (Operation &op : region.front().without_terminator())
+    builder.clone(op, mapping);
+  return llvm::map_to_vector(region.front().back().getOperands(),
+                             [&](Value value) { return mapping.lookupOrDefault(value); });
+}
+
+Values Emitter::moveBody(Region &region, ValueRange arguments) {
+  Block &body = region.front();
+  for (auto [own, given] : llvm::zip_equal(body.getArguments(), arguments))
+    own.replaceAllUsesWith(given);
+  builder.getBlock()->getOperations().splice(builder.getInsertionPoint(), body.getOperations(),
+                                             body.begin(), std::prev(body.end()));
+  return body.back().getOperands();
 }
 
 Expr Emitter::product(ArrayRef<Expr> factors) {

@@ -81,10 +81,10 @@ void bindBuilder(nb::module_ &module) {
   module.def("describe_results", [](const std::string &source) {
     return getText(jaggedDescribeResults, source.c_str());
   });
-  module.def("explain", [](const std::string &source) {
+  module.def("explain", [](const std::string &source, bool isForGpu) {
     auto text = std::make_shared<std::string>();
     compileInterruptibly(/*isBrief=*/false,
-                         [=] { return jaggedExplain(source.c_str(), appendText, text.get()); });
+                         [=] { return jaggedExplainFor(source.c_str(), isForGpu, appendText, text.get()); });
     return *text;
   });
 }

@@ -1,16 +1,15 @@
-// RUN: jagged-opt %s --jagged-fuse --convert-jagged-to-linalg=form=rows --split-input-file \
-// RUN:   | FileCheck %s --check-prefix=ROWS
-// RUN: jagged-opt %s --jagged-fuse --convert-jagged-to-linalg=form=gpu-rows --split-input-file \
-// RUN:   | FileCheck %s --check-prefix=GPU --implicit-check-not=jagged.equal_runs
+// RUN: jagged-opt %s --jagged-optimize=form=rows --split-input-file \
+// RUN:   --convert-jagged-to-linalg="form=rows loop-ops" | FileCheck %s --check-prefix=ROWS
+// RUN: jagged-opt %s --jagged-optimize=form=gpu-rows --split-input-file \
+// RUN:   --convert-jagged-to-linalg="form=gpu-rows loop-ops" \
+// RUN:   | FileCheck %s --check-prefix=GPU --implicit-check-not='{{jagged_loop.run.+ map}}'
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v3 --split-input-file | FileCheck %s
 
 !bytes = !jagged.tensor<?x[?]xui8>
 !floats = !jagged.tensor<?x[?]xf32>
 
-// The map stands where a plain run has its copy.
-//      ROWS: linalg.fill
-//      ROWS: linalg.generic {{.+}} ins(%{{.+}} : tensor<?xui8>) outs(%{{.+}} : tensor<?xf32>)
-//      ROWS: jagged.equal_runs
+//      ROWS: jagged_loop.run[{{.+}} fill {{.+}} : tensor<?xui8> map {
+//      ROWS:   arith.divf
 //       GPU: arith.divf
 // CHECK-LABEL: module
 //       CHECK:   llvm.load {{.+}} -> vector<8xi8>
@@ -36,12 +35,11 @@ func.func @scaled(%x: !bytes, %scale: f32) -> tensor<?x20xf32> {
 // ones take loops over their own cells.
 //  ROWS-LABEL: @remainders
 //        ROWS:   arith.remsi
-//        ROWS:   linalg.copy
-//        ROWS:   jagged.equal_runs
+//        ROWS:   jagged_loop.run[{{.+}} : tensor<?xi32>{{$}}
 //        ROWS:   } else {
-//        ROWS:   arith.remsi
-//        ROWS:   jagged.row_cells
-//    ROWS-NOT:   jagged.equal_runs
+//        ROWS:   jagged_loop.cells
+//        ROWS:     arith.remsi
+//    ROWS-NOT:   jagged_loop.runs
 // CHECK-LABEL: module
 //       CHECK:   llvm.srem {{.+}} : i32
 func.func @remainders(%x: !x, %n: i32) -> tensor<?x20xi32> {
@@ -61,8 +59,8 @@ func.func @remainders(%x: !x, %n: i32) -> tensor<?x20xi32> {
 
 // A vector of booleans is stored as bytes.
 //  ROWS-LABEL: @flags
-//        ROWS:   linalg.generic {{.+}} ins(%{{.+}} : tensor<?xf32>) outs(%{{.+}} : tensor<?xi1>)
-//        ROWS:   jagged.equal_runs
+//        ROWS:   jagged_loop.runs {{.+}} -> tensor<?xi1>
+//        ROWS:     jagged_loop.run[{{.+}} : tensor<?xf32> map {
 // CHECK-LABEL: module
 //       CHECK:   llvm.intr.sqrt({{.+}}) : (vector<32xf32>)
 //       CHECK:   llvm.zext {{.+}} : vector<32xi1> to vector<32xi8>
@@ -83,11 +81,10 @@ func.func @flags(%x: !x, %limit: f32) -> tensor<?x20xi1> {
 
 // A CPU copies the rows, and then takes all their values in one loop.
 //  ROWS-LABEL: @logarithms
-//        ROWS:   linalg.copy
-//        ROWS:   jagged.packed_runs
+//        ROWS:   jagged_loop.runs {{.+}}packed
 //        ROWS:   math.log1p
 //   GPU-LABEL: @logarithms
-//     GPU-NOT:   linalg.copy
+//     GPU-NOT:   jagged_loop.runs
 //         GPU:   math.log1p
 func.func @logarithms(%x: !x, %rows: tensor<?xi64>) -> !x {
   %selected = jagged.getitem %x[%rows] : (!x, tensor<?xi64>) -> !x

@@ -131,13 +131,11 @@ func.func @too_large(%x: !rows) -> !list {
 //       CHECK:   jagged.mask {{.+}} {jagged.siblings = [[GROUP]] : i64}
 func.func @siblings(%x: !rows, %n: index, %m: index)
     -> (!grid, tensor<?x?xi1>, i64, !grid) {
-  // expected-remark @+2 {{to_dense is stored}}
-  // expected-remark @+1 {{to_dense shares its kernel with the other results of its width}}
+  // expected-remark @below {{to_dense is stored}}
   %ids = jagged.to_dense %x sizes [1 = %n] : (!rows, index) -> !grid
   // expected-remark @below {{to_dense is stored}}
   %other_width = jagged.to_dense %x sizes [1 = %m] : (!rows, index) -> !grid
-  // expected-remark @+2 {{mask is stored}}
-  // expected-remark @+1 {{mask shares its kernel}}
+  // expected-remark @below {{mask is stored}}
   %mask = jagged.mask %x width %n : (!rows, index) -> tensor<?x?xi1>
   %used = tensor.extract %ids[%m, %m] : !grid
   // expected-remark @below {{to_dense is stored}}

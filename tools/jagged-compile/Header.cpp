@@ -1,7 +1,7 @@
 #include "Header.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
-#include "jagged/Pipelines/CpuTarget.h"
+#include "jagged/Pipelines/CpuModel.h"
 #include "jagged/Runtime/Abi.h"
 #include "jagged/Support/ElementTypes.h"
 
@@ -128,7 +128,7 @@ Expected<SmallVector<ExportedFunction>> findExports(ModuleOp module, StringRef l
 void printHeader(raw_ostream &out, ArrayRef<ExportedFunction> exports,
                  const CompileOptions &options) {
   out << kHeaderMark << " for --target=" << options.target
-      << " --cpu=" << llvm::cantFail(CpuTarget::find(options.cpu)).name << ".\n"
+      << " --cpu=" << llvm::cantFail(CpuModel::find(options.cpu)).name << ".\n"
       << "// jaggedInvoke says what the functions take and give.\n\n"
       << "#pragma once\n\n#include <jagged-c/Runtime.h>\n\n"
       << "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n";

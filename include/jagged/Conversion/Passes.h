@@ -3,13 +3,13 @@
 #ifndef JAGGED_CONVERSION_PASSES_H
 #define JAGGED_CONVERSION_PASSES_H
 
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/Pass/Pass.h"
+#include "jagged/Lowering/LinalgEmitter.h"
+#include "jagged/Target/Passes.h"
 
 namespace mlir::jagged {
 
 enum class LoopForm : uint8_t { Gather, Rows, GpuRows };
-enum class FaultReports : uint8_t { None, Sizes, All };
+const Target &getTarget(LoopForm form);
 
 #define GEN_PASS_DECL
 #include "jagged/Conversion/Passes.h.inc"

@@ -9,7 +9,7 @@ def ConvertJaggedToLinalgPass : Pass<"convert-jagged-to-linalg", "ModuleOp"> {
   let summary = "Lowers jagged ops and types to linalg, tensor and scf";
   let description = [{
     Only upstream dialects remain, in signatures too. With the default options this is the form to
-    hand to another compiler: it guards its loads and reports nothing.
+    hand to another compiler: it guards its loads and reports nothing. The schedules want `loop-ops`.
   }];
   let options = [
     Option<"form", "form", "LoopForm", "LoopForm::Gather", "How loops are written", [{
@@ -24,13 +24,14 @@ def ConvertJaggedToLinalgPass : Pass<"convert-jagged-to-linalg", "ModuleOp"> {
         clEnumValN(FaultReports::None, "none", "none, so that the runtime is not needed"),
         clEnumValN(FaultReports::Sizes, "sizes", "those that sizes alone decide"),
         clEnumValN(FaultReports::All, "all", "those in the data as well"))
-    }]>
+    }]>,
+    Option<"loopOps", "loop-ops", "bool", "false", "Leave the ops of `jagged_loop` in the row forms">
   ];
   let dependentDialects = [
     "arith::ArithDialect", "complex::ComplexDialect", "func::FuncDialect", "index::IndexDialect",
     "linalg::LinalgDialect", "math::MathDialect", "quant::QuantDialect", "scf::SCFDialect",
     "tensor::TensorDialect", "bufferization::BufferizationDialect", "memref::MemRefDialect",
-    "vector::VectorDialect"
+    "ub::UBDialect", "vector::VectorDialect", "LoopDialect"
   ];
 }
 
@@ -59,37 +60,6 @@ def JaggedPortableMathPass : Pass<"jagged-portable-math", "ModuleOp"> {
   ];
   let dependentDialects = [
     "arith::ArithDialect", "LLVM::LLVMDialect", "math::MathDialect", "scf::SCFDialect"
-  ];
-}
-
-def JaggedScheduleCpuPass : Pass<"jagged-schedule-cpu", "ModuleOp"> {
-  let summary = "Turns the bufferized row form into vectorized tasks";
-  let description = [{
-    Each loop over data becomes an `scf.forall` over tasks, whose body calls a kernel function.
-  }];
-  let options = [
-    Option<"vectorBytes", "vector-bytes", "unsigned", "16", "The width of a vector: 16, 32 or 64">,
-    Option<"prefetchRuns", "prefetch-runs", "bool", "true",
-           "Prefetch ahead of the copies and fills of runs">
-  ];
-  let dependentDialects = [
-    "affine::AffineDialect", "complex::ComplexDialect", "func::FuncDialect", "LLVM::LLVMDialect",
-    "memref::MemRefDialect", "scf::SCFDialect", "vector::VectorDialect"
-  ];
-}
-
-def JaggedScheduleGpuPass : Pass<"jagged-schedule-gpu", "ModuleOp"> {
-  let summary = "Turns the bufferized row form into GPU kernels and their launches";
-  let description = [{
-    Each loop over data becomes a kernel of one `gpu.module`, whose threads stride over the work.
-    Buffers live on the device, and a load by the host becomes a read from it.
-  }];
-  let options = [
-    Option<"simulated", "simulated", "bool", "false", "Have the runtime use its simulated GPU">
-  ];
-  let dependentDialects = [
-    "affine::AffineDialect", "complex::ComplexDialect", "func::FuncDialect", "gpu::GPUDialect",
-    "LLVM::LLVMDialect", "memref::MemRefDialect", "scf::SCFDialect", "vector::VectorDialect"
   ];
 }
 

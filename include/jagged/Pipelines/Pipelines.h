@@ -15,6 +15,8 @@ class OpPassManager;
 
 namespace mlir::jagged {
 
+class Target;
+
 struct LoweringOptions {
   /// Use what the types say about row lengths. Results are the same without.
   bool canonicalize = true;
@@ -50,8 +52,9 @@ struct CompileOptions : CpuOptions {
 /// Reads options as `--jagged-to-llvm` takes them, and `target`: `checks=false target=cuda-sim`.
 std::optional<CompileOptions> parseCompileOptions(StringRef text, raw_ostream &errors);
 
-/// `--jagged-optimize`, the passes on jagged ops that every lowering starts with.
-void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options);
+/// `--jagged-optimize`, the passes on jagged ops that every lowering starts with. Fusion asks
+/// `target`, if there is one, what it prefers stored.
+void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options, const Target *target = nullptr);
 
 /// `--jagged-to-llvm`. It runs on a module.
 void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options);

@@ -101,9 +101,18 @@ public:
   /// A constant of an integer or index type, or of a vector of them.
   Expr constant(Type type, int64_t number);
   Expr boolean(bool truth) { return constant(builder.getI1Type(), truth ? 1 : 0); }
+  /// Zero, or the zero point of a quantized type.
+  Value zero(Type elementType);
   /// Converts an integer of any width and signedness to index.
   Expr toIndex(Value integer);
+  /// Whether such an integer is not 0.
+  Expr isTrue(Value integer);
   Expr product(ArrayRef<Expr> factors);
+
+  /// Emits the one block of `region` for these arguments, and gives what it yields.
+  Values cloneBody(Region &region, ValueRange arguments);
+  /// The same for a region that is about to be erased. Only its terminator stays.
+  Values moveBody(Region &region, ValueRange arguments);
 
   /// The position of `indices` in a row-major array of `shape`, and the reverse.
   Expr linearize(ArrayRef<Expr> indices, ArrayRef<Expr> shape);

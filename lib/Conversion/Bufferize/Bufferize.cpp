@@ -1,4 +1,4 @@
-#include "jagged/Conversion/LoopShapes.h"
+#include "Target/Common/DataLoops.h"
 #include "jagged/Conversion/Passes.h"
 #include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
 #include "jagged/Runtime/Abi.h"

@@ -1,6 +1,6 @@
 #include "RuntimeCalls.h"
 
-#include "jagged/Conversion/LoopShapes.h"
+#include "Target/Common/DataLoops.h"
 #include "jagged/Conversion/Passes.h"
 #include "jagged/Runtime/Abi.h"
 
@@ -36,7 +36,7 @@ struct Entry {
 
 bool isTaskLoop(scf::ForallOp loop) {
   auto call = dyn_cast<func::CallOp>(loop.getBody()->front());
-  return loop->hasAttr(kTasksTag) && loop.getRank() == 1 && loop.isNormalized() && call &&
+  return loop->hasAttr(kTasksAttrName) && loop.getRank() == 1 && loop.isNormalized() && call &&
          call.getNumResults() == 0 && call->getNextNode() == loop.getTerminator();
 }
 

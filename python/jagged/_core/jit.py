@@ -98,7 +98,10 @@ class Jitted(Generic[Parameters, Result]):
 
     def explain(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> str:
         """By source line: the form that each op takes, what is fused, and where a GPU is read."""
-        lines = dict.fromkeys(_native.explain(self.source(*args, **kwargs)).splitlines(True))
+        program = Program(self._trace, *self._split(args, kwargs))
+        lines = dict.fromkeys(
+            _native.explain(program.source, program.target != "cpu").splitlines(True)
+        )
         return "".join(sorted(lines, key=_line_number))
 
 

@@ -12,14 +12,21 @@ from .arrays import from_numpy, to_host
 from .containers import Container
 from .devices import DeviceLibrary
 from .elements import INT64, Array, DType
-from .feeds import speed_up
+from .feeds import Feed, speed_up
 from .placement import call_on_device, find_library, refuse_mixed_devices
 from .program_cache import Programs, load_code
 from .replay import BuilderMemory
 from .settings import cache_directory, checks_enabled, cpu, target
 from .shortcuts import watched_runs
 from .tensor import JaggedTensor, TracedJagged
-from .tracing import Trace, TracedArray, TracedNumber, TracedSize, TracedValue, active_trace
+from .tracing import (
+    Trace,
+    TracedArray,
+    TracedSize,
+    TracedValue,
+    active_trace,
+    to_feeds,
+)
 
 # Gives a part of a call's result, from the program's results and the call's leaves.
 Assemble = Callable[[list[Array], list[Any]], Any]
@@ -99,8 +106,8 @@ class Program:
             self._values.append(result._value)
             self._results.append((INT64, True))
             return lambda arrays, _: int(arrays[first])
-        if isinstance(result, TracedNumber):
-            return lambda _, leaves: result.feed(leaves)
+        if isinstance(feed := to_feeds(result), Feed):
+            return lambda _, leaves: feed(leaves)
         if isinstance(result, Container):
             static, traced = result._take_apart()
             parts = self._plan(traced, trace)
@@ -115,9 +122,12 @@ class Program:
         trace.has_captures |= isinstance(result, JaggedTensor) or hasattr(result, "__dlpack__")
         return lambda *_: result
 
+    @property
+    def target(self) -> str:
+        return target() if self._library is None else self._library.target
+
     def _compile(self) -> _native.Program:
-        name = target() if self._library is None else self._library.target
-        options = f"target={name} cpu={cpu()} checks={str(checks_enabled.get()).lower()}"
+        options = f"target={self.target} cpu={cpu()} checks={str(checks_enabled.get()).lower()}"
         codes, results = tuple(self._dlpack_codes), tuple(self._results)
         return load_code(self.source, self._text, options, cache_directory(), codes, results)
 

@@ -51,6 +51,10 @@ def _add_pullback(text: str, wanted: tuple[int, ...], given: tuple[int, ...]) ->
     return recipe._replace(levels=recipe.levels + [""] * len(given), pullbacks=pullbacks).write()
 
 
+def _varies(x: Tensor) -> bool:
+    return x.is_floating_point() or x.is_complex()
+
+
 def _as_forward(
     recipe: str,
     tensors: list[Tensor],
@@ -60,7 +64,7 @@ def _as_forward(
     wanted: list[int],
 ) -> tuple[str, list[Tensor], _Integers, list[float]]:
     """A pullback is an op like any other, and so has a pullback in turn."""
-    given = {place: x for place, x in enumerate(upstreams) if x is not None}
+    given = {place: x for place, x in enumerate(upstreams) if x is not None and _varies(x)}
     text = _add_pullback(migrate(recipe, integers), tuple(wanted), tuple(given))
     return text, [*tensors, *given.values()], integers, reals
 
@@ -72,14 +76,15 @@ def _fake_pullback(_: str, tensors: list[Tensor], *others: Any) -> list[Tensor]:
 def _save(ctx: Any, inputs: Sequence[Any], output: list[Tensor]) -> None:
     ctx.recipe, tensors, ctx.integers, ctx.reals = inputs
     ctx.wanted = [place for place, tensor in enumerate(tensors) if tensor.requires_grad]
-    ctx.are_floats = [x.is_floating_point() or x.is_complex() for x in output]
+    ctx.are_floats = list(map(_varies, output))
     ctx.save_for_backward(*tensors)
 
 
 def _differentiate(ctx: Any, upstreams: list[Tensor]) -> tuple[Any, ...]:
     tensors = list(ctx.saved_tensors)
     pairs = zip(upstreams, ctx.are_floats, strict=True)
-    given = [x.contiguous() if is_float else None for x, is_float in pairs]
+    # Autograd would not look into a list that holds a None.
+    given = [x.contiguous() if is_float else size_tensor() for x, is_float in pairs]
     found = _pullback(ctx.recipe, tensors, ctx.integers, ctx.reals, given, ctx.wanted)
     gradients = dict(zip(ctx.wanted, found, strict=True))
     # An empty list could be one of tensors, and so wants a list of gradients.
@@ -88,7 +93,7 @@ def _differentiate(ctx: Any, upstreams: list[Tensor]) -> tuple[Any, ...]:
 
 
 def _save_pullback(ctx: Any, inputs: Sequence[Any], output: list[Tensor]) -> None:
-    ctx.are_given = [upstream is not None for upstream in inputs[4]]
+    ctx.are_given = [x is not None and _varies(x) for x in inputs[4]]
     _save(ctx, _as_forward(*inputs), output)
 
 

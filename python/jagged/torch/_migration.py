@@ -14,7 +14,7 @@ import jagged
 from .._core.conventions import Conventions
 from .._core.operators import MethodOps
 from .._core.program_cache import MOST_PROGRAMS
-from .._core.tracing import TracedValue
+from .._core.tracing import SLICE, TracedTensor, TracedValue
 from .._ops.pooling import embed_keyed
 from .._tables.remap import remap_keyed
 from ._arrays import Integer
@@ -110,7 +110,11 @@ def _trace(text: str, facts: tuple[Question, ...]) -> tuple[str, list[Question]]
     outputs, kept, first = list[TracedValue](), list[TracedValue](), recorder.count_inputs()
     with recorder.activate():
         for name, args, kwargs, numbers in steps:
-            found = leaves_of(_call(name, _decode(args, known), _decode(kwargs, known)))
+            found = list(leaves_of(_call(name, _decode(args, known), _decode(kwargs, known))))
+            for leaf in found:
+                if isinstance(leaf, TracedTensor):
+                    # The graph around the op takes a slice to have all the values of its source.
+                    leaf._marks &= ~SLICE
             known |= dict(zip(numbers, found, strict=True))
         # The graph around the op relies on which parts were outputs.
         for number, places in results:

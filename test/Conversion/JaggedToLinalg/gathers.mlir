@@ -1,4 +1,4 @@
-// RUN: jagged-opt %s --jagged-optimize --convert-jagged-to-linalg=form=rows | FileCheck %s
+// RUN: jagged-opt %s --jagged-optimize=form=rows --convert-jagged-to-linalg=form=rows | FileCheck %s
 
 // A block of row numbers is read as one list.
 // CHECK-LABEL: func @block(
@@ -28,7 +28,7 @@ func.func @strided_block(%a: tensor<?x?xf32>, %rows: tensor<?x?xi64> {jagged.str
 //   CHECK-NOT:       arith.cmpi ult
 //       CHECK:       memref.load %[[PLACES]]
 //   CHECK-NOT:       arith.cmpi ult
-//       CHECK:     {jagged.tasks}
+//       CHECK:   } else {
 func.func @columns(%a: tensor<?x?xf32>, %picks: tensor<?xi64>) -> tensor<?x?xf32> {
   %g = jagged.getitem %a[:, %picks] : (tensor<?x?xf32>, tensor<?xi64>) -> tensor<?x?xf32>
   return %g : tensor<?x?xf32>

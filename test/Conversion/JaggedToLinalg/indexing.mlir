@@ -39,9 +39,10 @@ func.func @flatten(%x: !rows) -> !list {
 // A scan in parallel also has a few totals for each task or group.
 // CHECK-LABEL: func @regroup(
 //  CHECK-SAME:     %[[VALUES:[^:]+]]:
-//       CHECK:   tensor.empty(%{{.+}}) : tensor<?xi64>
+//       CHECK:   {{(tensor.empty|memref.alloc).+}}xi64>
 // GATHER-COUNT-5: tensor.empty(%{{.+}}) : tensor<?xi64>
-// CPU-COUNT-2:   tensor.empty(%{{.+}}) : tensor<?xindex>
+//         CPU:   memref.alloc(%{{.+}}) : memref<?xi64>
+//         CPU:   tensor.empty(%{{.+}}) : tensor<?xindex>
 //       CHECK:   return %[[VALUES]],
 func.func @regroup(%a: !list, %lengths: tensor<?xi64>) -> !rows {
   %x = jagged.regroup %a by %lengths : (!list, tensor<?xi64>) -> !rows

@@ -1,4 +1,5 @@
-// RUN: jagged-opt %s --jagged-fuse --convert-jagged-to-linalg=form=rows --split-input-file | FileCheck %s
+// RUN: jagged-opt %s --jagged-optimize=form=rows --convert-jagged-to-linalg=form=rows \
+// RUN:   --split-input-file | FileCheck %s
 
 // A short row is taken in blocks of 16 guarded loads, and floats are compared as integers.
 // CHECK-LABEL: @greatest(

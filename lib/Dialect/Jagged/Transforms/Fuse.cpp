@@ -3,6 +3,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace mlir::jagged {
 
@@ -61,6 +62,21 @@ Operation *findStoringUser(Operation *op, ArrayRef<OpOperand *> uses) {
 /// Decides op by op, in order, so that what is fused into an op is known when its turn comes.
 class Fuser {
 public:
+  /// A target judges an op by what is fused around it, so it is shown a first plan.
+  void run(Operation *root, const ReasonToStore &askTarget) {
+    auto visitAll = [&] { root->walk<WalkOrder::PreOrder>([&](Operation *op) { visit(op); }); };
+    if (askTarget) {
+      llvm::SaveAndRestore quiet(isQuiet, true);
+      visitAll();
+      root->walk([&](Operation *op) {
+        if (op->hasAttr(kFusedAttrName))
+          reasonsOfTarget[op] = askTarget(op);
+      });
+    }
+    visitAll();
+  }
+
+private:
   void visit(Operation *op) {
     op->removeAttr(kFusedAttrName);
     if (isCast(op) && isFused(op->getOperand(0))) {
@@ -74,16 +90,20 @@ public:
       return;
     FusionCost cost = costs[op] = findCost(op);
     if (std::string reason = findReasonToStore(op, cost, uses); !reason.empty())
-      return remarkOn(op, "stored", "is stored: " + reason);
+      return remark(op, "stored", "is stored: " + reason);
     SetVector<StringRef> users;
     for (OpOperand *use : uses)
       users.insert(nameOf(use->getOwner()));
-    remarkOn(op, "fused",
+    remark(op, "fused",
              "is fused into " + llvm::join(users, " and ") + ", so it need not be stored");
     mark(op);
   }
 
-private:
+  void remark(Operation *op, StringRef name, const Twine &text) const {
+    if (!isQuiet)
+      remarkOn(op, name, text);
+  }
+
   static void mark(Operation *op) { op->setAttr(kFusedAttrName, UnitAttr::get(op->getContext())); }
 
   /// That of the op and all that is fused into it.
@@ -100,7 +120,7 @@ private:
     return cast<FusableOpInterface>(use->getOwner()).broadcasts(*use);
   }
 
-  static std::string findReasonToStore(Operation *op, FusionCost cost, ArrayRef<OpOperand *> uses) {
+  std::string findReasonToStore(Operation *op, FusionCost cost, ArrayRef<OpOperand *> uses) const {
     // Past this, a kernel takes longer to compile than it could save.
     constexpr int kLargestSize = 24;
     if (Operation *user = findStoringUser(op, uses))
@@ -115,10 +135,13 @@ private:
         readers.insert(use->getOwner());
     if (cost.isExpensive && (readers.size() > 1 || llvm::any_of(uses, isBroadcast)))
       return "it is too expensive to be computed more than once";
-    return cast<FusableOpInterface>(op).findReasonToStore(uses).str();
+    StringRef reason = cast<FusableOpInterface>(op).findReasonToStore(uses);
+    return (reason.empty() ? reasonsOfTarget.lookup(op) : reason).str();
   }
 
   DenseMap<Operation *, FusionCost> costs;
+  DenseMap<Operation *, StringRef> reasonsOfTarget;
+  bool isQuiet = false;
 };
 
 /// The width of an op that lays out single items in a stored rectangle, or null.
@@ -164,25 +187,28 @@ struct JaggedFuse : impl::JaggedFusePassBase<JaggedFuse> {
         getOperation(), std::move(patterns),
         GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
             GreedySimplifyRegionLevel::Disabled));
-    Fuser fuser;
-    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) { fuser.visit(op); });
+    Fuser().run(getOperation(), askTarget);
 
     int64_t number = 0;
     getOperation().walk([&](Block *block) {
       for (ArrayRef<Operation *> group : groupOps(*block, getSiblingWidth)) {
-        for (Operation *op : group) {
+        for (Operation *op : group)
           op->setAttr(kSiblingsAttrName, Builder(op).getI64IntegerAttr(number));
-          remarkOn(op, "siblings",
-                   "shares its kernel with the other results of its width, but for a plain copy on "
-                   "a CPU");
-        }
         ++number;
       }
     });
   }
+
+  ReasonToStore askTarget;
 };
 
 } // namespace
+
+std::unique_ptr<Pass> createJaggedFusePass(ReasonToStore askTarget) {
+  auto pass = std::make_unique<JaggedFuse>();
+  pass->askTarget = std::move(askTarget);
+  return pass;
+}
 
 SmallVector<SmallVector<Operation *>> readFusionMarks(Operation *root) {
   root->walk<WalkOrder::PreOrder>([](Operation *op) {

@@ -8,7 +8,7 @@
 
 namespace mlir::jagged {
 
-/// A number that ops have in common if one kernel writes all their results.
+/// A number that ops have in common if one kernel may write all their results.
 inline constexpr StringLiteral kSiblingsAttrName = "jagged.siblings";
 
 /// Removes the marks that cannot be followed, and gives the groups of siblings, each in order.

@@ -16,7 +16,7 @@ static LogicalResult addRule(VjpBuilder &vjp, MapOp op) {
       std::optional<Unbroadcast> sum;
       auto emitBody = [&](ValueRange elements) -> Value {
         Value input = elements[2 + use.getOperandNumber()];
-        Value output = cloneBody(vjp, op.getBody().front(), elements.drop_front(2)).front();
+        Value output = vjp.cloneBody(op.getBody(), elements.drop_front(2)).front();
         VjpBuilder inner(vjp.builder, vjp.loc);
         status = inner.run(input, output, elements[0]);
         Value own = succeeded(status) ? inner.getGradient(input) : nullptr;

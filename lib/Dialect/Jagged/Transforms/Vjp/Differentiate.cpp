@@ -4,7 +4,6 @@
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 
 #include "jagged/Dialect/Jagged/Transforms/VjpInterface.cpp.inc"
@@ -25,15 +24,6 @@ void eraseDeadOps(Block &block, Operation *start, ValueRange kept) {
     if (!roots.contains(&op) && isOpTriviallyDead(&op))
       op.erase();
   }
-}
-
-Values cloneBody(Emitter &emit, Block &block, ValueRange arguments) {
-  IRMapping mapping;
-  mapping.map(block.getArguments(), arguments);
-  for (Operation &op : block.without_terminator())
-    emit.builder.clone(op, mapping);
-  return llvm::map_to_vector(block.getTerminator()->getOperands(),
-                             [&](Value value) { return mapping.lookupOrDefault(value); });
 }
 
 /// Any other type may pass floats on, so that an op without a rule is an error and not a zero.

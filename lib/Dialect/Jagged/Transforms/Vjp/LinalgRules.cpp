@@ -47,7 +47,7 @@ FailureOr<Value> emitLoops(VjpBuilder &vjp, linalg::LinalgOp op, Value value, Op
     OpBuilder::InsertionGuard guard(vjp.builder);
     vjp.builder.setInsertionPointToEnd(loops.getBody());
     ValueRange elements = loops.getBody()->getArguments();
-    Values yielded = cloneBody(vjp, *op.getBlock(), elements.take_front(op->getNumOperands()));
+    Values yielded = vjp.cloneBody(op->getRegion(0), elements.take_front(op->getNumOperands()));
     for (unsigned result : results)
       outputs.push_back(yielded[result]);
     Value input = use != nullptr ? elements[use->getOperandNumber()] : value;

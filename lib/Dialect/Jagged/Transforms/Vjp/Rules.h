@@ -42,8 +42,6 @@ void registerTensorRules(DialectRegistry &registry);
 InFlightDiagnostic refuse(Operation *op);
 /// Erases the unused ops of `block` that follow `start`, or all if that is null.
 void eraseDeadOps(Block &block, Operation *start, ValueRange kept);
-/// Clones all ops of `block` but its terminator, and gives the operands of that.
-Values cloneBody(Emitter &emit, Block &block, ValueRange arguments);
 /// Adds gradients for the `inputs` of a choice. `emitBranch` gives the outputs of one side.
 LogicalResult addBranches(VjpBuilder &vjp, Value condition, ValueRange inputs, ValueRange results,
                           function_ref<Values(bool)> emitBranch);

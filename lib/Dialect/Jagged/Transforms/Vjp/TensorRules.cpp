@@ -86,7 +86,7 @@ static LogicalResult addRule(VjpBuilder &vjp, scf::IfOp op) {
       return refuse(op) << "expected floats, but it uses " << input.getType();
   return addBranches(
       vjp, op.getCondition(), inputs.getArrayRef(), op.getResults(),
-      [&](bool isTrue) { return cloneBody(vjp, isTrue ? *op.thenBlock() : *op.elseBlock(), {}); });
+      [&](bool isTrue) { return vjp.cloneBody(isTrue ? op.getThenRegion() : op.getElseRegion(), {}); });
 }
 
 void registerTensorRules(DialectRegistry &registry) {

@@ -1,7 +1,0 @@
-set(LLVM_TARGET_DEFINITIONS Passes.td)
-mlir_tablegen(Passes.h.inc -gen-pass-decls -name JaggedTransform)
-set(LLVM_TARGET_DEFINITIONS VjpInterface.td)
-mlir_tablegen(VjpInterface.h.inc -gen-op-interface-decls)
-mlir_tablegen(VjpInterface.cpp.inc -gen-op-interface-defs)
-add_public_tablegen_target(JaggedTransformsIncGen)
-add_dependencies(jagged-headers JaggedTransformsIncGen)

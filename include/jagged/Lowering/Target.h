@@ -1,0 +1,88 @@
+// All that differs between the machines that the lowering writes loops for. The rules of the ops
+// name no target, and ask this class. Each default is right anywhere, and tuned for nothing.
+
+#ifndef JAGGED_LOWERING_TARGET_H
+#define JAGGED_LOWERING_TARGET_H
+
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Lowering/View.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::jagged {
+
+struct Contributions;
+class Mask;
+struct Packing;
+struct RowReduction;
+struct Scan;
+
+struct Tuning {
+  /// The elements that one iteration of a parallel loop takes, and the same if it counts them.
+  int64_t taskCells = 16384, countedCells = 16384;
+  /// A load outside a parallel loop makes the host wait for the device, so kernels load instead.
+  bool avoidsHostReads = false;
+  /// There are many light threads, and neighbours should touch neighbouring memory.
+  bool coalesces = false;
+  /// Loads that miss the caches are asked for ahead of time.
+  bool prefetches = false;
+  /// One thread computes in vectors, so views say which items can be taken as one list.
+  bool usesVectors = false;
+  /// `writePacked` takes the places of scattered rows from the scan of their lengths.
+  bool keepsRowStarts = false;
+  /// `writePacked` zeroes the spare values itself, whatever has written the others.
+  bool clearsGaps = false;
+};
+
+class Target {
+public:
+  explicit Target(Tuning tuning) : tuning(tuning) {}
+  virtual ~Target() = default;
+
+  /// Why `op` is faster stored than fused as it and its neighbours are marked, or nothing.
+  virtual StringRef findReasonToStore(Operation *op) const { return {}; }
+
+  /// A view with a size on every axis. Cells that it lacks are zero.
+  virtual Value writeDense(LinalgEmitter &emit, const View &view) const;
+  /// The values of a jagged result.
+  virtual Value writePacked(const Packing &packing) const;
+  /// Whether a dense view gains from one kernel with its siblings, and that kernel.
+  virtual bool sharesKernel(LinalgEmitter &emit, const View &view) const { return false; }
+  virtual Values writeSiblings(LinalgEmitter &emit, ArrayRef<View> views) const;
+
+  /// The offsets of rows, from their lengths.
+  virtual Value scan(const Scan &scan) const;
+  /// Removes axis 1 of `rows`, whose elements are numbers as `reduction` holds them.
+  virtual Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const;
+  /// All `rows`. Unless `mayRepeat`, each gets at most one item, and so needs no care in rounding.
+  virtual Value scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows,
+                           bool mayRepeat) const;
+
+  /// A bit for each of at most 64 `entries` of `list`.
+  virtual Expr packBits(LinalgEmitter &emit, Value list, Span entries) const;
+  /// Whether `compress` beats a view that searches the mask, for items with inner axes or not.
+  virtual bool compressesWell(bool hasInnerAxes) const { return false; }
+  /// The items of `source` along `axis` whose entries are set, in `room` places. With `fillsRest`,
+  /// spare places are zero.
+  virtual Value compress(const Mask &mask, const View &source, size_t axis, Expr room,
+                         bool fillsRest) const;
+
+  /// The storage of a `getitem` that copies, if there is a faster way than to write its view.
+  virtual std::optional<Values> gather(LinalgEmitter &emit, GetItemOp op) const { return {}; }
+  /// May give `dense`, which is what `fit` makes of `rows`, a faster way to be written.
+  virtual void stageRows(LinalgEmitter &emit, ToDenseOp op, const View &rows,
+                         const std::function<View(View)> &fit, View &dense) const {}
+  /// The slots of stored ids. `layout` is null if those are dense.
+  virtual Value lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
+                       const Layout *layout) const;
+  virtual Values insert(LinalgEmitter &emit, UpdateHashedOp op) const;
+
+  /// Comes last, when what is dead has gone.
+  virtual void finish(ModuleOp module) const {}
+
+  const Tuning tuning;
+};
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_LOWERING_TARGET_H

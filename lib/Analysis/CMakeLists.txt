@@ -1,1 +1,0 @@
-add_jagged_library(JaggedAnalysis RowFacts.cpp LINK JaggedDialect)

@@ -1,1 +1,0 @@
-add_jagged_library(JaggedBufferize Bufferize.cpp Deallocate.cpp LINK JaggedDialect)

@@ -1,2 +1,0 @@
-add_jagged_library(JaggedPortableMath Functions.cpp NarrowFloats.cpp PortableMath.cpp
-  LINK JaggedSupport)

@@ -1,2 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_jagged_library(JaggedDialect ${sources} LINK JaggedSupport)

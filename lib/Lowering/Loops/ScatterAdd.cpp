@@ -1,0 +1,82 @@
+#include "ScatterAdd.h"
+
+#include "Mask.h"
+#include "Reduce.h"
+#include "Sort.h"
+
+namespace mlir::jagged {
+namespace {
+
+/// The contributions in the order of their rows, and within a row in their own.
+class SortedContributions {
+public:
+  SortedContributions(LinalgEmitter &emit, const Contributions &items, Expr rows)
+      : emit(emit), items(items), rows(rows),
+        sorted(emitSort(emit, items.count, countBits(emit, rows),
+                        [&](Expr number) { return items.rowOf(number).minUnsigned(rows); })) {}
+
+  Expr rowAt(Expr place) const { return emit.load(sorted.keys, place); }
+  /// The first place whose row is not before `row`.
+  Expr find(Expr row) const {
+    return emit.partitionPoint(emit.index(0), items.count,
+                               [&](Expr place) { return rowAt(place) < row; });
+  }
+
+  /// Adds up `count` groups, each of which ends where the next `starts`.
+  Value add(Expr count, function_ref<Expr(Expr)> startOf, const Numbers &numbers) const {
+    Value starts = emit.generate(count + 1, emit.builder.getIndexType(),
+                                 [&](ArrayRef<Expr> at) { return startOf(at[0]); });
+    View groups = {{count, Expr()}, items.elementType, nullptr};
+    groups.sizes.append(items.itemShape);
+    auto listGroup = [&](Expr group, Expr) {
+      Expr start = emit.load(starts, group);
+      return Node::of(groups.getRank() - 1,
+                      {emit.load(starts, group + 1) - start, [&, start](Expr place, Expr) {
+                         Node item = items.itemOf(emit.load(sorted.order, start + place));
+                         noteRow(emit, item, items.itemShape);
+                         return item;
+                       }});
+    };
+    groups.root = [&] { return Node::of(groups.getRank(), {count, listGroup}); };
+    View terms =
+        mapAxis(emit, groups, groups.getRank(), groups.sizes, [&](const Node &cell, Expr, Expr) {
+          return Node::of(numbers.fromElement(cell.element));
+        });
+    return emit.target.reduce(emit, terms, {Reduction::Sum, numbers, /*isInOrder=*/true, items.count});
+  }
+
+private:
+  LinalgEmitter &emit;
+  const Contributions &items;
+  Expr rows;
+  Sorted sorted;
+};
+
+} // namespace
+
+Value Target::scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows, bool mayRepeat) const {
+  Numbers numbers(emit, items.elementType, /*widens=*/mayRepeat);
+  SortedContributions sorted(emit, items, rows);
+  return sorted.add(rows, [&](Expr row) { return sorted.find(row); }, numbers);
+}
+
+Values scatterAddSparsely(LinalgEmitter &emit, const Contributions &items, Expr rows) {
+  SortedContributions sorted(emit, items, rows);
+  Mask firsts(emit, items.count, [&](Expr place) {
+    Expr row = sorted.rowAt(place);
+    return (row < rows) & (place.equals(0) | row.differs(sorted.rowAt(place.max(1) - 1)));
+  });
+  Expr count = firsts.count();
+  Type word = emit.builder.getI64Type();
+  auto startOf = [&](Expr group) {
+    return emit.ifElse(
+        group < count, [&] { return Values{firsts.select(group)}; },
+        [&] { return Values{sorted.find(rows)}; })[0];
+  };
+  return {
+      emit.generate(count, word,
+                    [&](ArrayRef<Expr> at) { return sorted.rowAt(firsts.select(at[0])).to(word); }),
+      sorted.add(count, startOf, Numbers(emit, items.elementType, /*widens=*/true))};
+}
+
+} // namespace mlir::jagged

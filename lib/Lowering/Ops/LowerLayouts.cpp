@@ -1,0 +1,189 @@
+// The ops that build, take apart and describe jagged tensors.
+
+#include "Rules.h"
+#include "Lowering/Loops/Scan.h"
+#include "Views.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::jagged {
+
+static Values lower(LinalgEmitter &emit, FromOffsetsOp op, Storage<FromOffsetsOp> operands) {
+  IntegerType type = op.getType().getOffsetType();
+  Values offsets = getPlain(operands.getOffsets());
+  for (Value &list : offsets)
+    if (getElementTypeOrSelf(list) != type)
+      list = emit.generate(emit.shapeOf(list), type,
+                           [&](ArrayRef<Expr> at) { return emit.load(list, at).to(type); });
+  return offsets;
+}
+
+static Values lower(LinalgEmitter &emit, FromLengthsOp op, Storage<FromLengthsOp> operands) {
+  Values offsets;
+  for (Value lengths : getPlain(operands.getLengths())) {
+    auto axis = static_cast<int64_t>(offsets.size()) + 1;
+    auto lengthOf = [&](Expr row) {
+      Expr length = emit.load(lengths, row);
+      emit.checkData(length >= 0, Fault::BadLength, axis, row, length);
+      return length.max(0);
+    };
+    offsets.push_back(
+        emitOffsets(emit, emit.dim(lengths, 0), op.getType().getOffsetType(), axis, lengthOf));
+  }
+  return offsets;
+}
+
+static Value emitOffsetsFromRowIds(LinalgEmitter &emit, Value ids, Expr rows, IntegerType type,
+                                   int64_t axis) {
+  Expr zero = emit.index(0), items = emit.dim(ids, 0);
+  emit.checkSizes(rows >= 0, Fault::NegativeSize, axis - 1, rows);
+  emit.checkSizes(rows < RowLengths::kUnbounded, Fault::TooLarge, 0);
+  emit.checkSizes(items <= llvm::maxIntN(type.getWidth()), Fault::OffsetOverflow, axis,
+                  emit.index(type.getWidth()));
+  if (emit.faults == FaultReports::All)
+    emit.maximum(ids, {zero, items}, [&](Expr item) {
+      Expr id = emit.load(ids, item), before = emit.load(ids, item.max(1) - 1);
+      emit.checkData(id.isBelow(rows) & (before <= id), Fault::BadRowId, axis, item,
+                     {id, before, rows});
+      return id;
+    });
+  return emit.generate(rows.max(0) + 1, type, [&](ArrayRef<Expr> at) {
+    auto isEarlier = [&](Expr item) { return emit.load(ids, item) < at[0]; };
+    return emit.partitionPoint(zero, items, isEarlier).to(type);
+  });
+}
+
+static Values lower(LinalgEmitter &emit, FromRowIdsOp op, Storage<FromRowIdsOp> operands) {
+  Values ids = getPlain(operands.getIds()), offsets;
+  for (auto [level, rows] : llvm::enumerate(emit.wrap(getPlain(operands.getRows())))) {
+    auto axis = static_cast<int64_t>(level) + 1;
+    if (level > 0) {
+      Expr above = emit.dim(ids[level - 1], 0);
+      emit.checkSizes(rows.equals(above), Fault::RowIdCount, axis, {rows, above});
+    }
+    offsets.push_back(
+        emitOffsetsFromRowIds(emit, ids[level], rows, op.getType().getOffsetType(), axis));
+  }
+  return offsets;
+}
+
+static Values lower(LinalgEmitter &emit, PackOp op, Storage<PackOp> operands) {
+  Values storage = join(operands.getValues().front(), operands.getLayout());
+  LayoutType type = op.getLayout().getType();
+  if (type.getLevels().back().uniform && emit.faults != FaultReports::None) {
+    // Afterwards a uniform length is taken from the values, so they must be those of the offsets.
+    Layout layout(emit, type, operands.getLayout());
+    unsigned last = type.getDepth() - 1;
+    Expr items = emit.dim(storage.front(), 0);
+    emit.checkSizes(items.equals(layout.count(last + 1)), Fault::NotCovered, last + 1,
+                    {layout.count(last), layout.uniformLength(last), items});
+  }
+  return storage;
+}
+
+static Values lower(LinalgEmitter &, ValuesOp, Storage<ValuesOp> operands) {
+  return {operands.getInput().front()};
+}
+
+static Values lower(LinalgEmitter &, LayoutOp, Storage<LayoutOp> operands) {
+  return operands.getInput().drop_front();
+}
+
+static Values lower(LinalgEmitter &, OffsetsOp op, Storage<OffsetsOp> operands) {
+  unsigned depth = getLayoutType(op.getInput().getType()).getDepth();
+  return {operands.getInput().take_back(depth)[op.getAxis() - 1]};
+}
+
+/// The view of a jagged tensor, or of a layout as if it had no values.
+static View viewRows(LinalgEmitter &emit, Value rows, ValueRange storage) {
+  if (isa<JaggedTensorType>(rows.getType()))
+    return viewOf(emit, rows);
+  Layout layout(emit, rows.getType(), storage);
+  return viewJagged(emit, layout,
+                    viewFunction(emit, layout.count(layout.getDepth()), emit.builder.getIndexType(),
+                                 [](ArrayRef<Expr> at) { return at[0]; }));
+}
+
+static Values lower(LinalgEmitter &emit, LengthsOp op, Storage<LengthsOp> operands) {
+  View rows = viewRows(emit, op.getInput(), operands.getInput());
+  Type type = op.getType().getElementType();
+  return {emit.generate(rows.sizes[0], type, [&](ArrayRef<Expr> at) {
+    Expr length = descendWithin(emit, rows.root(), at[0], rows.sizes[0]).length;
+    // A row that is never stored has met no offsets that would have bounded it.
+    if (unsigned bits = type.getIntOrFloatBitWidth(); bits < 64 && isFused(op.getInput()))
+      emit.checkData(length <= llvm::maxIntN(bits), Fault::OffsetOverflow, 1, at[0],
+                     emit.index(bits));
+    return length.to(type);
+  })};
+}
+
+static Values lower(LinalgEmitter &emit, RowCountOp op, Storage<RowCountOp> operands) {
+  if (isFused(op.getInput()))
+    return {viewOf(emit, op.getInput()).sizes[0]};
+  Layout layout(emit, op.getInput().getType(), operands.getInput());
+  Expr rows = layout.count(0);
+  if (emit.faults != FaultReports::None)
+    return {rows};
+  // A reshape relies on this count. With no fault to stop it, rows that lack values must not exist.
+  for (unsigned level : llvm::seq(layout.getDepth()))
+    if (std::optional<int64_t> length = layout.getFacts(level).getFixed())
+      rows = rows.when(layout.count(level) * *length <= layout.count(level + 1), 0);
+  return {rows};
+}
+
+static Values lower(LinalgEmitter &emit, MaxLengthOp op, Storage<MaxLengthOp> operands) {
+  return {emitMaxLength(emit, viewRows(emit, op.getInput(), operands.getInput()), op.getAxis())};
+}
+
+/// The storage of only what `layout` reaches.
+static Values emitCompact(LinalgEmitter &emit, const Layout &layout, Type offsetType) {
+  SmallVector<Span> windows = layout.windows(layout.getDepth());
+  SmallVector<OpFoldResult> sizes = getAsOpFoldResult(toValues(emit.shapeOf(layout.getValues())));
+  // A static start would be refused on an axis of size 0.
+  SmallVector<OpFoldResult> starts(sizes.size(), emit.index(0));
+  SmallVector<OpFoldResult> steps(sizes.size(), emit.builder.getIndexAttr(1));
+  starts.front() = windows.back().start;
+  sizes.front() = windows.back().length;
+  Values storage = {emit.create<tensor::ExtractSliceOp>(layout.getValues(), starts, sizes, steps)};
+  for (unsigned level : llvm::seq(layout.getDepth()))
+    storage.push_back(emit.generate(windows[level].length + 1, offsetType, [&](ArrayRef<Expr> at) {
+      Expr offset = layout.offset(level, windows[level].start + at[0]);
+      return (offset - windows[level + 1].start).to(offsetType);
+    }));
+  return storage;
+}
+
+static Values lower(LinalgEmitter &emit, AssumeOp op, Storage<AssumeOp> operands) {
+  if (op.getProved())
+    return operands.getInput();
+  Layout layout(emit, op.getInput().getType(), operands.getInput());
+  LayoutType claimed = op.getType().getLayout();
+  if (ShapedType::isStatic(claimed.getRows()))
+    emit.checkSizes(layout.count(0).equals(claimed.getRows()), Fault::FalseRowCount, 0,
+                    {layout.count(0), emit.index(claimed.getRows())});
+  layout.validate(claimed);
+  for (auto [level, claim] : llvm::enumerate(claimed.getLevels())) {
+    RowLengths known = layout.getFacts(level);
+    // A uniform length also binds the rows outside a window, which have not been checked.
+    bool mayHaveWindow = !known.uniform || (level > 0 && !claimed.isUniform());
+    if (claim.uniform && mayHaveWindow && !known.implies(claim))
+      return emitCompact(emit, layout, claimed.getOffsetType());
+  }
+  return operands.getInput();
+}
+
+static Values lower(LinalgEmitter &, CastOp, Storage<CastOp> operands) { return operands.getInput(); }
+
+static Values lower(LinalgEmitter &emit, CompactOp op, Storage<CompactOp> operands) {
+  return emitCompact(emit, Layout(emit, op.getInput().getType(), operands.getInput()),
+                     op.getType().getLayout().getOffsetType());
+}
+
+static StringRef explainRead(MaxLengthOp) { return kReadsLongestRow; }
+static StringRef explainRead(AssumeOp) { return kReadsWindow; }
+static StringRef explainRead(CompactOp) { return kReadsWindow; }
+
+void attachLayouts(MLIRContext &context) { attachLowerings<FromOffsetsOp, FromLengthsOp, FromRowIdsOp, PackOp, ValuesOp, LayoutOp, OffsetsOp, LengthsOp, RowCountOp, MaxLengthOp, AssumeOp, CastOp, CompactOp>(context); }
+
+} // namespace mlir::jagged

@@ -1,0 +1,108 @@
+// Splits jagged values into their storage wherever upstream's ops pass them on.
+
+#include "Lowering/Ops/Rules.h"
+
+#include "jagged/Dialect/Jagged/Transforms/Fusion.h"
+
+#include "mlir/Dialect/ControlFlow/Transforms/StructuralTypeConversions.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Func/Transforms/FuncConversions.h"
+#include "mlir/Dialect/SCF/Transforms/Patterns.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+namespace mlir::jagged {
+namespace {
+
+/// Unlike upstream's pattern, this keeps attributes with their arguments and results.
+struct SplitSignature : OpConversionPattern<func::FuncOp> {
+  using OpConversionPattern::OpConversionPattern;
+
+  LogicalResult matchAndRewrite(func::FuncOp op, OpAdaptor,
+                                ConversionPatternRewriter &rewriter) const override {
+    auto split = [](TypeRange types, ArrayAttr attrs) {
+      std::pair<SmallVector<Type>, SmallVector<Attribute>> parts;
+      for (auto [position, type] : llvm::enumerate(types)) {
+        parts.first.append(getStorageTypes(type));
+        parts.second.resize(parts.first.size(), attrs ? attrs[position] : nullptr);
+      }
+      return parts;
+    };
+    auto arguments = split(op.getArgumentTypes(), op.getArgAttrsAttr());
+    auto results = split(op.getResultTypes(), op.getResAttrsAttr());
+    if (!op.isExternal() && failed(rewriter.convertRegionTypes(&op.getBody(), *typeConverter)))
+      return failure();
+    rewriter.modifyOpInPlace(op, [&] {
+      op.setFunctionType(rewriter.getFunctionType(arguments.first, results.first));
+      op.setAllArgAttrs(arguments.second);
+      op.setAllResultAttrs(results.second);
+    });
+    return success();
+  }
+};
+
+/// A select of tensors is taken for an elementwise op, but these may differ in size.
+struct SplitSelect : OpConversionPattern<arith::SelectOp> {
+  using OpConversionPattern::OpConversionPattern;
+
+  LogicalResult matchAndRewrite(arith::SelectOp op, OneToNOpAdaptor operands,
+                                ConversionPatternRewriter &rewriter) const override {
+    Emitter emit(rewriter, op.getLoc());
+    Values storage = toValues(emit.ifElse(
+        operands.getCondition().front(), [&] { return Values(operands.getTrueValue()); },
+        [&] { return Values(operands.getFalseValue()); }));
+    rewriter.replaceOpWithMultiple(op, {ValueRange(storage)});
+    return success();
+  }
+};
+
+} // namespace
+
+Values getStorage(Emitter &emit, Value value) {
+  if (isFused(value))
+    return {};
+  SmallVector<Type> types = getStorageTypes(value.getType());
+  if (types.front() == value.getType())
+    return {value};
+  if (auto joined = value.getDefiningOp<UnrealizedConversionCastOp>();
+      joined && joined.getInputs().getTypes() == TypeRange(types))
+    return joined.getInputs();
+  return emit.create<UnrealizedConversionCastOp>(types, value).getResults();
+}
+
+LogicalResult splitTypes(ModuleOp module) {
+  MLIRContext *context = module.getContext();
+  TypeConverter converter;
+  converter.addConversion([](Type type, SmallVectorImpl<Type> &types) {
+    types.append(getStorageTypes(type));
+    return success();
+  });
+
+  ConversionTarget target(*context);
+  target.addLegalOp<YieldOp>();
+  target.addLegalOp<UnrealizedConversionCastOp>();
+  target.markUnknownOpDynamicallyLegal([&](Operation *op) { return isa<LoweringOpInterface>(op) || converter.isLegal(op); });
+  target.addDynamicallyLegalOp<func::FuncOp>([&](func::FuncOp op) {
+    return converter.isSignatureLegal(op.getFunctionType()) && converter.isLegal(&op.getBody());
+  });
+
+  target.addDynamicallyLegalOp<arith::SelectOp>([&](arith::SelectOp op) {
+    return !op.getCondition().getType().isInteger() ||
+           (!isa<TensorType>(op.getType()) && converter.isLegal(op.getType()));
+  });
+
+  RewritePatternSet patterns(context);
+  patterns.add<SplitSignature, SplitSelect>(converter, context);
+  populateCallOpTypeConversionPattern(patterns, converter);
+  populateReturnOpTypeConversionPattern(patterns, converter);
+  scf::populateSCFStructuralTypeConversionsAndLegality(converter, patterns, target);
+  cf::populateCFStructuralTypeConversionsAndLegality(converter, patterns, target);
+
+  ConversionConfig config;
+  config.allowPatternRollback = false;
+  config.buildMaterializations = false;
+  // Folds belong to canonicalization: without it, every op takes its general lowering.
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyFullConversion(module, target, std::move(patterns), config);
+}
+
+} // namespace mlir::jagged

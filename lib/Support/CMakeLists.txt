@@ -1,1 +1,0 @@
-add_jagged_library(JaggedSupport Bits.cpp ElementTypes.cpp Emitter.cpp Files.cpp IrText.cpp)

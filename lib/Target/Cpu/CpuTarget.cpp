@@ -1,0 +1,111 @@
+// What a CPU is tuned by, and what it is faster to store than to fuse.
+
+#include "CpuTarget.h"
+
+#include "Lowering/Ops/Views.h"
+#include "Target/Common/WriteRuns.h"
+#include "jagged/Target/Passes.h"
+
+namespace mlir::jagged {
+namespace {
+
+/// Whether `slots` are all embedded and pooled. A keyed reduction takes them sample by sample.
+bool areAllPooled(Value slots) {
+  return llvm::any_of(slots.getUsers(), [&](Operation *user) {
+    auto embed = dyn_cast<EmbedOp>(user);
+    return embed && embed.getIds() == slots && llvm::any_of(embed->getUsers(), [](Operation *next) {
+             auto groups = dyn_cast<SelectKeysOp>(next);
+             bool takesAll = groups && groups.getOrder().size() >= groups.getKeyRows().size();
+             return takesAll ? llvm::any_of(next->getUsers(), llvm::IsaPred<ReduceOp>)
+                             : isa<ReduceOp>(next);
+           });
+  });
+}
+
+/// The maps that `source` is fused into, if nothing else reads it and they have only scalars beside
+/// it. Otherwise none.
+SmallVector<MapOp> findOnlyMaps(Value source) {
+  SetVector<Value> reached;
+  reached.insert(source);
+  SmallVector<MapOp> maps;
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    if (!isFused(value))
+      continue;
+    for (Operation *user : value.getUsers()) {
+      auto map = dyn_cast<MapOp>(user);
+      if (!map)
+        return {};
+      if (reached.insert(map))
+        maps.push_back(map);
+    }
+  }
+  auto suits = [&](Value input) {
+    return reached.contains(input) || Axes::of(input.getType()).empty();
+  };
+  bool areAlone =
+      llvm::all_of(maps, [&](MapOp map) { return llvm::all_of(map.getInputs(), suits); });
+  return areAlone ? maps : SmallVector<MapOp>();
+}
+
+/// Whether `value` is stored, or computed from such values by maps alone.
+bool isArithmeticOnStored(Value value) {
+  if (!isFused(value))
+    return true;
+  Operation *producer = value.getDefiningOp();
+  return isa<MapOp, CastOp>(producer) &&
+         llvm::all_of(SetVector<Value>(llvm::from_range, producer->getOperands()),
+                      isArithmeticOnStored);
+}
+
+Tuning tuneCpu() {
+  Tuning tuning;
+  tuning.prefetches = tuning.usesVectors = tuning.keepsRowStarts = tuning.clearsGaps = true;
+  return tuning;
+}
+
+} // namespace
+
+CpuTarget::CpuTarget() : Target(tuneCpu()) {}
+
+StringRef CpuTarget::findReasonToStore(Operation *op) const {
+  // An id would be looked up again to prefetch its row, and the slots are small beside the rows.
+  if (auto remap = dyn_cast<RemapOp>(op);
+      remap && !remap.getKeys().empty() && !isFused(remap.getInput()) && areAllPooled(remap))
+    return "a CPU is faster to look all ids up in a pass of their own";
+  auto isSlow = [](MapOp map) { return !countLaneOps(map); };
+  if (auto select = dyn_cast<GetItemOp>(op))
+    if (Axes axes = Axes::of(select.getType());
+        axes.getDepth() == 1 && axes.size() == 2 && llvm::any_of(findOnlyMaps(select), isSlow))
+      return "a CPU is faster to copy short rows first, and then to compute on them in one loop";
+  return {};
+}
+
+/// Ops that do not suit the lanes of a copy fill no vectors in short rows. If few of their items are
+/// cut off, it is faster to compute all in one loop, and then to copy.
+void CpuTarget::stageRows(LinalgEmitter &emit, ToDenseOp op, const View &rows,
+                    const std::function<View(View)> &fit, View &dense) const {
+  if (rows.getRank() != 2 || rows.sizes[1] || !rows.layout ||
+      !rows.items || !isArithmeticOnStored(op.getInput()) || findRunAxis(emit, rows))
+    return;
+  if (!isFused(op))
+    remarkOn(op, "staged", "stores its input after all if the rows are short, which is faster");
+  dense.writeValues = [=, &emit](Expr) mutable {
+    constexpr int64_t kShortItems = 16;
+    auto writeStaged = [&] {
+      Value values = write(emit, rows, op.getInput().getType()).front();
+      View stored = viewJagged(emit, *rows.layout, viewDense(emit, values, /*holdsRows=*/true));
+      return Values{jagged::writeDense(emit, fit(stored))};
+    };
+    Expr meanItems = rows.layout->count(1) / dense.sizes[0].min(rows.sizes[0]).max(1);
+    return Value(emit.ifElse(meanItems < dense.sizes[1].min(kShortItems / 2) * 2, writeStaged,
+                             [&] { return Values{jagged::writeDense(emit, dense)}; })[0]);
+  };
+}
+
+const Target &getCpuTarget() {
+  static const CpuTarget kTarget;
+  return kTarget;
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,263 @@
+// Reductions on a CPU: tasks take rows, and vectors take a row's items or an item's cells.
+
+#include "CpuTarget.h"
+#include "Nests.h"
+
+#include "Lowering/Loops/Parallel.h"
+#include "Lowering/Loops/Reduce.h"
+#include "jagged/Dialect/Loop/LoopOps.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace mlir::jagged {
+namespace {
+
+/// Turns the bits of a float into an integer that orders as it does, with -0 before 0, and back.
+Expr flipNegative(Expr bits) {
+  int64_t width = bits.getType().getIntOrFloatBitWidth();
+  return bits ^ ((bits >> (width - 1)) * llvm::maxIntN(width));
+}
+
+class TaskReducer : Reducer {
+public:
+  TaskReducer(LinalgEmitter &emit, const View &rows, const RowReduction &reduction)
+      : Reducer(emit, rows, reduction) {
+    // Vectors compare integers in one step, but take several over NaNs and the signs of zeros.
+    if (isa<FloatType>(numbers.getType()) && (kind == Reduction::Max || kind == Reduction::Min)) {
+      floats = numbers;
+      numbers =
+          Numbers(emit, emit.builder.getIntegerType(floats->getType().getIntOrFloatBitWidth()),
+                  /*widens=*/false);
+    }
+  }
+
+  Value emitTasks() {
+    NestOutput output(emit, shape, type);
+    Expr count = shape.front().when(emit.product(shape) > 0, 0), cells = output.getItemCells(0);
+    // Where the items cannot be counted, a row is taken to have a few.
+    Expr work = (itemCount ? itemCount + count : count * 16) * cells;
+    Expr grain = count.ceilDiv(work.ceilDiv(getChunkSize(emit) * 4).max(1)).max(1);
+    std::optional<NestOutput> sums;
+    // Threads that wrote to one cache line would take it from each other at every item.
+    Expr sumCells = (cells * (sumsInBlocks() ? 2 : 1)).ceilDiv(32) * 32;
+    bool hasFewCells = cells.getConstant().value_or(kFewCells + 1) <= kFewCells;
+    if (!hasFewCells)
+      sums.emplace(emit, Exprs{count.ceilDiv(grain), sumCells}, numbers.getType());
+    Expr groupRows = (count / turns).max(1);
+    auto numberAt = [&](Expr step) {
+      return turns == 1 ? step : step % groupRows * turns + step / groupRows;
+    };
+    forEachChunk(emit, count, grain, [&](Expr task, Span own) {
+      forEachRow(own, output, [&](Expr step) {
+        Expr number = numberAt(step);
+        Node row = findRow(number);
+        Lookahead ahead(emit, row, rows.isScattered, [&](int64_t steps) {
+          return findRow(numberAt((step + steps).min(count - 1)));
+        });
+        llvm::SaveAndRestore<const Lookahead *> looking(lookahead, &ahead);
+        if (inner.empty())
+          return output.store(number, finish(combineCell(row, {}), row.length));
+        if (hasFewCells) {
+          for (auto [cell, total] : llvm::enumerate(combineFewCells(row, ahead)))
+            output.store(number * cells + cell, finish(total, row.length));
+          return;
+        }
+        Expr first = task * sumCells;
+        accumulate(row, *sums, {first, cells}, ahead);
+        emit.loop(emit.index(0), cells, emit.index(1), [&](Expr cell) {
+          output.store(number * cells + cell, finish(sums->load(first + cell), row.length));
+        });
+      });
+    });
+    return output.toTensor();
+  }
+
+private:
+  static constexpr int64_t kFewCells = 7, kShortItems = 64;
+
+  /// If most rows are empty, a word of bits says which are not, and so the others cost no branch.
+  void forEachRow(Span own, const NestOutput &output, function_ref<void(Expr)> body) const {
+    Expr one = emit.index(1);
+    if (!rows.layout || rows.layout->uniformLength(0) || rows.comparesRows || !inner.empty() ||
+        turns != 1)
+      return emit.loop(own.start, own.end(), one, body);
+    emit.loop(own.start, own.end(), emit.index(kWordBits), [&](Expr first) {
+      Expr count = (own.end() - first).min(kWordBits);
+      auto addBit = [&](Expr bit, ArrayRef<Expr> before) {
+        output.store(first + bit, finish(numbers.getIdentity(kind), emit.index(0)));
+        return Values{before[0] | (one.when(~rows.layout->isEmpty(0, first + bit), 0) << bit)};
+      };
+      Expr busy = emit.ifElse(
+          itemCount * 2 < shape.front(),
+          [&] { return toValues(emit.loop(emit.index(0), count, one, emit.index(0), addBit)); },
+          [&] { return Values{emit.index(-1) >> (emit.index(kWordBits) - count)}; })[0];
+      emit.loopWhile(
+          busy, [](Expr bits) { return bits.differs(0); },
+          [&](Expr bits) {
+            body(first + bits.lowestBit());
+            return bits & (bits - 1);
+          });
+    });
+  }
+
+  Value finish(Value number, Expr length) const override {
+    if (!floats)
+      return Reducer::finish(number, length);
+    Expr bits = flipNegative(emit(Reducer::finish(emit(number) - getRotation(), length)));
+    return floats->toElement(emit.create<arith::BitcastOp>(floats->getType(), bits));
+  }
+
+  Value readTerm(const Node &row, const Part &part, Expr position,
+                 ArrayRef<Expr> cell) const override {
+    lookahead->step(&part - row.parts.data(), position);
+    return toTerm(Reducer::readTerm(row, part, position, cell));
+  }
+
+  /// An item as `numbers` holds it.
+  Value toTerm(Value item) const {
+    if (!floats)
+      return item;
+    return flipNegative(emit.fold<arith::BitcastOp>(numbers.getType(), item)) + getRotation();
+  }
+
+  /// NaNs lie at both ends of the order. This carries those that would lose round to the other.
+  int64_t getRotation() const {
+    auto nans = static_cast<int64_t>(
+        llvm::maxUIntN(cast<FloatType>(floats->getType()).getFPMantissaWidth() - 1));
+    return kind == Reduction::Max ? -nans : nans;
+  }
+
+  /// Whether an item is only arithmetic on loads that `suit`.
+  bool isArithmeticOn(const Part &part, function_ref<bool(tensor::ExtractOp)> suit) const {
+    if (isInOrder || !inner.empty() || !type.isIntOrFloat())
+      return false;
+    LinalgEmitter::Scratch scratch(emit);
+    part.at(emit.index(0), emit.boolean(true));
+    return llvm::all_of(*emit.builder.getBlock(), [&](Operation &op) {
+      if (auto load = dyn_cast<tensor::ExtractOp>(op))
+        return load.getIndices().size() == 1 && load.getType().isIntOrFloat() && suit(load);
+      return isa_and_present<arith::ArithDialect>(op.getDialect());
+    });
+  }
+
+  bool suitsMasks(const Part &part) const {
+    return isArithmeticOn(
+        part, [](tensor::ExtractOp load) { return load.getType().getIntOrFloatBitWidth() >= 32; });
+  }
+
+  bool hasLanes(const Part &part) const override {
+    return isArithmeticOn(part, [](tensor::ExtractOp load) { return isContiguous(load.getTensor()); });
+  }
+
+  /// Where a short row ends cannot be predicted. So it is taken in whole steps, which LLVM makes
+  /// masked vectors of, and most rows are one step.
+  Value combineInMaskedSteps(const Part &part, Value start) const {
+    constexpr int64_t kItemsAhead = 256;
+    auto addStep = [&](Expr first, ArrayRef<Expr> before) {
+      // The hardware does not follow masked loads.
+      if (!rows.isScattered)
+        emit.prefetchFor(Miss::Cells, [&] { part.at(first + kItemsAhead, emit.boolean(true)); });
+      // A narrow count makes masks as narrow as the items.
+      Expr left = (part.length - first).to(emit.builder.getI32Type());
+      auto addLane = [&](Expr lane, ArrayRef<Expr> carried) {
+        Value term = emit.choose(
+            carried[1] > 0, [&] { return part.at(first + lane, emit.boolean(true)).element; },
+            [&] { return floats.value_or(numbers).getIdentity(kind); });
+        return Values{numbers.combine(kind, carried[0], toTerm(term), /*inAnyOrder=*/true),
+                      carried[1] - 1};
+      };
+      return Values{emit.loop(emit.index(0), emit.index(kMaskedLanes), emit.index(1),
+                              Values{before[0], left}, addLane)[0]};
+    };
+    return emit.loop(emit.index(0), part.length.max(1), emit.index(kMaskedLanes), start,
+                     addStep)[0];
+  }
+
+  Value combinePart(const Node &row, const Part &part, ArrayRef<Expr> cell,
+                    Value start) const override {
+    auto combineAll = [&] { return Values{Reducer::combinePart(row, part, cell, start)}; };
+    if (!suitsMasks(part))
+      return combineAll()[0];
+    return emit.ifElse(
+        part.length <= kShortItems, [&] { return Values{combineInMaskedSteps(part, start)}; },
+        combineAll)[0];
+  }
+
+  /// Cells that do not fill a vector are combined in registers, since memory would add its latency
+  /// to every item.
+  Values combineFewCells(const Node &row, const Lookahead &ahead) const {
+    Values totals(*emit.product(inner).getConstant(), numbers.getIdentity(kind));
+    for (const Part &part : row.parts) {
+      auto addItem = [&](Expr position, ArrayRef<Expr> before) {
+        ahead.step(&part - row.parts.data(), position);
+        Node item = part.at(position, emit.boolean(true));
+        Values after;
+        for (Expr total : before) {
+          Exprs cell = emit.delinearize(emit.index(after.size()), inner);
+          Value term = toTerm(descendWithin(emit, item, cell, inner).element);
+          after.push_back(numbers.combine(kind, total, term));
+        }
+        return after;
+      };
+      totals = combineBlocks(part, totals, [&](Span items, ValueRange before) {
+        return toValues(emit.loop(items.start, items.end(), emit.index(1), before, addItem));
+      });
+    }
+    return totals;
+  }
+
+  /// Item by item, so that each is found once and its cells are combined in vectors. As many cells
+  /// after those of the sums hold the totals of earlier blocks.
+  void accumulate(const Node &row, const NestOutput &sums, Span cells, const Lookahead &ahead) const {
+    auto forEachCell = [&](function_ref<void(Expr, Expr)> body) {
+      emit.loop(cells.start, cells.end(), emit.index(1),
+                [&](Expr cell) { body(cell, cell + cells.length); });
+    };
+    Expr isLong =
+        sumsInBlocks() ? row.length > getFirstTerms(row.parts.front()) : emit.boolean(false);
+    sums.fill(cells, numbers.getIdentity(kind));
+    emit.ifThen(isLong, [&] { sums.fill({cells.end(), cells.length}, numbers.getIdentity(kind)); });
+    for (const Part &part : row.parts) {
+      auto addItems = [&](Span items, ValueRange) {
+        emit.loop(items.start, items.end(), emit.index(1), [&](Expr position) {
+          ahead.step(&part - row.parts.data(), position);
+          forEachElement(emit, part.at(position, emit.boolean(true)), inner, cells.start,
+                         [&](Expr cell, Value element) {
+                           sums.store(cell,
+                                      numbers.combine(kind, sums.load(cell), toTerm(element)));
+                         });
+        });
+        return Values();
+      };
+      forEachBlock(part, {}, addItems, [&](ValueRange) {
+        forEachCell([&](Expr sum, Expr total) { carryCell(numbers, sums, sum, sums, total); });
+        return Values();
+      });
+    }
+    emit.ifThen(isLong, [&] {
+      forEachCell([&](Expr sum, Expr total) {
+        sums.store(sum, numbers.combine(kind, sums.load(total), sums.load(sum)));
+      });
+    });
+  }
+
+  /// Set if `numbers` are integers that stand for these.
+  std::optional<Numbers> floats;
+  /// That of the row which is being emitted.
+  const Lookahead *lookahead = nullptr;
+};
+
+} // namespace
+
+void carryCell(const Numbers &numbers, const NestOutput &sums, Expr sum, const NestOutput &totals,
+               Expr total) {
+  auto [carried, lost] = numbers.carry(totals.load(total), sums.load(sum));
+  totals.store(total, carried);
+  sums.store(sum, lost);
+}
+
+Value CpuTarget::reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const {
+  return TaskReducer(emit, rows, reduction).emitTasks();
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,73 @@
+#include "RowCells.h"
+
+#include "Target/Common/DataLoops.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::jagged {
+
+template <typename Access>
+static bool isAdjacent(RowCells &row, Access access) {
+  auto isFixed = [&](Value value) { return row.loop.isDefinedOutsideOfLoop(value); };
+  MemRefType type = access.getMemRefType();
+  Type element = type.getElementType();
+  ValueRange indices = access.getIndices();
+  return isLaneElement(element) && !element.isUnsignedInteger() && isFixed(access.getMemref()) &&
+         !indices.empty() && type.isLastDimUnitStride() && row.positions.contains(indices.back()) &&
+         llvm::all_of(indices.drop_back(), isFixed);
+}
+
+static bool isPosition(RowCells &row, Operation *op) {
+  auto steps = [&](unsigned own) {
+    return row.positions.contains(op->getOperand(own)) &&
+           row.loop.isDefinedOutsideOfLoop(op->getOperand(1 - own));
+  };
+  return isa<arith::AddIOp>(op) ? steps(0) || steps(1) : isa<arith::SubIOp>(op) && steps(0);
+}
+
+static bool suitsVectors(RowCells &row, Operation *op) {
+  if (auto load = dyn_cast<memref::LoadOp>(op))
+    return isAdjacent(row, load);
+  if (auto store = dyn_cast<memref::StoreOp>(op))
+    return isAdjacent(row, store);
+  return suitsLanes(op);
+}
+
+std::optional<RowCells> RowCells::match(scf::ForOp loop) {
+  RowCells row = {loop, {}, {}};
+  row.positions.insert(loop.getInductionVar());
+  for (Operation &op : loop.getBody()->without_terminator()) {
+    if (isPosition(row, &op))
+      row.positions.insert(op.getResult(0));
+    else if (suitsVectors(row, &op))
+      row.work.push_back(&op);
+    else
+      return std::nullopt;
+  }
+  return row;
+}
+
+IRMapping RowCells::emitFirstPositions(Emitter &emit) {
+  IRMapping first;
+  first.map(loop.getInductionVar(), loop.getLowerBound());
+  for (Value position : llvm::drop_begin(positions))
+    emit.builder.clone(*position.getDefiningOp(), first);
+  return first;
+}
+
+void scheduleRowCells(Operation *root, Sweeps &sweeps) {
+  SmallVector<RowCells> rows;
+  root->walk([&](CellsOp cells) {
+    auto loop = cast<scf::ForOp>(expandLoop(cells));
+    if (std::optional<RowCells> row = RowCells::match(loop))
+      rows.push_back(std::move(*row));
+  });
+  for (RowCells &row : rows) {
+    streamWideRow(row, sweeps);
+    // Narrower vectors have no mask registers, and their masked stores are slow.
+    if (sweeps.getVectorBytes() == 64)
+      maskShortRow(row);
+  }
+}
+
+} // namespace mlir::jagged

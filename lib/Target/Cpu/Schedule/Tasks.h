@@ -1,0 +1,38 @@
+// The CPU schedules. Each emits a loop over tasks that does the work of a loop over data.
+
+#ifndef JAGGED_TARGET_CPU_SCHEDULE_TASKS_H
+#define JAGGED_TARGET_CPU_SCHEDULE_TASKS_H
+
+#include "Sweeps.h"
+
+#include "Target/Common/RunLoop.h"
+#include "jagged/Support/CacheLine.h"
+
+namespace mlir::jagged {
+
+void prefetchLine(Emitter &emit, Expr address);
+/// For memory that is read or written in order. The hardware alone would start anew at each page.
+void prefetchAhead(Emitter &emit, Expr address);
+
+/// Splits `[0, size)` into parts of `grain`. There is always one part, if only an empty one.
+scf::ForallOp emitTasks(Emitter &emit, Expr size, Expr grain,
+                        function_ref<void(Expr begin, Expr end)> body);
+
+/// Takes the fault reports out of the current block, and gives whether any would have run.
+/// If so, the values of the block mean nothing.
+Expr takeOutReports(Emitter &emit);
+
+/// Runs `fast`, which gives the same results, instead of `loop` where `applies`.
+void bypass(Emitter &emit, scf::ForOp loop, Expr applies, function_ref<Values()> fast);
+
+scf::ForallOp scheduleRuns(Emitter &emit, const RunLoop &loop, Sweeps &sweeps);
+
+/// Vectorizes the loops in `root` that pack a mask into bits, or compress items by those.
+void scheduleMaskLoops(Operation *root, SymbolTable &symbols);
+
+/// Gives the loops in `root` over the cells of a row faster ways for short rows and for wide ones.
+void scheduleRowCells(Operation *root, Sweeps &sweeps);
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_TARGET_CPU_SCHEDULE_TASKS_H

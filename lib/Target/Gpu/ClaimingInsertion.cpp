@@ -1,0 +1,170 @@
+// Insertion on a GPU: each distinct id claims the slot that it likes best with its position in the
+// input. An earlier position takes a slot from a later one, which then claims its next choice. In
+// whatever order threads run, that ends as if the ids had come one after another.
+
+#include "GpuTarget.h"
+
+#include "Lowering/Tables/Insertion.h"
+#include "Lowering/Loops/Parallel.h"
+
+namespace mlir::jagged {
+namespace {
+
+class ClaimingInsertion : public Insertion {
+public:
+  ClaimingInsertion(LinalgEmitter &emit, UpdateHashedOp op, Storage<UpdateHashedOp> operands)
+      : Insertion(emit, op, operands), setSize(count * 2 + 1), set(emit, setSize),
+        firstCame(emit, setSize), firstOptedIn(emit, setSize), claims(emit, size) {}
+
+  Value emitAll() {
+    forEach(emit, setSize, [&](Expr member) {
+      set.store(member, emit.index(kNoId));
+      firstCame.store(member, emit.index(kNobody));
+      firstOptedIn.store(member, emit.index(kNobody));
+    });
+    claims.fill(kNobody);
+    addUp(emit, count, tallies, kHits, [&](Expr position) {
+      Expr id = idAt(position);
+      Window window = getWindow(id);
+      Expr own = table.getHit(window, table.search(id, window));
+      setResult(position, own);
+      emit.ifThen(waits(position), [&] { addToSet(id); });
+      return one.when(own >= 0, 0);
+    });
+    forEachWaiting([&](Expr position, Expr member) {
+      firstCame.combine(arith::AtomicRMWKind::mins, member, position);
+      firstOptedIn.combine(arith::AtomicRMWKind::mins, member,
+                           position.when(optsIn(position), kNobody));
+    });
+    forEachWaiting([&](Expr position, Expr member) {
+      emit.ifThen(firstCame[member].equals(position), [&] {
+        emit.loopWhile(
+            position, [](Expr claimant) { return claimant.differs(kNobody); },
+            [&](Expr claimant) { return claim(claimant); });
+      });
+    });
+    Value evicted = listEvicted();
+    commit();
+    return evicted;
+  }
+
+private:
+  Window getWindow(Expr id) const { return table.getWindow(id, table.locate(id)); }
+  /// Until the end, the result of a position is the slot that its id had before.
+  Expr waits(Expr position) const {
+    return ~isSafe(getResult(position)) & idAt(position).differs(kNoId);
+  }
+
+  Expr getFirstMember(Expr id) const { return hashId(id).timesHigh(setSize); }
+  Expr getNextMember(Expr member) const { return (member + 1).when(member + 1 < setSize, 0); }
+
+  /// A lesser id displaces a greater one, so equal ids meet without a compare-and-swap.
+  void addToSet(Expr id) {
+    auto offer = [&](ArrayRef<Expr> state) {
+      Expr old = set.combine(arith::AtomicRMWKind::minu, state[1], state[0]);
+      Expr left = emit.fold<arith::MaxUIOp>(old, state[0]).when(old.differs(state[0]), kNoId);
+      return Values{left, getNextMember(state[1])};
+    };
+    emit.loopWhile(
+        {id, getFirstMember(id)}, [](ArrayRef<Expr> state) { return state[0].differs(kNoId); },
+        offer);
+  }
+
+  Expr findMember(Expr id) {
+    return emit.loopWhile(
+        getFirstMember(id), [&](Expr member) { return set[member].differs(id); },
+        [&](Expr member) { return getNextMember(member); });
+  }
+
+  void forEachWaiting(function_ref<void(Expr position, Expr member)> body) {
+    forEach(emit, count, [&](Expr position) {
+      emit.ifThen(waits(position), [&] { body(position, findMember(idAt(position))); });
+    });
+  }
+
+  /// Claims one slot for the id at `position`, and gives the position that is left without one.
+  Expr claim(Expr position) {
+    Expr id = idAt(position), member = findMember(id), own = getResult(position);
+    // A plain load might go on seeing an old claim.
+    auto isFreeFor = [&](Expr claimant, Expr slot) {
+      return claims.combine(arith::AtomicRMWKind::mins, slot, emit.index(kNobody)) > claimant;
+    };
+    Expr keepsOwn =
+        choose(own >= 0, [&] { return isFreeFor(firstCame[member], own); }, emit.boolean(false));
+    Expr claimant = firstCame[member].when(keepsOwn, firstOptedIn[member]);
+    auto findOther = [&] {
+      auto isFree = [&](Expr slot) { return isFreeFor(claimant, slot); };
+      Window window = getWindow(id);
+      auto isTaken = [&](Expr step) {
+        Expr slot = window.slotAt(step);
+        auto isEmpty = [&] {
+          return choose(ids[slot].equals(kNoId), [&] { return isFree(slot); }, emit.boolean(false));
+        };
+        return ~choose(step < window.length, isEmpty, emit.boolean(true));
+      };
+      Expr steps = emit.loopWhile(zero, isTaken, [](Expr step) { return step + 1; });
+      return findRoom(window, steps, isFree);
+    };
+    Expr slot = choose(~keepsOwn & claimant.differs(kNobody), findOther, own.when(keepsOwn, -1));
+    return choose(
+        slot >= 0,
+        [&] { return claims.combine(arith::AtomicRMWKind::mins, slot, claimant).max(claimant); },
+        emit.index(kNobody));
+  }
+
+  /// The id that `slot` is about to hold.
+  Expr getNewId(Expr slot) const {
+    Expr claimant = claims[slot];
+    return choose(claimant.differs(kNobody), [&] { return idAt(claimant); }, ids[slot]);
+  }
+
+  Value listEvicted() {
+    if (!evicts)
+      return Buffer(emit, zero).toTensor();
+    std::optional<Buffer> evicted;
+    forEachKept(
+        emit, size,
+        [&](Expr slot) { return ids[slot].differs(kNoId) & ids[slot].differs(getNewId(slot)); },
+        [&](Expr total) { evicted.emplace(emit, total); },
+        [&](Expr slot, Expr number) { evicted->store(number, slot); });
+    return evicted->toTensor();
+  }
+
+  void commit() {
+    forEach(emit, size, [&](Expr slot) {
+      emit.ifThen(claims[slot].differs(kNobody), [&] {
+        emit.ifThen(ids[slot].equals(kNoId),
+                    [&] { tallies.combine(arith::AtomicRMWKind::addi, emit.index(kFilled), one); });
+        ids.store(slot, idAt(claims[slot]));
+      });
+    });
+    forEach(emit, count, [&](Expr position) {
+      Expr id = idAt(position);
+      Window window = getWindow(id);
+      Expr slot = table.getHit(window, table.search(id, window));
+      // An id that opted in only later was still absent here.
+      auto wasStored = [&] { return (claims[slot] <= position) | claims[slot].equals(kNobody); };
+      auto keep = [&] {
+        refresh(slot);
+        return Values{slot};
+      };
+      setResult(position, emit.ifElse(choose(slot >= 0, wasStored, emit.boolean(false)), keep,
+                                      [&] { return Values{refuse(position, id, window)}; })[0]);
+    });
+  }
+
+  /// A hash set of the ids that wait, and the first positions of each member.
+  Expr setSize;
+  Buffer set, firstCame, firstOptedIn;
+  /// The earliest position that has claimed each slot.
+  Buffer claims;
+};
+
+} // namespace
+
+Values GpuTarget::insert(LinalgEmitter &emit, UpdateHashedOp op) const {
+  ClaimingInsertion insertion(emit, op, StorageOf(emit, op).get());
+  return insertion.getResults(insertion.emitAll());
+}
+
+} // namespace mlir::jagged

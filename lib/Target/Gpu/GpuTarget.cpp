@@ -1,0 +1,65 @@
+#include "GpuTarget.h"
+
+#include "Target/Common/WriteRuns.h"
+#include "jagged/Target/Passes.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
+
+namespace mlir::jagged {
+
+static Tuning tuneGpu() {
+  Tuning tuning;
+  tuning.taskCells = 1;
+  tuning.countedCells = 8;
+  tuning.avoidsHostReads = tuning.coalesces = true;
+  return tuning;
+}
+
+GpuTarget::GpuTarget() : Target(tuneGpu()) {}
+
+Value GpuTarget::writeDense(LinalgEmitter &emit, const View &view) const {
+  std::optional<unsigned> axis = findRunAxis(emit, view);
+  return axis ? writeEqualRuns(emit, view, *axis) : Target::writeDense(emit, view);
+}
+
+Value GpuTarget::writePacked(const Packing &packing) const {
+  const View &view = packing.view;
+  // The host would have to read the windows of the deeper levels.
+  bool knowsRows = packing.depth == 1 || packing.layout.isCompact();
+  if (!view.writeValues && !view.items && knowsRows &&
+      findRunAxis(packing.emit, view, packing.depth) == packing.depth)
+    return writePackedRuns(packing, packing.hasGaps);
+  return packing.writeByItem();
+}
+
+/// Moves the read of a maximum down to its first use, where other reads can share its wait.
+static void delayRead(tensor::ExtractOp read) {
+  if (!read.getIndices().empty() || !read.getTensor().getDefiningOp<linalg::GenericOp>() ||
+      !read->hasOneUse())
+    return;
+  auto size = dyn_cast<arith::IndexCastOp>(*read->user_begin());
+  Operation *first = nullptr;
+  if (!size || size->getBlock() != read->getBlock())
+    return;
+  for (Operation *user : size->getUsers())
+    if (user = read->getBlock()->findAncestorOpInBlock(*user);
+        user != nullptr && (first == nullptr || user->isBeforeInBlock(first)))
+      first = user;
+  if (first != nullptr) {
+    read->moveBefore(first);
+    size->moveBefore(first);
+  }
+}
+
+void GpuTarget::finish(ModuleOp module) const {
+  module.walk<WalkOrder::PostOrder, ReverseIterator>(delayRead);
+}
+
+const Target &getGpuTarget() {
+  static const GpuTarget kTarget;
+  return kTarget;
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,26 @@
+// The GPU: a thread for each few elements, and a host that waits as seldom as it can.
+
+#ifndef JAGGED_TARGET_GPU_GPUTARGET_H
+#define JAGGED_TARGET_GPU_GPUTARGET_H
+
+#include "jagged/Lowering/Target.h"
+
+namespace mlir::jagged {
+
+class GpuTarget : public Target {
+public:
+  GpuTarget();
+
+  Value writeDense(LinalgEmitter &emit, const View &view) const override;
+  Value writePacked(const Packing &packing) const override;
+  bool sharesKernel(LinalgEmitter &, const View &) const override { return true; }
+  Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const override;
+  /// A thread that copied a whole item would not coalesce.
+  bool compressesWell(bool hasInnerAxes) const override { return !hasInnerAxes; }
+  Values insert(LinalgEmitter &emit, UpdateHashedOp op) const override;
+  void finish(ModuleOp module) const override;
+};
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_TARGET_GPU_GPUTARGET_H

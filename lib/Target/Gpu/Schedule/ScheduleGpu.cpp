@@ -1,0 +1,206 @@
+// The pass, the schedule for element maps, and the making of kernels from launches.
+
+#include "Kernel.h"
+
+#include "Target/Common/DataLoops.h"
+#include "Target/Common/Outline.h"
+#include "jagged/Target/Passes.h"
+#include "jagged/Runtime/Abi.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/Utils/GPUUtils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::jagged {
+
+#define GEN_PASS_DEF_JAGGEDSCHEDULEGPUPASS
+#include "jagged/Target/Passes.h.inc"
+
+namespace {
+
+namespace abi = ::jagged::abi;
+
+/// A thread for each point of the outer parallel loops.
+void scheduleMap(Emitter &emit, RewriterBase &rewriter, linalg::LinalgOp op) {
+  Exprs sizes;
+  for (auto [range, iterator] :
+       llvm::zip_equal(op.createLoopRanges(rewriter, emit.loc), op.getIteratorTypesArray())) {
+    if (!linalg::isParallelIterator(iterator))
+      break;
+    sizes.push_back(emit.index(range.size));
+  }
+  emitForEach(emit, emit.product(sizes), [&](Expr position) {
+    Exprs begins = emit.delinearize(position, sizes);
+    Exprs ends = llvm::map_to_vector(begins, [](Expr begin) { return begin + 1; });
+    linalg::LinalgLoops loops = *linalg::linalgOpToLoops(rewriter, op);
+    for (auto [loop, begin, end] : llvm::zip(loops, begins, ends)) {
+      cast<scf::ForOp>(loop).setLowerBound(begin);
+      cast<scf::ForOp>(loop).setUpperBound(end);
+    }
+  });
+}
+
+/// A thread for each iteration.
+void scheduleForall(Emitter &emit, scf::ForallOp loop) {
+  Iterations all(emit, loop);
+  emitForEach(emit, emit.product(all.counts), [&](Expr position) {
+    IRMapping mapping;
+    for (auto [variable, begin, step, count] :
+         llvm::zip_equal(loop.getInductionVars(), all.begins, all.steps,
+                         emit.delinearize(position, all.counts)))
+      mapping.map(variable, Value(begin + count * step));
+    for (Operation &op : loop.getBody()->without_terminator())
+      emit.builder.clone(op, mapping);
+  });
+}
+
+void schedule(RewriterBase &rewriter, Operation *loop) {
+  rewriter.setInsertionPoint(loop);
+  Emitter emit(rewriter, loop->getLoc());
+  llvm::TypeSwitch<Operation *>(loop)
+      .Case([&](scf::ForallOp op) { scheduleForall(emit, op); })
+      .Case([&](RunsOp op) { scheduleRuns(emit, RunLoop(emit, op)); })
+      .Case([&](PrefixSumOp op) { scheduleScan(emit, op); })
+      .Case([&](WarpsOp op) { scheduleWarps(emit, op); })
+      .Case([&](linalg::LinalgOp op) {
+        isMaximum(op) ? scheduleMaximum(emit, op) : scheduleMap(emit, rewriter, op);
+      });
+  loop->erase();
+}
+
+/// The first thread with a fault claims the status buffer and fills it, so nothing has to wait.
+void reportToBuffer(Operation *report, Expr status, Emitter &emit) {
+  Type word = emit.builder.getI64Type();
+  auto wordAt = [&](int64_t position) {
+    return toPointer(emit, status + 8 * position, kGlobalAddressSpace);
+  };
+  Value wasClaimed =
+      emit.create<LLVM::AtomicRMWOp>(LLVM::AtomicBinOp::xchg, wordAt(abi::kFaultWords),
+                                     emit.constant(word, 1), LLVM::AtomicOrdering::monotonic);
+  emit.ifThen(emit(wasClaimed).equals(0), [&] {
+    for (OpOperand &number : report->getOpOperands())
+      emit.create<LLVM::StoreOp>(emit(number.get()).to(word), wordAt(number.getOperandNumber()));
+  });
+  report->erase();
+}
+
+/// PTX has parameters of only the usual widths.
+Value widenIfOdd(Emitter &emit, gpu::LaunchOp launch, Value capture) {
+  auto type = dyn_cast<IntegerType>(capture.getType());
+  if (!type || llvm::isPowerOf2_32(type.getWidth()))
+    return capture;
+  emit.builder.setInsertionPoint(launch);
+  Expr bits = toBits(emit, capture);
+  emit.builder.setInsertionPointToStart(&launch.getBody().front());
+  Value narrow = emit.create<arith::TruncIOp>(emit.builder.getIntegerType(type.getWidth()), bits);
+  return emit.create<UnrealizedConversionCastOp>(type, narrow).getResult(0);
+}
+
+/// How many blocks must fit on a multiprocessor, which limits the registers of a thread: 8 fill it,
+/// and leave 32. Left to itself, ptxas spills so as to fit in one more block.
+int countResidentBlocks(gpu::LaunchOp launch, size_t operands) {
+  constexpr size_t kFewOperands = 18;
+  auto wanted = launch->getAttrOfType<IntegerAttr>(kResidentBlocksAttrName);
+  return wanted && operands <= kFewOperands ? static_cast<int>(wanted.getInt()) : 4;
+}
+
+class Kernels {
+public:
+  Kernels(ModuleOp host, SymbolTable &symbols) : builder(host.getContext()), symbols(symbols) {
+    module = gpu::GPUModuleOp::create(builder, host.getLoc(), "jagged_kernels");
+    symbols.insert(module);
+    // By default an i64 is aligned to 4 bytes, and so is loaded and stored in two halves.
+    module->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(), builder.getStringAttr("e-i64:64"));
+    host->setAttr(gpu::GPUDialect::getContainerModuleAttrName(), builder.getUnitAttr());
+  }
+
+  void add(gpu::LaunchOp launch) {
+    Emitter emit(builder, launch.getLoc());
+    divideOnHost(launch);
+    SmallVector<Operation *> reports, host;
+    launch.walk([&](Operation *op) {
+      if (isFaultReport(op))
+        reports.push_back(op);
+    });
+    builder.setInsertionPoint(launch);
+    if (!reports.empty())
+      host.push_back(
+          callRuntime(emit, symbols, abi::kGetStatusBuffer, builder.getIndexType(), {})[0]
+              .getDefiningOp());
+    for (Operation *report : reports) {
+      builder.setInsertionPoint(report);
+      reportToBuffer(report, emit(host.front()->getResult(0)), emit);
+    }
+
+    replaceCaptures(launch.getBody(),
+                    [&](Value capture) { return widenIfOdd(emit, launch, capture); });
+    SmallVector<Value> operands;
+    gpu::GPUFuncOp kernel =
+        outlineKernelFunc(launch, "jagged_kernel_" + std::to_string(count++), operands);
+    kernel->setAttr("nvvm.minctasm",
+                    builder.getI32IntegerAttr(countResidentBlocks(launch, operands.size())));
+    module.getBody()->push_back(kernel);
+    builder.setInsertionPoint(launch);
+    host.push_back(emit.create<gpu::LaunchFuncOp>(kernel, launch.getGridSizeOperandValues(),
+                                                  launch.getBlockSizeOperandValues(),
+                                                  /*dynamicSharedMemorySize=*/Value(), operands));
+    launch.erase();
+    outline(host, "jagged_launch", symbols);
+  }
+
+private:
+  OpBuilder builder;
+  SymbolTable &symbols;
+  gpu::GPUModuleOp module;
+  unsigned count = 0;
+};
+
+struct JaggedScheduleGpu : impl::JaggedScheduleGpuPassBase<JaggedScheduleGpu> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+    IRRewriter rewriter(&getContext());
+    // Any other loop op is best taken as what it is made of.
+    module.walk([](DecomposableOpInterface op) {
+      auto runs = dyn_cast<RunsOp>(*op);
+      if (runs ? !runs.getBody().front().back().getRegion(0).empty()
+               : !isa<PrefixSumOp, WarpsOp, LanesOp>(op))
+        expandLoop(op);
+    });
+    keepHostWorkOutOfKernels(rewriter, module);
+    for (Operation *loop : findDataLoops(module))
+      schedule(rewriter, loop);
+    expandLoops(module);
+    if (failed(keepDeviceWorkOffHost(rewriter, module)))
+      return signalPassFailure();
+
+    SymbolTable symbols(module);
+    SmallVector<gpu::LaunchOp> launches;
+    module.walk([&](gpu::LaunchOp launch) { launches.push_back(launch); });
+    if (!launches.empty()) {
+      Kernels kernels(module, symbols);
+      for (gpu::LaunchOp launch : launches)
+        kernels.add(launch);
+    }
+
+    for (func::FuncOp function : functions) {
+      moveBuffersToDevice(function, symbols);
+      if (auto signature = function->getAttrOfType<DenseI64ArrayAttr>(kEntryAttrName)) {
+        SmallVector<int64_t> words(signature.asArrayRef());
+        words[abi::kTargetWord] =
+            static_cast<int64_t>(simulated ? abi::Target::CudaSim : abi::Target::Cuda);
+        function->setAttr(kEntryAttrName, rewriter.getDenseI64ArrayAttr(words));
+      }
+    }
+  }
+};
+
+} // namespace
+} // namespace mlir::jagged
