@@ -71,8 +71,9 @@ lint: build/lint/build.ninja
 	$(LLVM)/clang-format --dry-run --Werror $(CXX_SOURCES)
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
-	$(VENV)/mypy
+	$(VENV)/python tools/layers.py .
 	cmake --build build/lint --target jagged-headers
+	$(VENV)/mypy
 	$(LLVM)/run-clang-tidy -clang-tidy-binary $(LLVM)/clang-tidy -config-file .clang-tidy -quiet \
 	  -p build/lint '(Jagged|jagged-|_native)[^/]*\.dir/Unity/'
 

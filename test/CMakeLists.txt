@@ -5,7 +5,8 @@ add_test(NAME lit COMMAND ${Python_EXECUTABLE} -c "from lit.main import main; ma
 find_package(GTest REQUIRED CONFIG)
 add_executable(jagged-unit-tests Runtime/AllocatorTest.cpp Runtime/CompilerTest.cpp
                Runtime/DeviceTest.cpp Runtime/DialectTest.cpp Runtime/ExecutorTest.cpp
-               Runtime/InvokeTest.cpp Runtime/PlantedFaultTest.cpp Runtime/SimulatorTest.cpp)
+               Runtime/InterfacesTest.cpp Runtime/InvokeTest.cpp Runtime/PlantedFaultTest.cpp
+               Runtime/SimulatorTest.cpp)
 target_include_directories(jagged-unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(jagged-unit-tests PRIVATE JaggedCAPI MLIR MLIRCAPIIR LLVM GTest::gmock_main)
 add_test(NAME unit COMMAND jagged-unit-tests --gtest_brief=1)

@@ -35,6 +35,7 @@ config.substitutions += [
     ("%{python}", python),
     ("%{plugin}", shlex.quote(str(build / "lib" / "JaggedPlugin.so"))),
     ("%{runner-utils}", shlex.quote(f"{config.llvm_lib_dir}/libmlir_c_runner_utils.so")),
+    ("%{everywhere}", everywhere),
     ("%{run-everywhere}", f"{everywhere} results %s"),
     ("%{fault-everywhere}", f"{everywhere} fault %s"),
     # Takes a prefix. Whole lines, so that `index = 3` does not match `index = 30`.

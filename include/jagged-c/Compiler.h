@@ -67,7 +67,9 @@ JAGGED_EXPORT JaggedStatus jaggedEncodeFloat(const char *type, double value, uin
 /// Prints, a line each, which form the ops of the module `source` take on a CPU and why, and
 /// where the host of a GPU would wait.
 JAGGED_EXPORT JaggedStatus jaggedExplain(const char *source, JaggedTextCallback print, void *self);
-JAGGED_EXPORT JaggedStatus jaggedExplainFor(const char *source, bool isForGpu, JaggedTextCallback print, void *self);
+/// The same, with the fusion of a GPU if `isForGpu`.
+JAGGED_EXPORT JaggedStatus jaggedExplainFor(const char *source, bool isForGpu,
+                                            JaggedTextCallback print, void *self);
 
 typedef struct JaggedProgram JaggedProgram;
 

@@ -63,8 +63,10 @@ inline Numbers paddedBatch() { return {4, 0, 1, 2, 0, 0}; }
 class Call {
 public:
   Call(const Program &program, const std::vector<DLTensor> &arguments,
+       const JaggedContext *context = nullptr)
+      : Call(jaggedProgramGetFunction(program.get()), arguments, context) {}
+  Call(const JaggedFunction *function, const std::vector<DLTensor> &arguments,
        const JaggedContext *context = nullptr) {
-    const JaggedFunction *function = jaggedProgramGetFunction(program.get());
     results.resize(jaggedFunctionResultCount(function));
     status = jaggedInvoke(function, context, arguments.data(), arguments.size(), results.data());
     if (status != JAGGED_OK)

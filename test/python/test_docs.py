@@ -10,6 +10,8 @@ ROOT = Path(__file__).parents[2]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGES = [*MANUAL, Path(__file__).with_name("released_examples.md")]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+# Such a block is a part of a source file, and does not run by itself.
+ADDITION = re.compile(r"(?://|#) Add to (\S+)\n")
 
 
 def blocks(page, *languages):
@@ -18,7 +20,7 @@ def blocks(page, *languages):
     return [
         (block[1], text.count("\n", 0, block.start(2)), block[2])
         for block in FENCED.finditer(text)
-        if block[1] in languages
+        if block[1] in languages and not ADDITION.match(block[2])
     ]
 
 

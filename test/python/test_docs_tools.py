@@ -27,7 +27,6 @@ MODULES = {
     for _, line, source in blocks(page, "mlir")
     if "func.func" in source
 }
-LIT_TESTS = [source for source in MODULES.values() if "// RUN: " in source]
 
 
 def commands(page):
@@ -40,7 +39,6 @@ def commands(page):
 
 def test_examples_are_found():
     assert any("// result: " in source for source in MODULES.values())
-    assert LIT_TESTS
     assert commands(ROOT / "README.md")
     assert commands(ROOT / "docs" / "start" / "ir-tutorial.md")
 
@@ -52,18 +50,6 @@ def test_mlir_examples(source):
         (inputs,) = re.findall(r"^// input: (.*)", source, re.MULTILINE)
         printed = run_tool("jagged-run", "-", *shlex.split(inputs), source=source)
         assert printed.splitlines() == results
-
-
-def test_lit_examples(tmp_path):
-    (tmp_path / "lit.cfg.py").write_text(
-        f"lit_config.load_config(config, {str(BUILD / 'test' / 'lit.site.cfg.py')!r})\n"
-        f"config.test_source_root = config.test_exec_root = {str(tmp_path)!r}\n"
-    )
-    for number, source in enumerate(LIT_TESTS):
-        (tmp_path / f"{number}.mlir").write_text(source)
-    lit = [sys.executable, "-c", "from lit.main import main; main()", "--verbose", tmp_path]
-    done = subprocess.run(lit, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.fixture

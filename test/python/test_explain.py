@@ -1,5 +1,7 @@
 """What `explain` says of fusion, facts and host reads. It compiles no machine code."""
 
+import os
+
 import jagged
 import numpy as np
 import pytest
@@ -44,14 +46,27 @@ def test_only_a_cheap_producer_is_repeated_for_two_users():
     assert "map is stored: it is too expensive" in lines[2]
 
 
+IS_CPU = os.environ.get("JAGGED_TARGET", "cpu") in ("", "cpu")
+
+
 def test_siblings():
     def inputs(ids):
-        dense = jagged.to_dense(ids, 5)
-        return dense, jagged.mask(ids, 5)
+        plain, halves = jagged.to_dense(ids, 5), jagged.to_dense(ids[:, ::2], 5)
+        return plain, halves, jagged.mask(ids, 5)
 
     lines = explain(inputs)
-    assert "to_dense shares its kernel" in lines[1]
+    # On a CPU, a plain copy keeps its own loop.
+    assert lines[1].count("to_dense shares its kernel") == (1 if IS_CPU else 2)
     assert "mask shares its kernel" in lines[2]
+
+
+def test_what_a_target_stores_is_not_called_fused():
+    def slow(ids, rows):
+        selected = ids[rows]
+        return selected // 3
+
+    said = explain(slow, ROWS)[1]
+    assert ("getitem is stored: a CPU is faster" if IS_CPU else "getitem is fused into") in said
 
 
 @pytest.mark.parametrize(

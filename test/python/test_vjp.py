@@ -164,3 +164,15 @@ def test_a_tensor_that_comes_in_twice_varies_only_where_it_is_named():
         ]
 
     np.testing.assert_array_equal(gradients(ones, a), [a, a, a, a + 1, a, a + 1])
+
+
+def test_a_pullback_has_a_pullback():
+    def cubes(x):
+        last = x[:, -2:]
+        return jagged.reduce(last * last * last)
+
+    x, weights = jagged.from_list([[1.0, 2.0, 3.0], [], [4.0]]), np.array([1.0, 10.0, 100.0])
+    slopes = jagged.vjp(cubes)
+    by_weights, by_x = jagged.vjp(slopes, (0, 1))(x * 0 + 1, weights, x)
+    assert slopes(weights, x).to_list() == [[0, 12, 27], [], [4800]]
+    assert (by_weights.tolist(), by_x.to_list()) == ([39, 0, 48], [[0, 12, 18], [], [2400]])

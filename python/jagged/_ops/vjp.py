@@ -93,7 +93,7 @@ def differentiate(
         [upstream._value for _, upstream in pairs],
         checks_upstreams,
     )
-    gradients = []
+    gradients: list[TracedTensor] = []
     for x, feed, (value, needs_units) in zip(inputs, feeds, found, strict=True):
         if feed and needs_units:
             trace.ask(_unit_axes, TracedNumber(feed))
@@ -118,7 +118,7 @@ def vjp(function: Callable[..., Any], argnums: int | Iterable[int] = 0) -> Jitte
         assert trace is not None
         inputs: list[TracedTensor] = []
 
-        def set_apart(x: TracedTensor) -> TracedTensor:
+        def set_apart(x: Any) -> TracedTensor:
             """A value of its own, since the function may also get this one in another way."""
             inputs.append(copy.copy(x))
             inputs[-1]._value = getitem(x, ())._value

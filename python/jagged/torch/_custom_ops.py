@@ -52,7 +52,7 @@ def _add_pullback(text: str, wanted: tuple[int, ...], given: tuple[int, ...]) ->
 
 
 def _varies(x: Tensor) -> bool:
-    return x.is_floating_point() or x.is_complex()
+    return bool(x.is_floating_point() or x.is_complex())
 
 
 def _as_forward(

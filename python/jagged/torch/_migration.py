@@ -91,7 +91,7 @@ def _call(name: str, args: list[Any], kwargs: dict[str, Any]) -> object:
         return getattr(operator, own.removesuffix("i"))(*(args[::-1] if reflected else args))
     if module == "_indexing":
         holder, key = (kwargs, "index") if "index" in kwargs else (args, -1)
-        holder[key] = _with_arrays(holder[key])  # type: ignore[call-overload,index]
+        holder[key] = _with_arrays(holder[key])  # type: ignore[index]
     function = _CALLS.get(name) or getattr(jagged if own in jagged.__all__ else MethodOps, own)
     return function(*args, **kwargs)
 
@@ -118,9 +118,11 @@ def _trace(text: str, facts: tuple[Question, ...]) -> tuple[str, list[Question]]
             known |= dict(zip(numbers, found, strict=True))
         # The graph around the op relies on which parts were outputs.
         for number, places in results:
-            for part, place in zip(
-                parts_of(recorder.to_result(known[number])), places, strict=True
-            ):
+            result: Any = recorder.to_result(known[number])
+            if places[1:] and places[0] >= first and not is_window:
+                # This copy has zeros outside the window, which the graph may sum up.
+                result = jagged.where(True, result, result)
+            for part, place in zip(parts_of(result), places, strict=True):
                 (outputs if place >= first else kept).append(part)
         return recorder.write(outputs, kept, is_window), recorder.questions
 

@@ -33,7 +33,8 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     for name in ("abs", "add", "floordiv", "mod", "mul", "neg", "pow", "sub", "truediv")
 }
 # The functions of formulas, by their tags. Saved programs hold the tags and the arguments.
-_FUNCTIONS = ARITHMETIC | {
+_FUNCTIONS: dict[str, Callable[..., object]] = {
+    **ARITHMETIC,
     "constant": feeds.identity,
     "divisor": feeds.require_divisor,
     "elements": to_elements,

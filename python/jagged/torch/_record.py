@@ -178,7 +178,8 @@ class Recorder(Trace):
             return self.sample(value) if isinstance(value, Feed) else value
 
         found = feed.function(*map(resolve, feed.arguments))
-        return type(found)(1) if feed.function in ARITHMETIC.values() else found
+        kind: Callable[..., object] = type(found)
+        return kind(1) if feed.function in ARITHMETIC.values() else found
 
     def specialize(self, array: TracedTensor, which: Collection[StaticSizes]) -> ir.Value:
         if isinstance(array, TracedArray) and isinstance(array._feed, _native.Leaf):

@@ -11,7 +11,7 @@ from .._core.emit import wrap_result
 from .._core.feeds import Feed
 from .._core.program import compiled
 from .._core.program_cache import MOST_PROGRAMS, Programs
-from .._core.tensor import TracedJagged, result_like
+from .._core.tensor import TracedJagged, result_like, trace_tensor
 from .._core.tracing import Trace, TracedArray, TracedNumber, TracedSize, TracedTensor
 from .._dialects import ir
 from .._ops.layouts import pack_like
@@ -74,7 +74,8 @@ class Runner:
             own[number] = pack_like(x, values) if isinstance(x, TracedJagged) else values
             inputs.append(values)
         results = self._pull_back(trace, own, feed_of, order - 1)
-        pairs = [(results[n], upstream) for n, upstream in zip(given, tensors[count:], strict=True)]
+        outputs = [trace_tensor(trace, results[number]) for number in given]
+        pairs = list(zip(outputs, tensors[count:], strict=True))
         if any(kind_of(x.dtype) == "c" for x in (*inputs, *tensors[count:])):
             raise TypeError("jagged does not differentiate through complex numbers")
         return differentiate(trace, inputs, pairs, checks_upstreams=False)

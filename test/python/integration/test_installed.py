@@ -101,7 +101,7 @@ def test_the_installed_plugin_has_the_passes_and_pipelines(prefix):
     names = re.findall(r"^ +--((?:convert-)?jagged-[\w-]+)", listed, re.MULTILINE)
     assert {"jagged-fuse", "convert-jagged-to-linalg", "jagged-to-nvvm"} <= set(names)
     for pipeline, source in [
-        *((name, "") for name in names),
+        *((name, "func.func @main(%a: f32) -> f32 { return %a : f32 }") for name in names),
         ("jagged-optimize,convert-jagged-to-linalg", BATCH.read_text()),
         ("jagged-to-llvm", BATCH.read_text()),
     ]:
