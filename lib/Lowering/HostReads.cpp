@@ -15,7 +15,8 @@ void HostReads::note(Operation *op, Operation *before) const {
   if (!isWanted || !rule)
     return;
   auto text = StringAttr::get(op->getContext(), op->getName().stripDialect() +
-                                                    " makes a GPU's host wait for " + rule.explainHostRead());
+                                                    " makes a GPU's host wait for " +
+                                                    rule.explainHostRead());
   for (Operation *emitted = op->getPrevNode(); emitted != before; emitted = emitted->getPrevNode())
     if (isa<tensor::ExtractOp>(emitted))
       emitted->setAttr(kNoteAttrName, text);

@@ -215,9 +215,9 @@ Value LinalgEmitter::generate(ArrayRef<Expr> shape, Type elementType,
     create<linalg::YieldOp>(element(position));
   };
   Value result = empty(shape, elementType);
-  return create<linalg::GenericOp>(result.getType(), ValueRange(), result,
-                                   builder.getMultiDimIdentityMap(shape.size()),
-                                   SmallVector(shape.size(), utils::IteratorType::parallel), emitBody)
+  return create<linalg::GenericOp>(
+             result.getType(), ValueRange(), result, builder.getMultiDimIdentityMap(shape.size()),
+             SmallVector(shape.size(), utils::IteratorType::parallel), emitBody)
       .getResult(0);
 }
 

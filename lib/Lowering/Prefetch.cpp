@@ -90,7 +90,9 @@ void LinalgEmitter::prefetchFor(Miss miss, function_ref<void()> read, Expr items
   llvm::SaveAndRestore quiet(isQuiet, true);
   Operation *start = create<ub::PoisonOp>(builder.getIndexType());
   read();
-  auto emitted = [&] { return llvm::make_range(start->getIterator(), builder.getInsertionPoint()); };
+  auto emitted = [&] {
+    return llvm::make_range(start->getIterator(), builder.getInsertionPoint());
+  };
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(emitted())))
     dropWaitingPrefetches(op, own.slow);
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(emitted()))))

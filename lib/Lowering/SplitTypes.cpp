@@ -80,7 +80,8 @@ LogicalResult splitTypes(ModuleOp module) {
   ConversionTarget target(*context);
   target.addLegalOp<YieldOp>();
   target.addLegalOp<UnrealizedConversionCastOp>();
-  target.markUnknownOpDynamicallyLegal([&](Operation *op) { return isa<LoweringOpInterface>(op) || converter.isLegal(op); });
+  target.markUnknownOpDynamicallyLegal(
+      [&](Operation *op) { return isa<LoweringOpInterface>(op) || converter.isLegal(op); });
   target.addDynamicallyLegalOp<func::FuncOp>([&](func::FuncOp op) {
     return converter.isSignatureLegal(op.getFunctionType()) && converter.isLegal(&op.getBody());
   });

@@ -53,10 +53,11 @@ void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options)
 }
 
 void registerCpuDialects(DialectRegistry &registry) {
-  registry.insert<JaggedDialect, LoopDialect, affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
-                  complex::ComplexDialect, func::FuncDialect, index::IndexDialect,
-                  linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
-                  quant::QuantDialect, scf::SCFDialect, tensor::TensorDialect>();
+  registry
+      .insert<JaggedDialect, LoopDialect, affine::AffineDialect, arith::ArithDialect,
+              cf::ControlFlowDialect, complex::ComplexDialect, func::FuncDialect,
+              index::IndexDialect, linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
+              quant::QuantDialect, scf::SCFDialect, tensor::TensorDialect>();
   arith::registerBufferDeallocationOpInterfaceExternalModels(registry);
   arith::registerBufferViewFlowOpInterfaceExternalModels(registry);
   arith::registerBufferizableOpInterfaceExternalModels(registry);

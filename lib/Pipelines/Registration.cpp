@@ -13,11 +13,11 @@ static void registerAll() {
   registerJaggedTransformPasses();
   registerJaggedConversionPasses();
   registerJaggedTargetPasses();
-  PassPipelineRegistration<OptimizeFlags>("jagged-optimize",
-                                          "Inlines, refines facts, canonicalizes and fuses",
-                                          [](OpPassManager &passes, const OptimizeFlags &flags) {
-                                            buildJaggedOptimizePipeline(passes, flags.get(), &getTarget(flags.form));
-                                          });
+  PassPipelineRegistration<OptimizeFlags>(
+      "jagged-optimize", "Inlines, refines facts, canonicalizes and fuses",
+      [](OpPassManager &passes, const OptimizeFlags &flags) {
+        buildJaggedOptimizePipeline(passes, flags.get(), &getTarget(flags.form));
+      });
   PassPipelineRegistration<CpuFlags>("jagged-to-llvm",
                                      "Lowers to the LLVM dialect, with vectors and threads",
                                      [](OpPassManager &passes, const CpuFlags &flags) {

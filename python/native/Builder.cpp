@@ -83,8 +83,9 @@ void bindBuilder(nb::module_ &module) {
   });
   module.def("explain", [](const std::string &source, bool isForGpu) {
     auto text = std::make_shared<std::string>();
-    compileInterruptibly(/*isBrief=*/false,
-                         [=] { return jaggedExplainFor(source.c_str(), isForGpu, appendText, text.get()); });
+    compileInterruptibly(/*isBrief=*/false, [=] {
+      return jaggedExplainFor(source.c_str(), isForGpu, appendText, text.get());
+    });
     return *text;
   });
 }

@@ -54,7 +54,8 @@ std::optional<CompileOptions> parseCompileOptions(StringRef text, raw_ostream &e
 
 /// `--jagged-optimize`, the passes on jagged ops that every lowering starts with. Fusion asks
 /// `target`, if there is one, what it prefers stored.
-void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options, const Target *target = nullptr);
+void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options,
+                                 const Target *target = nullptr);
 
 /// `--jagged-to-llvm`. It runs on a module.
 void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options);

@@ -98,8 +98,9 @@ Values CellsOp::decompose(Emitter &emit) {
 
 Values RunsOp::decompose(Emitter &emit) {
   Value dest = getGaps() ? fillList(emit, getDest()) : getDest();
-  auto loop = emit.create<scf::ForallOp>(SmallVector<OpFoldResult>(getCounts()),
-                                         ValueRange(dest).take_front(getNumResults()), std::nullopt);
+  auto loop =
+      emit.create<scf::ForallOp>(SmallVector<OpFoldResult>(getCounts()),
+                                 ValueRange(dest).take_front(getNumResults()), std::nullopt);
   OpBuilder::InsertionGuard guard(emit.builder);
   emit.builder.setInsertionPointToStart(loop.getBody());
   emit.moveBody(getBody(), loop.getInductionVars());
@@ -170,7 +171,9 @@ Values CompressOp::decompose(Emitter &emit) {
   return {};
 }
 
-Values ClearOp::decompose(Emitter &emit) { return Values(getNumResults(), fillList(emit, getDest())); }
+Values ClearOp::decompose(Emitter &emit) {
+  return Values(getNumResults(), fillList(emit, getDest()));
+}
 
 Operation *expandLoop(Operation *op) {
   IRRewriter rewriter(op);

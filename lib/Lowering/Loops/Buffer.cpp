@@ -29,7 +29,8 @@ Buffer Buffer::takeOver(LinalgEmitter &emit, Value tensor) {
 Buffer Buffer::view(LinalgEmitter &emit, Value tensor) {
   tensor = emit.fold<tensor::CastOp>(
       cast<RankedTensorType>(tensor.getType()).clone({ShapedType::kDynamic}), tensor);
-  return {emit, emit.target.tuning.usesVectors ? toMemory(emit, tensor, /*isReadOnly=*/true) : tensor};
+  return {emit,
+          emit.target.tuning.usesVectors ? toMemory(emit, tensor, /*isReadOnly=*/true) : tensor};
 }
 
 Expr Buffer::size() const {

@@ -6,8 +6,8 @@
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Lowering/Target.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::jagged {
@@ -36,8 +36,10 @@ Mask::Mask(LinalgEmitter &emit, Value tensor) : emit(emit) {
     packList(emit.flatten(tensor), [&] { return Span{emit.index(0), size}; });
     return;
   }
-  Mask general(emit, size,
-               [&](Expr entry) { return emit.isTrue(emit.create<tensor::ExtractOp>(tensor, toValues(emit.delinearize(entry, shape)))); });
+  Mask general(emit, size, [&](Expr entry) {
+    return emit.isTrue(
+        emit.create<tensor::ExtractOp>(tensor, toValues(emit.delinearize(entry, shape))));
+  });
   std::tie(words, bits, ranks) = std::tie(general.words, general.bits, general.ranks);
 }
 

@@ -57,12 +57,14 @@ Exprs visitAhead(LinalgEmitter &emit, Span part, ValueRange initial, function_re
 void checkOnce(LinalgEmitter &emit, function_ref<void()> check) {
   if (emit.faults != FaultReports::All)
     return;
-  emit.target.tuning.avoidsHostReads ? forEach(emit, emit.index(1), [&](Expr) { check(); }) : check();
+  emit.target.tuning.avoidsHostReads ? forEach(emit, emit.index(1), [&](Expr) { check(); })
+                                     : check();
 }
 
 void forEachKept(LinalgEmitter &emit, Expr size, function_ref<Expr(Expr)> isKept,
                  function_ref<void(Expr)> prepare, function_ref<void(Expr, Expr)> body) {
-  Expr chunk = getChunkSize(emit, /*isCounted=*/true), chunks = size.ceilDiv(chunk), one = emit.index(1);
+  Expr chunk = getChunkSize(emit, /*isCounted=*/true), chunks = size.ceilDiv(chunk),
+       one = emit.index(1);
   auto visit = [&](Span part, Expr before, function_ref<void(Expr, Expr)> kept) {
     return emit.loop(part.start, part.end(), one, before, [&](Expr position, ArrayRef<Expr> rank) {
       Expr keeps = isKept(position);

@@ -43,7 +43,8 @@ Value Reducer::combinePart(const Node &row, const Part &part, ArrayRef<Expr> cel
 Value Reducer::combineCell(const Node &row, ArrayRef<Expr> cell) const {
   Value total;
   for (const Part &part : row.parts) {
-    Value own = combinePart(row, part, cell, total && isInOrder ? total : numbers.getIdentity(kind));
+    Value own =
+        combinePart(row, part, cell, total && isInOrder ? total : numbers.getIdentity(kind));
     total = total && !isInOrder ? numbers.combine(kind, total, own) : own;
   }
   return total;
@@ -67,51 +68,51 @@ int64_t Reducer::getFirstTerms(const Part &part) const {
   return std::max(getBlockTerms(part), isInOrder ? kFirstGradientTerms : 0);
 }
 
-  Values Reducer::forEachBlock(const Part &part, ValueRange initial, AddItems add,
-                      function_ref<Values(ValueRange)> carry) const {
-    if (!sumsInBlocks())
-      return add({emit.index(0), part.length}, initial);
-    Expr terms = emit.index(getBlockTerms(part)), firstTerms = emit.index(getFirstTerms(part));
-    Exprs state = emit.wrap(initial);
-    state.push_back(emit.index(0));
-    state = emit.loopWhile(
-        state, [&](ArrayRef<Expr> now) { return now.back() < part.length; },
-        [&](ArrayRef<Expr> now) {
-          Expr begin = now.back();
-          Span block = {begin, terms.when(begin > 0, firstTerms).min(part.length - begin)};
-          Values sums = add(block, toValues(now.drop_back()));
-          Values next = toValues(emit.ifElse(
-              block.end() < part.length, [&] { return carry(sums); }, [&] { return sums; }));
-          next.push_back(block.end());
-          return next;
-        });
-    return toValues(ArrayRef(state).drop_back());
-  }
+Values Reducer::forEachBlock(const Part &part, ValueRange initial, AddItems add,
+                             function_ref<Values(ValueRange)> carry) const {
+  if (!sumsInBlocks())
+    return add({emit.index(0), part.length}, initial);
+  Expr terms = emit.index(getBlockTerms(part)), firstTerms = emit.index(getFirstTerms(part));
+  Exprs state = emit.wrap(initial);
+  state.push_back(emit.index(0));
+  state = emit.loopWhile(
+      state, [&](ArrayRef<Expr> now) { return now.back() < part.length; },
+      [&](ArrayRef<Expr> now) {
+        Expr begin = now.back();
+        Span block = {begin, terms.when(begin > 0, firstTerms).min(part.length - begin)};
+        Values sums = add(block, toValues(now.drop_back()));
+        Values next = toValues(emit.ifElse(
+            block.end() < part.length, [&] { return carry(sums); }, [&] { return sums; }));
+        next.push_back(block.end());
+        return next;
+      });
+  return toValues(ArrayRef(state).drop_back());
+}
 
-  Values Reducer::combineBlocks(const Part &part, ValueRange starts, AddItems add) const {
-    if (!sumsInBlocks())
-      return add({emit.index(0), part.length}, starts);
-    size_t count = starts.size();
-    Values state = starts;
-    state.append(count, numbers.getIdentity(kind));
-    state = forEachBlock(
-        part, state,
-        [&](Span items, ValueRange before) {
-          Values after = add(items, before.take_front(count));
-          llvm::append_range(after, before.drop_front(count));
-          return after;
-        },
-        [&](ValueRange before) {
-          Values after = before;
-          for (size_t cell : llvm::seq(count))
-            std::tie(after[count + cell], after[cell]) =
-                numbers.carry(before[count + cell], before[cell]);
-          return after;
-        });
-    return llvm::map_to_vector(llvm::seq(count), [&](size_t cell) {
-      return numbers.combine(kind, state[count + cell], state[cell]);
-    });
-  }
+Values Reducer::combineBlocks(const Part &part, ValueRange starts, AddItems add) const {
+  if (!sumsInBlocks())
+    return add({emit.index(0), part.length}, starts);
+  size_t count = starts.size();
+  Values state = starts;
+  state.append(count, numbers.getIdentity(kind));
+  state = forEachBlock(
+      part, state,
+      [&](Span items, ValueRange before) {
+        Values after = add(items, before.take_front(count));
+        llvm::append_range(after, before.drop_front(count));
+        return after;
+      },
+      [&](ValueRange before) {
+        Values after = before;
+        for (size_t cell : llvm::seq(count))
+          std::tie(after[count + cell], after[cell]) =
+              numbers.carry(before[count + cell], before[cell]);
+        return after;
+      });
+  return llvm::map_to_vector(llvm::seq(count), [&](size_t cell) {
+    return numbers.combine(kind, state[count + cell], state[cell]);
+  });
+}
 
 Value Target::reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const {
   Reducer reducer(emit, rows, reduction);

@@ -42,7 +42,8 @@ public:
         mapAxis(emit, groups, groups.getRank(), groups.sizes, [&](const Node &cell, Expr, Expr) {
           return Node::of(numbers.fromElement(cell.element));
         });
-    return emit.target.reduce(emit, terms, {Reduction::Sum, numbers, /*isInOrder=*/true, items.count});
+    return emit.target.reduce(emit, terms,
+                              {Reduction::Sum, numbers, /*isInOrder=*/true, items.count});
   }
 
 private:
@@ -54,7 +55,8 @@ private:
 
 } // namespace
 
-Value Target::scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows, bool mayRepeat) const {
+Value Target::scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows,
+                         bool mayRepeat) const {
   Numbers numbers(emit, items.elementType, /*widens=*/mayRepeat);
   SortedContributions sorted(emit, items, rows);
   return sorted.add(rows, [&](Expr row) { return sorted.find(row); }, numbers);

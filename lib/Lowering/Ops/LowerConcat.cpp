@@ -1,7 +1,7 @@
 // The ops that join tensors, and that add or remove a jagged axis.
 
-#include "Rules.h"
 #include "Lowering/Loops/Scan.h"
+#include "Rules.h"
 #include "Views.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -129,6 +129,8 @@ static Values lower(LinalgEmitter &emit, FlattenOp op, Storage<FlattenOp> operan
 
 static StringRef explainRead(FlattenOp) { return kReadsWindow; }
 
-void attachConcat(MLIRContext &context) { attachLowerings<ConcatOp, RegroupOp, FlattenOp>(context); }
+void attachConcat(MLIRContext &context) {
+  attachLowerings<ConcatOp, RegroupOp, FlattenOp>(context);
+}
 
 } // namespace mlir::jagged

@@ -1,9 +1,9 @@
 // `to_dense`, its inverse and its mask.
 
-#include "Rules.h"
 #include "Lowering/Loops/Parallel.h"
-#include "Views.h"
 #include "Lowering/View/Write.h"
+#include "Rules.h"
+#include "Views.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

@@ -1,8 +1,8 @@
 // Picks the way to store a `getitem`.
 
+#include "Lowering/View/Write.h"
 #include "Rules.h"
 #include "Views.h"
-#include "Lowering/View/Write.h"
 
 namespace mlir::jagged {
 
@@ -43,7 +43,8 @@ static StringRef explainRead(GetItemOp op) {
   bool hasMask = llvm::any_of(indexing.items, [](const IndexItem &item) {
     return item.kind == IndexItem::Mask || item.kind == IndexItem::JaggedMask;
   });
-  return hasMask ? "what its mask selects; a capacity would remove that" : StringRef(kReadsSizeUnlessFused);
+  return hasMask ? "what its mask selects; a capacity would remove that"
+                 : StringRef(kReadsSizeUnlessFused);
 }
 
 void attachGetItem(MLIRContext &context) { attachLowerings<GetItemOp>(context); }

@@ -82,6 +82,8 @@ static View makeView(LinalgEmitter &emit, SelectKeysOp op) {
   return view;
 }
 
-void attachKeyed(MLIRContext &context) { attachLowerings<KeyedPackOp, KeyedUnpackOp, SelectKeysOp>(context); }
+void attachKeyed(MLIRContext &context) {
+  attachLowerings<KeyedPackOp, KeyedUnpackOp, SelectKeysOp>(context);
+}
 
 } // namespace mlir::jagged

@@ -1,7 +1,7 @@
 // The ops that build, take apart and describe jagged tensors.
 
-#include "Rules.h"
 #include "Lowering/Loops/Scan.h"
+#include "Rules.h"
 #include "Views.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -173,7 +173,9 @@ static Values lower(LinalgEmitter &emit, AssumeOp op, Storage<AssumeOp> operands
   return operands.getInput();
 }
 
-static Values lower(LinalgEmitter &, CastOp, Storage<CastOp> operands) { return operands.getInput(); }
+static Values lower(LinalgEmitter &, CastOp, Storage<CastOp> operands) {
+  return operands.getInput();
+}
 
 static Values lower(LinalgEmitter &emit, CompactOp op, Storage<CompactOp> operands) {
   return emitCompact(emit, Layout(emit, op.getInput().getType(), operands.getInput()),
@@ -184,6 +186,9 @@ static StringRef explainRead(MaxLengthOp) { return kReadsLongestRow; }
 static StringRef explainRead(AssumeOp) { return kReadsWindow; }
 static StringRef explainRead(CompactOp) { return kReadsWindow; }
 
-void attachLayouts(MLIRContext &context) { attachLowerings<FromOffsetsOp, FromLengthsOp, FromRowIdsOp, PackOp, ValuesOp, LayoutOp, OffsetsOp, LengthsOp, RowCountOp, MaxLengthOp, AssumeOp, CastOp, CompactOp>(context); }
+void attachLayouts(MLIRContext &context) {
+  attachLowerings<FromOffsetsOp, FromLengthsOp, FromRowIdsOp, PackOp, ValuesOp, LayoutOp, OffsetsOp,
+                  LengthsOp, RowCountOp, MaxLengthOp, AssumeOp, CastOp, CompactOp>(context);
+}
 
 } // namespace mlir::jagged

@@ -353,7 +353,8 @@ static View makeView(LinalgEmitter &emit, MapOp op) {
                   result = result.elementType](ValueRange elements) {
     Values arguments;
     for (auto [input, type] : llvm::zip_equal(given, body.getArgumentTypes()))
-      arguments.push_back(castSign(emit, elements[llvm::find(inputs, input) - inputs.begin()], type));
+      arguments.push_back(
+          castSign(emit, elements[llvm::find(inputs, input) - inputs.begin()], type));
     return castSign(emit, emit.cloneBody(body, arguments).front(), result);
   };
   return zipViews(emit, operands, result.size(), result.getDepth(), result.elementType, combine,

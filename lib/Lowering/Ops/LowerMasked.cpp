@@ -54,7 +54,8 @@ static View makeView(LinalgEmitter &emit, UnpadOp op) {
       ArrayRef<Expr> sizes = dense.sizes;
       View cells = {Exprs(sizes.drop_front()), dense.elementType,
                     [&] { return mergeAxes(emit, dense.root(), sizes.take_front(2)); }};
-      return emit.target.compress(mask, cells, 0, items, hasSpare && !emit.target.tuning.clearsGaps);
+      return emit.target.compress(mask, cells, 0, items,
+                                  hasSpare && !emit.target.tuning.clearsGaps);
     };
   return view;
 }

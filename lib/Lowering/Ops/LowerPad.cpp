@@ -1,6 +1,6 @@
+#include "Lowering/View/Write.h"
 #include "Rules.h"
 #include "Views.h"
-#include "Lowering/View/Write.h"
 
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"

@@ -1,7 +1,7 @@
-#include "Rules.h"
 #include "Lowering/Loops/Reduce.h"
-#include "Views.h"
 #include "Lowering/View/Write.h"
+#include "Rules.h"
+#include "Views.h"
 
 namespace mlir::jagged {
 

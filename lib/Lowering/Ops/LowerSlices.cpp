@@ -1,8 +1,8 @@
 // Positions and slices, and the indexing that needs nothing else and so copies nothing.
 
 #include "Lowering/Loops/Buffer.h"
-#include "Rules.h"
 #include "Lowering/Loops/Parallel.h"
+#include "Rules.h"
 #include "Views.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -188,7 +188,7 @@ std::optional<Values> sliceStorage(LinalgEmitter &emit, const Indexing &indexing
       [](const IndexItem &item) { return item.kind == IndexItem::Position; });
   unsigned level = positions.size();
   auto [rows, row] = emit.target.tuning.avoidsHostReads ? followOnDevice(emit, layout, positions)
-                                                    : follow(emit, layout, positions);
+                                                        : follow(emit, layout, positions);
   if (level == depth)
     return Values{sliceDense(emit, storage.front(), items.drop_front(depth), rows, row)};
 

@@ -216,7 +216,8 @@ private:
     View items = *input.items;
     items.sizes.front() = {};
     items.root = [&] { return slice(emit, input.items->root(), window.find()); };
-    return emit.target.compress(*steps.front().mask, items, 0, room, hasCapacity && !emit.target.tuning.clearsGaps);
+    return emit.target.compress(*steps.front().mask, items, 0, room,
+                                hasCapacity && !emit.target.tuning.clearsGaps);
   }
 
   void useLoneMask(View &view) {
@@ -233,8 +234,8 @@ private:
       all->broadcast = {mask.size};
       View entries = {view.sizes, input.elementType, [all] { return all->getRoot(); }};
       view.writeValues = [mask, entries, all](Expr) {
-        return all->emit.target.compress(mask, entries, all->broadcastAxis, entries.sizes[all->broadcastAxis],
-                             all->isBounded);
+        return all->emit.target.compress(mask, entries, all->broadcastAxis,
+                                         entries.sizes[all->broadcastAxis], all->isBounded);
       };
     }
   }

@@ -15,8 +15,9 @@ View viewOf(LinalgEmitter &emit, Value value) {
   }
 
   Operation *producer = value.getDefiningOp();
-  View view = isa<CastOp, tensor::CastOp>(producer) ? viewOf(emit, producer->getOperand(0))
- : cast<LoweringOpInterface>(producer).emitView(emit);
+  View view = isa<CastOp, tensor::CastOp>(producer)
+                  ? viewOf(emit, producer->getOperand(0))
+                  : cast<LoweringOpInterface>(producer).emitView(emit);
   // Facts can fix a length that the view finds row by row. If they lie, it must still be safe.
   for (auto [number, axis] : llvm::enumerate(Axes::of(value.getType())))
     if (axis.lengths.getFixed() && !view.sizes[number])

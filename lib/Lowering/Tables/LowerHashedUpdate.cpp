@@ -1,6 +1,6 @@
-// Insertion by a few threads: tasks look all ids up, and then insert the rest in rounds. The table is cut
-// into regions, and in a round each task inserts the ids of one, in their order. An id whose window
-// reaches into two regions ends the round, and has the next to itself.
+// Insertion by a few threads: tasks look all ids up, and then insert the rest in rounds. The table
+// is cut into regions, and in a round each task inserts the ids of one, in their order. An id whose
+// window reaches into two regions ends the round, and has the next to itself.
 
 #include "Insertion.h"
 #include "Lowering/Loops/Parallel.h"

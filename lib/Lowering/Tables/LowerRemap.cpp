@@ -11,7 +11,8 @@ Expr firstItemOf(const Keys &keys, const Layout &layout, Expr key) {
 }
 
 /// Each id searches on its own.
-Value Target::lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op, const Layout *layout) const {
+Value Target::lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
+                     const Layout *layout) const {
   Value ids = getStorage(emit, op.getInput()).front();
   Type word = emit.builder.getI64Type();
   return emit.generate(emit.shapeOf(ids), word, [&](ArrayRef<Expr> at) {

@@ -1,12 +1,12 @@
 // The update of a sorted table: count the history's ids, merge them with the table, rank all, and
 // let the candidates that rank high take the slots of the entries that rank low.
 
-#include "jagged/Lowering/Layout.h"
-#include "Lowering/Ops/Rules.h"
 #include "Lowering/Loops/Parallel.h"
-#include "Power.h"
 #include "Lowering/Loops/Sort.h"
+#include "Lowering/Ops/Rules.h"
+#include "Power.h"
 #include "Table.h"
+#include "jagged/Lowering/Layout.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

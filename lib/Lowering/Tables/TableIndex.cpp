@@ -1,7 +1,7 @@
 // How the index of a sorted table is built and read.
 
-#include "Lowering/Ops/Rules.h"
 #include "Lowering/Loops/Parallel.h"
+#include "Lowering/Ops/Rules.h"
 #include "Table.h"
 
 namespace mlir::jagged {

@@ -219,9 +219,9 @@ Value clearOutside(LinalgEmitter &emit, Value values, Span used) {
       continue;
     Span cells = {items.start * itemCells, items.length * itemCells};
     Value part = emit.slice(flat, cells);
-    flat = emit.create<tensor::InsertSliceOp>(emit.create<ClearOp>(part.getType(), part).getResult(), flat, OpFoldResult(cells.start),
-                                              OpFoldResult(cells.length),
-                                              OpFoldResult(emit.builder.getIndexAttr(1)));
+    flat = emit.create<tensor::InsertSliceOp>(
+        emit.create<ClearOp>(part.getType(), part).getResult(), flat, OpFoldResult(cells.start),
+        OpFoldResult(cells.length), OpFoldResult(emit.builder.getIndexAttr(1)));
   }
   return emit.unflatten(flat, shape);
 }
@@ -244,8 +244,9 @@ Values write(LinalgEmitter &emit, const View &view, Type type, Value capacity) {
   bool hasGaps = made ? capacity != nullptr : !layout.isCompact();
   Exprs shape(ArrayRef(view.sizes).drop_front(rows.getDepth()));
   shape.front() = layout.count(rows.getDepth());
-  Values storage = {emit.target.writePacked({emit, source, layout, rows.getDepth(), shape, scansRows,
-                                             hasGaps, made ? made->starts : std::nullopt})};
+  Values storage = {
+      emit.target.writePacked({emit, source, layout, rows.getDepth(), shape, scansRows, hasGaps,
+                               made ? made->starts : std::nullopt})};
   llvm::append_range(storage, layout.getOffsets());
   return storage;
 }

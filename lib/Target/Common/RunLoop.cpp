@@ -51,8 +51,7 @@ Expr RunLoop::emitCellCount(Emitter &emit) const {
 RunReader::RunReader(Emitter &emit, const RunLoop &loop)
     : emit(emit), loop(loop), elementBytes(loop.getElementBytes()),
       target(emit, loop.loop.getDest()), cells(target.sizes.front()),
-      counts(emit.wrap(loop.loop.getCounts())), runs(emit.product(counts)),
-      hasFill(loop.fill) {
+      counts(emit.wrap(loop.loop.getCounts())), runs(emit.product(counts)), hasFill(loop.fill) {
   for (Value source : loop.run.getSources())
     sources.emplace_back(emit, source);
 }
@@ -76,10 +75,10 @@ RunReader::Run RunReader::read(ArrayRef<Expr> position) const {
     Expr lineAddress = source.address;
     for (Expr stride : llvm::drop_end(source.strides))
       lineAddress = lineAddress + get(*start++) * stride * sourceBytes;
-    run.segments.push_back({fill ? at : at + before, fill ? length : count,
-                            fill ? before : emit.index(0), count, fill, lineAddress,
-                            source.sizes.back(), source.strides.back(), get(*start++),
-                            source.sizes.size() == 1 ? emit.boolean(true) : count > 0, sourceBytes});
+    run.segments.push_back(
+        {fill ? at : at + before, fill ? length : count, fill ? before : emit.index(0), count, fill,
+         lineAddress, source.sizes.back(), source.strides.back(), get(*start++),
+         source.sizes.size() == 1 ? emit.boolean(true) : count > 0, sourceBytes});
   }
   return run;
 }

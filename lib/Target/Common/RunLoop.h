@@ -6,9 +6,9 @@
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Support/Bits.h"
 
-#include "mlir/IR/IRMapping.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
 
 namespace mlir::jagged {
 
@@ -26,7 +26,9 @@ public:
   bool isPlain() const;
   /// Whether the runs along the last axis of the loop differ only in places that step evenly.
   bool isRegular() const;
-  Type getElementType() const { return cast<MemRefType>(loop.getDest().getType()).getElementType(); }
+  Type getElementType() const {
+    return cast<MemRefType>(loop.getDest().getType()).getElementType();
+  }
   int64_t getElementBytes() const;
   /// The size of the flat result.
   Expr emitCellCount(Emitter &emit) const;

@@ -1,8 +1,8 @@
 #include "Columns.h"
 
 #include "Lowering/Loops/Buffer.h"
-#include "Nests.h"
 #include "Lowering/Loops/Parallel.h"
+#include "Nests.h"
 
 #include "jagged/Support/CacheLine.h"
 #include "jagged/Support/ElementTypes.h"

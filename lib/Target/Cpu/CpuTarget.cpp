@@ -81,12 +81,12 @@ StringRef CpuTarget::findReasonToStore(Operation *op) const {
   return {};
 }
 
-/// Ops that do not suit the lanes of a copy fill no vectors in short rows. If few of their items are
-/// cut off, it is faster to compute all in one loop, and then to copy.
+/// Ops that do not suit the lanes of a copy fill no vectors in short rows. If few of their items
+/// are cut off, it is faster to compute all in one loop, and then to copy.
 void CpuTarget::stageRows(LinalgEmitter &emit, ToDenseOp op, const View &rows,
-                    const std::function<View(View)> &fit, View &dense) const {
-  if (rows.getRank() != 2 || rows.sizes[1] || !rows.layout ||
-      !rows.items || !isArithmeticOnStored(op.getInput()) || findRunAxis(emit, rows))
+                          const std::function<View(View)> &fit, View &dense) const {
+  if (rows.getRank() != 2 || rows.sizes[1] || !rows.layout || !rows.items ||
+      !isArithmeticOnStored(op.getInput()) || findRunAxis(emit, rows))
     return;
   if (!isFused(op))
     remarkOn(op, "staged", "stores its input after all if the rows are short, which is faster");

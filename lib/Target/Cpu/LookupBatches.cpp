@@ -11,10 +11,12 @@ namespace mlir::jagged {
 
 /// Each id is located well before it is searched for, so that cache misses overlap. Its place
 /// lives in the result until the slot replaces it.
-Value CpuTarget::lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op, const Layout *layout) const {
+Value CpuTarget::lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
+                        const Layout *layout) const {
   constexpr int64_t kTaskIds = 8192;
   Values storage = getStorage(emit, op.getInput());
-  if (size_t rank = Axes::of(storage[0].getType()).size(); rank != 1 && (rank == 0 || !isContiguous(storage[0])))
+  if (size_t rank = Axes::of(storage[0].getType()).size();
+      rank != 1 && (rank == 0 || !isContiguous(storage[0])))
     return Target::lookUp(emit, tables, op, layout);
   Ids ids(emit, op.getInput().getType(), storage);
   Buffer slots(emit, emit.product(ids.shape));

@@ -39,8 +39,8 @@ void NestOutput::writeItem(const Part &part, size_t axis, Expr position, Expr ce
   write(item, axis + 1, cell, emit->index(0), shape[axis + 1], /*fillsRest=*/true);
 }
 
-void NestOutput::write(const Node &node, size_t axis, Expr cell, Expr begin, Expr end, bool fillsRest,
-                   const Lookahead *ahead) const {
+void NestOutput::write(const Node &node, size_t axis, Expr cell, Expr begin, Expr end,
+                       bool fillsRest, const Lookahead *ahead) const {
   bool isExact = Value(node.length) == Value(shape[axis]);
   bool isWhole = isExact && begin.getConstant() == 0 && Value(end) == Value(shape[axis]);
   Expr cells = itemCells[axis];

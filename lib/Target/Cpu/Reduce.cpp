@@ -146,7 +146,8 @@ private:
   }
 
   bool hasLanes(const Part &part) const override {
-    return isArithmeticOn(part, [](tensor::ExtractOp load) { return isContiguous(load.getTensor()); });
+    return isArithmeticOn(part,
+                          [](tensor::ExtractOp load) { return isContiguous(load.getTensor()); });
   }
 
   /// Where a short row ends cannot be predicted. So it is taken in whole steps, which LLVM makes
@@ -208,7 +209,8 @@ private:
 
   /// Item by item, so that each is found once and its cells are combined in vectors. As many cells
   /// after those of the sums hold the totals of earlier blocks.
-  void accumulate(const Node &row, const NestOutput &sums, Span cells, const Lookahead &ahead) const {
+  void accumulate(const Node &row, const NestOutput &sums, Span cells,
+                  const Lookahead &ahead) const {
     auto forEachCell = [&](function_ref<void(Expr, Expr)> body) {
       emit.loop(cells.start, cells.end(), emit.index(1),
                 [&](Expr cell) { body(cell, cell + cells.length); });
@@ -256,7 +258,8 @@ void carryCell(const Numbers &numbers, const NestOutput &sums, Expr sum, const N
   sums.store(sum, lost);
 }
 
-Value CpuTarget::reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const {
+Value CpuTarget::reduce(LinalgEmitter &emit, const View &rows,
+                        const RowReduction &reduction) const {
   return TaskReducer(emit, rows, reduction).emitTasks();
 }
 

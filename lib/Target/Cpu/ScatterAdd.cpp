@@ -15,8 +15,8 @@ namespace {
 /// items of each of its rows, and gives a row a total when its first block is full.
 class LongSums {
 public:
-  LongSums(LinalgEmitter &emit, const Numbers &numbers, const NestOutput &sums, Expr rows, Expr items,
-           Expr tasks)
+  LongSums(LinalgEmitter &emit, const Numbers &numbers, const NestOutput &sums, Expr rows,
+           Expr items, Expr tasks)
       : emit(emit), numbers(numbers), sums(sums), cells(sums.getItemCells(0)),
         mostTotals(items / kFirstGradientTerms), counts(emit, rows, 16), places(emit, rows),
         owners(emit, tasks * mostTotals), used(emit, tasks),
@@ -129,7 +129,8 @@ Value addInPlace(LinalgEmitter &emit, const Contributions &items, Expr rows, con
 
 } // namespace
 
-Value CpuTarget::scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows, bool mayRepeat) const {
+Value CpuTarget::scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows,
+                            bool mayRepeat) const {
   Numbers numbers(emit, items.elementType, /*widens=*/mayRepeat);
   return numbers.isWidened() ? Target::scatterAdd(emit, items, rows, mayRepeat)
                              : addInPlace(emit, items, rows, numbers, mayRepeat);

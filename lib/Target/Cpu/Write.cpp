@@ -41,7 +41,7 @@ size_t findFlatAxis(LinalgEmitter &emit, const View &view) {
 /// copy a part whole that lies beside computed ones, which runs would cut into lines.
 bool prefersNests(LinalgEmitter &emit, const View &view, unsigned runAxis) {
   return hasMiss(emit, view, Miss::Lookups) || (runAxis > 1 && hasMiss(emit, view, Miss::Rows)) ||
-          findFlatAxis(emit, view) < runAxis;
+         findFlatAxis(emit, view) < runAxis;
 }
 
 Lines layOutLines(LinalgEmitter &emit, const View &view, size_t axis) {
@@ -201,8 +201,8 @@ bool CpuTarget::sharesKernel(LinalgEmitter &emit, const View &view) const {
 }
 
 Values CpuTarget::writeSiblings(LinalgEmitter &emit, ArrayRef<View> views) const {
-  return writeLines(
-      emit, llvm::map_to_vector<2>(views, [&](const View &view) { return layOutLines(emit, view); }));
+  return writeLines(emit, llvm::map_to_vector<2>(
+                              views, [&](const View &view) { return layOutLines(emit, view); }));
 }
 
 } // namespace mlir::jagged

@@ -4,8 +4,8 @@
 
 #include "GpuTarget.h"
 
-#include "Lowering/Tables/Insertion.h"
 #include "Lowering/Loops/Parallel.h"
+#include "Lowering/Tables/Insertion.h"
 
 namespace mlir::jagged {
 namespace {

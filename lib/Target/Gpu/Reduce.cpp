@@ -15,9 +15,8 @@ public:
   /// If rows are long, pieces of each are combined first, so that the grid grows with them.
   Value emitGrid() const {
     auto emitWhole = [&] {
-      return Values{generate(shape, type, [&](Expr number, ArrayRef<Expr> cell) {
-        return reduceCell(number, cell);
-      })};
+      return Values{generate(
+          shape, type, [&](Expr number, ArrayRef<Expr> cell) { return reduceCell(number, cell); })};
     };
     if (isInOrder || !itemCount)
       return emitWhole()[0];
@@ -77,7 +76,8 @@ private:
 
 } // namespace
 
-Value GpuTarget::reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const {
+Value GpuTarget::reduce(LinalgEmitter &emit, const View &rows,
+                        const RowReduction &reduction) const {
   return GridReducer(emit, rows, reduction).emitGrid();
 }
 

@@ -14,31 +14,30 @@ namespace mlir::jagged {
 namespace {
 
 /// The `terms + 1` running sums of `list`. Each adds part of a group to the sum of the groups
-  /// before, which is found in the same way.
-  Value gatherSums(LinalgEmitter &emit, Value list, Expr terms, ArrayRef<int64_t> groupSizes, Type resultType,
-                   function_ref<Expr(Expr, Expr)> finish) {
-    Expr zero = emit.index(0), one = emit.index(1);
-    Type word = emit.builder.getI64Type();
-    auto add = [&](Expr base, Expr begin, Expr end) {
-      return emit.loop(begin, end, one, base, [&](Expr term, ArrayRef<Expr> sum) {
-        return Values{addToSum(sum[0], emit.load(list, term))};
-      })[0];
-    };
-    if (groupSizes.empty())
-      return emit.generate(terms + 1, resultType, [&](ArrayRef<Expr> at) {
-        return finish(at[0], add(zero, zero, at[0]));
-      });
-    int64_t group = groupSizes.front();
-    Value totals = emit.generate(terms / group, word, [&](ArrayRef<Expr> at) {
-      return add(zero, at[0] * group, (at[0] + 1) * group).to(word);
-    });
-    Value bases = gatherSums(emit, totals, terms / group, groupSizes.drop_front(), word,
-                             [&](Expr, Expr sum) { return sum.to(word); });
-    return emit.generate(terms + 1, resultType, [&](ArrayRef<Expr> at) {
-      Expr own = at[0] / group;
-      return finish(at[0], add(emit.load(bases, own), own * group, at[0]));
-    });
-  }
+/// before, which is found in the same way.
+Value gatherSums(LinalgEmitter &emit, Value list, Expr terms, ArrayRef<int64_t> groupSizes,
+                 Type resultType, function_ref<Expr(Expr, Expr)> finish) {
+  Expr zero = emit.index(0), one = emit.index(1);
+  Type word = emit.builder.getI64Type();
+  auto add = [&](Expr base, Expr begin, Expr end) {
+    return emit.loop(begin, end, one, base, [&](Expr term, ArrayRef<Expr> sum) {
+      return Values{addToSum(sum[0], emit.load(list, term))};
+    })[0];
+  };
+  if (groupSizes.empty())
+    return emit.generate(terms + 1, resultType,
+                         [&](ArrayRef<Expr> at) { return finish(at[0], add(zero, zero, at[0])); });
+  int64_t group = groupSizes.front();
+  Value totals = emit.generate(terms / group, word, [&](ArrayRef<Expr> at) {
+    return add(zero, at[0] * group, (at[0] + 1) * group).to(word);
+  });
+  Value bases = gatherSums(emit, totals, terms / group, groupSizes.drop_front(), word,
+                           [&](Expr, Expr sum) { return sum.to(word); });
+  return emit.generate(terms + 1, resultType, [&](ArrayRef<Expr> at) {
+    Expr own = at[0] / group;
+    return finish(at[0], add(emit.load(bases, own), own * group, at[0]));
+  });
+}
 
 /// Moves a guarded read outside all loops into a kernel. IREE 3.14 would take a size that comes of
 /// it for the constant of the other branch, and let two tensors share their memory.

@@ -95,7 +95,7 @@ private:
     for (OpOperand *use : uses)
       users.insert(nameOf(use->getOwner()));
     remark(op, "fused",
-             "is fused into " + llvm::join(users, " and ") + ", so it need not be stored");
+           "is fused into " + llvm::join(users, " and ") + ", so it need not be stored");
     mark(op);
   }
 

@@ -150,7 +150,8 @@ void scheduleScan(Emitter &emit, PrefixSumOp op) {
       BlockSums sums = scanBlock(emit, thread, warpSums, term);
       emit.ifThen(position < end, [&] {
         Values given = {position, addToSum(carried[0], sums.before)};
-        emit.create<memref::StoreOp>(emit.cloneBody(op.getFinish(), given)[0], op.getDest(), position);
+        emit.create<memref::StoreOp>(emit.cloneBody(op.getFinish(), given)[0], op.getDest(),
+                                     position);
       });
       return Values{addToSum(carried[0], sums.total)};
     });

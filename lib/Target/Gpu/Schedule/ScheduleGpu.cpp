@@ -4,8 +4,8 @@
 
 #include "Target/Common/DataLoops.h"
 #include "Target/Common/Outline.h"
-#include "jagged/Target/Passes.h"
 #include "jagged/Runtime/Abi.h"
+#include "jagged/Target/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"

@@ -84,9 +84,10 @@ static LogicalResult addRule(VjpBuilder &vjp, scf::IfOp op) {
   for (Value input : inputs)
     if (!hasFloats(input.getType()))
       return refuse(op) << "expected floats, but it uses " << input.getType();
-  return addBranches(
-      vjp, op.getCondition(), inputs.getArrayRef(), op.getResults(),
-      [&](bool isTrue) { return vjp.cloneBody(isTrue ? op.getThenRegion() : op.getElseRegion(), {}); });
+  return addBranches(vjp, op.getCondition(), inputs.getArrayRef(), op.getResults(),
+                     [&](bool isTrue) {
+                       return vjp.cloneBody(isTrue ? op.getThenRegion() : op.getElseRegion(), {});
+                     });
 }
 
 void registerTensorRules(DialectRegistry &registry) {
