@@ -103,7 +103,7 @@ private:
     auto terms = llvm::map_to_vector(size.terms, [&](const Term &term) {
       return term.axis ? findAxis(cast<Value>(term.source), *term.axis) : findNumber(term.source);
     });
-    if (size.rule && !(size.isBroadcast && !terms.empty())) {
+    if (size.rule && (!size.isBroadcast || terms.empty())) {
       OpBuilder builder(loc.getContext());
       builder.setInsertionPointToEnd(&scratch);
       Emitter emit(builder, loc);

@@ -218,7 +218,7 @@ private:
         return cells * llvm::divideCeil(tensor.dtype.bits, 8);
       };
       return static_cast<char *>(second.data) - static_cast<char *>(first.data) >
-             static_cast<int64_t>(reach(first, 1) + reach(second, -1));
+             reach(first, 1) + reach(second, -1);
     };
     return one.manager_ctx == other.manager_ctx && !endsBefore(one.dl_tensor, other.dl_tensor) &&
            !endsBefore(other.dl_tensor, one.dl_tensor);

@@ -40,14 +40,14 @@ public:
   virtual ~Target() = default;
 
   /// Why `op` is faster stored than fused as it and its neighbours are marked, or nothing.
-  virtual StringRef findReasonToStore(Operation *op) const { return {}; }
+  virtual StringRef findReasonToStore(Operation * /*op*/) const { return {}; }
 
   /// A view with a size on every axis. Cells that it lacks are zero.
   virtual Value writeDense(LinalgEmitter &emit, const View &view) const;
   /// The values of a jagged result.
   virtual Value writePacked(const Packing &packing) const;
   /// Whether a dense view gains from one kernel with its siblings, and that kernel.
-  virtual bool sharesKernel(LinalgEmitter &emit, const View &view) const { return false; }
+  virtual bool sharesKernel(LinalgEmitter &, const View &) const { return false; }
   virtual Values writeSiblings(LinalgEmitter &emit, ArrayRef<View> views) const;
 
   /// The offsets of rows, from their lengths.
@@ -61,14 +61,14 @@ public:
   /// A bit for each of at most 64 `entries` of `list`.
   virtual Expr packBits(LinalgEmitter &emit, Value list, Span entries) const;
   /// Whether `compress` beats a view that searches the mask, for items with inner axes or not.
-  virtual bool compressesWell(bool hasInnerAxes) const { return false; }
+  virtual bool compressesWell(bool /*hasInnerAxes*/) const { return false; }
   /// The items of `source` along `axis` whose entries are set, in `room` places. With `fillsRest`,
   /// spare places are zero.
   virtual Value compress(const Mask &mask, const View &source, size_t axis, Expr room,
                          bool fillsRest) const;
 
   /// The storage of a `getitem` that copies, if there is a faster way than to write its view.
-  virtual std::optional<Values> gather(LinalgEmitter &emit, GetItemOp op) const { return {}; }
+  virtual std::optional<Values> gather(LinalgEmitter &, GetItemOp) const { return {}; }
   /// May give `dense`, which is what `fit` makes of `rows`, a faster way to be written.
   virtual void stageRows(LinalgEmitter &emit, ToDenseOp op, const View &rows,
                          const std::function<View(View)> &fit, View &dense) const {}

@@ -26,8 +26,8 @@ struct Reducer : RowReduction {
   Reducer(LinalgEmitter &emit, const View &rows, const RowReduction &reduction);
   virtual ~Reducer() = default;
 
-  /// Whether several lanes share the items of `part`.
-  virtual bool hasLanes(const Part &part) const { return false; }
+  /// Whether several lanes share the items of a part.
+  virtual bool hasLanes(const Part &) const { return false; }
   virtual Value readTerm(const Node &row, const Part &part, Expr position,
                          ArrayRef<Expr> cell) const;
   /// These go on from a number, with one block of the items of `part` or with all.

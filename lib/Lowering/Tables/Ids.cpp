@@ -15,7 +15,7 @@ Ids::Ids(LinalgEmitter &emit, Type type, ValueRange storage)
   window = {items.start * itemSize, items.length * itemSize};
 }
 
-Values lower(LinalgEmitter &emit, AppendIdsOp op, Storage<AppendIdsOp> operands) {
+static Values lower(LinalgEmitter &emit, AppendIdsOp op, Storage<AppendIdsOp> operands) {
   Ids ids(emit, op.getInput().getType(), operands.getInput());
   Value earlier = operands.getEarlier().front();
   Expr before = emit.dim(earlier, 0);

@@ -16,8 +16,8 @@ namespace mlir::jagged {
 template <typename Op>
 struct RuleModel : VjpOpInterface::ExternalModel<RuleModel<Op>, Op> {
   LogicalResult addGradients(Operation *op, VjpBuilder &vjp) const {
-    if constexpr (Op::template hasTrait<OpTrait::OneResult>() &&
-                  Op::template hasTrait<OpTrait::ZeroRegions>()) {
+    constexpr bool kHasOneResult = Op::template hasTrait<OpTrait::OneResult>();
+    if constexpr (kHasOneResult && Op::template hasTrait<OpTrait::ZeroRegions>()) {
       addRule(vjp, cast<Op>(op), vjp.getGradient(op->getResult(0)));
       return success();
     } else {
