@@ -142,6 +142,10 @@ func::FuncOp declareFaultReport(ModuleOp module) {
 
 } // namespace
 
+void Target::finish(ModuleOp module, RewritePatternSet patterns) const {
+  (void)applyPatternsGreedily(module, std::move(patterns));
+}
+
 LogicalResult lowerOps(ModuleOp module, const Target &target, FaultReports faults) {
   if (auto nested = module.getOps<ModuleOp>(); faults != FaultReports::None && !nested.empty())
     return emitError((*nested.begin()).getLoc(),
@@ -154,12 +158,10 @@ LogicalResult lowerOps(ModuleOp module, const Target &target, FaultReports fault
   HostReads reads(*module.getContext(), target);
   Lowering(module.getContext(), target, faults).run(module, reads);
 
-  // The driver also folds, and erases what is dead.
   RewritePatternSet patterns(module.getContext());
   if (faults == FaultReports::None)
     patterns.add(reshapeInsteadOfExpand);
-  (void)applyPatternsGreedily(module, std::move(patterns));
-  target.finish(module);
+  target.finish(module, std::move(patterns));
   reads.remark(module);
   if (reportFault && reportFault.symbolKnownUseEmpty(module))
     reportFault.erase();

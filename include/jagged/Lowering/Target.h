@@ -8,6 +8,7 @@
 #include "jagged/Lowering/View.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/PatternMatch.h"
 
 namespace mlir::jagged {
 
@@ -77,8 +78,8 @@ public:
                        const Layout *layout) const;
   virtual Values insert(LinalgEmitter &emit, UpdateHashedOp op) const;
 
-  /// Comes last, when what is dead has gone.
-  virtual void finish(ModuleOp module) const {}
+  /// Comes last. It applies `patterns`, folds, and erases what is dead.
+  virtual void finish(ModuleOp module, RewritePatternSet patterns) const;
 
   const Tuning tuning;
 };

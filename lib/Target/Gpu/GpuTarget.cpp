@@ -53,7 +53,8 @@ static void delayRead(tensor::ExtractOp read) {
   }
 }
 
-void GpuTarget::finish(ModuleOp module) const {
+void GpuTarget::finish(ModuleOp module, RewritePatternSet patterns) const {
+  Target::finish(module, std::move(patterns));
   module.walk<WalkOrder::PostOrder, ReverseIterator>(delayRead);
 }
 

@@ -18,7 +18,7 @@ public:
   /// A thread that copied a whole item would not coalesce.
   bool compressesWell(bool hasInnerAxes) const override { return !hasInnerAxes; }
   Values insert(LinalgEmitter &emit, UpdateHashedOp op) const override;
-  void finish(ModuleOp module) const override;
+  void finish(ModuleOp module, RewritePatternSet patterns) const override;
 };
 
 } // namespace mlir::jagged

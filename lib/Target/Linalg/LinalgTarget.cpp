@@ -8,7 +8,6 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::jagged {
 namespace {
@@ -79,11 +78,10 @@ struct LinalgTarget : Target {
     });
   }
 
-  void finish(ModuleOp module) const override {
+  void finish(ModuleOp module, RewritePatternSet patterns) const override {
     expandLoops(module);
-    RewritePatternSet patterns(module.getContext());
     patterns.add(readInKernel);
-    (void)applyPatternsGreedily(module, std::move(patterns));
+    Target::finish(module, std::move(patterns));
   }
 };
 
