@@ -43,3 +43,11 @@ func.func @main(%a: f32) -> f32 {
 }
 
 func.func private @main_vjp()
+
+// -----
+
+func.func @main(%a: tensor<4xf32>, %stride: index) -> tensor<2xf32> {
+  // expected-error @below {{a stride may be 0}}
+  %y = tensor.extract_slice %a[0] [2] [%stride] : tensor<4xf32> to tensor<2xf32>
+  return %y : tensor<2xf32>
+}

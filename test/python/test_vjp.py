@@ -176,3 +176,16 @@ def test_a_pullback_has_a_pullback():
     by_weights, by_x = jagged.vjp(slopes, (0, 1))(x * 0 + 1, weights, x)
     assert slopes(weights, x).to_list() == [[0, 12, 27], [], [4800]]
     assert (by_weights.tolist(), by_x.to_list()) == ([39, 0, 48], [[0, 12, 18], [], [2400]])
+
+
+def test_a_nan_that_is_the_maximum_gets_the_gradient():
+    x = jagged.from_list([[1.0, np.nan], [2.0]])
+    assert jagged.vjp(lambda x: jagged.reduce(x, "max"))(np.ones(2), x).to_list() == [[0, 1], [1]]
+    assert jagged.vjp(lambda x: np.maximum(x, 3))(x * 0 + 1, x).values[2] == 0
+
+
+def test_powers_of_zero_are_flat():
+    zeros, ones = np.zeros(1), np.ones(1)
+    slopes = jagged.vjp(np.power, (0, 1))
+    np.testing.assert_array_equal(slopes(ones, zeros, zeros), [[0], [0]])
+    np.testing.assert_array_equal(jagged.vjp(slopes, 1)((ones, None), ones, zeros, zeros), [0])

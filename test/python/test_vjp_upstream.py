@@ -6,8 +6,8 @@ from built_tools import run_tool
 
 STEP = 1e-5
 UNARY = (
-    "absf acos asin atan ceil cos cosh exp exp2 expm1 floor log log10 log1p log2 round roundeven "
-    "rsqrt sin sinh sqrt tan tanh trunc"
+    "absf acos asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log log10 "
+    "log1p log2 round roundeven rsqrt sin sinh sqrt tan tanh trunc"
 )
 BINARY = "addf subf mulf divf remf maximumf minimumf maxnumf minnumf"
 # Each gives %y from %a and %b, whose elements lie between 0 and 1. All three are 2 by 2.
@@ -16,6 +16,8 @@ SCALAR = [
     *(f"%y = arith.{name} %a, %b : !t" for name in BINARY.split()),
     *(f"%y = math.{name} %a, %b : !t" for name in ("atan2", "powf")),
     "%n = arith.negf %b : !t  %y = math.copysign %a, %n : !t",
+    "%p = math.exp %a : !t  %y = math.acosh %p : !t",
+    "%l = arith.mulf %b, %b : !t  %y = math.clampf %a to [%l, %b] : !t",
     "%y = math.fma %a, %b, %a : !t",
     "%c = arith.cmpf olt, %a, %b : !t  %y = arith.select %c, %a, %b : tensor<2x2xi1>, !t",
     "%n = arith.constant dense<3> : tensor<2x2xi32>  %y = math.fpowi %a, %n : !t, tensor<2x2xi32>",
@@ -37,6 +39,9 @@ STRUCTURED = [
     %s = tensor.extract_slice %l[1] [2] [2] : tensor<4xf64> to tensor<2xf64>
     %c = tensor.expand_shape %s [[0, 1]] output_shape [2, 1] : tensor<2xf64> into tensor<2x1xf64>
     %y = tensor.insert_slice %c into %b[0, 1] [2, 1] [1, 1] : tensor<2x1xf64> into !t""",
+    """%n = arith.constant dense<4> : tensor<1xi64>  %m = arith.constant dense<2> : tensor<2xi64>
+    %l = tensor.reshape %a(%n) : (!t, tensor<1xi64>) -> tensor<4xf64>
+    %y = tensor.reshape %l(%m) : (tensor<4xf64>, tensor<2xi64>) -> !t""",
     *(
         f"""%i = arith.constant 0 : index  %e = tensor.extract %a[%i, %i] : !t
         %f = tensor.extract %b[%i, %i] : !t  %c = arith.cmpf {relation}, %e, %f : f64

@@ -51,15 +51,15 @@ def JaggedBufferizePass : Pass<"jagged-bufferize", "ModuleOp"> {
 def JaggedPortableMathPass : Pass<"jagged-portable-math", "ModuleOp"> {
   let summary = "Expands the floating-point ops that a target has no instruction for";
   let description = [{
-    `bf16` and 8-bit floats are computed in `f32`, between conversions that are integer code. `exp`,
-    `expm1`, `log`, `log1p`, `log2` and `tanh` become series in `f64`, which vectorize and need no math
-    library on a GPU.
+    `bf16` and 8-bit floats are computed in `f32`, between conversions that are integer code. The
+    functions of `math` become series in `f64`, which vectorize and need no math library on a GPU.
   }];
   let options = [
-    Option<"forGpu", "for-gpu", "bool", "false", "Also spare `powf`, `remf` and exact ops a library">
+    Option<"forGpu", "for-gpu", "bool", "false", "Also expand what a CPU leaves to the C library">
   ];
   let dependentDialects = [
-    "arith::ArithDialect", "LLVM::LLVMDialect", "math::MathDialect", "scf::SCFDialect"
+    "arith::ArithDialect", "LLVM::LLVMDialect", "math::MathDialect", "scf::SCFDialect",
+    "vector::VectorDialect"
   ];
 }
 

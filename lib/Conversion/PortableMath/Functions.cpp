@@ -1,93 +1,18 @@
-// Exponentials and logarithms by their series, on arguments that have been brought near 0 or 1.
+// Exponentials and logarithms by their series, on arguments that have been brought near 0 or 1,
+// and the functions that are made of them.
 
 #include "PortableMath.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace mlir::jagged {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 /// The logarithm of 2 in two parts, of which any exponent times the first is exact.
 constexpr double kLn2High = 0x1.62e42feep-1, kLn2Low = 0x1.a39ef35793c76p-33;
 constexpr int64_t kFractionBits = 52, kBias = 1023;
 /// Added to a small number, it leaves that number, rounded, in the low bits.
 constexpr double kRounder = 0x1.8p52;
-
-/// An f64 whose operators emit `arith` ops.
-class Real : public Value {
-public:
-  Real(Emitter &emit, Value value) : Value(value), emit(&emit) {}
-
-  Real constant(double number) const {
-    return {*emit, emit->create<arith::ConstantOp>(emit->builder.getF64FloatAttr(number))};
-  }
-  Real fromBits(Expr bits) const {
-    return {*emit, emit->create<arith::BitcastOp>(getType(), bits)};
-  }
-  Expr getBits() const { return emit->fold<arith::BitcastOp>(emit->builder.getI64Type(), *this); }
-
-  template <typename Other>
-  Real operator+(Other other) const {
-    return apply<arith::AddFOp>(other);
-  }
-  template <typename Other>
-  Real operator-(Other other) const {
-    return apply<arith::SubFOp>(other);
-  }
-  template <typename Other>
-  Real operator*(Other other) const {
-    return apply<arith::MulFOp>(other);
-  }
-  template <typename Other>
-  Real operator/(Other other) const {
-    return apply<arith::DivFOp>(other);
-  }
-  template <typename Other>
-  Expr operator<(Other other) const {
-    return compare(arith::CmpFPredicate::OLT, other);
-  }
-  template <typename Other>
-  Expr operator>(Other other) const {
-    return compare(arith::CmpFPredicate::OGT, other);
-  }
-  template <typename Other>
-  Expr equals(Other other) const {
-    return compare(arith::CmpFPredicate::OEQ, other);
-  }
-  template <typename Other>
-  Real withSignOf(Other other) const {
-    return apply<math::CopySignOp>(other);
-  }
-  /// `other` where `condition` holds, and this value elsewhere.
-  template <typename Other>
-  Real unless(Expr condition, Other other) const {
-    return {*emit, emit->create<arith::SelectOp>(condition, resolve(other), *this)};
-  }
-  Real abs() const { return {*emit, emit->create<math::AbsFOp>(*this)}; }
-  Real floor() const { return {*emit, emit->create<math::FloorOp>(*this)}; }
-  /// A NaN stays one.
-  Real clamp(double low, double high) const {
-    return unless(*this < low, low).unless(*this > high, high);
-  }
-
-private:
-  Value resolve(double number) const { return constant(number); }
-  static Value resolve(Value value) { return value; }
-  template <typename Op, typename Other>
-  Real apply(Other other) const {
-    return {*emit, emit->create<Op>(*this, resolve(other))};
-  }
-  template <typename Other>
-  Expr compare(arith::CmpFPredicate relation, Other other) const {
-    return emit->fold<arith::CmpFOp>(relation, *this, resolve(other));
-  }
-
-  Emitter *emit;
-};
 
 /// `exp(x)` as `2^exponent * (1 + fraction)`.
 struct Exponential {
@@ -95,7 +20,7 @@ struct Exponential {
     x = x.clamp(-746, 710);
     Real shifted = x * llvm::numbers::log2e + kRounder, whole = shifted - kRounder;
     exponent = shifted.getBits() - llvm::bit_cast<int64_t>(kRounder);
-    Real rest = x - whole * kLn2High - whole * kLn2Low, series = x.constant(0);
+    Real rest = x - whole * kLn2High - whole * kLn2Low, series = x.lift(0.0);
     for (int term = 13; term >= 2; --term)
       series = series * rest + 1 / std::tgamma(term + 1);
     fraction = rest + rest * rest * series;
@@ -127,7 +52,7 @@ struct Logarithm {
                (kRounder + kBias);
     exponent = exponent.unless(isTiny, exponent - std::log2(kScale));
     Real excess = x.fromBits((bits & ((int64_t{1} << kFractionBits) - 1)) + origin) - 1.0;
-    Real ratio = excess / (excess + 2.0), square = ratio * ratio, series = x.constant(0);
+    Real ratio = excess / (excess + 2.0), square = ratio * ratio, series = x.lift(0.0);
     for (int term = 21; term >= 3; term -= 2)
       series = (series + 2.0 / term) * square;
     fraction = excess - ratio * (excess - series);
@@ -144,10 +69,17 @@ struct Logarithm {
 
 } // namespace
 
-Value emitExp(Emitter &emit, Value x) { return Exponential({emit, x}).get(); }
+Real emitExp(Real x) { return Exponential(x).get(); }
 
-Value emitExpMinusOne(Emitter &emit, Value value) {
-  Real x(emit, value);
+Real emitExp2(Real x) {
+  x = x.clamp(-1076, 1025);
+  Real shifted = x + kRounder;
+  Exponential power((x - (shifted - kRounder)) * llvm::numbers::ln2);
+  power.exponent = power.exponent + (shifted.getBits() - llvm::bit_cast<int64_t>(kRounder));
+  return power.get();
+}
+
+Real emitExpMinusOne(Real x) {
   Exponential power(x.clamp(-50, 710));
   Real scale = power.getPowerOfTwo(power.exponent);
   return (scale * power.fraction + (scale - 1.0))
@@ -155,31 +87,78 @@ Value emitExpMinusOne(Emitter &emit, Value value) {
       .unless(x.equals(0.0), x);
 }
 
-Value emitLog(Emitter &emit, Value x) {
-  Logarithm log({emit, x});
+Real emitLog(Real x) {
+  Logarithm log(x);
   return log.withSpecialCases(log.exponent * kLn2High + (log.fraction + log.exponent * kLn2Low));
 }
 
-Value emitLog2(Emitter &emit, Value x) {
-  Logarithm log({emit, x});
+Real emitLog2(Real x) {
+  Logarithm log(x);
   return log.withSpecialCases(log.exponent + log.fraction * llvm::numbers::log2e);
 }
 
-Value emitLogOfOnePlus(Emitter &emit, Value value) {
-  Real x(emit, value), sum = x + 1.0, log(emit, emitLog(emit, sum));
+Real emitLog10(Real x) { return emitLog(x) * llvm::numbers::log10e; }
+
+Real emitLogOfOnePlus(Real x) {
+  Real sum = x + 1.0, log = emitLog(sum);
   // What the sum has lost comes back through the derivative.
   return log.unless((sum > 0.0) & (sum < kInfinity), log + (x - (sum - 1.0)) / sum)
       .unless(x.equals(0.0), x);
 }
 
-Value emitTanh(Emitter &emit, Value value) {
-  Real x(emit, value), grown(emit, emitExpMinusOne(emit, x.abs().clamp(0, 20) * 2.0));
+Real emitCubeRoot(Real x) {
+  Real size = x.abs(), guess = emitExp(emitLog(size) / 3.0);
+  Real root = guess - (guess - size / (guess * guess)) / 3.0;
+  return root.withSignOf(x).when((size > 0.0) & (size < kInfinity), x);
+}
+
+/// Half of `exp(size)`, which may be finite where the whole is not.
+static Real emitHalfExp(Real size) {
+  Real root = emitExp(size * 0.5);
+  return root * 0.5 * root;
+}
+
+Real emitSinh(Real x) {
+  Real size = x.abs(), grown = emitExpMinusOne(size);
+  return ((grown + grown / (grown + 1.0)) * 0.5)
+      .unless(size > 700.0, emitHalfExp(size))
+      .withSignOf(x);
+}
+
+Real emitCosh(Real x) {
+  Real size = x.abs(), power = emitExp(size);
+  return (power * 0.5 + x.lift(0.5) / power).unless(size > 700.0, emitHalfExp(size));
+}
+
+Real emitTanh(Real x) {
+  Real grown = emitExpMinusOne(x.abs().clamp(0, 20) * 2.0);
   return (grown / (grown + 2.0)).withSignOf(x);
 }
 
-Value emitPow(Emitter &emit, Value base, Value exponent) {
-  Real x(emit, base), y(emit, exponent), size = x.abs();
-  Real power(emit, emitExp(emit, y * Real(emit, emitLog(emit, size))));
+/// `log(1 + excess)`, where for a huge `x` that is about twice `x`, and may have overflowed.
+static Real emitArea(Real x, Real excess) {
+  Expr isHuge = x > 0x1p54;
+  Real log = emitLogOfOnePlus(excess.unless(isHuge, x));
+  return log.unless(isHuge, log + llvm::numbers::ln2);
+}
+
+Real emitAsinh(Real x) {
+  Real size = x.abs(), square = x * x;
+  return emitArea(size, size + square / ((square + 1.0).sqrt() + 1.0)).withSignOf(x);
+}
+
+Real emitAcosh(Real x) {
+  Real above = x - 1.0;
+  return emitArea(x, above + (above * (above + 2.0)).sqrt()).unless(x < 1.0, kNan);
+}
+
+Real emitAtanh(Real x) {
+  Real size = x.abs();
+  return (emitLogOfOnePlus(size * 2.0 / (x.lift(1.0) - size)) * 0.5).withSignOf(x);
+}
+
+Real emitPow(Real x, Real y) {
+  Real size = x.abs(), power = emitExp(y * emitLog(size));
   power = power.unless(size.equals(1.0) & y.equals(y), 1.0);
   Expr isWhole = y.floor().equals(y), isOdd = isWhole & ~(y * 0.5).floor().equals(y * 0.5);
   return power.unless(isOdd, power.withSignOf(x))
@@ -187,18 +166,17 @@ Value emitPow(Emitter &emit, Value base, Value exponent) {
       .unless(y.equals(0.0) | x.equals(1.0), 1.0);
 }
 
-Value emitRemainder(Emitter &emit, Value dividend, Value divisor) {
-  Real x(emit, dividend), y = Real(emit, divisor).abs();
+Real emitRemainder(Real x, Real y) {
+  Emitter &emit = *x.emit;
+  y = y.abs();
   Expr isDefined = (y > 0.0) & (x.abs() < kInfinity);
   // Each step takes away the divisor times a power of 2, at least half of what is left, exactly.
   auto subtract = [&](Expr value) {
-    Real left(emit, value),
-        part(emit, emit.loopWhile(
-                       y, [&](Expr so) { return ~(Real(emit, so) * 0x1p32 > left); },
-                       [&](Expr so) { return emit(Real(emit, so) * 0x1p32); }));
-    part = {emit, emit.loopWhile(
-                      part, [&](Expr so) { return ~(Real(emit, so) * 2.0 > left); },
-                      [&](Expr so) { return emit(Real(emit, so) * 2.0); })};
+    Real left(emit, value), part = y;
+    for (double factor : {0x1p32, 2.0})
+      part = {emit, emit.loopWhile(
+                        part, [&](Expr so) { return ~(Real(emit, so) * factor > left); },
+                        [&](Expr so) { return emit(Real(emit, so) * factor); })};
     return emit(left - part);
   };
   Real rest(emit,

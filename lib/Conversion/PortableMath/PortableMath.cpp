@@ -8,6 +8,8 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -18,13 +20,7 @@ namespace mlir::jagged {
 
 namespace {
 
-Value convert(Emitter &emit, Value real, Type type) {
-  if (real.getType() == type)
-    return real;
-  return real.getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth()
-             ? Value(emit.create<arith::ExtFOp>(type, real))
-             : emit.create<arith::TruncFOp>(type, real);
-}
+Value convert(Emitter &emit, Value real, Type type) { return Real(emit, real).to(type); }
 
 bool isSignedFloat8(Type type) { return type.isFloat(8) && !isa<Float8E8M0FNUType>(type); }
 
@@ -64,28 +60,120 @@ void widenNarrowFloats(Operation *op) {
   }
 }
 
-Value expandFunction(Emitter &emit, Operation *op, bool hasLibrary) {
+/// By name, each with whether a CPU leaves it to the C library.
+const llvm::StringMap<std::pair<RealFunction *, bool>> &getFunctions() {
+  static const llvm::StringMap<std::pair<RealFunction *, bool>> all = {
+      {"math.exp", {emitExp, false}},     {"math.expm1", {emitExpMinusOne, false}},
+      {"math.log", {emitLog, false}},     {"math.log1p", {emitLogOfOnePlus, false}},
+      {"math.log2", {emitLog2, false}},   {"math.tanh", {emitTanh, false}},
+      {"math.erf", {emitErf, false}},     {"math.erfc", {emitErfc, false}},
+      {"math.asinh", {emitAsinh, false}}, {"math.acosh", {emitAcosh, false}},
+      {"math.atanh", {emitAtanh, false}}, {"math.cbrt", {emitCubeRoot, false}},
+      {"math.exp2", {emitExp2, true}},    {"math.log10", {emitLog10, true}},
+      {"math.sinh", {emitSinh, true}},    {"math.cosh", {emitCosh, true}},
+      {"math.sin", {emitSin, true}},      {"math.cos", {emitCos, true}},
+      {"math.tan", {emitTan, true}},      {"math.asin", {emitAsin, true}},
+      {"math.acos", {emitAcos, true}},    {"math.atan", {emitAtan, true}}};
+  return all;
+}
+
+Value expandFunction(Emitter &emit, Operation *op, bool usesLibrary) {
   Type type = op->getResult(0).getType();
   if (type.getIntOrFloatBitWidth() > 64)
     return nullptr;
   auto wide = [&](unsigned operand) {
-    return convert(emit, op->getOperand(operand), emit.builder.getF64Type());
+    return Real(emit, op->getOperand(operand)).to(emit.builder.getF64Type());
   };
-  Value result = llvm::TypeSwitch<Operation *, Value>(op)
-                     .Case([&](math::ExpOp) { return emitExp(emit, wide(0)); })
-                     .Case([&](math::ExpM1Op) { return emitExpMinusOne(emit, wide(0)); })
-                     .Case([&](math::LogOp) { return emitLog(emit, wide(0)); })
-                     .Case([&](math::Log2Op) { return emitLog2(emit, wide(0)); })
-                     .Case([&](math::Log1pOp) { return emitLogOfOnePlus(emit, wide(0)); })
-                     .Case([&](math::TanhOp) { return emitTanh(emit, wide(0)); })
-                     .Case([&](math::PowFOp) {
-                       return hasLibrary ? nullptr : emitPow(emit, wide(0), wide(1));
-                     })
-                     .Case([&](arith::RemFOp) {
-                       return hasLibrary ? nullptr : emitRemainder(emit, wide(0), wide(1));
-                     })
-                     .Default(nullptr);
-  return result ? convert(emit, result, type) : nullptr;
+  auto [function, isLeft] = getFunctions().lookup(op->getName().getStringRef());
+  if (function != nullptr && (!usesLibrary || !isLeft))
+    return function(wide(0)).to(type);
+  auto *ofTwo = isa<math::PowFOp>(op)    ? emitPow
+                : isa<math::Atan2Op>(op) ? emitAtan2
+                : isa<arith::RemFOp>(op) ? emitRemainder
+                                         : nullptr;
+  if (ofTwo == nullptr || usesLibrary)
+    return nullptr;
+  Real first = wide(0);
+  return ofTwo(first, wide(1)).to(type);
+}
+
+/// By squaring, with `exponent` taken as unsigned.
+template <typename Multiply>
+Value emitWholePower(Emitter &emit, Value base, Expr exponent, Value one) {
+  return emit.loopWhile(
+      {emit(one), emit(base), exponent}, [](ArrayRef<Expr> so) { return so[2].differs(0); },
+      [&](ArrayRef<Expr> so) {
+        Value product = emit.create<Multiply>(so[0], so[1]);
+        return Values{emit.create<arith::SelectOp>((so[2] & 1).equals(0), so[0], product),
+                      emit.create<Multiply>(so[1], so[1]), so[2] >> 1};
+      })[0];
+}
+
+/// The ops of `math` that are a few others. It gives no values for the rest.
+Values expandIntoSimpler(Emitter &emit, Operation *op) {
+  Real x(emit, op->getOperand(0));
+  return llvm::TypeSwitch<Operation *, Values>(op)
+      .Case([&](math::RsqrtOp) { return Values{x.lift(1.0) / x.sqrt()}; })
+      .Case([&](math::SincosOp) { return Values{x.apply<math::SinOp>(), x.apply<math::CosOp>()}; })
+      .Case([&](math::ClampFOp clamp) {
+        return Values{
+            x.apply<arith::MinimumFOp>(clamp.getMax()).apply<arith::MaximumFOp>(clamp.getMin())};
+      })
+      .Case([&](math::IsNaNOp) { return Values{x.isNan()}; })
+      .Case([&](math::IsInfOp) { return Values{x.abs().equals(kInfinity)}; })
+      .Case([&](math::IsFiniteOp) { return Values{x.abs() < kInfinity}; })
+      .Case([&](math::IsNormalOp) {
+        APFloat least =
+            APFloat::getSmallestNormalized(cast<FloatType>(x.getType()).getFloatSemantics());
+        Value bound = emit.create<arith::ConstantOp>(emit.builder.getFloatAttr(x.getType(), least));
+        return Values{~(x.abs() < bound) & (x.abs() < kInfinity)};
+      })
+      .Case([&](math::FPowIOp power) {
+        Expr n = emit(power.getRhs());
+        Real base = x.getType().getIntOrFloatBitWidth() < 64 ? x.to(emit.builder.getF64Type()) : x;
+        base = base.unless(n < 0, base.lift(1.0) / base);
+        Value result =
+            emitWholePower<arith::MulFOp>(emit, base, (~n + 1).when(n < 0, n), base.lift(1.0));
+        return Values{convert(emit, result, x.getType())};
+      })
+      .Case([&](math::IPowIOp power) {
+        Expr base = emit(x), n = emit(power.getRhs());
+        Expr result =
+            emit(emitWholePower<arith::MulIOp>(emit, base, n, emit.constant(x.getType(), 1)));
+        return Values{result.when((n >= 0) | base.equals(1) | base.equals(-1), 0)};
+      })
+      .Default(Values());
+}
+
+/// The expansions take scalars, and LLVM puts their lanes together again.
+void unrollVectors(Operation *op) {
+  auto type = op->getNumResults() > 0 ? dyn_cast<VectorType>(op->getResultTypes()[0]) : nullptr;
+  if (!type || type.isScalable() || !op->hasTrait<OpTrait::Scalarizable>() ||
+      !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<VectorType>))
+    return;
+  auto isNarrow = [](Type own) {
+    return getElementTypeOrSelf(own).isBF16() || getElementTypeOrSelf(own).isFloat(8);
+  };
+  if (!isa<math::MathDialect>(op->getDialect()) && !isa<arith::RemFOp>(op) && !isNarrow(type) &&
+      llvm::none_of(op->getOperandTypes(), isNarrow))
+    return;
+  IRRewriter rewriter(op);
+  Emitter emit(rewriter, op->getLoc());
+  auto lanes = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return emit.create<vector::ToElementsOp>(operand).getResults();
+  });
+  SmallVector<Values> results(op->getNumResults());
+  for (int64_t lane : llvm::seq(type.getNumElements())) {
+    Operation *step = rewriter.clone(*op);
+    step->setOperands(llvm::map_to_vector(lanes, [&](ValueRange own) { return own[lane]; }));
+    for (auto [result, all] : llvm::zip_equal(step->getResults(), results)) {
+      result.setType(type.getElementType());
+      all.push_back(result);
+    }
+  }
+  rewriter.replaceOp(op, llvm::map_to_vector(results, [&](ValueRange all) -> Value {
+                       return emit.create<vector::FromElementsOp>(type, all);
+                     }));
 }
 
 /// Upstream would make calls of NVIDIA's math library of these, which are instructions.
@@ -133,6 +221,16 @@ struct JaggedPortableMath : impl::JaggedPortableMathPassBase<JaggedPortableMath>
   using Base::Base;
 
   void runOnOperation() override {
+    getOperation().walk(unrollVectors);
+    getOperation().walk([](Operation *op) {
+      if (!isa_and_present<math::MathDialect>(op->getDialect()) ||
+          !op->getOperand(0).getType().isIntOrFloat())
+        return;
+      IRRewriter rewriter(op);
+      Emitter emit(rewriter, op->getLoc());
+      if (Values results = expandIntoSimpler(emit, op); !results.empty())
+        rewriter.replaceOp(op, results);
+    });
     getOperation().walk(widenNarrowFloats);
     rewriteFloatOps(getOperation(), [&](Emitter &emit, Operation *op) {
       return expandFunction(emit, op, !forGpu);

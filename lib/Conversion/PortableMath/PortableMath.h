@@ -3,7 +3,7 @@
 #ifndef JAGGED_CONVERSION_PORTABLEMATH_PORTABLEMATH_H
 #define JAGGED_CONVERSION_PORTABLEMATH_PORTABLEMATH_H
 
-#include "jagged/Support/Emitter.h"
+#include "jagged/Support/Real.h"
 
 namespace mlir::jagged {
 
@@ -11,18 +11,19 @@ namespace mlir::jagged {
 Value widenFloat8(Emitter &emit, Value narrow);
 Value narrowToFloat8(Emitter &emit, Value wide, FloatType type);
 
-/// Functions of f64 values. Exponentials and logarithms are good to about 2 units in the last
-/// place.
-Value emitExp(Emitter &emit, Value x);
-Value emitExpMinusOne(Emitter &emit, Value x);
-Value emitLog(Emitter &emit, Value x);
-Value emitLog2(Emitter &emit, Value x);
-Value emitLogOfOnePlus(Emitter &emit, Value x);
-Value emitTanh(Emitter &emit, Value x);
+/// Functions of f64 values, which are good to a few units in the last place.
+using RealFunction = Real(Real x);
+RealFunction emitExp, emitExp2, emitExpMinusOne, emitLog, emitLog2, emitLog10, emitLogOfOnePlus,
+    emitCubeRoot, emitSinh, emitCosh, emitTanh, emitAsinh, emitAcosh, emitAtanh, emitErf, emitErfc,
+    emitSin, emitCos, emitTan, emitAsin, emitAcos, emitAtan;
+Real emitAtan2(Real y, Real x);
 /// Its error grows with the logarithm of the result, to 2^-42 of it.
-Value emitPow(Emitter &emit, Value x, Value y);
+Real emitPow(Real x, Real y);
 /// C's `fmod`, exactly.
-Value emitRemainder(Emitter &emit, Value x, Value y);
+Real emitRemainder(Real x, Real y);
+
+/// The polynomial of `degree` that agrees with `function` at Chebyshev's nodes in `[-1, 1]`.
+Real interpolate(function_ref<long double(long double)> function, int degree, Real x);
 
 } // namespace mlir::jagged
 

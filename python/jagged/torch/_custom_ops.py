@@ -76,15 +76,15 @@ def _fake_pullback(_: str, tensors: list[Tensor], *others: Any) -> list[Tensor]:
 def _save(ctx: Any, inputs: Sequence[Any], output: list[Tensor]) -> None:
     ctx.recipe, tensors, ctx.integers, ctx.reals = inputs
     ctx.wanted = [place for place, tensor in enumerate(tensors) if tensor.requires_grad]
-    ctx.are_floats = list(map(_varies, output))
+    # Zeros for an unused output would give NaN where its derivative is infinite.
+    ctx.set_materialize_grads(False)
     ctx.save_for_backward(*tensors)
 
 
-def _differentiate(ctx: Any, upstreams: list[Tensor]) -> tuple[Any, ...]:
+def _differentiate(ctx: Any, upstreams: list[Tensor | None]) -> tuple[Any, ...]:
     tensors = list(ctx.saved_tensors)
-    pairs = zip(upstreams, ctx.are_floats, strict=True)
     # Autograd would not look into a list that holds a None.
-    given = [x.contiguous() if is_float else size_tensor() for x, is_float in pairs]
+    given = [size_tensor() if x is None else x.contiguous() for x in upstreams]
     found = _pullback(ctx.recipe, tensors, ctx.integers, ctx.reals, given, ctx.wanted)
     gradients = dict(zip(ctx.wanted, found, strict=True))
     # An empty list could be one of tensors, and so wants a list of gradients.
@@ -97,7 +97,7 @@ def _save_pullback(ctx: Any, inputs: Sequence[Any], output: list[Tensor]) -> Non
     _save(ctx, _as_forward(*inputs), output)
 
 
-def _differentiate_pullback(ctx: Any, upstreams: list[Tensor]) -> tuple[Any, ...]:
+def _differentiate_pullback(ctx: Any, upstreams: list[Tensor | None]) -> tuple[Any, ...]:
     _, gradients, *numbers = _differentiate(ctx, upstreams)
     of_upstreams = [gradients.pop() if is_given else None for is_given in ctx.are_given[::-1]]
     return None, gradients, *numbers, of_upstreams[::-1], None

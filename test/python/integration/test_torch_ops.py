@@ -115,3 +115,18 @@ def test_compiled(name):
     expected, expected_gradient = gradient_of(lambda v: case(jt, v))
     assert lists == expected
     torch.testing.assert_close(gradient, expected_gradient)
+
+
+def test_an_unused_output_adds_no_nan():
+    values = torch.tensor([0.0, 1.0], requires_grad=True)
+    both = jt.jit(lambda x: (jagged.reduce(x * 2), jagged.reduce(np.log(x))))
+    sums, _ = both(jt.from_lengths(values, torch.tensor([2])))
+    assert torch.autograd.grad(sums.sum(), values)[0].tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit], ids=["eager", "jit"])
+@pytest.mark.parametrize("inner", [0, slice(None, None, -1)])
+def test_the_values_of_a_view_have_gradients_outside_its_window(wrap, inner):
+    view = wrap(lambda v, offsets: jt.from_offsets(v, offsets)[:, :, inner].values)
+    values = torch.ones(3, 2, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda v: view(v, torch.tensor([1, 2])), values)

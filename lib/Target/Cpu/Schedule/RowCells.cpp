@@ -12,7 +12,7 @@ static bool isAdjacent(RowCells &row, Access access) {
   MemRefType type = access.getMemRefType();
   Type element = type.getElementType();
   ValueRange indices = access.getIndices();
-  return isLaneElement(element) && !element.isUnsignedInteger() && isFixed(access.getMemref()) &&
+  return isLaneElement(element) && element.isSignlessIntOrFloat() && isFixed(access.getMemref()) &&
          !indices.empty() && type.isLastDimUnitStride() && row.positions.contains(indices.back()) &&
          llvm::all_of(indices.drop_back(), isFixed);
 }

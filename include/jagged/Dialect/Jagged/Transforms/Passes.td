@@ -36,6 +36,7 @@ def JaggedVjpPass : Pass<"jagged-vjp", "ModuleOp"> {
     implement `VjpOpInterface`, or else the pass fails and names it. Those that do are the ops of
     this dialect, those of `arith` and `math` on floats, structured `linalg` ops that are elementwise
     or sums, `scf.if`, and the casts, reshapes, slices, `extract` and `from_elements` of `tensor`.
+    Integers have no gradient, so a path through a conversion or a bitcast to them gives zero.
   }];
   let options = [
     Option<"function", "function", "std::string", "",

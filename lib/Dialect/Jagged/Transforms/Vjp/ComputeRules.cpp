@@ -67,7 +67,10 @@ static Value spread(VjpBuilder &vjp, ReduceOp op, Value gradient) {
     takes = vjp.map(operands, [&](ValueRange elements) {
       Value term =
           op.getWeights() ? vjp.create<arith::MulFOp>(elements[0], elements[2]) : elements[0];
-      return vjp.create<arith::CmpFOp>(arith::CmpFPredicate::OEQ, term, elements[1]);
+      // A NaN is the result of its row.
+      Value isNan = vjp.create<arith::CmpFOp>(arith::CmpFPredicate::UNO, term, term);
+      return vjp.create<arith::OrIOp>(
+          isNan, vjp.create<arith::CmpFOp>(arith::CmpFPredicate::OEQ, term, elements[1]));
     });
     auto countOne = [&](ValueRange truth) { return vjp.create<arith::UIToFPOp>(wide, truth[0]); };
     count = emitSum(vjp, vjp.map(takes, countOne), axis);

@@ -68,11 +68,48 @@ static void addRule(VjpBuilder &vjp, PackOp op, Value gradient) {
   vjp.addGradient(op.getValues(), [&] { return layOutValues(vjp, gradient, op); });
 }
 
+/// Whether `op` gives a window on all values of its input, though it may index their inner axes.
+static bool viewsAllValues(GetItemOp op) {
+  return op && depthOf(op) > 0 && op.getIndexing().isView() &&
+         !llvm::all_of(getLayoutType(op.getInput().getType()).getLevels().take_back(depthOf(op)),
+                       std::mem_fn(&RowLengths::uniform));
+}
+
+/// The gradient of the values of the input of such an op, given that of its own.
+static Value scatterValues(VjpBuilder &vjp, GetItemOp op, Value gradient) {
+  Indexing indexing = op.getIndexing();
+  Attribute none = vjp.builder.getStringAttr("none");
+  Values operands;
+  auto encode = [&](OpFoldResult number) -> Attribute {
+    if (number)
+      operands.push_back(vjp.index(number));
+    return number ? vjp.builder.getUnitAttr() : none;
+  };
+  SmallVector<Attribute> items = {vjp.builder.getArrayAttr({none, none, none})};
+  for (const IndexItem &item : ArrayRef(indexing.items).drop_front(depthOf(op.getInput()) + 1))
+    items.push_back(
+        item.kind == IndexItem::NewAxis ? vjp.builder.getStringAttr("new")
+        : item.kind == IndexItem::Position
+            ? encode(item.value)
+            : vjp.builder.getArrayAttr({encode(item.start), encode(item.stop), encode(item.step)}));
+  return emitScatter(vjp, gradient, vjp.create<ValuesOp>(op.getInput()),
+                     vjp.builder.getArrayAttr(items), operands);
+}
+
 /// A jagged gradient has nothing outside its window, so this one goes to where the values are from.
 static void addRule(VjpBuilder &vjp, ValuesOp op, Value gradient) {
   Value source = op.getInput();
-  while (Value earlier = depthOf(source) > 0 ? findSameValues(vjp.getProducer(source)) : nullptr)
-    source = earlier;
+  while (depthOf(source) > 0) {
+    Operation *producer = vjp.getProducer(source);
+    if (Value earlier = findSameValues(producer)) {
+      source = earlier;
+    } else if (auto view = dyn_cast_if_present<GetItemOp>(producer); viewsAllValues(view)) {
+      gradient = scatterValues(vjp, view, gradient);
+      source = view.getInput();
+    } else {
+      break;
+    }
+  }
   vjp.addGradient(source, [&]() -> Value {
     if (depthOf(source) == 0)
       return gradient;

@@ -11,17 +11,19 @@
 
 namespace mlir::jagged {
 
-/// Calls the overload of `addRule` for `Op`. One for an op of a single result takes its gradient,
-/// and cannot fail.
+template <typename Op>
+using WholeRule = decltype(addRule(std::declval<VjpBuilder &>(), Op()));
+
+/// Calls the overload of `addRule` for `Op`. One that takes the gradient of the only result cannot
+/// fail.
 template <typename Op>
 struct RuleModel : VjpOpInterface::ExternalModel<RuleModel<Op>, Op> {
   LogicalResult addGradients(Operation *op, VjpBuilder &vjp) const {
-    constexpr bool kHasOneResult = Op::template hasTrait<OpTrait::OneResult>();
-    if constexpr (kHasOneResult && Op::template hasTrait<OpTrait::ZeroRegions>()) {
+    if constexpr (llvm::is_detected<WholeRule, Op>::value) {
+      return addRule(vjp, cast<Op>(op));
+    } else {
       addRule(vjp, cast<Op>(op), vjp.getGradient(op->getResult(0)));
       return success();
-    } else {
-      return addRule(vjp, cast<Op>(op));
     }
   }
 };

@@ -2,64 +2,12 @@
 
 #include "Rules.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "jagged/Support/Real.h"
+
 #include "llvm/ADT/StringMap.h"
 
 namespace mlir::jagged {
 namespace {
-
-/// A float whose operators emit ops.
-struct Real {
-  template <typename Op, typename... Others>
-  Real apply(Others... others) const {
-    return {vjp, vjp->create<Op>(value, lift(others).value...)};
-  }
-  Real lift(double number) const { return {vjp, emitFloat(*vjp, value.getType(), number)}; }
-  static Real lift(Real other) { return other; }
-
-  template <typename T>
-  Real operator+(T other) const {
-    return apply<arith::AddFOp>(other);
-  }
-  template <typename T>
-  Real operator-(T other) const {
-    return apply<arith::SubFOp>(other);
-  }
-  template <typename T>
-  Real operator*(T other) const {
-    return apply<arith::MulFOp>(other);
-  }
-  template <typename T>
-  Real operator/(T other) const {
-    return apply<arith::DivFOp>(other);
-  }
-  Real operator-() const { return apply<arith::NegFOp>(); }
-
-  /// False for a NaN.
-  template <typename T>
-  Value is(arith::CmpFPredicate relation, T other) const {
-    return vjp->create<arith::CmpFOp>(relation, value, lift(other).value);
-  }
-  template <typename T>
-  Value equals(T other) const {
-    return is(arith::CmpFPredicate::OEQ, other);
-  }
-  template <typename T>
-  Value exceeds(T other) const {
-    return is(arith::CmpFPredicate::OGT, other);
-  }
-  template <typename T>
-  Real when(Value condition, T otherwise) const {
-    return {vjp, vjp->create<arith::SelectOp>(condition, value, lift(otherwise).value)};
-  }
-  template <typename T>
-  Real unless(Value condition, T instead) const {
-    return lift(instead).when(condition, *this);
-  }
-
-  VjpBuilder *vjp;
-  Value value;
-};
 
 /// The gradient `g` of the result `y` of an op on `a`, `b` and `c`.
 struct Point {
@@ -71,36 +19,33 @@ using Derivatives = SmallVector<Real (*)(P), 3>;
 
 /// Operands that tie for a maximum or a minimum share its gradient.
 Real shareOf(P p, Real own, Real other) {
-  return (p.g * 0.5).when(own.equals(other), p.g).when(own.equals(p.y), 0.0);
+  return (p.g * 0.5).when(own.equals(other), p.g).when(own.equals(p.y) | p.y.isNan(), 0.0);
 }
 
-Real signOf(Real a) {
-  Real rest = a.lift(0).when(a.equals(0.0), std::numeric_limits<double>::quiet_NaN());
-  return rest.unless((-a).exceeds(0.0), -1.0).unless(a.exceeds(0.0), 1.0);
-}
+Real signOf(Real a) { return a.lift(0.0).unless(a < 0.0, -1.0).unless(a > 0.0, 1.0); }
 
 /// How often the divisor went into the dividend.
 Real quotientOf(P p) {
   return ((p.a - p.y) / p.b).apply<math::RoundEvenOp>().unless(p.b.equals(0.0), p.a / p.b);
 }
 
+/// What these two leave out stays finite, since the next order would multiply it by zero.
 Real ofBase(P p, Real exponent) {
-  return (p.g * exponent * p.a.apply<math::PowFOp>(exponent - 1.0))
-      .unless(exponent.equals(0.0), 0.0);
+  Expr isFlat = exponent.equals(0.0);
+  Real power = p.a.apply<math::PowFOp>((exponent - 1.0).unless(isFlat, 0.0));
+  return (p.g * exponent * power).unless(isFlat, 0.0);
+}
+Real ofExponent(P p) {
+  Expr isFlat = p.y.equals(0.0) | (p.a.equals(0.0) & p.b.equals(0.0));
+  return (p.g * p.y * p.a.unless(isFlat, 1.0).apply<math::LogOp>()).unless(isFlat, 0.0);
 }
 
-Real ofConversion(P p) {
-  return {p.g.vjp, convertFloats(*p.g.vjp, p.g.value, p.a.value.getType())};
-}
+Real ofConversion(P p) { return p.g.to(p.a.getType()); }
 
 Real ofErf(P p) {
   return p.g * (-p.a * p.a).apply<math::ExpOp>() * (2 * llvm::numbers::inv_sqrtpi);
 }
-Real ofAsin(P p) { return p.g / (-p.a * p.a + 1.0).apply<math::SqrtOp>(); }
-Value isClamped(P p) {
-  Value isLow = p.b.exceeds(p.a);
-  return p.g.vjp->create<arith::OrIOp>(isLow, p.a.exceeds(p.c));
-}
+Real ofAsin(P p) { return p.g / (-p.a * p.a + 1.0).sqrt(); }
 
 const llvm::StringMap<Derivatives> &getDerivatives() {
   auto same = +[](P p) { return p.g; };
@@ -120,28 +65,22 @@ const llvm::StringMap<Derivatives> &getDerivatives() {
       {"arith.extf", {ofConversion}},
       {"arith.truncf", {ofConversion}},
       {"arith.select",
-       {nullptr, [](P p) { return p.g.when(p.a.value, 0.0); },
-        [](P p) { return p.g.unless(p.a.value, 0.0); }}},
+       {nullptr, [](P p) { return p.g.when(p.a, 0.0); }, [](P p) { return p.g.unless(p.a, 0.0); }}},
       {"math.absf", {[](P p) { return p.g * signOf(p.a); }}},
       {"math.copysign",
        {[](P p) { return p.g.unless(p.y.is(arith::CmpFPredicate::ONE, p.a), -p.g); }}},
       {"math.clampf",
-       {[](P p) { return p.g.unless(isClamped(p), 0.0); },
-        [](P p) { return p.g.when(p.b.exceeds(p.a), 0.0); },
-        [](P p) { return p.g.when(p.a.exceeds(p.c), 0.0); }}},
+       {[](P p) { return p.g.unless(p.a < p.b, 0.0).unless(p.a > p.c, 0.0); },
+        [](P p) { return p.g.when(p.a < p.b, 0.0); },
+        [](P p) { return p.g.when(p.a > p.c, 0.0); }}},
       {"math.fma", {[](P p) { return p.g * p.b; }, [](P p) { return p.g * p.a; }, same}},
       {"math.ceil", {}},
       {"math.floor", {}},
       {"math.round", {}},
       {"math.roundeven", {}},
       {"math.trunc", {}},
-      {"math.powf",
-       {[](P p) { return ofBase(p, p.b); },
-        [](P p) { return (p.g * p.y * p.a.apply<math::LogOp>()).unless(p.y.equals(0.0), 0.0); }}},
-      {"math.fpowi", {[](P p) {
-         return ofBase(p,
-                       {p.g.vjp, p.g.vjp->create<arith::SIToFPOp>(p.a.value.getType(), p.b.value)});
-       }}},
+      {"math.powf", {[](P p) { return ofBase(p, p.b); }, ofExponent}},
+      {"math.fpowi", {[](P p) { return ofBase(p, p.a.fromInteger(p.b)); }}},
       {"math.sqrt", {[](P p) { return p.g / (p.y * 2.0); }}},
       {"math.rsqrt", {[](P p) { return p.g * p.y * p.y * p.y * -0.5; }}},
       {"math.cbrt", {[](P p) { return p.g / (p.y * p.y * 3.0); }}},
@@ -165,10 +104,10 @@ const llvm::StringMap<Derivatives> &getDerivatives() {
         [](P p) { return -p.g * p.a / (p.a * p.a + p.b * p.b); }}},
       {"math.sinh", {[](P p) { return p.g * p.a.apply<math::CoshOp>(); }}},
       {"math.cosh", {[](P p) { return p.g * p.a.apply<math::SinhOp>(); }}},
-      {"math.tanh", {[](P p) { return p.g * (p.y.lift(1) - p.y * p.y); }}},
-      {"math.asinh", {[](P p) { return p.g / (p.a * p.a + 1.0).apply<math::SqrtOp>(); }}},
-      {"math.acosh", {[](P p) { return p.g / (p.a * p.a - 1.0).apply<math::SqrtOp>(); }}},
-      {"math.atanh", {[](P p) { return p.g / (p.a.lift(1) - p.a * p.a); }}},
+      {"math.tanh", {[](P p) { return p.g * (p.y.lift(1.0) - p.y * p.y); }}},
+      {"math.asinh", {[](P p) { return p.g / (p.a * p.a + 1.0).sqrt(); }}},
+      {"math.acosh", {[](P p) { return p.g / (p.a * p.a - 1.0).sqrt(); }}},
+      {"math.atanh", {[](P p) { return p.g / (p.a.lift(1.0) - p.a * p.a); }}},
   };
   return all;
 }
@@ -195,8 +134,8 @@ struct ScalarModel : VjpOpInterface::FallbackModel<ScalarModel> {
     for (auto [operand, derivative] :
          llvm::zip(op->getOperands(), getDerivatives().at(op->getName().getStringRef()))) {
       auto emitBody = [&vjp, derive = derivative](ValueRange elements) {
-        auto at = [&](size_t n) { return Real{&vjp, n < elements.size() ? elements[n] : nullptr}; };
-        return derive({at(0), at(1), at(2), at(3), at(4)}).value;
+        auto at = [&](size_t n) { return Real{vjp, n < elements.size() ? elements[n] : nullptr}; };
+        return derive({at(0), at(1), at(2), at(3), at(4)});
       };
       vjp.addGradient(operand, [&] { return vjp.map(operands, emitBody, /*kept=*/1); });
     }

@@ -2,6 +2,7 @@
 
 #include "Rules.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -49,6 +50,16 @@ static void addRule(VjpBuilder &vjp, tensor::CollapseShapeOp op, Value gradient)
   });
 }
 
+static void addRule(VjpBuilder &vjp, tensor::ReshapeOp op, Value gradient) {
+  vjp.addGradient(op.getSource(), [&] {
+    Values sizes =
+        getValueOrCreateConstantIndexOp(vjp.builder, vjp.loc, emitDenseShape(vjp, op.getSource()));
+    auto list = RankedTensorType::get(sizes.size(), vjp.builder.getIndexType());
+    return vjp.create<tensor::ReshapeOp>(op.getSource().getType(), gradient,
+                                         vjp.create<tensor::FromElementsOp>(list, sizes));
+  });
+}
+
 /// `part` in place of the slice of `whole` that `op` names.
 template <typename Op>
 static Value insertSlice(Emitter &emit, Op op, Value part, Value whole) {
@@ -56,11 +67,15 @@ static Value insertSlice(Emitter &emit, Op op, Value part, Value whole) {
                                             op.getMixedStrides());
 }
 
-static void addRule(VjpBuilder &vjp, tensor::ExtractSliceOp op, Value gradient) {
+static LogicalResult addRule(VjpBuilder &vjp, tensor::ExtractSliceOp op) {
+  auto mayRepeat = [](OpFoldResult stride) { return getConstantIntValue(stride).value_or(0) == 0; };
+  if (llvm::any_of(op.getMixedStrides(), mayRepeat))
+    return refuse(op) << "a stride may be 0; use jagged.getitem, which checks that";
   vjp.addGradient(op.getSource(), [&] {
     Value zeros = conform(vjp, nullptr, op.getSource());
-    return insertSlice(vjp, op, conform(vjp, gradient, op), zeros);
+    return insertSlice(vjp, op, conform(vjp, vjp.getGradient(op), op), zeros);
   });
+  return success();
 }
 
 static void addRule(VjpBuilder &vjp, tensor::InsertSliceOp op, Value gradient) {
@@ -93,7 +108,8 @@ static LogicalResult addRule(VjpBuilder &vjp, scf::IfOp op) {
 void registerTensorRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, tensor::TensorDialect *) {
     attachRules<tensor::CastOp, tensor::FromElementsOp, tensor::ExtractOp, tensor::ExpandShapeOp,
-                tensor::CollapseShapeOp, tensor::ExtractSliceOp, tensor::InsertSliceOp>(*context);
+                tensor::CollapseShapeOp, tensor::ReshapeOp, tensor::ExtractSliceOp,
+                tensor::InsertSliceOp>(*context);
   });
   registry.addExtension(
       +[](MLIRContext *context, scf::SCFDialect *) { attachRules<scf::IfOp>(*context); });

@@ -3,6 +3,7 @@
 #include "Rules.h"
 
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Real.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -25,11 +26,7 @@ Value emitFloat(Emitter &emit, Type type, double number) {
 Value convertFloats(VjpBuilder &vjp, Value value, Type type) {
   if (getElementType(value) == type)
     return value;
-  return vjp.map(value, [&](ValueRange elements) -> Value {
-    if (elements[0].getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth())
-      return vjp.create<arith::ExtFOp>(type, elements[0]);
-    return vjp.create<arith::TruncFOp>(type, elements[0]);
-  });
+  return vjp.map(value, [&](ValueRange elements) { return Real(vjp, elements[0]).to(type); });
 }
 
 Value toTerm(VjpBuilder &vjp, Value gradient) {
@@ -42,7 +39,9 @@ Value VjpBuilder::map(ValueRange operands, function_ref<Value(ValueRange)> emitB
   if (llvm::none_of(operands.getTypes(), llvm::IsaPred<TensorType, JaggedTensorType>))
     return emitBody(operands);
   OperationState state(loc, MapOp::getOperationName(), operands, {});
-  Block &body = state.addRegion()->emplaceBlock();
+  // A rule that runs in the body may look at the regions around it.
+  state.addRegion(std::make_unique<Region>(builder.getBlock()->getParentOp()));
+  Block &body = state.regions.front()->emplaceBlock();
   for (Value operand : operands)
     body.addArgument(dropSign(getElementType(operand)), loc);
   Value element;

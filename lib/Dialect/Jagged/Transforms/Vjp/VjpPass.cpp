@@ -4,6 +4,9 @@
 
 #include "jagged/Dialect/Jagged/Transforms/Passes.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/RegionUtils.h"
+
 namespace mlir::jagged {
 
 #define GEN_PASS_DEF_JAGGEDVJPPASS
@@ -29,6 +32,72 @@ static OwningOpRef<func::FuncOp> cloneInlined(SmallVector<func::FuncOp> callers)
     rewriter.eraseOp(end);
   });
   return copy;
+}
+
+/// `value`, with each jagged part packed anew from the values that `findValues` gives for it.
+static Value repack(Emitter &emit, Value value, function_ref<Value(Value)> findValues) {
+  if (!isa<JaggedTensorType, KeyedType>(value.getType()) || !hasFloats(value.getType()))
+    return value;
+  return zipParts(emit, value, [&](ValueRange parts) -> Value {
+    return emit.create<PackOp>(findValues(parts[0]), emit.create<LayoutOp>(parts[0]));
+  });
+}
+
+static Values emitValues(Emitter &emit, ValueRange tensors) {
+  Values all;
+  for (Value tensor : tensors)
+    repack(emit, tensor, [&](Value part) { return all.emplace_back(emit.create<ValuesOp>(part)); });
+  return all;
+}
+
+/// Repacks `tensor` from the first of `values`, for those of its uses that lie in `scope`.
+static void replaceValues(Emitter &emit, Value tensor, ValueRange &values, Region &scope) {
+  auto uses = llvm::to_vector(llvm::make_pointer_range(tensor.getUses()));
+  Value packed = repack(emit, tensor,
+                        [&](Value) { return std::exchange(values, values.drop_front()).front(); });
+  for (OpOperand *use : uses)
+    if (scope.isAncestor(use->getOwner()->getParentRegion()))
+      use->set(packed);
+}
+
+/// Values outside a window keep their gradient only if they enter and leave a branch on their own.
+static void passValuesApart(Operation *op) {
+  IRRewriter rewriter(op);
+  Emitter emit(rewriter, op->getLoc());
+  auto branch = dyn_cast<scf::IfOp>(op);
+  if (auto select = dyn_cast<arith::SelectOp>(op);
+      select && isa<JaggedTensorType, KeyedType>(select.getType())) {
+    auto yield = [](Value side) {
+      return [=](OpBuilder &builder, Location loc) { scf::YieldOp::create(builder, loc, side); };
+    };
+    branch = rewriter.replaceOpWithNewOp<scf::IfOp>(
+        op, select.getCondition(), yield(select.getTrueValue()), yield(select.getFalseValue()));
+  }
+  if (!branch || branch.getNumResults() == 0)
+    return;
+  for (Region &side : branch->getRegions()) {
+    Operation *end = side.front().getTerminator();
+    rewriter.setInsertionPoint(end);
+    end->insertOperands(end->getNumOperands(), emitValues(emit, end->getOperands()));
+    SetVector<Value> captured;
+    getUsedValuesDefinedAbove(side, captured);
+    rewriter.setInsertionPoint(branch);
+    Values outside = emitValues(emit, captured.getArrayRef());
+    ValueRange left = outside;
+    rewriter.setInsertionPointToStart(&side.front());
+    for (Value tensor : captured)
+      replaceValues(emit, tensor, left, side);
+  }
+  rewriter.setInsertionPoint(branch);
+  auto wider = emit.create<scf::IfOp>(branch.thenYield().getOperandTypes(), branch.getCondition());
+  for (auto [side, old] : llvm::zip_equal(wider->getRegions(), branch->getRegions()))
+    side.takeBody(old);
+  ValueRange results = wider.getResults().take_front(branch.getNumResults()),
+             left = wider.getResults().drop_front(results.size());
+  rewriter.replaceOp(branch, results);
+  rewriter.setInsertionPointAfter(wider);
+  for (Value result : results)
+    replaceValues(emit, result, left, *wider->getParentRegion());
 }
 
 static LogicalResult checkFunction(func::FuncOp function, StringAttr name,
@@ -83,6 +152,9 @@ FailureOr<func::FuncOp> addVjpFunction(func::FuncOp function, ArrayRef<int64_t> 
     for (OpOperand *use : uses)
       use->set(packed);
   }
+  decomposeComposites(*copy);
+  copy->walk(passValuesApart);
+  // This cancels the keyed tensors that have just been packed and unpacked.
   decomposeComposites(*copy);
 
   Operation *end = body.getTerminator();
