@@ -4,6 +4,7 @@ run_everywhere.py results FILE ARGUMENT...   prints the results
 run_everywhere.py fault FILE ARGUMENT...     prints the message of the fault
 """
 
+import re
 import subprocess
 import sys
 
@@ -29,7 +30,9 @@ def main(mode: str, *arguments: str) -> None:
         if run.returncode not in ((0, 1) if is_open else (int(expects_fault),)):
             sys.exit(f"{name}: exit code {run.returncode}\n{run.stdout}{run.stderr}")
         if not is_open:
-            outcomes.setdefault(run.stdout + run.stderr, []).append(name)
+            # Of two ops that read the same bad rows, either may be the first.
+            text = run.stdout + re.sub(r" \(at .*\)$", "", run.stderr, flags=re.MULTILINE)
+            outcomes.setdefault(text, []).append(name)
     if len(outcomes) > 1:
         groups = [f"{', '.join(names)}:\n{text[:4000]}" for text, names in outcomes.items()]
         sys.exit("\n".join(["the configurations disagree", *groups]))

@@ -44,7 +44,7 @@ JaggedStatus jaggedExplainFor(const char *source, bool isForGpu, JaggedTextCallb
   auto lowerFor = [&](LoopForm form) {
     OwningOpRef<ModuleOp> module = frontend.readModule(source);
     PassManager passes(&frontend.context);
-    buildJaggedOptimizePipeline(passes, {}, &getTarget(form));
+    buildJaggedOptimizePipeline(passes, {}, form);
     passes.addPass(createConvertJaggedToLinalgPass({form, FaultReports::All, /*loopOps=*/true}));
     return module && succeeded(passes.run(*module));
   };

@@ -8,6 +8,7 @@
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/ScopedPrinter.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/Transforms/IPO/Internalize.h"
@@ -48,7 +49,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 }
 
 llvm::Expected<Object> emitObject(ModuleOp module, const CpuModel &target,
-                                  ArrayRef<std::string> exported) {
+                                  ArrayRef<std::string> exported, bool asText) {
   initializeNativeTarget();
   llvm::orc::JITTargetMachineBuilder description((llvm::Triple(llvm::sys::getProcessTriple())));
   // Nothing rounds to bf16 in hardware, and with these even moving one would quiet its NaN.
@@ -75,6 +76,8 @@ llvm::Expected<Object> emitObject(ModuleOp module, const CpuModel &target,
   optimize(*translated, **machine);
   if (isCancelled())
     return llvm::createStringError("the compilation was cancelled");
+  if (asText)
+    return llvm::MemoryBuffer::getMemBufferCopy(llvm::to_string(*translated));
   return llvm::orc::SimpleCompiler(**machine)(*translated);
 }
 

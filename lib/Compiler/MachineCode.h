@@ -14,9 +14,9 @@ using Object = std::unique_ptr<llvm::MemoryBuffer>;
 
 void initializeNativeTarget();
 
-/// An optimized object file in which only the `exported` symbols are visible.
+/// An optimized object file in which only the `exported` symbols are visible, or its LLVM IR.
 llvm::Expected<Object> emitObject(ModuleOp module, const CpuModel &target,
-                                  ArrayRef<std::string> exported);
+                                  ArrayRef<std::string> exported, bool asText = false);
 
 } // namespace mlir::jagged
 

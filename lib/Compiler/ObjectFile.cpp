@@ -5,12 +5,13 @@
 
 #include "jagged/Runtime/Abi.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace mlir::jagged {
 
 Object compileObjectFile(ModuleOp module, ArrayRef<ExportedFunction> exports,
-                         const CompileOptions &options) {
+                         const CompileOptions &options, Product product) {
   auto fail = [&](llvm::Error error) {
     emitError(UnknownLoc::get(module.getContext()), llvm::toString(std::move(error)));
     return nullptr;
@@ -39,15 +40,24 @@ Object compileObjectFile(ModuleOp module, ArrayRef<ExportedFunction> exports,
   }
 
   PassManager passes(module.getContext());
-  buildTargetPipeline(passes, options);
+  CompileOptions chosen = options;
+  chosen.assembles = product == Product::Cubin;
+  buildTargetPipeline(passes, chosen);
   if (failed(passes.run(*copy)))
     return nullptr;
+  if (product == Product::Ptx || product == Product::Cubin) {
+    auto binaries = copy->getOps<gpu::BinaryOp>();
+    if (binaries.empty())
+      return fail(llvm::createStringError("the functions need no kernel"));
+    return llvm::MemoryBuffer::getMemBufferCopy(
+        cast<gpu::ObjectAttr>((*binaries.begin()).getObjects()[0]).getObject());
+  }
   SymbolTable lowered(*copy);
   for (auto [record, exported] : llvm::zip_equal(records, exports)) {
     SymbolTable::setSymbolName(lowered.lookup(record), exported.symbol);
     visible.push_back(exported.symbol);
   }
-  llvm::Expected<Object> object = emitObject(*copy, *target, visible);
+  llvm::Expected<Object> object = emitObject(*copy, *target, visible, product == Product::Llvm);
   return object ? std::move(*object) : fail(object.takeError());
 }
 

@@ -5,6 +5,7 @@
 #include "ObjectCache.h"
 
 #include "jagged/Compiler/Cancellation.h"
+#include "jagged/Conversion/Passes.h"
 #include "jagged/Runtime/Abi.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -59,6 +60,8 @@ llvm::Error defineRuntime(orc::LLJIT &linker, orc::JITDylib &library) {
   define(abi::kFree, &jaggedRuntimeFree);
   define(abi::kClear, &jaggedRuntimeClear);
   define(abi::kFault, &jaggedRuntimeFault);
+  define(abi::kAbandon, &jaggedRuntimeAbandon);
+  define(abi::kGetConstant, &jaggedRuntimeGetConstant);
   define(abi::kParallelFor, &jaggedRuntimeParallelFor);
   define(abi::kAllocateOnDevice, &jaggedRuntimeAllocateOnDevice);
   define(abi::kReadDevice, &jaggedRuntimeReadDevice);
@@ -74,6 +77,8 @@ llvm::Error defineRuntime(orc::LLJIT &linker, orc::JITDylib &library) {
 /// A copy of `module` whose only public function is `name`, renamed.
 OwningOpRef<ModuleOp> isolate(ModuleOp module, StringRef name) {
   OwningOpRef<ModuleOp> copy = module.clone();
+  if (failed(flattenModules(*copy)))
+    return nullptr;
   SymbolTable symbols(*copy);
   auto function = symbols.lookup<func::FuncOp>(name);
   if (!function || function.isExternal()) {
@@ -96,9 +101,10 @@ std::string describe(ModuleOp module, const CompileOptions &options, const CpuMo
   std::string description;
   llvm::raw_string_ostream stream(description);
   stream << options.canonicalize << options.checks << options.fuse << options.portable
-         << options.vectorBytes << ' ' << options.target << ' ' << target.name
-         << llvm::join(target.features, ",") << '\n';
-  module.print(stream, OpPrintingFlags().assumeVerified());
+         << options.locations << options.lineInfo << options.chip << options.vectorBytes << ' '
+         << options.target << ' ' << target.name << llvm::join(target.features, ",") << '\n';
+  module.print(stream, OpPrintingFlags().assumeVerified().enableDebugInfo(options.locations ||
+                                                                          options.lineInfo));
   return description;
 }
 

@@ -7,6 +7,8 @@
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 namespace mlir::jagged {
@@ -49,6 +51,16 @@ static void checkAccess(Access *access, llvm::Type *type) {
 
 /// Gives whether the kernel synchronizes.
 static bool instrument(llvm::Function &kernel) {
+  // A kernel calls nothing, so for its thread to exit is to return.
+  for (llvm::BasicBlock &block : kernel)
+    for (llvm::Instruction &step : block)
+      if (auto *call = dyn_cast<llvm::CallInst>(&step);
+          call != nullptr && call->getCalledOperand()->getName() == "llvm.nvvm.exit") {
+        llvm::changeToUnreachable(call);
+        llvm::ReplaceInstWithInst(block.getTerminator(),
+                                  llvm::ReturnInst::Create(block.getContext()));
+        break;
+      }
   bool synchronizes = false;
   for (llvm::Instruction &step : llvm::instructions(kernel)) {
     if (auto *load = dyn_cast<llvm::LoadInst>(&step))

@@ -1,6 +1,7 @@
-// The pass that lowers jagged ops for one of the targets.
+// The passes that fuse and lower jagged ops for one of the targets.
 
 #include "jagged/Conversion/Passes.h"
+#include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Lowering/Lowering.h"
 
@@ -20,6 +21,7 @@
 
 namespace mlir::jagged {
 
+#define GEN_PASS_DEF_JAGGEDFUSEPASS
 #define GEN_PASS_DEF_CONVERTJAGGEDTOLINALGPASS
 #include "jagged/Conversion/Passes.h.inc"
 
@@ -30,6 +32,15 @@ const Target &getTarget(LoopForm form) {
 }
 
 namespace {
+
+struct JaggedFuse : impl::JaggedFusePassBase<JaggedFuse> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    markFusion(getOperation(),
+               [&](Operation *op) { return getTarget(form).findReasonToStore(op); });
+  }
+};
 
 struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJaggedToLinalg> {
   using Base::Base;

@@ -148,8 +148,7 @@ void Target::finish(ModuleOp module, RewritePatternSet patterns) const {
 
 LogicalResult lowerOps(ModuleOp module, const Target &target, FaultReports faults) {
   if (auto nested = module.getOps<ModuleOp>(); faults != FaultReports::None && !nested.empty())
-    return emitError((*nested.begin()).getLoc(),
-                     "nested modules are not supported; run the pipeline on each");
+    return emitError((*nested.begin()).getLoc(), "nested modules need --jagged-legalize first");
   func::FuncOp reportFault = faults == FaultReports::None ? nullptr : declareFaultReport(module);
   decomposeComposites(module);
   module.walk(truncateExplicitly);

@@ -8,6 +8,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Func/Transforms/FuncConversions.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 namespace mlir::jagged {
@@ -55,6 +57,24 @@ struct SplitSelect : OpConversionPattern<arith::SelectOp> {
   }
 };
 
+/// A branch that `cf` has been lifted to yields this where it has no value.
+struct SplitPoison : OpConversionPattern<ub::PoisonOp> {
+  using OpConversionPattern::OpConversionPattern;
+
+  LogicalResult matchAndRewrite(ub::PoisonOp op, OpAdaptor,
+                                ConversionPatternRewriter &rewriter) const override {
+    Emitter emit(rewriter, op.getLoc());
+    Values storage = llvm::map_to_vector(getStorageTypes(op.getType()), [&](Type part) -> Value {
+      auto type = dyn_cast<RankedTensorType>(part);
+      if (!type)
+        return emit.zero(part);
+      return emit.create<tensor::EmptyOp>(type, Values(type.getNumDynamicDims(), emit.index(0)));
+    });
+    rewriter.replaceOpWithMultiple(op, {ValueRange(storage)});
+    return success();
+  }
+};
+
 } // namespace
 
 Values getStorage(Emitter &emit, Value value) {
@@ -92,7 +112,7 @@ LogicalResult splitTypes(ModuleOp module) {
   });
 
   RewritePatternSet patterns(context);
-  patterns.add<SplitSignature, SplitSelect>(converter, context);
+  patterns.add<SplitPoison, SplitSelect, SplitSignature>(converter, context);
   populateCallOpTypeConversionPattern(patterns, converter);
   populateReturnOpTypeConversionPattern(patterns, converter);
   scf::populateSCFStructuralTypeConversionsAndLegality(converter, patterns, target);

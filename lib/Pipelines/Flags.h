@@ -19,11 +19,16 @@ struct LoweringFlags : PassPipelineOptions<Derived> {
       *this, "checks", llvm::cl::desc("Report faults in the data"), llvm::cl::init(true)};
   mlir::detail::PassOptions::Option<bool> fuse{
       *this, "fuse", llvm::cl::desc("Compute chains of ops in one kernel"), llvm::cl::init(true)};
+  mlir::detail::PassOptions::Option<bool> locations{
+      *this, "locations", llvm::cl::desc("Name the op's place in the message of a fault"),
+      llvm::cl::init(true)};
+  mlir::detail::PassOptions::Option<bool> lineInfo{
+      *this, "line-info", llvm::cl::desc("Give the code line tables"), llvm::cl::init(false)};
+
+  LoweringOptions getShared() const { return {canonicalize, checks, fuse, locations, lineInfo}; }
 };
 
 struct OptimizeFlags : LoweringFlags<OptimizeFlags> {
-  LoweringOptions get() const { return {canonicalize, checks, fuse}; }
-
   Option<LoopForm> form{
       *this, "form", llvm::cl::desc("The form of the conversion to linalg that fusion decides for"),
       llvm::cl::init(LoopForm::Gather),
@@ -33,7 +38,7 @@ struct OptimizeFlags : LoweringFlags<OptimizeFlags> {
 };
 
 struct CpuFlags : LoweringFlags<CpuFlags> {
-  CpuOptions get() const { return {{canonicalize, checks, fuse}, portable, cpu, vectorBytes}; }
+  CpuOptions get() const { return {getShared(), portable, cpu, vectorBytes}; }
 
   Option<bool> portable{*this, "portable", llvm::cl::desc("Run the hand-over form as plain loops"),
                         llvm::cl::init(false)};
@@ -49,7 +54,7 @@ struct CompileFlags : CpuFlags {
 };
 
 struct NvvmFlags : LoweringFlags<NvvmFlags> {
-  NvvmOptions get() const { return {{canonicalize, checks, fuse}, chip, format}; }
+  NvvmOptions get() const { return {getShared(), chip, format}; }
 
   Option<std::string> chip{*this, "chip", llvm::cl::desc("The GPU, such as sm_90"),
                            llvm::cl::init(NvvmOptions().chip)};

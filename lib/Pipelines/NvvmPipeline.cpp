@@ -1,7 +1,5 @@
 #include "Stages.h"
 
-#include "jagged/Conversion/KernelParameters.h"
-
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -22,49 +20,9 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 
-#include <array>
-
 namespace mlir::jagged {
 
-/// Each chip with the first PTX version that knows it. With an earlier one, LLVM aborts.
-static constexpr std::array<std::pair<StringLiteral, int>, 13> kChips = {{{"sm_75", 63},
-                                                                          {"sm_80", 70},
-                                                                          {"sm_86", 71},
-                                                                          {"sm_87", 74},
-                                                                          {"sm_89", 78},
-                                                                          {"sm_90", 78},
-                                                                          {"sm_90a", 80},
-                                                                          {"sm_100", 86},
-                                                                          {"sm_100a", 86},
-                                                                          {"sm_103", 88},
-                                                                          {"sm_110", 90},
-                                                                          {"sm_120", 87},
-                                                                          {"sm_121", 88}}};
-
-namespace {
-/// Only the kernels that need PTX 8.1 ask for it, so that the others load in older drivers.
-struct AllowManyParameters : PassWrapper<AllowManyParameters, OperationPass<gpu::GPUModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(AllowManyParameters)
-
-  void runOnOperation() override {
-    gpu::GPUModuleOp kernels = getOperation();
-    if (!kernels->hasAttr(kManyParametersAttrName))
-      return;
-    auto old = cast<NVVM::NVVMTargetAttr>(kernels.getTargetsAttr()[0]);
-    Attribute target =
-        NVVM::NVVMTargetAttr::get(&getContext(), old.getO(), old.getTriple(), old.getChip(),
-                                  "+ptx81", old.getFlags(), old.getLink(), old.getVerifyTarget());
-    kernels.setTargetsAttr(ArrayAttr::get(&getContext(), target));
-  }
-};
-} // namespace
-
 void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options) {
-  const auto *chip =
-      llvm::find_if(kChips, [&](const auto &known) { return known.first == options.chip; });
-  if (chip == kChips.end())
-    return addRefusal(passes, "unknown chip '" + options.chip + "'; expected one of " +
-                                  llvm::join(llvm::make_first_range(kChips), ", "));
   if (!llvm::is_contained({"nvvm", "isa", "bin", "fatbin"}, options.format))
     return addRefusal(passes,
                       "unknown format '" + options.format + "'; expected nvvm, isa, bin or fatbin");
@@ -77,14 +35,8 @@ void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options
   kernels.addPass(createConvertGpuOpsToNVVMOps());
   // That leaves the ops of `math` that NVIDIA has no function for, such as counts of bits.
   kernels.addPass(createConvertMathToLLVMPass());
-  addStagesToLlvm(passes);
-
-  GpuNVVMAttachTargetOptions target;
-  target.chip = options.chip;
-  target.features = "+ptx" + std::to_string(chip->second);
-  passes.addPass(createGpuNVVMAttachTarget(target));
-  if (chip->second < 81)
-    passes.addNestedPass<gpu::GPUModuleOp>(std::make_unique<AllowManyParameters>());
+  addStagesToLlvm(passes, options);
+  passes.addPass(createJaggedAttachChipPass({options.chip, options.launchers}));
   if (options.format == "nvvm")
     return;
   GpuModuleToBinaryPassOptions binary;

@@ -16,7 +16,7 @@ static void registerAll() {
   PassPipelineRegistration<OptimizeFlags>(
       "jagged-optimize", "Inlines, refines facts, canonicalizes and fuses",
       [](OpPassManager &passes, const OptimizeFlags &flags) {
-        buildJaggedOptimizePipeline(passes, flags.get(), &getTarget(flags.form));
+        buildJaggedOptimizePipeline(passes, flags.getShared(), flags.form);
       });
   PassPipelineRegistration<CpuFlags>("jagged-to-llvm",
                                      "Lowers to the LLVM dialect, with vectors and threads",

@@ -1,7 +1,6 @@
 #include "Stages.h"
 
 #include "jagged/Dialect/Jagged/Transforms/Passes.h"
-#include "jagged/Lowering/Target.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
@@ -9,6 +8,7 @@
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/Quant/Transforms/Passes.h"
@@ -39,7 +39,7 @@ void addRefusal(OpPassManager &passes, const Twine &message) {
 }
 
 void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options,
-                                 const Target *target) {
+                                 LoopForm form) {
   passes.addPass(createJaggedInlinePass());
   passes.addPass(createJaggedDecomposePass());
   if (options.canonicalize) {
@@ -49,19 +49,21 @@ void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &o
     passes.addPass(createJaggedDispatchPass());
   }
   if (options.fuse)
-    passes.addPass(createJaggedFusePass([target](Operation *op) {
-      return target != nullptr ? target->findReasonToStore(op) : StringRef();
-    }));
+    passes.addPass(createJaggedFusePass({form}));
 }
 
 void addStagesToBuffers(OpPassManager &passes, const LoweringOptions &options, LoopForm form,
                         FaultReports faults) {
-  buildJaggedOptimizePipeline(passes, options, &getTarget(form));
+  bool isForGpu = form == LoopForm::GpuRows;
+  passes.addPass(createJaggedLegalizePass({isForGpu}));
+  buildJaggedOptimizePipeline(passes, options, form);
   passes.addPass(createConvertJaggedToLinalgPass({form, faults, /*loopOps=*/true}));
   passes.addNestedPass<func::FuncOp>(quant::createLowerQuantOps());
   passes.addPass(createConvertElementwiseToLinalgPass());
   passes.addPass(createJaggedBufferizePass());
-  passes.addPass(createJaggedPortableMathPass({form == LoopForm::GpuRows}));
+  passes.addPass(createJaggedNoteFaultsPass({options.locations}));
+  passes.addPass(createJaggedLowerVectorsPass({isForGpu}));
+  passes.addPass(createJaggedPortableMathPass({isForGpu}));
 }
 
 /// Upstream's verifier refuses a view of an axis whose static size is 0, and yet one of its
@@ -86,10 +88,12 @@ void addStagesToLoops(OpPassManager &passes) {
   passes.addPass(createLowerAffinePass());
 }
 
-void addStagesToLlvm(OpPassManager &passes) {
+void addStagesToLlvm(OpPassManager &passes, const LoweringOptions &options) {
   passes.addNestedPass<func::FuncOp>(arith::createArithExpandOpsPass());
   passes.addPass(createJaggedHostToLlvmPass());
   passes.addPass(createReconcileUnrealizedCastsPass());
+  if (options.lineInfo)
+    passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass());
 }
 
 } // namespace mlir::jagged

@@ -23,8 +23,10 @@ void buildTargetPipeline(OpPassManager &passes, const CompileOptions &options) {
   // The driver compiles PTX for its own chip, which may be any from the default one on.
   NvvmOptions gpu;
   static_cast<LoweringOptions &>(gpu) = static_cast<const LoweringOptions &>(options);
+  gpu.chip = options.chip;
+  gpu.launchers = false;
   gpu.simulated = options.target == "cuda-sim";
-  gpu.format = gpu.simulated ? "nvvm" : "isa";
+  gpu.format = gpu.simulated ? "nvvm" : options.assembles ? "bin" : "isa";
   buildJaggedToNvvmPipeline(passes, gpu);
 }
 

@@ -12,7 +12,8 @@ namespace {
 /// What the generated code on this thread belongs to.
 struct Frame {
   Call *call = nullptr;
-  bool isTask = false;
+  /// Where a task ends, or null outside one.
+  std::jmp_buf *taskEnd = nullptr;
 };
 thread_local Frame frame;
 
@@ -27,8 +28,10 @@ void runTask(void *data, int64_t number) {
   const auto *tasks = static_cast<const Tasks *>(data);
   if (tasks->isChecked && tasks->call->checkInterruption())
     return;
-  Frame outer = std::exchange(frame, {tasks->call, true});
-  tasks->task(tasks->data, number);
+  std::jmp_buf end;
+  const Frame outer = std::exchange(frame, {tasks->call, &end});
+  if (setjmp(end) == 0)
+    tasks->task(tasks->data, number);
   frame = outer;
 }
 
@@ -68,7 +71,7 @@ Call::Call(const JaggedFunction &function, const JaggedContext &context, DLDevic
 }
 
 void Call::run(const int64_t *arguments, int64_t *results) {
-  const Frame outer = std::exchange(frame, {this, false});
+  const Frame outer = std::exchange(frame, {this});
   // Generated frames own nothing: this object holds their memory.
   if (setjmp(exit) == 0)
     function.entry(arguments, results);
@@ -76,14 +79,16 @@ void Call::run(const int64_t *arguments, int64_t *results) {
   // A kernel's fault came first, and may be the cause of any other.
   if (isStaged)
     getStream()->wait();
-  if (fault.kind != 0)
+  if (fault.kind != 0) {
+    keepNotes(function);
     throw describe(fault);
+  }
   if (exception)
     std::rethrow_exception(exception);
 }
 
 void Call::leaveIfFailed() {
-  if (!frame.isTask && (fault.kind != 0 || exception))
+  if (frame.taskEnd == nullptr && (fault.kind != 0 || exception))
     std::longjmp(exit, 1);
 }
 
@@ -128,7 +133,8 @@ void Call::report(const FaultRecord &reported) {
 void Call::parallelFor(int64_t count, void (*task)(void *, int64_t), void *data) {
   // A small call is spared the clock.
   constexpr int64_t kFewLoops = 8;
-  bool isChecked = isInterruptible && !frame.isTask && (count > 1 || ++loopCount > kFewLoops);
+  bool isChecked =
+      isInterruptible && frame.taskEnd == nullptr && (count > 1 || ++loopCount > kFewLoops);
   Tasks tasks = {this, task, data, isChecked};
   if (count == 1)
     runTask(&tasks, 0);
@@ -171,6 +177,11 @@ void jaggedRuntimeFault(int64_t kind, int64_t axis, int64_t row, int64_t first, 
   frame.call->serve([&] { frame.call->report({kind, axis, row, first, second, third}); });
 }
 
+void jaggedRuntimeAbandon(int64_t kind) {
+  jaggedRuntimeFault(kind, 0, 0, 0, 0, 0);
+  std::longjmp(*frame.taskEnd, 1);
+}
+
 void jaggedRuntimeParallelFor(int64_t count, void (*task)(void *, int64_t), void *data) {
   frame.call->serve([&] { frame.call->parallelFor(count, task, data); });
 }
@@ -179,6 +190,15 @@ void *jaggedRuntimeAllocateOnDevice(size_t bytes) {
   void *data = nullptr;
   frame.call->serve([&] { data = frame.call->allocateOnDevice(bytes).get(); });
   return data;
+}
+
+uint64_t jaggedRuntimeGetConstant(const void *host, size_t bytes) {
+  uint64_t copy = 0;
+  frame.call->serve([&] {
+    jagged::runtime::Stream &stream = *frame.call->getStream();
+    copy = stream.device.findConstant(&frame.call->function, host, bytes, stream.isCapturing());
+  });
+  return copy;
 }
 
 void jaggedRuntimeReadDevice(void *host, uint64_t device, size_t bytes) {

@@ -45,6 +45,9 @@ struct FaultRecord {
 /// Keeps `fault` for the message of the next one, if it only tells a size.
 bool noteSize(const FaultRecord &fault);
 
+/// Lets the faults of `function` be described with their notes, even after it is gone.
+void keepNotes(const JaggedFunction &function);
+
 Error describe(const FaultRecord &fault);
 
 } // namespace jagged::runtime

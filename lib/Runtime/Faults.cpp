@@ -1,9 +1,12 @@
 // The message of each fault.
 
 #include "Errors.h"
+#include "Signature.h"
 
 #include <array>
 #include <limits>
+#include <map>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -61,7 +64,7 @@ static std::string describeLengths(int64_t least, int64_t greatest) {
   return std::to_string(least) + " to " + std::to_string(greatest);
 }
 
-Error describe(const FaultRecord &fault) {
+static Error describeKind(const FaultRecord &fault) {
   const auto &[kind, axisNumber, row, first, second, third] = fault;
   std::string axis = "axis " + std::to_string(axisNumber);
   std::string rowOfAxis = "row " + std::to_string(row) + " of " + axis;
@@ -74,7 +77,7 @@ Error describe(const FaultRecord &fault) {
                    fault.first, fault.row < 0 ? "" : ",", " by ", fault.second, " and ",
                    fault.third, ": ", reason...);
   };
-  switch (static_cast<abi::Fault>(kind)) {
+  switch (static_cast<abi::Fault>(kind & 0xff)) {
   case abi::Fault::BadSpan:
     return describeSpan(rowOfAxis, first, second, third);
   case abi::Fault::BadWindow:
@@ -202,10 +205,33 @@ Error describe(const FaultRecord &fault) {
   case abi::Fault::SampleOutOfRange:
     return badIndex("sample ", index(), " is out of range for key ", row, " with ", second,
                     " rows");
+  case abi::Fault::Assertion:
+    return invalid("an assertion has failed");
   case abi::Fault::KeyRowCount:
     return invalid("the keys have ", first, " rows, but there are ", second);
   }
   return invalid("the function reported the unknown fault ", kind);
+}
+
+static std::mutex notesMutex;
+/// It is never destroyed, since a call may outlive static objects.
+static auto &notes = *new std::map<int64_t, std::string>;
+
+void keepNotes(const JaggedFunction &function) {
+  for (std::string_view note = Signature(function).getNotes(); !note.empty();
+       note = note.end() + 1) {
+    std::scoped_lock lock(notesMutex);
+    notes.try_emplace(abi::hashNote(note), note);
+  }
+}
+
+Error describe(const FaultRecord &fault) {
+  Error error = describeKind(fault);
+  if (int64_t hash = fault.kind & ~0xff) {
+    std::scoped_lock lock(notesMutex);
+    return makeError(error.status, error.what(), notes[hash]);
+  }
+  return error;
 }
 
 } // namespace jagged::runtime

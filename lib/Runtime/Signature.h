@@ -36,6 +36,7 @@ public:
   void encode(const DLTensor &tensor, size_t position, int64_t *value) const;
 
 private:
+  friend class Signature;
   const int64_t *words;
 };
 
@@ -49,6 +50,12 @@ public:
   size_t getArgumentCount() const { return words[abi::kArgumentsWord]; }
   size_t getResultCount() const { return words[abi::kResultsWord]; }
   Parameter getFirst() const { return Parameter(words + abi::kHeaderWords); }
+  const char *getNotes() const {
+    Parameter end = getFirst();
+    for (size_t left = getArgumentCount() + getResultCount(); left > 0; --left)
+      end = end.next();
+    return reinterpret_cast<const char *>(end.words);
+  }
 
 private:
   const int64_t *words;

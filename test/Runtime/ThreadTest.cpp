@@ -40,6 +40,7 @@ struct Function {
   JaggedFunction function;
   std::array<int64_t, abi::kHeaderWords> header;
   std::array<int64_t, 5> argument = kList, result = kList;
+  char noNotes = 0;
 };
 
 /// The argument, and a new result of its size.

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import jagged
+import numpy as np
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(jagged.__file__).parents[2]
@@ -18,3 +19,14 @@ def run(*command, source=None):
 
 def run_tool(name, *arguments, source=None):
     return run(BUILD / "bin" / name, *arguments, source=source)
+
+
+def run_on_arrays(folder, source, function, inputs, count, *flags):
+    """The `count` results that `jagged-run` saves."""
+    paths = [folder / f"{number}.npy" for number in range(len(inputs) + count)]
+    for path, array in zip(paths, inputs, strict=False):
+        np.save(path, array)
+    outputs = [f"--output={path}" for path in paths[len(inputs) :]]
+    arguments = ["-", f"--function={function}", *paths[: len(inputs)], *outputs, *flags]
+    run_tool("jagged-run", *arguments, source=source)
+    return [np.load(path) for path in paths[len(inputs) :]]

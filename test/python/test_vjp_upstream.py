@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from built_tools import run_tool
+from built_tools import run_on_arrays, run_tool
 
 STEP = 1e-5
 UNARY = (
@@ -73,13 +73,7 @@ def test_gradients_are_slopes(rng, tmp_path, bodies):
     source = run_tool("jagged-opt", "--jagged-vjp", source=write_function(bodies))
 
     def run(function, inputs, count):
-        paths = [tmp_path / f"{number}.npy" for number in range(len(inputs) + count)]
-        for path, array in zip(paths, inputs, strict=False):
-            np.save(path, array)
-        outputs = [f"--output={path}" for path in paths[len(inputs) :]]
-        arguments = ["-", f"--function={function}", *paths[: len(inputs)], *outputs]
-        run_tool("jagged-run", *arguments, source=source)
-        return np.array([np.load(path) for path in paths[len(inputs) :]])
+        return np.array(run_on_arrays(tmp_path, source, function, inputs, count))
 
     point, direction = rng.uniform(0.1, 0.9, (2, 2, len(bodies), 2, 2))
     upstream = rng.normal(size=point.shape[1:])

@@ -1,5 +1,6 @@
 #include "Commands.h"
 
+#include "jagged/Conversion/Passes.h"
 #include "jagged/Support/IrText.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -44,7 +45,8 @@ Error withModule(StringRef path, function_ref<Error(ModuleOp)> use) {
   context.printOpOnDiagnostic(false);
   SourceMgrDiagnosticHandler handler(sources, &context);
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
-  return module ? use(*module) : makeError("'{0}' is not valid IR", path);
+  return module && succeeded(flattenModules(*module)) ? use(*module)
+                                                      : makeError("'{0}' is not valid IR", path);
 }
 
 } // namespace mlir::jagged

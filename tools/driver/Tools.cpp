@@ -4,10 +4,7 @@
 
 #include "jagged/Support/Files.h"
 
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-lsp-server/MlirLspServerMain.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -77,8 +74,7 @@ int runTool(const std::string &name, int argc, char **argv, const ToolHost &host
                                      : optimize(argc, argv, registry);
 }
 
-void registerCommonUpstream(DialectRegistry &registry) {
-  registry.insert<bufferization::BufferizationDialect, ub::UBDialect, vector::VectorDialect>();
+void registerCommonUpstream(DialectRegistry &) {
   registerTransformsPasses();
   memref::registerMemRefPasses();
 }

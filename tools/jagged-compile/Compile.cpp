@@ -1,4 +1,4 @@
-// Compiles an IR file to a shared library and its C header.
+// Compiles an IR file to a shared library and its C header, or to the code that goes into one.
 
 #include "Header.h"
 
@@ -18,7 +18,7 @@ namespace path = llvm::sys::path;
 struct LibraryFlags {
   cl::OptionCategory category{"jagged-compile options"};
   cl::opt<std::string> file{cl::Positional, cl::desc("<IR file>"), cl::cat(category)};
-  cl::opt<std::string> library{"o", cl::desc("The shared library, such as libNAME.so"),
+  cl::opt<std::string> library{"o", cl::desc("The output, such as libNAME.so"),
                                cl::value_desc("path"), cl::cat(category)};
   cl::alias output{"output", cl::desc("The same as -o"), cl::aliasopt(library)};
   cl::opt<std::string> header{"header", cl::desc("The C header (default: NAME.h beside it)"),
@@ -27,6 +27,18 @@ struct LibraryFlags {
                             cl::value_desc("text"), cl::cat(category)};
   cl::opt<std::string> linker{"cc", cl::desc("The C compiler that links it (default: cc)"),
                               cl::value_desc("program"), cl::init("cc"), cl::cat(category)};
+  cl::opt<Product> product{
+      "emit", cl::desc("What to write"), cl::init(Product::Object),
+      cl::values(
+          clEnumValN(Product::Object, "library", "A shared library and its header (default)"),
+          clEnumValN(Product::Llvm, "llvm", "The optimized LLVM IR of that library"),
+          clEnumValN(Product::Ptx, "ptx", "Its GPU kernels, as PTX"),
+          clEnumValN(Product::Cubin, "cubin", "The same, assembled by the CUDA Toolkit")),
+      cl::cat(category)};
+  cl::opt<std::string> chip{"chip", cl::desc("The GPU, such as sm_90 (default: sm_80)"),
+                            cl::value_desc("name"), cl::init(CompileOptions().chip),
+                            cl::cat(category)};
+  cl::opt<bool> lineInfo{"line-info", cl::desc("Give the code line tables"), cl::cat(category)};
   cl::opt<bool> printsPrefix{"print-prefix",
                              cl::desc("Print the folder whose include and lib have the runtime"),
                              cl::cat(category)};
@@ -79,6 +91,8 @@ Error checkOutputs(const LibraryFlags &flags, StringRef header) {
   };
   SmallVector<SmallString<128>> taken = {resolve(flags.file)};
   for (StringRef output : {StringRef(flags.library), header}) {
+    if (output.empty())
+      continue;
     SmallString<128> resolved = resolve(output);
     if (resolved.empty() || (fs::exists(resolved) && !fs::is_regular_file(resolved)))
       return makeError("cannot write '{0}': {1}", output,
@@ -89,7 +103,7 @@ Error checkOutputs(const LibraryFlags &flags, StringRef header) {
                        output);
     taken.push_back(resolved);
   }
-  if (flags.header.empty())
+  if (flags.header.empty() && !header.empty())
     if (auto old = llvm::MemoryBuffer::getFile(header);
         old && !(*old)->getBuffer().starts_with(kHeaderMark))
       return makeError("'{0}' was not written by this tool; to replace it, name it with --header",
@@ -113,13 +127,24 @@ Error compileLibrary(int argc, char **argv, StringRef prefix) {
   Expected<CompileOptions> options = flags.compiler.get();
   if (!options)
     return options.takeError();
+  bool isLibrary = flags.product == Product::Object;
+  bool isKernels = flags.product == Product::Ptx || flags.product == Product::Cubin;
+  if (isKernels || flags.chip.getNumOccurrences() > 0) {
+    if (flags.compiler.target.getNumOccurrences() > 0 && options->target != "cuda")
+      return makeError("{0} needs --target=cuda", isKernels ? "this --emit" : "--chip");
+    options->target = "cuda";
+  }
+  if (!isLibrary && !flags.header.empty())
+    return makeError("only a library has a header");
+  options->chip = flags.chip;
+  options->lineInfo = flags.lineInfo;
 
   StringRef stem = path::filename(flags.library);
-  stem = stem.take_front(stem.rfind(".so"));
+  stem = isLibrary ? stem.take_front(stem.rfind(".so")) : path::stem(stem);
   if (stem != "lib")
     stem.consume_front("lib");
   SmallString<128> header(flags.header);
-  if (header.empty())
+  if (header.empty() && isLibrary)
     path::append(header, path::parent_path(flags.library), stem + ".h");
   if (Error error = checkOutputs(flags, header))
     return error;
@@ -128,9 +153,12 @@ Error compileLibrary(int argc, char **argv, StringRef prefix) {
     auto exports = findExports(module, flags.name.empty() ? stem : StringRef(flags.name));
     if (!exports)
       return exports.takeError();
-    std::unique_ptr<llvm::MemoryBuffer> object = compileObjectFile(module, *exports, *options);
+    std::unique_ptr<llvm::MemoryBuffer> object =
+        compileObjectFile(module, *exports, *options, flags.product);
     if (!object)
       return makeError("cannot compile '{0}'", flags.file.getValue());
+    if (!isLibrary)
+      return writeFile(flags.library, [&](raw_ostream &out) { out << object->getBuffer(); });
     if (Error error = withTemporaryFolder([&](StringRef scratch) {
           return linkLibrary(flags, object->getBuffer(), prefix, scratch);
         }))

@@ -17,12 +17,16 @@ struct ExportedFunction {
   std::string symbol;
 };
 
+/// An object file, the same as LLVM's text, or only the kernels of the target `cuda`.
+enum class Product : uint8_t { Object, Llvm, Ptx, Cubin };
+
 /// Position-independent code that calls the runtime and the C library, and in which only the
 /// exported symbols are visible. `module` stays as it was, and its context needs
 /// `registerNvvmDialects`. On failure the result is null and the cause is an MLIR diagnostic.
 std::unique_ptr<llvm::MemoryBuffer> compileObjectFile(ModuleOp module,
                                                       ArrayRef<ExportedFunction> exports,
-                                                      const CompileOptions &options);
+                                                      const CompileOptions &options,
+                                                      Product product = Product::Object);
 
 } // namespace mlir::jagged
 

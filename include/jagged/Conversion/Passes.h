@@ -3,13 +3,19 @@
 #ifndef JAGGED_CONVERSION_PASSES_H
 #define JAGGED_CONVERSION_PASSES_H
 
+#include "jagged/Conversion/LoopForm.h"
 #include "jagged/Lowering/LinalgEmitter.h"
 #include "jagged/Target/Passes.h"
 
 namespace mlir::jagged {
 
-enum class LoopForm : uint8_t { Gather, Rows, GpuRows };
 const Target &getTarget(LoopForm form);
+
+/// Moves what nested modules hold into `module`. A private symbol gives way to another of its name.
+LogicalResult flattenModules(ModuleOp module);
+
+/// On a module: the texts that the messages of its faults end in.
+inline constexpr StringLiteral kNotesAttrName = "jagged.notes";
 
 #define GEN_PASS_DECL
 #include "jagged/Conversion/Passes.h.inc"

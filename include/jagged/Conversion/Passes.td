@@ -5,6 +5,38 @@
 
 include "mlir/Pass/PassBase.td"
 
+def JaggedLegalizePass : Pass<"jagged-legalize", "ModuleOp"> {
+  let summary = "Rewrites the ops of upstream's that the later stages do not take";
+  let description = [{
+    Nested modules are merged, `affine` and `cf` become `scf`, and the globals of `ml_program` become
+    constants. `softmax`, `pack`, `unpack`, `gather`, `scatter` and `bitcast` become loops over their
+    elements. A `linalg` reduction with few results is split, so that it runs in parallel.
+  }];
+  let options = [Option<"forGpu", "for-gpu", "bool", "false", "Split reductions for many threads">];
+  let dependentDialects = [
+    "affine::AffineDialect", "bufferization::BufferizationDialect", "linalg::LinalgDialect",
+    "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect", "tensor::TensorDialect",
+    "ub::UBDialect"
+  ];
+}
+
+class FormOption<string summary> : Option<"form", "form", "LoopForm", "LoopForm::Gather", summary, [{
+  ::llvm::cl::values(
+    clEnumValN(LoopForm::Gather, "gather", "a linalg.generic over the cells of the result"),
+    clEnumValN(LoopForm::Rows, "rows", "an scf.forall over rows, which copies and fills"),
+    clEnumValN(LoopForm::GpuRows, "gpu-rows", "the same, with no batching for CPU threads"))
+}]>;
+
+def JaggedFusePass : Pass<"jagged-fuse", "ModuleOp"> {
+  let summary = "Marks the ops whose results need not be stored, and those that share a kernel";
+  let description = [{
+    An op is fused if all its users can compute their part of it, unless that would repeat expensive
+    work, or the target is faster without. Remarks of the category `jagged` give each decision.
+  }];
+  let options = [FormOption<"The loops that it decides for">];
+  let dependentDialects = ["JaggedDialect"];
+}
+
 def ConvertJaggedToLinalgPass : Pass<"convert-jagged-to-linalg", "ModuleOp"> {
   let summary = "Lowers jagged ops and types to linalg, tensor and scf";
   let description = [{
@@ -12,12 +44,7 @@ def ConvertJaggedToLinalgPass : Pass<"convert-jagged-to-linalg", "ModuleOp"> {
     hand to another compiler: it guards its loads and reports nothing. The schedules want `loop-ops`.
   }];
   let options = [
-    Option<"form", "form", "LoopForm", "LoopForm::Gather", "How loops are written", [{
-      ::llvm::cl::values(
-        clEnumValN(LoopForm::Gather, "gather", "a linalg.generic over the cells of the result"),
-        clEnumValN(LoopForm::Rows, "rows", "an scf.forall over rows, which copies and fills"),
-        clEnumValN(LoopForm::GpuRows, "gpu-rows", "the same, with no batching for CPU threads"))
-    }]>,
+    FormOption<"How loops are written">,
     Option<"faults", "faults", "FaultReports", "FaultReports::None",
            "Which faults are reported to the jagged runtime", [{
       ::llvm::cl::values(
@@ -35,6 +62,15 @@ def ConvertJaggedToLinalgPass : Pass<"convert-jagged-to-linalg", "ModuleOp"> {
   ];
 }
 
+def JaggedNoteFaultsPass : Pass<"jagged-note-faults", "ModuleOp"> {
+  let summary = "Makes each `cf.assert` a fault, and gives faults their place in the source";
+  let description = [{
+    A failed assertion ends its task or thread at once, and then the call.
+  }];
+  let options = [Option<"locations", "locations", "bool", "true", "Put the place in each message">];
+  let dependentDialects = ["arith::ArithDialect", "func::FuncDialect", "scf::SCFDialect"];
+}
+
 def JaggedBufferizePass : Pass<"jagged-bufferize", "ModuleOp"> {
   let summary = "Bufferizes so that arguments are never written and views are never copied";
   let description = [{
@@ -48,6 +84,15 @@ def JaggedBufferizePass : Pass<"jagged-bufferize", "ModuleOp"> {
   ];
 }
 
+def JaggedLowerVectorsPass : Pass<"jagged-lower-vectors", "ModuleOp"> {
+  let summary = "Lowers the ops of `vector` to those on one axis that LLVM has";
+  let options = [Option<"forGpu", "for-gpu", "bool", "false", "Load and store single elements">];
+  let dependentDialects = [
+    "affine::AffineDialect", "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect",
+    "ub::UBDialect", "vector::VectorDialect"
+  ];
+}
+
 def JaggedPortableMathPass : Pass<"jagged-portable-math", "ModuleOp"> {
   let summary = "Expands the floating-point ops that a target has no instruction for";
   let description = [{
@@ -58,8 +103,7 @@ def JaggedPortableMathPass : Pass<"jagged-portable-math", "ModuleOp"> {
     Option<"forGpu", "for-gpu", "bool", "false", "Also expand what a CPU leaves to the C library">
   ];
   let dependentDialects = [
-    "arith::ArithDialect", "LLVM::LLVMDialect", "math::MathDialect", "scf::SCFDialect",
-    "vector::VectorDialect"
+    "arith::ArithDialect", "LLVM::LLVMDialect", "math::MathDialect", "scf::SCFDialect"
   ];
 }
 
@@ -81,6 +125,16 @@ def JaggedHostToLlvmPass : Pass<"jagged-host-to-llvm", "ModuleOp"> {
     `JaggedFunction` under the symbol `jagged_function_name`.
   }];
   let dependentDialects = ["cf::ControlFlowDialect", "LLVM::LLVMDialect"];
+}
+
+def JaggedAttachChipPass : Pass<"jagged-attach-chip", "ModuleOp"> {
+  let summary = "Gives the kernels their target, with the oldest PTX that serves";
+  let options = [
+    Option<"chip", "chip", "std::string", "\"sm_80\"", "The GPU, such as sm_90">,
+    Option<"launchers", "launchers", "bool", "true",
+           "Define what `mlir-translate` calls for a launch, by way of our runtime">
+  ];
+  let dependentDialects = ["LLVM::LLVMDialect", "NVVM::NVVMDialect"];
 }
 
 #endif // JAGGED_CONVERSION_PASSES

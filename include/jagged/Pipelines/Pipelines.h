@@ -3,6 +3,8 @@
 #ifndef JAGGED_PIPELINES_PIPELINES_H
 #define JAGGED_PIPELINES_PIPELINES_H
 
+#include "jagged/Conversion/LoopForm.h"
+
 #include "mlir/Support/LLVM.h"
 
 #include <optional>
@@ -15,8 +17,6 @@ class OpPassManager;
 
 namespace mlir::jagged {
 
-class Target;
-
 struct LoweringOptions {
   /// Use what the types say about row lengths. Results are the same without.
   bool canonicalize = true;
@@ -24,6 +24,10 @@ struct LoweringOptions {
   bool checks = true;
   /// Compute chains of ops in one kernel. Results are the same without, but for the order of sums.
   bool fuse = true;
+  /// The message of a fault names the place of its op in the source.
+  bool locations = true;
+  /// The code has line tables, for debuggers and profilers.
+  bool lineInfo = false;
 };
 
 struct CpuOptions : LoweringOptions {
@@ -41,21 +45,26 @@ struct NvvmOptions : LoweringOptions {
   std::string format = "isa";
   /// The code is for the runtime's simulated GPU.
   bool simulated = false;
+  /// The output is for `mlir-translate`, and so must define how a kernel is launched.
+  bool launchers = true;
 };
 
 /// How to compile a function that is to run in this process.
 struct CompileOptions : CpuOptions {
   /// `cpu`, `cuda` or `cuda-sim`. For the last two, the CPU's options only concern host code.
   std::string target = "cpu";
+  /// For `cuda`, the oldest GPU that runs the kernels.
+  std::string chip = "sm_80";
+  /// Assemble them for that very chip, which needs the CUDA Toolkit.
+  bool assembles = false;
 };
 
 /// Reads options as `--jagged-to-llvm` takes them, and `target`: `checks=false target=cuda-sim`.
 std::optional<CompileOptions> parseCompileOptions(StringRef text, raw_ostream &errors);
 
-/// `--jagged-optimize`, the passes on jagged ops that every lowering starts with. Fusion asks
-/// `target`, if there is one, what it prefers stored.
+/// `--jagged-optimize`, the passes on jagged ops that every lowering starts with.
 void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options,
-                                 const Target *target = nullptr);
+                                 LoopForm form = LoopForm::Gather);
 
 /// `--jagged-to-llvm`. It runs on a module.
 void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options);

@@ -14,7 +14,7 @@ namespace jagged::abi {
 /// the first thread with a fault sets to claim the buffer.
 inline constexpr int kFaultWords = 6;
 
-inline constexpr int64_t kVersion = 1;
+inline constexpr int64_t kVersion = 2;
 
 /// A signature is 64-bit words: these, and then for each argument and result its DLPack type code,
 /// its bits, its `Passing`, its rank and its sizes, of which a dynamic one is negative.
@@ -34,8 +34,10 @@ inline constexpr const char *kAllocate = "jaggedRuntimeAllocate";
 inline constexpr const char *kFree = "jaggedRuntimeFree";
 inline constexpr const char *kClear = "jaggedRuntimeClear";
 inline constexpr const char *kFault = "jaggedRuntimeFault";
+inline constexpr const char *kAbandon = "jaggedRuntimeAbandon";
 inline constexpr const char *kParallelFor = "jaggedRuntimeParallelFor";
 inline constexpr const char *kAllocateOnDevice = "jaggedRuntimeAllocateOnDevice";
+inline constexpr const char *kGetConstant = "jaggedRuntimeGetConstant";
 inline constexpr const char *kReadDevice = "jaggedRuntimeReadDevice";
 inline constexpr const char *kWaitForDevice = "jaggedRuntimeWaitForDevice";
 inline constexpr const char *kWriteDevice = "jaggedRuntimeWriteDevice";
@@ -44,7 +46,7 @@ inline constexpr const char *kLaunch = "jaggedRuntimeLaunch";
 
 } // namespace jagged::abi
 
-/// Its signature follows it in memory.
+/// Its signature follows it in memory, and then its notes: C strings, up to an empty one.
 struct JaggedFunction {
   void (*entry)(const int64_t *arguments, int64_t *results);
 };
@@ -57,12 +59,16 @@ JAGGED_EXPORT void jaggedRuntimeFree(void *block);
 JAGGED_EXPORT void jaggedRuntimeClear(void *data, size_t bytes);
 JAGGED_EXPORT void jaggedRuntimeFault(int64_t kind, int64_t axis, int64_t row, int64_t first,
                                       int64_t second, int64_t third);
+/// A fault with no numbers, which ends even a task at once.
+[[noreturn]] JAGGED_EXPORT void jaggedRuntimeAbandon(int64_t kind);
 JAGGED_EXPORT void jaggedRuntimeParallelFor(int64_t count, void (*task)(void *, int64_t),
                                             void *data);
 
 // The host code of the GPU path calls these as well. What is read arrives with the next wait, which
 // raises the fault that a kernel recorded.
 JAGGED_EXPORT void *jaggedRuntimeAllocateOnDevice(size_t bytes);
+/// The device's copy of a global, which is made once and lasts as long as the function.
+JAGGED_EXPORT uint64_t jaggedRuntimeGetConstant(const void *host, size_t bytes);
 JAGGED_EXPORT void jaggedRuntimeReadDevice(void *host, uint64_t device, size_t bytes);
 JAGGED_EXPORT void jaggedRuntimeWaitForDevice();
 JAGGED_EXPORT void jaggedRuntimeWriteDevice(const void *host, uint64_t device, size_t bytes);

@@ -4,6 +4,7 @@
 #define JAGGED_RUNTIME_FAULTS_H
 
 #include <cstdint>
+#include <string_view>
 
 namespace jagged::abi {
 
@@ -59,7 +60,17 @@ enum class Fault : uint8_t {
   KeyRowCount,        // rows of the keys, rows
   SampleLists,        // lists of samples, keys
   SampleOutOfRange,   // sample, rows of its key, whether it is unsigned
+  Assertion,          //
 };
+
+/// A note ends the message of a fault. It is known by this hash, which the word of the fault's kind
+/// has above its lowest byte. That still names it when a GPU's fault is raised by a later call.
+constexpr int64_t hashNote(std::string_view note) {
+  uint64_t hash = 0;
+  for (unsigned char letter : note)
+    hash = (hash ^ letter) * 0x100000001b3;
+  return static_cast<int64_t>(hash << 8);
+}
 
 } // namespace jagged::abi
 

@@ -32,7 +32,8 @@ def JaggedScheduleGpuPass : Pass<"jagged-schedule-gpu", "ModuleOp"> {
   ];
   let dependentDialects = [
     "affine::AffineDialect", "complex::ComplexDialect", "func::FuncDialect", "gpu::GPUDialect",
-    "LLVM::LLVMDialect", "memref::MemRefDialect", "scf::SCFDialect", "vector::VectorDialect"
+    "LLVM::LLVMDialect", "memref::MemRefDialect", "NVVM::NVVMDialect", "scf::SCFDialect",
+    "vector::VectorDialect"
   ];
 }
 

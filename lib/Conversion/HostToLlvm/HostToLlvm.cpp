@@ -101,6 +101,7 @@ struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
         return signalPassFailure();
     for (const Entry &entry : entries)
       emitFunctionRecord(module, entry.name, entry.wrapper, entry.signature);
+    module->removeAttr(kNotesAttrName);
   }
 
   SmallVector<Entry> connectToRuntime(const LLVMTypeConverter &converter) {

@@ -2,6 +2,7 @@
 
 #include "RuntimeCalls.h"
 
+#include "jagged/Conversion/Passes.h"
 #include "jagged/Runtime/Abi.h"
 #include "jagged/Support/Emitter.h"
 
@@ -125,13 +126,20 @@ void emitFunctionRecord(ModuleOp module, StringRef name, StringAttr entry,
   auto builder = OpBuilder::atBlockEnd(module.getBody());
   Emitter emit(builder, module.getLoc());
   Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
-  auto words = LLVM::LLVMArrayType::get(builder.getI64Type(), signature.size());
+  std::string notes;
+  if (auto all = module->getAttrOfType<ArrayAttr>(kNotesAttrName))
+    for (StringRef note : all.getAsValueRange<StringAttr>())
+      notes += note.str() + '\0';
+  SmallVector<int64_t> all(signature.asArrayRef());
+  all.resize(all.size() + notes.size() / sizeof(int64_t) + 1);
+  llvm::copy(notes, reinterpret_cast<char *>(&all[signature.size()]));
+  auto words = LLVM::LLVMArrayType::get(builder.getI64Type(), all.size());
   auto type = LLVM::LLVMStructType::getLiteral(builder.getContext(), {pointer, words});
   auto global = emit.create<LLVM::GlobalOp>(type, /*isConstant=*/true, LLVM::Linkage::External,
                                             (abi::kFunctionPrefix + name).str(), Attribute());
   builder.createBlock(&global.getInitializerRegion());
   Values fields = {emit.create<LLVM::AddressOfOp>(pointer, entry.getValue()),
-                   emit.create<LLVM::ConstantOp>(words, builder.getI64TensorAttr(signature))};
+                   emit.create<LLVM::ConstantOp>(words, builder.getI64TensorAttr(all))};
   Value record = emit.create<LLVM::PoisonOp>(type);
   for (auto [position, field] : llvm::enumerate(fields))
     record = emit.create<LLVM::InsertValueOp>(record, field, static_cast<int64_t>(position));

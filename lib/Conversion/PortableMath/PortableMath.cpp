@@ -8,8 +8,6 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -145,37 +143,6 @@ Values expandIntoSimpler(Emitter &emit, Operation *op) {
       .Default(Values());
 }
 
-/// The expansions take scalars, and LLVM puts their lanes together again.
-void unrollVectors(Operation *op) {
-  auto type = op->getNumResults() > 0 ? dyn_cast<VectorType>(op->getResultTypes()[0]) : nullptr;
-  if (!type || type.isScalable() || !op->hasTrait<OpTrait::Scalarizable>() ||
-      !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<VectorType>))
-    return;
-  auto isNarrow = [](Type own) {
-    return getElementTypeOrSelf(own).isBF16() || getElementTypeOrSelf(own).isFloat(8);
-  };
-  if (!isa<math::MathDialect>(op->getDialect()) && !isa<arith::RemFOp>(op) && !isNarrow(type) &&
-      llvm::none_of(op->getOperandTypes(), isNarrow))
-    return;
-  IRRewriter rewriter(op);
-  Emitter emit(rewriter, op->getLoc());
-  auto lanes = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    return emit.create<vector::ToElementsOp>(operand).getResults();
-  });
-  SmallVector<Values> results(op->getNumResults());
-  for (int64_t lane : llvm::seq(type.getNumElements())) {
-    Operation *step = rewriter.clone(*op);
-    step->setOperands(llvm::map_to_vector(lanes, [&](ValueRange own) { return own[lane]; }));
-    for (auto [result, all] : llvm::zip_equal(step->getResults(), results)) {
-      result.setType(type.getElementType());
-      all.push_back(result);
-    }
-  }
-  rewriter.replaceOp(op, llvm::map_to_vector(results, [&](ValueRange all) -> Value {
-                       return emit.create<vector::FromElementsOp>(type, all);
-                     }));
-}
-
 /// Upstream would make calls of NVIDIA's math library of these, which are instructions.
 Value callIntrinsic(Emitter &emit, Operation *op) {
   if (!isa<math::AbsFOp, math::CeilOp, math::CopySignOp, math::FloorOp, math::FmaOp, math::RoundOp,
@@ -221,7 +188,6 @@ struct JaggedPortableMath : impl::JaggedPortableMathPassBase<JaggedPortableMath>
   using Base::Base;
 
   void runOnOperation() override {
-    getOperation().walk(unrollVectors);
     getOperation().walk([](Operation *op) {
       if (!isa_and_present<math::MathDialect>(op->getDialect()) ||
           !op->getOperand(0).getType().isIntOrFloat())

@@ -4,6 +4,26 @@
 
 namespace mlir::jagged {
 
+/// A view's code is emitted when its user asks, but belongs to the op at `loc`.
+static Node placeAt(LinalgEmitter &emit, Location loc, Node node) {
+  for (Part &part : node.parts)
+    part.at = [&emit, loc, at = part.at](Expr position, Expr present) {
+      llvm::SaveAndRestore own(emit.loc, loc);
+      return placeAt(emit, loc, at(position, present));
+    };
+  return node;
+}
+
+static View placeAt(LinalgEmitter &emit, Location loc, View view) {
+  view.root = [&emit, loc, root = view.root] {
+    llvm::SaveAndRestore own(emit.loc, loc);
+    return placeAt(emit, loc, root());
+  };
+  if (view.items)
+    view.items = std::make_shared<View>(placeAt(emit, loc, *view.items));
+  return view;
+}
+
 View viewOf(LinalgEmitter &emit, Value value) {
   if (!isa<TensorType, JaggedTensorType>(value.getType()))
     return viewFunction(emit, {}, value.getType(), [value](ArrayRef<Expr>) { return value; });
@@ -15,6 +35,7 @@ View viewOf(LinalgEmitter &emit, Value value) {
   }
 
   Operation *producer = value.getDefiningOp();
+  llvm::SaveAndRestore own(emit.loc, producer->getLoc());
   View view = isa<CastOp, tensor::CastOp>(producer)
                   ? viewOf(emit, producer->getOperand(0))
                   : cast<LoweringOpInterface>(producer).emitView(emit);
@@ -23,7 +44,7 @@ View viewOf(LinalgEmitter &emit, Value value) {
     if (axis.lengths.getFixed() && !view.sizes[number])
       view = fitAxis(emit, view, number, emit.index(axis.lengths.min),
                      makeFiller(emit, nullptr, view.elementType));
-  return view;
+  return placeAt(emit, emit.loc, view);
 }
 
 } // namespace mlir::jagged

@@ -1,4 +1,5 @@
 #include "Device.h"
+#include "Stream.h"
 
 #include <cstring>
 #include <memory>
@@ -122,20 +123,39 @@ Device::Use::~Use() {
   device.driver.ctxPopCurrent(&popped);
 }
 
+Device::Module &Device::findModule(const JaggedFunction *owner) {
+  std::scoped_lock lock(mutex);
+  return modules[owner];
+}
+
+DeviceAddress Device::findConstant(const JaggedFunction *owner, const void *host, size_t bytes,
+                                   bool isCaptured) {
+  Module &module = findModule(owner);
+  std::scoped_lock loading(module.mutex);
+  module.isInGraph |= isCaptured;
+  DeviceAddress &known = module.constants[host];
+  if (known == 0) {
+    DeviceAddress copy = allocateForGood(std::max<size_t>(bytes, 1));
+    runAtOnce([&](void *stream) { return driver.memcpyHtoDAsync(copy, host, bytes, stream); });
+    counts.bytesToDevice += bytes;
+    known = copy;
+  }
+  return known;
+}
+
 void *Device::findKernel(const JaggedFunction *owner, const void *image, const char *name,
                          bool isCaptured) {
-  std::unique_lock lock(mutex);
-  Module &module = modules[owner];
-  lock.unlock();
-
+  Module &module = findModule(owner);
   std::scoped_lock loading(module.mutex);
   module.isInGraph |= isCaptured;
   void *&kernel = module.kernels[name];
   if (kernel != nullptr)
     return kernel;
   OutsideCapture once(*this);
-  if (module.handle == nullptr)
+  if (module.handle == nullptr) {
+    keepNotes(*owner);
     check(driver.moduleLoadData(&module.handle, image), "load the kernels");
+  }
   check(driver.moduleGetFunction(&kernel, module.handle, name), "find a kernel");
   return kernel;
 }
@@ -145,8 +165,14 @@ void Device::retire(const JaggedFunction *owner) {
   // under way, and a graph may be replayed for as long as the process lives.
   std::scoped_lock lock(mutex);
   auto module = modules.extract(owner);
-  if (module && module.mapped().handle != nullptr && !module.mapped().isInGraph)
+  if (!module || module.mapped().isInGraph)
+    return;
+  if (module.mapped().handle != nullptr)
     retired.push_back(module.mapped().handle);
+  // No stream has this handle, so they wait until all have finished.
+  for (auto [host, copy] : module.mapped().constants)
+    if (copy != 0)
+      unfreed.emplace(this, copy);
 }
 
 void Device::synchronize() {

@@ -50,7 +50,10 @@ public:
   /// Loads the kernels of `owner` at their first use. `name` must live as long as `owner`.
   void *findKernel(const JaggedFunction *owner, const void *image, const char *name,
                    bool isCaptured);
-  /// Gives up the kernels of `owner`.
+  /// The same for a copy of the bytes at `host`.
+  DeviceAddress findConstant(const JaggedFunction *owner, const void *host, size_t bytes,
+                             bool isCaptured);
+  /// Gives up the kernels and the constants of `owner`.
   void retire(const JaggedFunction *owner);
   /// Waits for all streams, and releases the kernels and the memory that were given up. It spoils a
   /// capture on any stream, and CUDA cannot say whether there is one, so only the host may ask.
@@ -84,10 +87,12 @@ private:
     std::mutex mutex;
     void *handle = nullptr;
     std::map<const char *, void *> kernels;
+    std::map<const void *, DeviceAddress> constants;
     bool isInGraph = false;
   };
 
   Device(DLDevice place, Driver driver);
+  Module &findModule(const JaggedFunction *owner);
   void *allocatePinned(size_t bytes) const;
 
   void *context = nullptr;

@@ -42,6 +42,21 @@ Expr emitCandidate(Emitter &emit, linalg::LinalgOp maximum, Expr position) {
       mapping.lookupOrDefault(combine->getOperand(combine->getOperand(0) == largest ? 1 : 0)));
 }
 
+Iterations::Iterations(Emitter &emit, scf::ForallOp loop)
+    : loop(loop), begins(emit.wrap(loop.getLowerBound(emit.builder))),
+      steps(emit.wrap(loop.getStep(emit.builder))) {
+  for (auto [begin, end, step] : llvm::zip_equal(begins, loop.getUpperBound(emit.builder), steps))
+    counts.push_back((emit(end) - begin).max(0).ceilDiv(step));
+}
+
+void Iterations::emitOne(Emitter &emit, Expr position) {
+  Values variables;
+  for (auto [begin, step, count] :
+       llvm::zip_equal(begins, steps, emit.delinearize(position, counts)))
+    variables.push_back(begin + count * step);
+  emit.cloneBody(loop.getRegion(), variables);
+}
+
 SmallVector<Operation *> findDataLoops(Operation *root) {
   SmallVector<Operation *> loops;
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -56,6 +71,11 @@ SmallVector<Operation *> findDataLoops(Operation *root) {
 bool isFaultReport(Operation *op) {
   auto call = dyn_cast<func::CallOp>(op);
   return call && call.getCallee() == ::jagged::abi::kFault;
+}
+
+bool isAbandonment(Operation *op) {
+  auto call = dyn_cast<func::CallOp>(op);
+  return call && call.getCallee() == ::jagged::abi::kAbandon;
 }
 
 } // namespace mlir::jagged

@@ -6,6 +6,7 @@
 #include "jagged/Dialect/Loop/LoopOps.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::jagged {
 
@@ -21,11 +22,23 @@ bool isMaximum(linalg::LinalgOp op);
 /// Emits the value that iteration `position` of a bufferized maximum offers.
 Expr emitCandidate(Emitter &emit, linalg::LinalgOp maximum, Expr position);
 
+/// The iterations of an `scf.forall`, along each of its axes.
+struct Iterations {
+  Iterations(Emitter &emit, scf::ForallOp loop);
+  /// Emits the one at `position` in row-major order.
+  void emitOne(Emitter &emit, Expr position);
+
+  scf::ForallOp loop;
+  Exprs begins, steps, counts;
+};
+
 /// The outermost loops over data in `root`, each of which can be a kernel.
 SmallVector<Operation *> findDataLoops(Operation *root);
 
 /// Whether `op` is a call that reports a fault.
 bool isFaultReport(Operation *op);
+/// Whether it is one for a failed assertion, on which the code after it relies.
+bool isAbandonment(Operation *op);
 
 } // namespace mlir::jagged
 

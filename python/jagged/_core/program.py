@@ -128,6 +128,8 @@ class Program:
 
     def _compile(self) -> _native.Program:
         options = f"target={self.target} cpu={cpu()} checks={str(checks_enabled.get()).lower()}"
+        # Functions in different places share their code, and a traceback has the place anyway.
+        options += " locations=false"
         codes, results = tuple(self._dlpack_codes), tuple(self._results)
         return load_code(self.source, self._text, options, cache_directory(), codes, results)
 

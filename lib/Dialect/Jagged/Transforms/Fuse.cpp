@@ -1,14 +1,9 @@
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
-#include "jagged/Dialect/Jagged/Transforms/Passes.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 namespace mlir::jagged {
-
-#define GEN_PASS_DEF_JAGGEDFUSEPASS
-#include "jagged/Dialect/Jagged/Transforms/Passes.h.inc"
 
 namespace {
 
@@ -63,17 +58,15 @@ Operation *findStoringUser(Operation *op, ArrayRef<OpOperand *> uses) {
 class Fuser {
 public:
   /// A target judges an op by what is fused around it, so it is shown a first plan.
-  void run(Operation *root, const ReasonToStore &askTarget) {
-    auto visitAll = [&] { root->walk<WalkOrder::PreOrder>([&](Operation *op) { visit(op); }); };
-    if (askTarget) {
-      llvm::SaveAndRestore quiet(isQuiet, true);
-      visitAll();
+  void run(Operation *root, ReasonToStore askTarget) {
+    for (bool isPlan : {true, false}) {
+      isQuiet = isPlan;
+      root->walk<WalkOrder::PreOrder>([&](Operation *op) { visit(op); });
       root->walk([&](Operation *op) {
-        if (op->hasAttr(kFusedAttrName))
+        if (isPlan && op->hasAttr(kFusedAttrName))
           reasonsOfTarget[op] = askTarget(op);
       });
     }
-    visitAll();
   }
 
 private:
@@ -179,35 +172,25 @@ SmallVector<SmallVector<Operation *>> groupOps(Block &block,
   return groups;
 }
 
-struct JaggedFuse : impl::JaggedFusePassBase<JaggedFuse> {
-  void runOnOperation() override {
-    RewritePatternSet patterns(&getContext());
-    populateLiftingPatterns(patterns);
-    (void)applyPatternsGreedily(
-        getOperation(), std::move(patterns),
-        GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
-            GreedySimplifyRegionLevel::Disabled));
-    Fuser().run(getOperation(), askTarget);
-
-    int64_t number = 0;
-    getOperation().walk([&](Block *block) {
-      for (ArrayRef<Operation *> group : groupOps(*block, getSiblingWidth)) {
-        for (Operation *op : group)
-          op->setAttr(kSiblingsAttrName, Builder(op).getI64IntegerAttr(number));
-        ++number;
-      }
-    });
-  }
-
-  ReasonToStore askTarget;
-};
-
 } // namespace
 
-std::unique_ptr<Pass> createJaggedFusePass(ReasonToStore askTarget) {
-  auto pass = std::make_unique<JaggedFuse>();
-  pass->askTarget = std::move(askTarget);
-  return pass;
+void markFusion(Operation *root, ReasonToStore askTarget) {
+  RewritePatternSet patterns(root->getContext());
+  populateLiftingPatterns(patterns);
+  (void)applyPatternsGreedily(
+      root, std::move(patterns),
+      GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
+          GreedySimplifyRegionLevel::Disabled));
+  Fuser().run(root, askTarget);
+
+  int64_t number = 0;
+  root->walk([&](Block *block) {
+    for (ArrayRef<Operation *> group : groupOps(*block, getSiblingWidth)) {
+      for (Operation *op : group)
+        op->setAttr(kSiblingsAttrName, Builder(op).getI64IntegerAttr(number));
+      ++number;
+    }
+  });
 }
 
 SmallVector<SmallVector<Operation *>> readFusionMarks(Operation *root) {

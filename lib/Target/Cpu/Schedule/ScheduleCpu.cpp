@@ -111,6 +111,23 @@ scf::ForallOp scheduleMap(Emitter &emit, RewriterBase &rewriter, linalg::LinalgO
   });
 }
 
+/// A user's loop, or that of a split reduction. Its iterations may be tiny or huge.
+scf::ForallOp scheduleForall(Emitter &emit, scf::ForallOp loop) {
+  constexpr int64_t kMostTasks = 64;
+  // A failed allocation cannot end a task, and a function that is called may not expect threads.
+  auto findHostWork = [](Operation *op) {
+    bool isCall = isa<CallOpInterface>(op) && !isFaultReport(op) && !isAbandonment(op);
+    return isCall || isa<memref::AllocOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  if (loop->walk(findHostWork).wasInterrupted())
+    return nullptr;
+  Iterations all(emit, loop);
+  Expr count = emit.product(all.counts);
+  return emitTasks(emit, count, count.ceilDiv(kMostTasks).max(1), [&](Expr begin, Expr end) {
+    emit.loop(begin, end, emit.index(1), [&](Expr position) { all.emitOne(emit, position); });
+  });
+}
+
 /// By now a `bf16` is only moved, unless the portable math has not run.
 bool computesWithBFloat(Operation &op) {
   return !isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op) &&
@@ -182,6 +199,8 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
       loop->getPrevNode()->setDiscardableAttr(kTasksAttrName, rewriter.getUnitAttr());
       return cast<scf::ForallOp>(loop->getPrevNode());
     }
+    if (auto forall = dyn_cast<scf::ForallOp>(loop))
+      return scheduleForall(emit, forall);
     auto op = dyn_cast<linalg::LinalgOp>(loop);
     if (!op)
       return nullptr;

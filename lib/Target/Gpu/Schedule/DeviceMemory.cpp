@@ -8,6 +8,8 @@
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -80,6 +82,18 @@ void gatherReads(Block &block, SmallVectorImpl<Read> &reads) {
   }
 }
 
+/// Whether `buffer` or a view of it goes anywhere but into loads and kernels.
+bool mayLeave(Value buffer) {
+  return llvm::any_of(buffer.getUsers(), [](Operation *user) {
+    return user->hasTrait<OpTrait::IsTerminator>() ||
+           llvm::any_of(user->getResults(),
+                        [](Value result) {
+                          return isa<BaseMemRefType>(result.getType()) && mayLeave(result);
+                        }) ||
+           (user->getNumRegions() > 0 && user->getNumResults() > 0);
+  });
+}
+
 /// Emits copies between the host and the device, each in a function of its own.
 class Transfers {
 public:
@@ -114,13 +128,21 @@ public:
     store.erase();
   }
 
-  void replace(memref::GetGlobalOp constant) {
-    Value buffer = allocateOnDevice(emit, constant.getType(), {});
+  /// The copy on the device stays there. A result gets one of its own, which its owner may write.
+  void replace(memref::GetGlobalOp constant, bool mayBeResult) {
+    MemRefType type = constant.getType();
+    Value host = emit.builder.clone(*constant)->getResult(0), buffer;
+    if (mayBeResult) {
+      buffer = allocateOnDevice(emit, type, {});
+      emitBefore(constant, "jagged_upload",
+                 [&] { copy(abi::kWriteDevice, host, RawBuffer(emit, buffer).address); });
+    } else {
+      Values range = {RawBuffer(emit, host).address, countBytes(type)};
+      Expr address =
+          emit(callRuntime(emit, symbols, abi::kGetConstant, range[0].getType(), range)[0]);
+      buffer = viewAddress(address, type);
+    }
     constant.replaceAllUsesWith(buffer);
-    emitBefore(constant, "jagged_upload", [&] {
-      copy(abi::kWriteDevice, emit.builder.clone(*constant)->getResult(0),
-           RawBuffer(emit, buffer).address);
-    });
     constant.erase();
   }
 
@@ -140,10 +162,21 @@ private:
     return raw.address;
   }
 
+  Expr countBytes(MemRefType type) {
+    return emit.index(type.getNumElements() * getElementBytes(type.getElementType()));
+  }
+
+  /// A buffer of static sizes that nothing owns.
+  Value viewAddress(Expr address, MemRefType type) {
+    Value descriptor = MemRefDescriptor::fromStaticShape(emit.builder, emit.loc,
+                                                         LLVMTypeConverter(type.getContext()), type,
+                                                         toPointer(emit, address));
+    return emit.create<UnrealizedConversionCastOp>(type, descriptor).getResult(0);
+  }
+
   /// Copies all of the buffer `host`, to or from the device.
   void copy(StringRef direction, Value host, Expr device) {
-    auto type = cast<MemRefType>(host.getType());
-    Expr bytes = emit.index(type.getNumElements() * getElementBytes(type.getElementType()));
+    Expr bytes = countBytes(cast<MemRefType>(host.getType()));
     callRuntime(emit, symbols, direction, {}, Values{RawBuffer(emit, host).address, device, bytes});
   }
 
@@ -162,6 +195,11 @@ void moveBuffersToDevice(FunctionOpInterface function, SymbolTable &symbols) {
     Transfers(emit, symbols).replace(read);
   }
 
+  DenseSet<Operation *> returned;
+  function.walk([&](memref::GetGlobalOp constant) {
+    if (mayLeave(constant))
+      returned.insert(constant);
+  });
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
     if (isa<memref::AllocOp, memref::StoreOp, memref::GetGlobalOp>(op))
@@ -176,8 +214,10 @@ void moveBuffersToDevice(FunctionOpInterface function, SymbolTable &symbols) {
               allocateOnDevice(emit, alloc.getType(), alloc.getDynamicSizes()));
           alloc.erase();
         })
-        .Case<memref::StoreOp, memref::GetGlobalOp>(
-            [&](auto access) { Transfers(emit, symbols).replace(access); });
+        .Case([&](memref::StoreOp store) { Transfers(emit, symbols).replace(store); })
+        .Case([&](memref::GetGlobalOp constant) {
+          Transfers(emit, symbols).replace(constant, returned.contains(constant));
+        });
   }
 }
 

@@ -43,13 +43,6 @@ gpu::LaunchOp emitLaunch(Emitter &emit, Expr blocks, function_ref<void(Thread &)
 /// A launch that visits each position in `[0, size)` once.
 void emitForEach(Emitter &emit, Expr size, function_ref<void(Expr)> body);
 
-/// The iterations of an `scf.forall`, along each of its axes.
-struct Iterations {
-  Iterations(Emitter &emit, scf::ForallOp loop);
-
-  Exprs begins, steps, counts;
-};
-
 /// Before loops become kernels: takes allocations and calls out of them.
 void keepHostWorkOutOfKernels(RewriterBase &rewriter, Operation *root);
 /// After that: leaves the host no access to a buffer but loads and stores.

@@ -29,8 +29,8 @@ bool containsOp(Operation *root, Predicate matches) {
 }
 
 bool needsHost(Operation *op) {
-  return isa<memref::AllocOp, memref::DeallocOp, memref::GetGlobalOp>(op) ||
-         (isa<CallOpInterface>(op) && !isFaultReport(op));
+  return isa<memref::AllocOp, memref::DeallocOp>(op) ||
+         (isa<CallOpInterface>(op) && !isFaultReport(op) && !isAbandonment(op));
 }
 
 /// The bytes of a buffer that is small enough for each iteration of a loop to have one, or else 0.
@@ -119,19 +119,14 @@ void moveToKernel(RewriterBase &rewriter, Operation *op) {
 
 } // namespace
 
-Iterations::Iterations(Emitter &emit, scf::ForallOp loop)
-    : begins(emit.wrap(loop.getLowerBound(emit.builder))),
-      steps(emit.wrap(loop.getStep(emit.builder))) {
-  for (auto [begin, end, step] : llvm::zip_equal(begins, loop.getUpperBound(emit.builder), steps))
-    counts.push_back((emit(end) - begin).max(0).ceilDiv(step));
-}
-
 void keepHostWorkOutOfKernels(RewriterBase &rewriter, Operation *root) {
   for (memref::AllocaOp stack : collect<memref::AllocaOp>(root)) {
     rewriter.setInsertionPoint(stack);
     rewriter.replaceOpWithNewOp<memref::AllocOp>(stack, stack.getType(), stack.getDynamicSizes(),
                                                  stack.getSymbolOperands());
   }
+  for (memref::GetGlobalOp constant : collect<memref::GetGlobalOp>(root))
+    constant->moveBefore(&constant->getParentOfType<func::FuncOp>().front().front());
   freeLoopsOfHostWork(rewriter, root);
 }
 

@@ -11,7 +11,7 @@
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -25,22 +25,20 @@ namespace {
 
 namespace abi = ::jagged::abi;
 
-/// A thread for each point of the outer parallel loops.
+/// A thread for each point of the parallel loops.
 void scheduleMap(Emitter &emit, RewriterBase &rewriter, linalg::LinalgOp op) {
-  Exprs sizes;
-  for (auto [range, iterator] :
-       llvm::zip_equal(op.createLoopRanges(rewriter, emit.loc), op.getIteratorTypesArray())) {
-    if (!linalg::isParallelIterator(iterator))
-      break;
-    sizes.push_back(emit.index(range.size));
-  }
+  SmallVector<unsigned> parallel;
+  op.getParallelDims(parallel);
+  SmallVector<mlir::Range> ranges = op.createLoopRanges(rewriter, emit.loc);
+  Exprs sizes =
+      llvm::map_to_vector(parallel, [&](unsigned loop) { return emit.index(ranges[loop].size); });
   emitForEach(emit, emit.product(sizes), [&](Expr position) {
     Exprs begins = emit.delinearize(position, sizes);
     Exprs ends = llvm::map_to_vector(begins, [](Expr begin) { return begin + 1; });
     linalg::LinalgLoops loops = *linalg::linalgOpToLoops(rewriter, op);
-    for (auto [loop, begin, end] : llvm::zip(loops, begins, ends)) {
-      cast<scf::ForOp>(loop).setLowerBound(begin);
-      cast<scf::ForOp>(loop).setUpperBound(end);
+    for (auto [loop, begin, end] : llvm::zip_equal(parallel, begins, ends)) {
+      cast<scf::ForOp>(loops[loop]).setLowerBound(begin);
+      cast<scf::ForOp>(loops[loop]).setUpperBound(end);
     }
   });
 }
@@ -48,15 +46,7 @@ void scheduleMap(Emitter &emit, RewriterBase &rewriter, linalg::LinalgOp op) {
 /// A thread for each iteration.
 void scheduleForall(Emitter &emit, scf::ForallOp loop) {
   Iterations all(emit, loop);
-  emitForEach(emit, emit.product(all.counts), [&](Expr position) {
-    IRMapping mapping;
-    for (auto [variable, begin, step, count] :
-         llvm::zip_equal(loop.getInductionVars(), all.begins, all.steps,
-                         emit.delinearize(position, all.counts)))
-      mapping.map(variable, Value(begin + count * step));
-    for (Operation &op : loop.getBody()->without_terminator())
-      emit.builder.clone(op, mapping);
-  });
+  emitForEach(emit, emit.product(all.counts), [&](Expr position) { all.emitOne(emit, position); });
 }
 
 void schedule(RewriterBase &rewriter, Operation *loop) {
@@ -86,6 +76,8 @@ void reportToBuffer(Operation *report, Expr status, Emitter &emit) {
     for (OpOperand &number : report->getOpOperands())
       emit.create<LLVM::StoreOp>(emit(number.get()).to(word), wordAt(number.getOperandNumber()));
   });
+  if (isAbandonment(report))
+    emit.create<NVVM::Exit>();
   report->erase();
 }
 
@@ -124,9 +116,10 @@ public:
     divideOnHost(launch);
     SmallVector<Operation *> reports, host;
     launch.walk([&](Operation *op) {
-      if (isFaultReport(op))
+      if (isFaultReport(op) || isAbandonment(op))
         reports.push_back(op);
     });
+    bool hasAssertions = llvm::any_of(reports, isAbandonment);
     builder.setInsertionPoint(launch);
     if (!reports.empty())
       host.push_back(
@@ -149,6 +142,11 @@ public:
     host.push_back(emit.create<gpu::LaunchFuncOp>(kernel, launch.getGridSizeOperandValues(),
                                                   launch.getBlockSizeOperandValues(),
                                                   /*dynamicSharedMemorySize=*/Value(), operands));
+    // Later kernels may rely on what has been asserted.
+    if (hasAssertions) {
+      callRuntime(emit, symbols, abi::kWaitForDevice, {}, {});
+      host.push_back(launch->getPrevNode());
+    }
     launch.erase();
     outline(host, "jagged_launch", symbols);
   }

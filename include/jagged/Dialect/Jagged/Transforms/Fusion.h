@@ -1,4 +1,4 @@
-// What `--jagged-fuse` tells the conversion to linalg. The marks change no result, and one that no
+// What fusion tells the conversion to linalg. The marks change no result, and one that no
 // longer fits the ops around it is ignored.
 
 #ifndef JAGGED_DIALECT_JAGGED_TRANSFORMS_FUSION_H
@@ -10,6 +10,11 @@ namespace mlir::jagged {
 
 /// A number that ops have in common if one kernel may write all their results.
 inline constexpr StringLiteral kSiblingsAttrName = "jagged.siblings";
+
+/// Why a target would rather store the result of an op that is marked as fused, or nothing.
+using ReasonToStore = function_ref<StringRef(Operation *)>;
+/// Decides what is fused, and marks it.
+void markFusion(Operation *root, ReasonToStore askTarget);
 
 /// Removes the marks that cannot be followed, and gives the groups of siblings, each in order.
 SmallVector<SmallVector<Operation *>> readFusionMarks(Operation *root);

@@ -14,10 +14,6 @@ inline constexpr StringLiteral kMayShareAttrName = "jagged.may_share";
 #define GEN_PASS_DECL
 #include "jagged/Dialect/Jagged/Transforms/Passes.h.inc"
 
-/// Why a target would rather store the result of an op that is marked as fused, or nothing.
-using ReasonToStore = std::function<StringRef(Operation *)>;
-std::unique_ptr<Pass> createJaggedFusePass(ReasonToStore askTarget);
-
 #define GEN_PASS_REGISTRATION
 #include "jagged/Dialect/Jagged/Transforms/Passes.h.inc"
 

@@ -74,13 +74,4 @@ def JaggedDispatchPass : Pass<"jagged-dispatch", "ModuleOp"> {
   let dependentDialects = ["JaggedDialect"];
 }
 
-def JaggedFusePass : Pass<"jagged-fuse", "ModuleOp"> {
-  let summary = "Marks the ops whose results need not be stored, and those that share a kernel";
-  let description = [{
-    An op is fused if all its users can compute their part of it, unless that would repeat expensive
-    work. Remarks of the category `jagged` give each decision.
-  }];
-  let dependentDialects = ["JaggedDialect"];
-}
-
 #endif // JAGGED_TRANSFORMS_PASSES

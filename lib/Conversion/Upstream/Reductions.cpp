@@ -1,0 +1,75 @@
+// The parts depend on the sizes alone, so a result is the same at any number of threads.
+
+#include "Upstream.h"
+
+#include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
+
+namespace mlir::jagged {
+
+/// Whether each result joins its terms by one op, in any order, from a known start.
+static bool hasPlainCombiners(linalg::LinalgOp op) {
+  return llvm::all_of(llvm::seq(op.getNumDpsInits()), [&](int64_t number) {
+    SmallVector<Operation *> steps;
+    return op.getMatchingIndexingMap(op.getDpsInitOperand(number)).isProjectedPermutation() &&
+           matchReduction(op.getRegionOutputArgs(), number, steps) && steps.size() == 1 &&
+           arith::getNeutralElement(steps.front());
+  });
+}
+
+static int64_t multiplyStatic(ArrayRef<int64_t> sizes) {
+  return ShapedType::isStaticShape(sizes) ? ShapedType::getNumElements(sizes) : INT64_MAX;
+}
+
+void splitReduction(RewriterBase &rewriter, Operation *any, bool isForGpu, bool isJoin) {
+  // The terms that are worth a task or a thread, the most parts, and the results that keep all busy.
+  const int64_t leastTerms = isForGpu ? 64 : 32768, mostParts = isForGpu ? 8192 : 64,
+                manyResults = isForGpu ? 256 : 2;
+  auto op = cast<linalg::LinalgOp>(any);
+  SmallVector<unsigned> reduced, kept;
+  op.getReductionDims(reduced);
+  op.getParallelDims(kept);
+  if (reduced.empty() || !op.hasPureTensorSemantics() || !hasPlainCombiners(op) ||
+      op->getParentOfType<scf::ForallOp>() || op->getParentOfType<linalg::LinalgOp>() ||
+      llvm::any_of(op.getIndexingMapsArray(), [](AffineMap map) { return !map.isProjectedPermutation(true); }))
+    return;
+  SmallVector<int64_t> known = op.getStaticLoopRanges();
+  // A CPU splits only the outermost loop, and a GPU all that are parallel.
+  if (!isForGpu)
+    kept.truncate(reduced.front() > 0 ? 1 : 0);
+  auto pick = [&](ArrayRef<unsigned> loops) {
+    return llvm::map_to_vector(loops, [&](unsigned loop) { return known[loop]; });
+  };
+  if (multiplyStatic(pick(kept)) >= manyResults || multiplyStatic(known) <= 2 * leastTerms)
+    return;
+
+  unsigned split = *llvm::max_element(reduced, [&](unsigned left, unsigned right) {
+    return multiplyStatic(known[left]) < multiplyStatic(known[right]);
+  });
+  rewriter.setInsertionPoint(op);
+  Emitter emit(rewriter, op.getLoc());
+  Exprs sizes = llvm::map_to_vector(op.createLoopRanges(rewriter, emit.loc),
+                                    [&](mlir::Range range) { return emit.index(range.size); });
+  Expr parts = ((isForGpu ? sizes[split] : emit.product(sizes)) / leastTerms)
+                   .min(sizes[split] / 8)
+                   .clamp(1, mostParts);
+  SmallVector<OpFoldResult> tiles(sizes.size(), rewriter.getIndexAttr(0));
+  tiles[split] = sizes[split].ceilDiv(parts).max(1).fold();
+  scf::SCFTilingOptions options;
+  options.setLoopType(scf::SCFTilingOptions::LoopType::ForallOp)
+      .setReductionTilingStrategy(ReductionTilingStrategy::PartialReductionOuterParallel)
+      .setReductionDims(split)
+      .setTileSizes(tiles);
+  FailureOr<scf::SCFTilingResult> tiled =
+      scf::tileUsingSCF(rewriter, cast<TilingInterface>(any), options);
+  if (failed(tiled))
+    return;
+  rewriter.replaceOp(op, tiled->replacements);
+  // One thread would take too long over thousands of parts.
+  if (isForGpu && !isJoin)
+    for (Operation *join : tiled->mergeOps)
+      splitReduction(rewriter, join, isForGpu, /*isJoin=*/true);
+}
+
+} // namespace mlir::jagged

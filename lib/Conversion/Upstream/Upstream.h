@@ -1,0 +1,18 @@
+// Rewrites of upstream's ops on tensors into those that bufferize and schedule well.
+
+#ifndef JAGGED_CONVERSION_UPSTREAM_UPSTREAM_H
+#define JAGGED_CONVERSION_UPSTREAM_UPSTREAM_H
+
+#include "jagged/Conversion/Passes.h"
+
+namespace mlir::jagged {
+
+/// Replaces `op` if upstream cannot bufferize it or make loops of it.
+LogicalResult expandTensorOp(RewriterBase &rewriter, Operation *op);
+
+/// Splits a reduction that has too few parallel iterations into parts, and one that joins them.
+void splitReduction(RewriterBase &rewriter, Operation *op, bool isForGpu, bool isJoin = false);
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_CONVERSION_UPSTREAM_UPSTREAM_H
