@@ -34,6 +34,7 @@ everywhere = f"{python} -I -S {shlex.quote(str(tests / 'run_everywhere.py'))}"
 config.substitutions += [
     ("%{python}", python),
     ("%{plugin}", shlex.quote(str(build / "lib" / "JaggedPlugin.so"))),
+    ("%{runtime}", shlex.quote(str(build / "lib" / "libJaggedRuntime.so"))),
     ("%{runner-utils}", shlex.quote(f"{config.llvm_lib_dir}/libmlir_c_runner_utils.so")),
     ("%{everywhere}", everywhere),
     ("%{run-everywhere}", f"{everywhere} results %s"),

@@ -93,6 +93,8 @@ private:
       if (LayoutType both = more ? meet(facts.layout, more) : nullptr)
         facts.layout = both;
     };
+    if (isa<PackOp>(op) && wouldBindValues(op, operands[1].layout))
+      return {facts.layout, operands[1].origin};
     learn(inferLayout(op, standIns.getArguments()));
 
     auto rules = cast<RowsOpInterface>(op);
@@ -164,31 +166,6 @@ RowFacts RowFactsAnalysis::get(Value value) const {
   LayoutType both = facts.layout ? meet(facts.layout, declared) : nullptr;
   facts.layout = both ? both : declared;
   return facts;
-}
-
-LayoutType inferLayout(Operation *op, ValueRange operands) {
-  auto rule = dyn_cast<InferTypeOpInterface>(op);
-  SmallVector<Type> types;
-  if (!rule || failed(rule.inferReturnTypes(op->getContext(), std::nullopt, operands,
-                                            op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
-                                            op->getRegions(), types)))
-    return nullptr;
-  return getLayoutType(types.front());
-}
-
-LayoutType meet(LayoutType layout, LayoutType other) {
-  SmallVector<RowLengths> levels;
-  for (auto [level, more] : llvm::zip_equal(layout.getLevels(), other.getLevels()))
-    if (levels.emplace_back(level.meet(more)).min > levels.back().max)
-      return nullptr;
-  int64_t rows = std::max(layout.getRows(), other.getRows());
-  LayoutType both = LayoutType::get(rows, levels, layout.getOffsetType());
-  return refines(both, layout) && refines(both, other) ? both : nullptr;
-}
-
-Type withLayout(Type type, LayoutType layout) {
-  auto tensor = dyn_cast<JaggedTensorType>(type);
-  return tensor ? Type(tensor.withLayout(layout)) : layout;
 }
 
 } // namespace mlir::jagged

@@ -242,7 +242,8 @@ JaggedStatus jaggedBuilderAddAssume(JaggedBuilder *builder, JaggedValue input, i
   }
   facts = facts.meet(claim);
   type = type.withLayout(LayoutType::get(layout.getRows(), levels, layout.getOffsetType()));
-  return builder->give(AssumeOp::create(builder->builder, builder->loc, type, operands[0]), result);
+  return builder->give(
+      AssumeOp::create(builder->builder, builder->loc, type, operands[0], ValueRange()), result);
 }
 
 JaggedStatus jaggedBuilderAddCast(JaggedBuilder *builder, JaggedValue input, const char *type,

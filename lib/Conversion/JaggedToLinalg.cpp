@@ -33,12 +33,25 @@ const Target &getTarget(LoopForm form) {
 
 namespace {
 
+bool hasJaggedIr(func::FuncOp function) {
+  auto isOurs = [](Type type) { return isa<JaggedDialect>(type.getDialect()); };
+  auto find = [&](Operation *op) {
+    return isa<LoweringOpInterface, DecomposableOpInterface>(op) ||
+                   llvm::any_of(op->getResultTypes(), isOurs)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return llvm::any_of(function.getArgumentTypes(), isOurs) || function.walk(find).wasInterrupted();
+}
+
 struct JaggedFuse : impl::JaggedFusePassBase<JaggedFuse> {
   using Base::Base;
 
   void runOnOperation() override {
-    markFusion(getOperation(),
-               [&](Operation *op) { return getTarget(form).findReasonToStore(op); });
+    // Another compiler fuses upstream's ops itself.
+    markFusion(
+        getOperation(), [&](Operation *op) { return getTarget(form).findReasonToStore(op); },
+        /*liftsChains=*/form != LoopForm::Gather);
   }
 };
 
@@ -46,12 +59,27 @@ struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJagged
   using Base::Base;
 
   void runOnOperation() override {
+    // What is handed over keeps the functions that have nothing of ours as they are.
+    std::vector<std::pair<func::FuncOp, std::unique_ptr<Region>>> foreign;
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (!loopOps && faults == FaultReports::None && !hasJaggedIr(function))
+        foreign.emplace_back(function, std::make_unique<Region>())
+            .second->takeBody(function.getBody());
+    LogicalResult lowered = lower();
+    for (auto &[function, body] : foreign)
+      function.getBody().takeBody(*body);
+    if (failed(lowered))
+      signalPassFailure();
+  }
+
+  LogicalResult lower() {
     if (failed(lowerOps(getOperation(), getTarget(form), faults)))
-      return signalPassFailure();
-    if (loopOps || form == LoopForm::Gather)
-      return;
-    expandLoops(getOperation());
-    (void)applyPatternsGreedily(getOperation(), FrozenRewritePatternSet());
+      return failure();
+    if (!loopOps && form != LoopForm::Gather) {
+      expandLoops(getOperation());
+      (void)applyPatternsGreedily(getOperation(), FrozenRewritePatternSet());
+    }
+    return success();
   }
 };
 

@@ -42,7 +42,7 @@ public:
       Operation *before = op->getPrevNode();
       ArrayRef<Operation *> group = groupOf.lookup(op);
       if (group.empty() && !op->hasAttr(kFusedAttrName))
-        replace(op, cast<LoweringOpInterface>(op).emitResults(emit));
+        lowerAlone(op);
       else if (!group.empty() && op == group.back())
         lowerSiblings(group);
       reads.note(op, before);
@@ -52,6 +52,11 @@ public:
   }
 
 private:
+  void lowerAlone(Operation *op) {
+    std::optional<Values> whole = emit.target.lowerWhole(emit, op);
+    replace(op, whole ? *whole : cast<LoweringOpInterface>(op).emitResults(emit));
+  }
+
   void lowerSiblings(ArrayRef<Operation *> group) {
     SmallVector<Operation *> sharing;
     std::vector<View> views;

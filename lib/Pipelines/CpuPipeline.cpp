@@ -1,6 +1,7 @@
 #include "Stages.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
+#include "jagged/Dialect/Jagged/Transforms/Tiling.h"
 #include "jagged/Dialect/Jagged/Transforms/Vjp.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Lowering/Lowering.h"
@@ -86,6 +87,7 @@ void registerCpuDialects(DialectRegistry &registry) {
   vector::registerBufferizableOpInterfaceExternalModels(registry);
   vector::registerSubsetOpInterfaceExternalModels(registry);
   registerLoweringExternalModels(registry);
+  registerTilingExternalModels(registry);
   registerVjpExternalModels(registry);
 }
 

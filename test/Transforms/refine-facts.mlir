@@ -47,18 +47,19 @@ func.func @through_a_loop_and_a_call(%a: !ones, %start: index, %n: index) -> !gr
 }
 
 // CHECK-LABEL: func private @reverse(
-//       CHECK:   jagged.getitem {{.+}} -> !jagged.tensor<?x[1]xi8>
+//       CHECK:   jagged.getitem {{.+}} -> tensor<?x1xi8>
 func.func private @reverse(%x: !rows) -> !rows {
   %y = jagged.getitem %x[::-1] : (!rows) -> !rows
   return %y : !rows
 }
 
-// The same rows are no reshape of more values than they cover.
+// The same rows are a reshape of only the values that they cover.
 // CHECK-LABEL: func @constant_layout(
 //  CHECK-SAME:     %[[SPARE:[^:]+]]: tensor<5xi8>
 //       CHECK:   tensor.expand_shape
-//       CHECK:   %[[WINDOW:.+]] = jagged.pack %[[SPARE]]
-//       CHECK:   jagged.to_dense
+//       CHECK:   jagged.pack %[[SPARE]]
+//       CHECK:   jagged.assume %{{.+}} lengths
+//       CHECK:   tensor.expand_shape
 func.func @constant_layout(%spare: tensor<5xi8>, %exact: tensor<4xi8>) -> (!grid, !grid) {
   %offsets = arith.constant dense<[0, 2, 4]> : tensor<3xi64>
   %layout = jagged.from_offsets %offsets : (tensor<3xi64>) -> !jagged.layout<?x[?]>

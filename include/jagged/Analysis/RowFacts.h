@@ -7,7 +7,7 @@
 #ifndef JAGGED_ANALYSIS_ROWFACTS_H
 #define JAGGED_ANALYSIS_ROWFACTS_H
 
-#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Dialect/Jagged/IR/Facts.h"
 
 #include "mlir/Analysis/DataFlowFramework.h"
 
@@ -39,16 +39,6 @@ public:
 private:
   DataFlowSolver solver;
 };
-
-/// The layout that `op` gives its result if its operands are `operands`, or null if it has none or
-/// refuses them.
-LayoutType inferLayout(Operation *op, ValueRange operands);
-
-/// All that the two say, or null if they contradict each other.
-LayoutType meet(LayoutType layout, LayoutType other);
-
-/// A jagged tensor type with another layout, or for a layout type that layout.
-Type withLayout(Type type, LayoutType layout);
 
 } // namespace mlir::jagged
 

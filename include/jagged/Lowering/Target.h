@@ -43,6 +43,9 @@ public:
   /// Why `op` is faster stored than fused as it and its neighbours are marked, or nothing.
   virtual StringRef findReasonToStore(Operation * /*op*/) const { return {}; }
 
+  /// The results of an op that the target has an op of its own for, in place of the op's rule.
+  virtual std::optional<Values> lowerWhole(LinalgEmitter &, Operation *) const { return {}; }
+
   /// A view with a size on every axis. Cells that it lacks are zero.
   virtual Value writeDense(LinalgEmitter &emit, const View &view) const;
   /// The values of a jagged result.

@@ -4,6 +4,8 @@
 #include "Rules.h"
 #include "Views.h"
 
+#include "jagged/Dialect/Jagged/IR/Facts.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -19,10 +21,32 @@ static Values lower(LinalgEmitter &emit, FromOffsetsOp op, Storage<FromOffsetsOp
   return offsets;
 }
 
+/// The offsets of `rows` that have one length. They are dead code if only that length is used.
+static Value emitMultiples(LinalgEmitter &emit, Expr rows, Expr length, IntegerType type) {
+  return emit.generate(rows + 1, type,
+                       [&](ArrayRef<Expr> at) { return (at[0] * length).to(type); });
+}
+
+static Value emitEvenOffsets(LinalgEmitter &emit, Expr rows, OpFoldResult splat, IntegerType type,
+                             int64_t axis) {
+  auto scalar = dyn_cast<Value>(splat);
+  Expr length = (scalar ? emit.toIndex(scalar) : emit.index(splat)).when(rows > 0, 0);
+  Expr longest = emit.index(std::min(llvm::maxIntN(type.getWidth()), RowLengths::kUnbounded - 1)) /
+                 rows.max(1);
+  emit.checkSizes(length >= 0, Fault::BadLength, axis, length);
+  emit.checkSizes(length <= longest, Fault::OffsetOverflow, axis, emit.index(type.getWidth()));
+  return emitMultiples(emit, rows, length.clamp(0, longest), type);
+}
+
 static Values lower(LinalgEmitter &emit, FromLengthsOp op, Storage<FromLengthsOp> operands) {
   Values offsets;
   for (Value lengths : getPlain(operands.getLengths())) {
     auto axis = static_cast<int64_t>(offsets.size()) + 1;
+    if (OpFoldResult splat = findSplat(lengths)) {
+      offsets.push_back(
+          emitEvenOffsets(emit, emit.dim(lengths, 0), splat, op.getType().getOffsetType(), axis));
+      continue;
+    }
     auto lengthOf = [&](Expr row) {
       Expr length = emit.load(lengths, row);
       emit.checkData(length >= 0, Fault::BadLength, axis, row, length);
@@ -136,22 +160,43 @@ static Values lower(LinalgEmitter &emit, MaxLengthOp op, Storage<MaxLengthOp> op
   return {emitMaxLength(emit, viewRows(emit, op.getInput(), operands.getInput()), op.getAxis())};
 }
 
-/// The storage of only what `layout` reaches.
-static Values emitCompact(LinalgEmitter &emit, const Layout &layout, Type offsetType) {
-  SmallVector<Span> windows = layout.windows(layout.getDepth());
+static Value sliceValues(LinalgEmitter &emit, const Layout &layout, Span items) {
   SmallVector<OpFoldResult> sizes = getAsOpFoldResult(toValues(emit.shapeOf(layout.getValues())));
   // A static start would be refused on an axis of size 0.
   SmallVector<OpFoldResult> starts(sizes.size(), emit.index(0));
   SmallVector<OpFoldResult> steps(sizes.size(), emit.builder.getIndexAttr(1));
-  starts.front() = windows.back().start;
-  sizes.front() = windows.back().length;
-  Values storage = {emit.create<tensor::ExtractSliceOp>(layout.getValues(), starts, sizes, steps)};
+  starts.front() = items.start;
+  sizes.front() = items.length;
+  return emit.create<tensor::ExtractSliceOp>(layout.getValues(), starts, sizes, steps);
+}
+
+/// The storage of only what `layout` reaches.
+static Values emitCompact(LinalgEmitter &emit, const Layout &layout, Type offsetType) {
+  SmallVector<Span> windows = layout.windows(layout.getDepth());
+  Values storage = {sliceValues(emit, layout, windows.back())};
   for (unsigned level : llvm::seq(layout.getDepth()))
     storage.push_back(emit.generate(windows[level].length + 1, offsetType, [&](ArrayRef<Expr> at) {
       Expr offset = layout.offset(level, windows[level].start + at[0]);
       return (offset - windows[level + 1].start).to(offsetType);
     }));
   return storage;
+}
+
+/// The same for rows whose `lengths` are known, which reads nothing.
+static Values emitEvenRows(LinalgEmitter &emit, const Layout &layout, ValueRange lengths) {
+  Values offsets;
+  Expr rows = layout.count(0);
+  for (auto [level, given] : llvm::enumerate(emit.wrap(lengths))) {
+    Expr items = layout.count(level + 1), length = given.when(rows > 0, 0);
+    Expr room = items.min(llvm::maxIntN(layout.getOffsetType().getWidth()));
+    Expr longest = room / rows.max(1), badRow = (room / length.max(1)).when(length > 0, 0);
+    emit.checkSizes(length.isUpTo(longest), Fault::BadSpan, level + 1,
+                    {badRow * length, (badRow + 1) * length, items}, badRow);
+    length = length.clamp(0, longest);
+    offsets.push_back(emitMultiples(emit, rows, length, layout.getOffsetType()));
+    rows = rows * length;
+  }
+  return join(sliceValues(emit, layout, {emit.index(0), rows}), offsets);
 }
 
 static Values lower(LinalgEmitter &emit, AssumeOp op, Storage<AssumeOp> operands) {
@@ -162,6 +207,8 @@ static Values lower(LinalgEmitter &emit, AssumeOp op, Storage<AssumeOp> operands
   if (ShapedType::isStatic(claimed.getRows()))
     emit.checkSizes(layout.count(0).equals(claimed.getRows()), Fault::FalseRowCount, 0,
                     {layout.count(0), emit.index(claimed.getRows())});
+  if (!op.getLengths().empty())
+    return emitEvenRows(emit, layout, op.getLengths());
   layout.validate(claimed);
   for (auto [level, claim] : llvm::enumerate(claimed.getLevels())) {
     RowLengths known = layout.getFacts(level);

@@ -1,13 +1,18 @@
 // The form for other compilers: the defaults of `Target`, with no loop that carries a tensor.
 
+#include "Structure.h"
+
+#include "Lowering/Loops/Reduce.h"
 #include "Lowering/Loops/Scan.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
-#include "jagged/Lowering/Target.h"
+#include "jagged/Lowering/Lowering.h"
 #include "jagged/Target/Passes.h"
 
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
 
 namespace mlir::jagged {
 namespace {
@@ -63,6 +68,62 @@ LogicalResult readInKernel(scf::IfOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// A constant pad that crops nothing is upstream's own.
+std::optional<Values> emitPad(LinalgEmitter &emit, PadOp op) {
+  auto grows = [](int64_t amount) { return llvm::isUInt<31>(amount); };
+  if (op.getMode() != PadMode::Constant || !llvm::all_of(op.getStaticLow(), grows) ||
+      !llvm::all_of(op.getStaticHigh(), grows))
+    return std::nullopt;
+  return Values{
+      emit.fold<tensor::PadOp>(Type(), op.getInput(), op.getMixedLow(), op.getMixedHigh(),
+                               op.getFill() ? op.getFill() : emit.zero(getElementType(op)))};
+}
+
+/// A map has a `linalg.generic` with inputs for when no dynamic axis turns out to be stretched.
+std::optional<Values> emitMap(LinalgEmitter &emit, MapOp op) {
+  auto type = cast<RankedTensorType>(op.getType());
+  if (llvm::any_of(op.getInputs(), [](Value input) {
+        return !getElementType(input).isSignlessIntOrIndexOrFloat();
+      }))
+    return std::nullopt;
+  Exprs shape(type.getRank());
+  Expr agree = emit.boolean(true);
+  SmallVector<AffineMap> maps;
+  for (Value input : op.getInputs()) {
+    SmallVector<AffineExpr> loops;
+    for (auto [number, axis] : llvm::enumerate(Axes::of(input.getType()))) {
+      bool isStretched = axis.getStaticSize() == 1;
+      loops.push_back(isStretched ? emit.builder.getAffineConstantExpr(0)
+                                  : emit.builder.getAffineDimExpr(number));
+      if (isStretched)
+        continue;
+      Expr size = emit.dim(input, number);
+      agree = shape[number] ? size.equals(shape[number]) & agree : agree;
+      shape[number] = shape[number] && !size.getConstant() ? shape[number] : size;
+    }
+    maps.push_back(AffineMap::get(type.getRank(), 0, loops, op.getContext()));
+  }
+  maps.push_back(emit.builder.getMultiDimIdentityMap(type.getRank()));
+  auto emitStructured = [&] {
+    for (Expr &size : shape)
+      size = size ? size : emit.index(1);
+    Value result = emit.empty(shape, type.getElementType());
+    auto loops = emit.create<linalg::GenericOp>(
+        result.getType(), op.getInputs(), result, maps,
+        SmallVector(type.getRank(), utils::IteratorType::parallel),
+        [&](OpBuilder &, Location, ValueRange elements) {
+          emit.create<linalg::YieldOp>(emit.cloneBody(op.getBody(), elements.drop_back()));
+        });
+    return Values{emit.fold<tensor::CastOp>(type, loops.getResult(0))};
+  };
+  if (agree.getConstant() == 0 || emit.faults != FaultReports::None)
+    return std::nullopt;
+  return toValues(emit.ifElse(agree, emitStructured, [&] {
+    return Values{
+        emit.fold<tensor::CastOp>(type, cast<LoweringOpInterface>(*op).emitResults(emit)[0])};
+  }));
+}
+
 struct LinalgTarget : Target {
   LinalgTarget() : Target(Tuning()) {}
 
@@ -78,10 +139,71 @@ struct LinalgTarget : Target {
     });
   }
 
+  std::optional<Values> lowerWhole(LinalgEmitter &emit, Operation *op) const override {
+    bool isDense = op->getNumResults() == 1 && isa<TensorType>(op->getResult(0).getType());
+    if (!isDense || llvm::any_of(op->getOperands(), isFused) ||
+        !getElementType(op->getResult(0)).isSignlessIntOrIndexOrFloat())
+      return std::nullopt;
+    if (auto pad = dyn_cast<PadOp>(op))
+      return emitPad(emit, pad);
+    return isa<MapOp>(op) ? emitMap(emit, cast<MapOp>(op)) : std::nullopt;
+  }
+
+  /// Rows of one length get a reduction loop. A long sum keeps its accuracy in `f64`.
+  Value reduce(LinalgEmitter &emit, const View &rows,
+               const RowReduction &reduction) const override {
+    Reducer reducer(emit, rows, reduction);
+    const Numbers &numbers = reduction.numbers;
+    Type type = numbers.getType();
+    Expr length = rows.sizes[1];
+    bool isLong =
+        length && reducer.sumsInBlocks() && length.getConstant().value_or(INT64_MAX) > kBlockTerms;
+    if (!length || reduction.isInOrder || (isLong && !type.isF32()) || !type.isIntOrFloat())
+      return Target::reduce(emit, rows, reduction);
+    Numbers sums(emit, isLong ? emit.builder.getF64Type() : type, /*widens=*/false);
+    Value start = emit.create<linalg::FillOp>((isLong ? sums : numbers).getIdentity(reduction.kind),
+                                              emit.empty(reducer.shape, sums.getType()))
+                      .getResult(0);
+    SmallVector iterators(rows.getRank(), utils::IteratorType::parallel);
+    iterators[1] = utils::IteratorType::reduction;
+    AffineMap all = emit.builder.getMultiDimIdentityMap(rows.getRank());
+    auto emitBody = [&](OpBuilder &, Location, ValueRange elements) {
+      Exprs at;
+      for (unsigned axis : llvm::seq(rows.getRank()))
+        at.push_back(emit(emit.create<linalg::IndexOp>(axis)));
+      Value term = descendWithin(emit, rows.root(), at, rows.sizes).element;
+      term = isLong ? emit.create<arith::ExtFOp>(sums.getType(), term) : term;
+      emit.create<linalg::YieldOp>(
+          (isLong ? sums : numbers).combine(reduction.kind, elements.back(), term));
+    };
+    // A loop of linalg takes its size from an operand, which here is never read.
+    Value totals = emit.create<linalg::GenericOp>(
+                           start.getType(), emit.empty(length, emit.builder.getI8Type()), start,
+                           ArrayRef{all.getSubMap(1), all.dropResult(1)}, iterators, emitBody)
+                       .getResult(0);
+    if (reduction.kind == Reduction::Sum && sums.getType() == reducer.type)
+      return totals;
+    return emit.generate(reducer.shape, reducer.type, [&](ArrayRef<Expr> at) {
+      Value total = emit.create<tensor::ExtractOp>(totals, toValues(at));
+      return reducer.finish(isLong ? emit.create<arith::TruncFOp>(type, total) : total, length);
+    });
+  }
+
   void finish(ModuleOp module, RewritePatternSet patterns) const override {
     expandLoops(module);
-    patterns.add(readInKernel);
+    patterns.add(readInKernel).add(foldBoundsCheck);
+    IRRewriter rewriter(module.getContext());
+    DominanceInfo dominance;
     Target::finish(module, std::move(patterns));
+    eliminateCommonSubExpressions(rewriter, dominance, module);
+    module.walk([](linalg::GenericOp op) {
+      promoteReads(op);
+      removeBranches(op);
+    });
+    RewritePatternSet cleanUp(module.getContext());
+    linalg::populateEraseUnusedOperandsAndResultsPatterns(cleanUp);
+    Target::finish(module, std::move(cleanUp));
+    eliminateCommonSubExpressions(rewriter, dominance, module);
   }
 };
 

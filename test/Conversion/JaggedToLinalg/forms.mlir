@@ -1,16 +1,16 @@
 // RUN: jagged-opt %s --convert-jagged-to-linalg | FileCheck %s --check-prefix=GATHER
 // RUN: jagged-opt %s --convert-jagged-to-linalg=form=rows | FileCheck %s --check-prefix=ROWS
 
-// The load of a value is guarded, since there may be no values at all.
+// Every cell loads a value, so there must be one even if the input has none.
 // GATHER-LABEL: func @padded(
 //  GATHER-SAME:     %[[VALUES:[^:]+]]: tensor<?xf32>, %{{.+}}: tensor<?xi64>, %[[FILL:[^:]+]]: f32
+//       GATHER:   %[[SOME:.+]] = scf.if
+//  GATHER-NEXT:     scf.yield %[[VALUES]]
+//       GATHER:     tensor.splat
 //       GATHER:   linalg.generic {{.+}} ["parallel", "parallel"]
-//   GATHER-NOT:     tensor.extract %[[VALUES]]
-//       GATHER:     scf.if
-//   GATHER-NOT:     }
-//       GATHER:       tensor.extract %[[VALUES]]
-//       GATHER:     else
-//       GATHER:       scf.yield %[[FILL]]
+//   GATHER-NOT:     scf.if
+//       GATHER:     %[[ITEM:.+]] = tensor.extract %[[SOME]]
+//       GATHER:     arith.select %{{.+}}, %[[ITEM]]
 //   GATHER-NOT:   linalg.generic
 
 // ROWS-LABEL: func @padded(

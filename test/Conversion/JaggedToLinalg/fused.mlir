@@ -51,7 +51,8 @@ func.func @pooled(%ids: !ids, %weights: !weights) -> !weights {
 }
 
 //   CHECK-LABEL: func @siblings(
-// CHECK-COUNT-3:   {{tensor.empty|memref.alloc}}
+// CHECK-COUNT-2:   {{tensor.empty|memref.alloc}}
+//           CPU:   {{tensor.empty|memref.alloc}}
 //     GPU-LABEL: func private @siblings(
 //           GPU:   call @jagged_launch
 func.func @siblings(%ids: !ids) -> (tensor<?x50xi64>, tensor<?x50xi64>, tensor<?x?xi1>) {

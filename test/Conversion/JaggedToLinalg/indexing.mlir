@@ -29,7 +29,7 @@ func.func @range_of_rows(%x: !rows, %n: index) -> !rows {
 }
 
 // CHECK-LABEL: func @flatten(
-// GATHER-COUNT-2: tensor.empty() : tensor<i64>
+//      GATHER:   tensor.empty() : tensor<i64>
 //       CHECK:   tensor.extract_slice %{{.+}} : tensor<?xf32> to tensor<?xf32>
 func.func @flatten(%x: !rows) -> !list {
   %a = jagged.flatten %x : (!rows) -> !list
@@ -59,9 +59,9 @@ func.func @broadcast_arrays(%a: !grid, %i: tensor<?x1xi64>, %j: tensor<?xi64>) -
 // The mask becomes words of bits and their running counts, and never a list of positions.
 //  CHECK-LABEL: func @mask(
 //        CHECK:   tensor.empty(%{{.+}}) : tensor<?xi64>
-//        CHECK:   tensor.empty(%{{.+}}) : tensor<?xi64>
 //       GATHER:   math.ctpop
-// GATHER-COUNT-5: tensor.empty(%{{.+}}) : tensor<?xi64>
+//        CHECK:   tensor.empty(%{{.+}}) : tensor<?xi64>
+// GATHER-COUNT-4: tensor.empty(%{{.+}}) : tensor<?xi64>
 //        CHECK:   {{(tensor.empty|memref.alloc).+}}xf32>
 func.func @mask(%a: !list, %marks: tensor<?xi1>) -> !list {
   %b = jagged.getitem %a[%marks] : (!list, tensor<?xi1>) -> !list

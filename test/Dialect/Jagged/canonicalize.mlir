@@ -81,9 +81,9 @@ func.func @a_tensor_fill_allows_no_dense_pad(%x: !vectors, %fill: tensor<4xf32>)
 //       CHECK:   %[[EXACT:.+]] = tensor.expand_shape
 //       CHECK:   %[[CUT:.+]] = jagged.to_dense
 //       CHECK:   return %[[EXACT]], %[[CUT]]
-func.func @a_resize_stays_with_its_producer(%x: !triples, %index: tensor<2xi64>)
+func.func @a_resize_stays_with_its_producer(%x: !jagged.tensor<?x[3 to 9]xf32>, %index: tensor<2xi64>)
     -> (tensor<2x3xf32>, tensor<2x2xf32>) {
-  %y = jagged.getitem %x[%index] : (!triples, tensor<2xi64>) -> !triples
+  %y = jagged.getitem %x[%index, :3] : (!jagged.tensor<?x[3 to 9]xf32>, tensor<2xi64>) -> !triples
   %exact = jagged.to_dense %y : (!triples) -> tensor<2x3xf32>
   %cut = jagged.to_dense %y : (!triples) -> tensor<2x2xf32>
   return %exact, %cut : tensor<2x3xf32>, tensor<2x2xf32>

@@ -2,8 +2,9 @@
 
 #include "Rules.h"
 
+#include "jagged/Dialect/Jagged/IR/Facts.h"
+
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace mlir::jagged {
@@ -45,15 +46,16 @@ static Size plus(Size size, MLIRContext *context, int64_t amount) {
 
 std::optional<ConstantRows> findConstantRows(Value rows) {
   Operation *origin = findRowsOrigin(rows).getDefiningOp();
-  DenseIntElementsAttr list;
-  if (!isa_and_present<FromOffsetsOp, FromLengthsOp>(origin) || origin->getNumOperands() != 1 ||
-      !matchPattern(origin->getOperand(0), m_Constant(&list)))
+  if (!isa_and_present<FromOffsetsOp, FromLengthsOp>(origin) || origin->getNumOperands() != 1)
+    return std::nullopt;
+  std::optional<SmallVector<int64_t>> list = findConstantList(origin->getOperand(0));
+  if (!list)
     return std::nullopt;
   SmallVector<int64_t> offsets(isa<FromLengthsOp>(origin) ? 1 : 0);
-  for (const APInt &entry : list) {
-    if (entry.isNegative() || entry.getActiveBits() > 31)
+  for (int64_t entry : *list) {
+    if (!llvm::isUInt<31>(entry))
       return std::nullopt;
-    offsets.push_back(entry.getSExtValue() + (isa<FromLengthsOp>(origin) ? offsets.back() : 0));
+    offsets.push_back(entry + (isa<FromLengthsOp>(origin) ? offsets.back() : 0));
   }
   if (!llvm::is_sorted(offsets) || !llvm::isInt<32>(offsets.back()))
     return std::nullopt;
@@ -164,9 +166,11 @@ OpFoldResult ValuesOp::fold(FoldAdaptor) {
   return pack ? ifSameType(*this, pack.getValues()) : OpFoldResult();
 }
 
-/// The fold of `values` and `pack`, where the types differ in what is static.
+/// The fold of `values` and `pack`, past a proof, or where the types differ in what is static.
 LogicalResult ValuesOp::canonicalize(ValuesOp op, PatternRewriter &rewriter) {
-  auto pack = op.getInput().getDefiningOp<PackOp>();
+  auto proof = op.getInput().getDefiningOp<AssumeOp>();
+  auto pack =
+      (proof && proof.getProved() ? proof.getInput() : op.getInput()).getDefiningOp<PackOp>();
   if (!pack || !refines(pack.getValues().getType(), op.getType()))
     return failure();
   replaceWithRefined(rewriter, op, pack.getValues());
@@ -247,6 +251,9 @@ LogicalResult AssumeOp::verify() {
   if (!refines(getType(), input) || getType().getInnerShape() != input.getInnerShape())
     return emitOpError("expected a result type that only adds facts about the rows to ")
            << input << ", but it is " << getType() << " (C1)";
+  if (!getLengths().empty() &&
+      (getLengths().size() != getType().getDepth() || !getType().getLayout().isUniform()))
+    return emitOpError("expected uniform rows, and a length for each jagged axis (C3)");
   return success();
 }
 
@@ -267,8 +274,9 @@ KeptValues AssumeOp::getKeptValues() {
 OpFoldResult AssumeOp::fold(FoldAdaptor) {
   // An equal type is not enough: only an earlier `assume` has checked every row.
   auto earlier = getInput().getDefiningOp<AssumeOp>();
-  return getProved() || (earlier && !earlier.getProved()) ? ifSameType(*this, getInput())
-                                                          : OpFoldResult();
+  return getProved() || !getLengths().empty() || (earlier && !earlier.getProved())
+             ? ifSameType(*this, getInput())
+             : OpFoldResult();
 }
 
 LogicalResult CastOp::verify() {

@@ -102,6 +102,9 @@ inline OpFoldResult ifSameType(Operation *op, Value value) {
   return value && value.getType() == op->getResult(0).getType() ? value : OpFoldResult();
 }
 
+/// The values of uniform rows as a rectangle, and its `shape`. `known` has the static sizes.
+Value reshapeUniform(Emitter &emit, Value rows, ArrayRef<int64_t> known, Exprs &shape);
+
 /// The fold of an op on the rows alone: it takes them from before an op that only changes values.
 OpFoldResult skipValueChanges(Operation *op);
 

@@ -1,7 +1,6 @@
 // Canonicalization picks the form of `to_dense` from the facts in its input's type.
 
-#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
-#include "jagged/Support/Emitter.h"
+#include "Rules.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -34,14 +33,18 @@ bool hasTensorFill(ToDenseOp op) {
   return op.getFill() && isa<RankedTensorType>(op.getFill().getType());
 }
 
-LogicalResult useFactsBeforeCast(ToDenseOp op, PatternRewriter &rewriter) {
-  auto forget = op.getInput().getDefiningOp<CastOp>();
-  if (!forget)
+/// A lone row is uniform once it has no window. With a width, that would make a GPU's host wait.
+LogicalResult trimSingleRow(ToDenseOp op, PatternRewriter &rewriter) {
+  JaggedTensorType type = op.getInput().getType();
+  LayoutType layout = type.getLayout();
+  if (layout.getRows() != 1 || layout.getDepth() != 1 || layout.isUniform() ||
+      op.getRequestedShape()[1] || isFusable(op.getInput()))
     return failure();
-  auto known = cast<JaggedTensorType>(forget.getInput().getType());
-  if (known.getInnerShape() != op.getInput().getType().getInnerShape())
-    return rewriter.notifyMatchFailure(op, "static inner sizes could turn a fault into bad IR");
-  rewriter.modifyOpInPlace(op, [&] { op.getInputMutable().assign(forget.getInput()); });
+  RowLengths lengths = layout.getLevels().front().meet({0, RowLengths::kUnbounded, true});
+  Value trimmed = AssumeOp::create(
+      rewriter, op.getLoc(), type.withLayout(LayoutType::get(1, lengths, layout.getOffsetType())),
+      op.getInput(), ValueRange());
+  rewriter.modifyOpInPlace(op, [&] { op.getInputMutable().assign(trimmed); });
   return success();
 }
 
@@ -127,7 +130,9 @@ private:
   bool isJagged(size_t axis) const { return axis >= 1 && axis <= type.getDepth(); }
 
   Value emitResult() {
-    emitReshape();
+    reshaped = reshapeUniform(emit, op.getInput(), staticShape, shape);
+    for (auto [size, target] : llvm::zip_equal(shape, requested))
+      targets.push_back(target ? emit.index(target) : size);
     if (!mayGrow && !mayShrink)
       return castToResult(reshaped);
     if (isDecided)
@@ -138,35 +143,6 @@ private:
     return emit.ifElse(
                    fits, [&] { return Values{emitSlice()}; }, [&] { return Values{emitPad()}; })
         .front();
-  }
-
-  void emitReshape() {
-    // The row count comes first: it checks that the rows cover the values.
-    Value input = op.getInput();
-    shape.push_back(emit.fold<RowCountOp>(input));
-    Value values = emit.fold<ValuesOp>(input);
-    SmallVector<ReassociationIndices> groups = {{0}};
-    for (int64_t axis : llvm::seq<int64_t>(1, type.getRank())) {
-      if (isJagged(axis))
-        groups.front().push_back(axis);
-      else
-        groups.push_back({axis});
-      if (ShapedType::isStatic(staticShape[axis]))
-        shape.push_back(emit.index(staticShape[axis]));
-      else if (isJagged(axis))
-        shape.push_back(emit.fold<MaxLengthOp>(input, axis));
-      else
-        shape.push_back(emit.fold<tensor::DimOp>(values, axis - type.getDepth()));
-    }
-    for (auto [size, target] : llvm::zip_equal(shape, requested))
-      targets.push_back(target ? emit.index(target) : size);
-
-    SmallVector<OpFoldResult> sizes = foldAll(shape);
-    auto dense = RankedTensorType::get(decomposeMixedValues(sizes).first, type.getElementType());
-    // Upstream wants a collapsed size that is static just when all of its parts are.
-    values = emit.fold<tensor::CastOp>(tensor::CollapseShapeOp::inferCollapsedType(dense, groups),
-                                       values);
-    reshaped = emit.create<tensor::ExpandShapeOp>(dense, values, groups, sizes);
   }
 
   Value emitSlice() {
@@ -215,7 +191,7 @@ private:
 /// Tries the forms in order, since an explicit width would hide that a reshape fits exactly.
 LogicalResult chooseForm(ToDenseOp op, PatternRewriter &rewriter) {
   for (auto rewrite :
-       {useFactsBeforeCast, makeConstantSizesStatic, UniformForm::rewrite, makeWidthsExplicit})
+       {makeConstantSizesStatic, trimSingleRow, UniformForm::rewrite, makeWidthsExplicit})
     if (succeeded(rewrite(op, rewriter)))
       return success();
   return failure();

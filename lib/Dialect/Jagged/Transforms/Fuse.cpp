@@ -174,9 +174,9 @@ SmallVector<SmallVector<Operation *>> groupOps(Block &block,
 
 } // namespace
 
-void markFusion(Operation *root, ReasonToStore askTarget) {
+void markFusion(Operation *root, ReasonToStore askTarget, bool liftsChains) {
   RewritePatternSet patterns(root->getContext());
-  populateLiftingPatterns(patterns);
+  populateLiftingPatterns(patterns, liftsChains);
   (void)applyPatternsGreedily(
       root, std::move(patterns),
       GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(

@@ -11,16 +11,25 @@
 namespace mlir::jagged {
 namespace {
 
-bool isBesideJaggedOp(Operation *op) {
-  auto isOurs = [](Operation *other) {
-    return other != nullptr && isa_and_present<JaggedDialect>(other->getDialect());
+bool isElementwise(Operation *op) {
+  auto loops = dyn_cast<linalg::LinalgOp>(op);
+  return loops ? loops.getNumReductionLoops() == 0 && !isa<linalg::FillOp>(op)
+               : op->hasTrait<OpTrait::Scalarizable>() && op->getNumResults() == 1 &&
+                     isa<TensorType>(op->getResult(0).getType());
+}
+
+/// Whether `op` has a neighbour that it could be fused with.
+bool isWorthLifting(Operation *op, bool liftsChains) {
+  auto fuses = [&](Operation *other) {
+    return other != nullptr && (isa_and_present<JaggedDialect>(other->getDialect()) ||
+                                (liftsChains && isElementwise(other)));
   };
   auto throughCast = [](Value value) {
     auto cast = value.getDefiningOp<tensor::CastOp>();
     return (cast ? cast.getSource() : value).getDefiningOp();
   };
-  return llvm::any_of(llvm::map_range(op->getOperands(), throughCast), isOurs) ||
-         llvm::any_of(op->getUsers(), isOurs);
+  return llvm::any_of(llvm::map_range(op->getOperands(), throughCast), fuses) ||
+         llvm::any_of(op->getUsers(), fuses);
 }
 
 /// Whether a region takes elements of this type as they are.
@@ -54,27 +63,73 @@ LogicalResult replaceByMap(PatternRewriter &rewriter, Operation *op, ArrayRef<Va
   return success();
 }
 
+/// The items of a `getitem` that put the axes of an input where `map` has them, with new axes for
+/// the loops that it lacks. Null if it does more than broadcast.
+ArrayAttr findAlignment(AffineMap map) {
+  Builder builder(map.getContext());
+  Attribute none = builder.getStringAttr("none");
+  SmallVector<Attribute> items;
+  unsigned next = 0;
+  for (AffineExpr axis : map.getResults()) {
+    auto loop = dyn_cast<AffineDimExpr>(axis);
+    if (loop ? loop.getPosition() < next : axis != 0)
+      return nullptr;
+    for (; loop && next < loop.getPosition(); ++next)
+      items.push_back(builder.getStringAttr("new"));
+    items.push_back(loop ? Attribute(builder.getArrayAttr({none, none, none}))
+                         : builder.getI64IntegerAttr(0));
+    next += loop ? 1 : 0;
+  }
+  return builder.getArrayAttr(items);
+}
+
 struct LiftLinalg : OpInterfaceRewritePattern<linalg::LinalgOp> {
-  using OpInterfaceRewritePattern::OpInterfaceRewritePattern;
+  LiftLinalg(MLIRContext *context, bool liftsChains)
+      : OpInterfaceRewritePattern(context), liftsChains(liftsChains) {}
 
   LogicalResult matchAndRewrite(linalg::LinalgOp op, PatternRewriter &rewriter) const override {
-    // A map aligns its operands at axis 0, so an input may lack the last axes.
-    auto isPrefix = [&](OpOperand *input) {
-      AffineMap map = op.getMatchingIndexingMap(input);
-      return map == AffineMap::getMultiDimIdentityMap(map.getNumDims(), getContext())
-                        .getMajorSubMap(map.getNumResults()) ||
-             map.getNumResults() == 0;
+    auto isAligned = [&](OpOperand *input) {
+      auto type = dyn_cast<ShapedType>(input->get().getType());
+      return isPlain(input->get().getType()) && findAlignment(op.getMatchingIndexingMap(input)) &&
+             (!type || !llvm::is_contained(type.getShape(), 0));
+    };
+    auto isOnScalars = [](Operation &step) {
+      return isMemoryEffectFree(&step) &&
+             llvm::none_of(step.getResultTypes(), llvm::IsaPred<ShapedType>);
     };
     if (!op.hasPureTensorSemantics() || op->getNumResults() != 1 || op.hasIndexSemantics() ||
+        isa<linalg::FillOp>(op) ||
         !op.getMatchingIndexingMap(op.getDpsInitOperand(0)).isIdentity() ||
         op.payloadUsesValueFromOperand(op.getDpsInitOperand(0)) ||
-        !llvm::all_of(op.getDpsInputOperands(), isPrefix) || !isBesideJaggedOp(op))
+        !isPlain(op->getResultTypes()[0]) || !llvm::all_of(op.getDpsInputOperands(), isAligned) ||
+        !llvm::all_of(*op.getBlock(), isOnScalars) || !isWorthLifting(op, liftsChains))
       return failure();
-    SmallVector<Value> inputs = op.getDpsInputs();
     SetVector<Value> captured;
     getUsedValuesDefinedAbove(op->getRegions(), captured);
-    if (llvm::any_of(captured, [](Value value) { return isa<ShapedType>(value.getType()); }))
+    if (llvm::any_of(captured, [](Value own) {
+          return isa<ShapedType>(own.getType()) || !isPlain(own.getType());
+        }))
       return failure();
+    // A map aligns its operands at axis 0, and has the sizes that they have.
+    Emitter emit(rewriter, op.getLoc());
+    Values inputs;
+    llvm::SmallBitVector covered(op.getNumLoops());
+    for (OpOperand *input : op.getDpsInputOperands()) {
+      AffineMap map = op.getMatchingIndexingMap(input);
+      covered |= ~getUnusedDimsBitVector(map);
+      bool isPrefix =
+          map.getNumResults() == 0 ||
+          map ==
+              rewriter.getMultiDimIdentityMap(op.getNumLoops()).getMajorSubMap(map.getNumResults());
+      inputs.push_back(isPrefix ? input->get()
+                                : emit.create<GetItemOp>(input->get(), ValueRange(), Value(),
+                                                         findAlignment(map)));
+    }
+    if (!covered.all() || op.getNumLoops() == 0) {
+      Value init = op.getDpsInits().front();
+      inputs.push_back(emit.create<tensor::EmptyOp>(tensor::getMixedSizes(rewriter, emit.loc, init),
+                                                    getElementType(init)));
+    }
     llvm::append_range(inputs, captured);
     return replaceByMap(rewriter, op, inputs,
                         [&](OpBuilder &builder, IRMapping &mapping, ValueRange elements) {
@@ -84,17 +139,20 @@ struct LiftLinalg : OpInterfaceRewritePattern<linalg::LinalgOp> {
                           return mapping.lookup(op.getBlock()->getTerminator()->getOperand(0));
                         });
   }
+
+  bool liftsChains;
 };
 
 /// The ops of `arith` and `math` on whole tensors.
 struct LiftElementwise : OpTraitRewritePattern<OpTrait::Scalarizable> {
-  using OpTraitRewritePattern::OpTraitRewritePattern;
+  LiftElementwise(MLIRContext *context, bool liftsChains)
+      : OpTraitRewritePattern(context), liftsChains(liftsChains) {}
 
   LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
     // A select by one condition may choose between tensors of different sizes.
     if (op->getNumResults() != 1 || !OpTrait::hasElementwiseMappableTraits(op) ||
         !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>) ||
-        !isBesideJaggedOp(op))
+        !isWorthLifting(op, liftsChains))
       return failure();
     return replaceByMap(rewriter, op, llvm::to_vector(op->getOperands()),
                         [&](OpBuilder &builder, IRMapping &mapping, ValueRange) {
@@ -103,7 +161,33 @@ struct LiftElementwise : OpTraitRewritePattern<OpTrait::Scalarizable> {
                           return step->getResult(0);
                         });
   }
+
+  bool liftsChains;
 };
+
+/// Upstream's own lowering fills the whole result, and then copies into it.
+LogicalResult liftPad(tensor::PadOp op, PatternRewriter &rewriter) {
+  Value fill = op.getConstantPaddingValue();
+  if (!fill || op.getNofold() || op.getType().getEncoding() || op.getSourceType().getEncoding() ||
+      !isElementType(fill.getType()) || op.getType().getRank() == 0 ||
+      op.getType().getRank() > kMaxRank)
+    return failure();
+  if (op->isAncestor(fill.getParentRegion()->getParentOp()))
+    fill = rewriter.clone(*fill.getDefiningOp())->getResult(0);
+  Emitter emit(rewriter, op.getLoc());
+  // As operands, amounts that do not fit are a fault, where static ones would be invalid IR.
+  auto emitAmounts = [&](SmallVector<OpFoldResult> amounts) {
+    for (OpFoldResult &amount : amounts)
+      if (!llvm::isUInt<31>(getConstantIntValue(amount).value_or(-1)))
+        amount = emit.index(amount);
+    return amounts;
+  };
+  SmallVector<OpFoldResult> low = emitAmounts(op.getMixedLowPad());
+  replaceWithRefined(
+      rewriter, op,
+      emit.create<PadOp>(op.getSource(), low, emitAmounts(op.getMixedHighPad()), fill));
+  return success();
+}
 
 /// The tensor that is `values` by `layout`, by the same ops on tensors, or null. With no
 /// `rewriter` it only tells whether there is one.
@@ -182,8 +266,13 @@ LogicalResult sinkConstants(MapOp op, PatternRewriter &rewriter) {
 
 } // namespace
 
-void populateLiftingPatterns(RewritePatternSet &patterns) {
-  patterns.add<LiftLinalg, LiftElementwise>(patterns.getContext()).add(liftPack).add(sinkConstants);
+void populateLiftingPatterns(RewritePatternSet &patterns, bool liftsChains) {
+  patterns.add<LiftLinalg, LiftElementwise>(patterns.getContext(), liftsChains)
+      .add(liftPack)
+
+      .add(sinkConstants);
+  if (liftsChains)
+    patterns.add(liftPad);
 }
 
 } // namespace mlir::jagged

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/Dominance.h"
+#include "mlir/IR/Remarks.h"
 
 namespace mlir::jagged {
 
@@ -54,52 +55,27 @@ void stateFacts(Value value, const RowFacts &facts, const DominanceInfo &dominan
     known = PackOp::create(builder, loc, ValuesOp::create(builder, loc, value), layout);
   }
   if (facts.layout != type.getLayout())
-    known = CastOp::create(
-        builder, loc, type,
-        AssumeOp::create(builder, loc, type.withLayout(facts.layout), known, /*proved=*/true));
+    known = CastOp::create(builder, loc, type,
+                           AssumeOp::create(builder, loc, type.withLayout(facts.layout), known,
+                                            ValueRange(), /*proved=*/true));
   for (OpOperand *use : uses)
     use->set(known);
 }
 
-/// Gives `op` its operands from before their casts, and its result the type that follows.
-void absorbCasts(Operation *op) {
-  SmallVector<Value> before = op->getOperands();
-  SmallVector<Value> operands = llvm::map_to_vector(before, [](Value operand) {
-    while (auto forget = operand.getDefiningOp<CastOp>()) {
-      if (withLayout(forget.getInput().getType(), getLayoutType(operand.getType())) !=
-          operand.getType())
-        break;
-      operand = forget.getInput();
-    }
-    return operand;
-  });
-  Value result = op->getNumResults() == 1 ? op->getResult(0) : nullptr;
-  Type declared = result ? result.getType() : Type();
-  LayoutType layout = result ? getLayoutType(declared) : nullptr;
-  if (layout) {
-    LayoutType inferred =
-        isa<AssumeOp>(op) ? getLayoutType(operands[0].getType()) : inferLayout(op, operands);
-    layout = inferred ? meet(inferred, layout) : nullptr;
-  }
-  if (operands == before && (!layout || layout == getLayoutType(declared)))
+/// Says which fact would give `op` a cheaper form.
+void remarkOnMissingFact(Operation *op) {
+  auto fusable = dyn_cast<FusableOpInterface>(op);
+  auto *rows = llvm::find_if(op->getOpOperands(),
+                             [](OpOperand &use) { return getLayoutType(use.get().getType()); });
+  if (!fusable || rows == op->getOpOperands().end() || op->hasTrait<ReadsOnlyRows>())
     return;
-
-  op->setOperands(operands);
-  if (layout)
-    result.setType(withLayout(declared, layout));
-  // What is now seen to be wrong has to stay a fault at run time.
-  ScopedDiagnosticHandler silence(op->getContext(), [](Diagnostic &) {});
-  // Inferred types are checked with the regions.
-  if (failed(op->getName().verifyInvariants(op)) ||
-      failed(op->getName().verifyRegionInvariants(op))) {
-    op->setOperands(before);
-    if (result)
-      result.setType(declared);
-  } else if (result && result.getType() != declared) {
-    OpBuilder builder(op->getNextNode());
-    auto forget = CastOp::create(builder, op->getLoc(), declared, result);
-    result.replaceAllUsesExcept(forget, forget);
-  }
+  for (auto [level, lengths] : llvm::enumerate(getLayoutType(rows->get().getType()).getLevels()))
+    if (!lengths.uniform)
+      return (
+          void)(remark::missed(op->getLoc(), remark::RemarkOpts::name("uniform").category("jagged"))
+                << remark::add("{0} has no uniform form: nothing says that the rows of axis {1} "
+                               "have one length",
+                               op->getName().stripDialect(), level + 1));
 }
 
 /// Whether the facts of its input leave `op` nothing to do.
@@ -113,6 +89,8 @@ bool isProved(Operation *op, const RowFactsAnalysis &analysis) {
 
 struct JaggedRefineFacts : impl::JaggedRefineFactsPassBase<JaggedRefineFacts> {
   void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    getOperation().walk([&](PackOp op) { (void)stateEvenRows(op, rewriter); });
     RowFactsAnalysis analysis(getOperation());
     auto &dominance = getAnalysis<DominanceInfo>();
     SmallVector<Operation *> needless;
@@ -139,13 +117,14 @@ struct JaggedRefineFacts : impl::JaggedRefineFactsPassBase<JaggedRefineFacts> {
       if (auto assume = dyn_cast<AssumeOp>(op)) {
         assume.setProved(true);
       } else {
-        IRRewriter rewriter(op);
+        rewriter.setInsertionPoint(op);
         replaceWithRefined(rewriter, op, op->getOperand(0));
       }
     }
-    getOperation().walk<WalkOrder::PreOrder>([](Operation *op) {
-      if (isOurs(op) && !isa<CastOp>(op))
-        absorbCasts(op);
+    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (isOurs(op))
+        (void)absorbCasts(op, rewriter);
+      remarkOnMissingFact(op);
     });
   }
 };

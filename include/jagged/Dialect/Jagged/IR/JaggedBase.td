@@ -25,6 +25,7 @@ def Jagged_Dialect : Dialect {
   ];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
+  let hasCanonicalizer = 1;
   let hasConstantMaterializer = 1;
   let extraClassDeclaration = [{
     /// The unit attribute that lets a function argument have any strides.

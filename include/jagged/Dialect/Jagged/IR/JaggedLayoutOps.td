@@ -166,19 +166,23 @@ def Jagged_AssumeOp : Jagged_Op<"assume", [
   let description = [{
     Every row is checked, even if the two types are the same. If an axis becomes fixed or uniform,
     a window is trimmed as by `compact`. With checks off, the facts are taken on trust.
-    With `proved`, which `--jagged-refine-facts` sets, nothing is checked or trimmed.
+
+    Two forms come of the compiler's own proofs. With `proved`, nothing is checked or trimmed. With
+    `lengths`, the offsets of each axis are the multiples of one of those, so only sizes are checked.
 
     - (C1) The result type differs from the input's only by saying more about the rows.
     - (C2) The offsets are valid, and the rows are as the result type says.
+    - (C3) With `lengths`, there is one for each jagged axis, and all those are uniform.
 
     ```mlir
     %y = jagged.assume %x : !jagged.tensor<?x[?]xf32> to !jagged.tensor<?x[1]xf32>
     ```
   }];
-  let arguments = (ins Jagged_TensorType:$input, UnitAttr:$proved);
+  let arguments = (ins Jagged_TensorType:$input, Variadic<Index>:$lengths, UnitAttr:$proved);
   let results = (outs Jagged_TensorType:$result);
   let assemblyFormat = [{
-    (`proved` $proved^)? $input attr-dict `:` qualified(type($input)) `to` qualified(type($result))
+    (`proved` $proved^)? $input (`lengths` `[` $lengths^ `]`)? attr-dict
+    `:` qualified(type($input)) `to` qualified(type($result))
   }];
   let hasVerifier = 1;
   let hasFolder = 1;

@@ -14,14 +14,14 @@ inline constexpr StringLiteral kSiblingsAttrName = "jagged.siblings";
 /// Why a target would rather store the result of an op that is marked as fused, or nothing.
 using ReasonToStore = function_ref<StringRef(Operation *)>;
 /// Decides what is fused, and marks it.
-void markFusion(Operation *root, ReasonToStore askTarget);
+void markFusion(Operation *root, ReasonToStore askTarget, bool liftsChains);
 
 /// Removes the marks that cannot be followed, and gives the groups of siblings, each in order.
 SmallVector<SmallVector<Operation *>> readFusionMarks(Operation *root);
 
 /// Turns upstream's elementwise ops beside jagged ones into `map`, and makes ops on the values of a
-/// jagged tensor ops on the tensor.
-void populateLiftingPatterns(RewritePatternSet &patterns);
+/// jagged tensor ops on the tensor. `liftsChains` also takes pads, and ops beside each other.
+void populateLiftingPatterns(RewritePatternSet &patterns, bool liftsChains);
 
 } // namespace mlir::jagged
 
