@@ -9,7 +9,7 @@ install(TARGETS JaggedRuntimeShared EXPORT JaggedRuntimeTargets DESTINATION lib
 install(EXPORT JaggedRuntimeTargets NAMESPACE Jagged:: DESTINATION lib/cmake/Jagged)
 
 get_property(libraries GLOBAL PROPERTY JAGGED_LIBRARIES)
-list(REMOVE_ITEM libraries JaggedCAPI JaggedTools)
+list(REMOVE_ITEM libraries JaggedCAPI)
 foreach(library ${libraries})
   string(REGEX REPLACE ^Jagged "" name ${library})
   set_target_properties(${library} PROPERTIES EXPORT_NAME ${name})

@@ -1,5 +1,5 @@
 add_jagged_library(JaggedTools driver jagged-compile jagged-run LINK JaggedCompiler)
-target_include_directories(JaggedTools PUBLIC .)
+target_include_directories(JaggedTools PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 
 if(NOT JAGGED_BUILD_TOOLS)
   return()

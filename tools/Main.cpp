@@ -1,6 +1,6 @@
 // The program of the tool that `JAGGED_TOOL` names.
 
-#include "driver/Tools.h"
+#include "jagged/Tools/Tools.h"
 
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"

@@ -20,7 +20,7 @@ CXX_LAYERS = [
     ["Conversion"],
     ["Pipelines"],
     ["Compiler"],
-    ["CAPI"],
+    ["CAPI", "Tools"],
 ]
 PYTHON_LAYERS = [
     ["_native"],

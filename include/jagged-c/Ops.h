@@ -29,8 +29,16 @@ JAGGED_EXPORT JaggedStatus jaggedBuilderInsertOp(JaggedBuilder *builder, MlirOpe
                                                  MlirType elementType, JaggedValue *first,
                                                  JaggedValue *end);
 
-/// Adds the ops of the one function of the module `source`. The `operands` may have types that say
-/// more than those of its arguments, and the ops then get the types that follow.
+/// Reads `size` bytes of IR text or bytecode, which a zero follows. Prints, as JSON, the `source`
+/// of one of its functions for `jaggedBuilderAddCall`, and what its `arguments` and `results` are.
+JAGGED_EXPORT JaggedStatus jaggedImportFunction(const char *content, size_t size, const char *file,
+                                                const char *function, JaggedTextCallback print,
+                                                void *self);
+
+/// Adds the ops of the one public function of the module `source`. Where the types of `operands`
+/// say more than those of its arguments, the ops get the types that follow. Where they say less,
+/// the rest is checked when it runs. Signless integers stand for signed ones and, in tensors, for
+/// `index`.
 JAGGED_EXPORT JaggedStatus jaggedBuilderAddCall(JaggedBuilder *builder, const char *source,
                                                 const JaggedValue *operands, size_t operandCount,
                                                 JaggedValue *first, JaggedValue *end);

@@ -1,13 +1,16 @@
 // Inlines a function into the one that is being built, at the types of its operands.
 
 #include "Builder.h"
+#include "Fit.h"
 
 #include "jagged-c/Ops.h"
+#include "jagged/Conversion/Passes.h"
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Verifier.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::jagged;
@@ -55,11 +58,18 @@ static void cloneRefined(OpBuilder &builder, Operation &op, IRMapping &mapping) 
     if (Value source = mapping.lookup(cast.getSource()); refines(source.getType(), cast.getType()))
       return mapping.map(cast.getResult(), source);
   Operation *copy = builder.clone(op, mapping);
-  if (copy->getOperandTypes() == op.getOperandTypes() || succeeded(refineResults(copy)))
-    return;
-  // Sizes that are now seen to clash stay a fault at run time.
   OpBuilder before(copy);
   Emitter emit(before, copy->getLoc());
+  // Regions and callees stay as they are written. The compiler refines those later.
+  visitUsedValuesDefinedAbove(op.getRegions(), [&](OpOperand *use) {
+    mapping.lookup(use->getOwner())
+        ->setOperand(use->getOperandNumber(),
+                     forget(emit, mapping.lookup(use->get()), use->get().getType()));
+  });
+  if (copy->getOperandTypes() == op.getOperandTypes() ||
+      (!isa<CallOpInterface>(op) && succeeded(refineResults(copy))))
+    return;
+  // Sizes that are now seen to clash stay a fault at run time.
   for (auto [use, type] : llvm::zip_equal(copy->getOpOperands(), op.getOperandTypes()))
     use.set(forget(emit, use.get(), type));
   for (auto [result, type] : llvm::zip_equal(copy->getResults(), op.getResultTypes()))
@@ -74,20 +84,36 @@ JaggedStatus jaggedBuilderAddCall(JaggedBuilder *builder, const char *source,
   Values given;
   if (!callee || failed(builder->find({operands, operandCount}, given)))
     return builder->fail();
-  TypeRange types = ValueRange(given).getTypes();
-  if (!llvm::equal(types, callee.getArgumentTypes(), refines)) {
-    emitError(builder->loc) << "the function takes " << callee.getArgumentTypes()
-                            << ", but it is given " << types;
+  if (given.size() != callee.getNumArguments()) {
+    emitError(builder->loc) << "the function takes " << callee.getNumArguments()
+                            << " arguments, but it is given " << given.size();
     return builder->fail(JAGGED_INVALID_TYPE);
   }
-  callee.walk([&](Operation *op) { op->setLoc(builder->loc); });
+  Emitter emit(builder->builder, builder->loc);
   IRMapping mapping;
-  mapping.map(callee.getArguments(), given);
+  for (BlockArgument argument : callee.getArguments()) {
+    Value fitted = fitArgument(emit, given[argument.getArgNumber()], argument);
+    if (!fitted)
+      return builder->fail(JAGGED_INVALID_TYPE);
+    mapping.map(argument, fitted);
+  }
+  callee.walk([&](Operation *op) {
+    auto place = dyn_cast<FileLineColLoc>(op->getLoc());
+    if (place && place.getFilename() == Frontend::kUnnamed)
+      op->setLoc(builder->loc);
+  });
+  // What the function refers to comes along, under names that are still free.
+  if (!llvm::hasSingleElement(*module->getBody())) {
+    callee.setPrivate();
+    builder->module->push_back(module.release());
+    if (failed(flattenModules(*builder->module)))
+      return builder->fail();
+  }
   for (Operation &op : callee.front().without_terminator())
     cloneRefined(builder->builder, op, mapping);
   *first = builder->values.size();
   for (Value result : callee.front().getTerminator()->getOperands())
-    builder->values.push_back(mapping.lookup(result));
+    builder->values.push_back(fitResult(emit, mapping.lookup(result)));
   *end = builder->values.size();
   return JAGGED_OK;
 }

@@ -48,18 +48,23 @@ DictionaryAttr Frontend::readDictionary(StringRef text) {
                      : nullptr;
 }
 
-OwningOpRef<ModuleOp> Frontend::readModule(StringRef text) {
-  text.consume_front(kByteOrderMark);
-  return admit(text) ? parseSourceString<ModuleOp>(text, &context, "source") : nullptr;
+OwningOpRef<ModuleOp> Frontend::readModule(StringRef content, StringRef name) {
+  llvm::Expected<StringRef> source = admitSource(content);
+  if (source)
+    return parseSourceString<ModuleOp>(*source, &context, name);
+  emitError(UnknownLoc::get(&context)) << name << ": " << toString(source.takeError());
+  return nullptr;
 }
 
 func::FuncOp Frontend::findFunction(ModuleOp module) {
   if (!module)
     return nullptr;
-  auto functions = module.getOps<func::FuncOp>();
-  if (llvm::hasSingleElement(functions) && (*functions.begin()).getBody().hasOneBlock())
-    return *functions.begin();
-  emitError(module.getLoc(), "expected one function, of one block");
+  auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+  if (functions.size() > 1)
+    llvm::erase_if(functions, [](func::FuncOp function) { return !function.isPublic(); });
+  if (functions.size() == 1 && functions.front().getBody().hasOneBlock())
+    return functions.front();
+  emitError(module.getLoc(), "expected one public function, of one block");
   return nullptr;
 }
 

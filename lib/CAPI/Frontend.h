@@ -14,6 +14,9 @@ namespace mlir::jagged {
 
 class Frontend {
 public:
+  /// The file in the locations of IR that came with none.
+  static constexpr StringLiteral kUnnamed = "source";
+
   Frontend();
 
   /// Whether MLIR's parser may be given `text`. If not, that is an error.
@@ -21,8 +24,8 @@ public:
   /// These give null after an error. Text may follow a type if `used` is there to tell of it.
   Type readType(StringRef text, size_t *used = nullptr);
   DictionaryAttr readDictionary(StringRef text);
-  OwningOpRef<ModuleOp> readModule(StringRef text);
-  /// The one function of `module`, which must be one block.
+  OwningOpRef<ModuleOp> readModule(StringRef content, StringRef name = kUnnamed);
+  /// The one public function of `module`, which must be one block.
   static func::FuncOp findFunction(ModuleOp module);
 
   /// Reports the errors so far, and forgets them.

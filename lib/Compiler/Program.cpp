@@ -74,29 +74,6 @@ llvm::Error defineRuntime(orc::LLJIT &linker, orc::JITDylib &library) {
   return library.define(orc::absoluteSymbols(std::move(symbols)));
 }
 
-/// A copy of `module` whose only public function is `name`, renamed.
-OwningOpRef<ModuleOp> isolate(ModuleOp module, StringRef name) {
-  OwningOpRef<ModuleOp> copy = module.clone();
-  if (failed(flattenModules(*copy)))
-    return nullptr;
-  SymbolTable symbols(*copy);
-  auto function = symbols.lookup<func::FuncOp>(name);
-  if (!function || function.isExternal()) {
-    emitError(module.getLoc()) << "there is no function with a body named '" << name << "'";
-    return nullptr;
-  }
-  if (failed(checkBoundary(function)))
-    return nullptr;
-  for (auto other : copy->getOps<func::FuncOp>())
-    other.setVisibility(other == function ? SymbolTable::Visibility::Public
-                                          : SymbolTable::Visibility::Private);
-  if (name != kName && (symbols.lookup(kName) || failed(symbols.rename(function, kName)))) {
-    emitError(module.getLoc()) << "the name '" << kName << "' is reserved";
-    return nullptr;
-  }
-  return copy;
-}
-
 std::string describe(ModuleOp module, const CompileOptions &options, const CpuModel &target) {
   std::string description;
   llvm::raw_string_ostream stream(description);
@@ -110,6 +87,23 @@ std::string describe(ModuleOp module, const CompileOptions &options, const CpuMo
 
 } // namespace
 
+OwningOpRef<ModuleOp> isolateFunction(ModuleOp module, StringRef name) {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  if (failed(flattenModules(*copy)))
+    return nullptr;
+  SymbolTable symbols(*copy);
+  auto function = symbols.lookup<func::FuncOp>(name);
+  if (!function || function.isExternal()) {
+    emitError(module.getLoc()) << "there is no function with a body named '" << name << "'";
+    return nullptr;
+  }
+  if (failed(checkBoundary(function)))
+    return nullptr;
+  for (auto other : copy->getOps<SymbolOpInterface>())
+    other == function ? other.setPublic() : other.setPrivate();
+  return copy;
+}
+
 std::unique_ptr<Program> Program::compile(ModuleOp module, StringRef name,
                                           const CompileOptions &options, StringRef cacheDirectory) {
   auto fail = [&](llvm::Error error) {
@@ -121,9 +115,13 @@ std::unique_ptr<Program> Program::compile(ModuleOp module, StringRef name,
   llvm::Expected<CpuModel> target = CpuModel::find(options.cpu);
   if (llvm::Error error = target ? target->checkRunsHere() : target.takeError())
     return fail(std::move(error));
-  OwningOpRef<ModuleOp> copy = isolate(module, name);
+  OwningOpRef<ModuleOp> copy = isolateFunction(module, name);
   if (!copy)
     return nullptr;
+  if (SymbolTable symbols(*copy);
+      name != kName &&
+      (symbols.lookup(kName) || failed(symbols.rename(symbols.lookup(name), kName))))
+    return fail(llvm::createStringError("the name '" + kName + "' is reserved"));
 
   std::string symbol = (abi::kFunctionPrefix + kName).str();
   std::optional<CacheEntry> entry;

@@ -1,6 +1,7 @@
 #include "jagged/Lowering/LinalgEmitter.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedTypes.h"
+#include "jagged/Lowering/Target.h"
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -82,7 +83,7 @@ Value LinalgEmitter::choose(Expr condition, function_ref<Value()> then,
 
 void LinalgEmitter::checkData(Expr valid, Fault fault, int64_t axis, Expr row,
                               ArrayRef<Expr> numbers) {
-  if (faults == FaultReports::All && !isQuiet)
+  if (checksData() && !isQuiet)
     report(valid, fault, axis, row, numbers);
 }
 
@@ -224,13 +225,16 @@ Value LinalgEmitter::generate(ArrayRef<Expr> shape, Type elementType,
 Expr LinalgEmitter::maximum(Value list, Span range, function_ref<Expr(Expr)> measure) {
   Type word = builder.getI64Type();
   Value least = create<linalg::FillOp>(constant(word, 0), empty({}, word)).getResult(0);
+  auto termAt = [&](ArrayRef<Expr> at) { return measure(range.start + at[0]).to(word); };
+  bool isStored = target.tuning.storesTerms;
   auto emitBody = [&](OpBuilder &, Location, ValueRange elements) {
-    Expr size = measure(range.start + Value(create<linalg::IndexOp>(0))).to(word);
+    Value size = isStored ? elements.front() : termAt((*this)(create<linalg::IndexOp>(0)));
     create<linalg::YieldOp>(Value(create<arith::MaxUIOp>(elements.back(), size)));
   };
   SmallVector<AffineMap> maps = {builder.getDimIdentityMap(),
                                  AffineMap::get(1, 0, builder.getContext())};
-  auto reduce = create<linalg::GenericOp>(least.getType(), slice(list, range), least, maps,
+  Value terms = isStored ? generate(range.length, word, termAt) : slice(list, range);
+  auto reduce = create<linalg::GenericOp>(least.getType(), terms, least, maps,
                                           utils::IteratorType::reduction, emitBody);
   return load(reduce.getResult(0), {});
 }

@@ -1,5 +1,6 @@
 // Calls the rule of each op.
 
+#include "FaultResult.h"
 #include "HostReads.h"
 
 #include "Lowering/Ops/Rules.h"
@@ -161,9 +162,11 @@ LogicalResult lowerOps(ModuleOp module, const Target &target, FaultReports fault
     return failure();
   HostReads reads(*module.getContext(), target);
   Lowering(module.getContext(), target, faults).run(module, reads);
+  if (faults == FaultReports::Result && failed(returnFaults(module)))
+    return failure();
 
   RewritePatternSet patterns(module.getContext());
-  if (faults == FaultReports::None)
+  if (faults == FaultReports::None || faults == FaultReports::Result)
     patterns.add(reshapeInsteadOfExpand);
   target.finish(module, std::move(patterns));
   reads.remark(module);

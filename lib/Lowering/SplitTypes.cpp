@@ -3,6 +3,7 @@
 #include "Lowering/Ops/Rules.h"
 
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
+#include "jagged/Lowering/StorageTypes.h"
 
 #include "mlir/Dialect/ControlFlow/Transforms/StructuralTypeConversions.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -10,7 +11,6 @@
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/Transforms/DialectConversion.h"
 
 namespace mlir::jagged {
 namespace {
@@ -89,19 +89,20 @@ Values getStorage(Emitter &emit, Value value) {
   return emit.create<UnrealizedConversionCastOp>(types, value).getResults();
 }
 
-LogicalResult splitTypes(ModuleOp module) {
-  MLIRContext *context = module.getContext();
-  TypeConverter converter;
-  converter.addConversion([](Type type, SmallVectorImpl<Type> &types) {
+StorageTypeConverter::StorageTypeConverter() {
+  addConversion([](Type type, SmallVectorImpl<Type> &types) {
     types.append(getStorageTypes(type));
     return success();
   });
+}
 
-  ConversionTarget target(*context);
+void populateStorageConversion(const StorageTypeConverter &converter, RewritePatternSet &patterns,
+                               ConversionTarget &target) {
   target.addLegalOp<YieldOp>();
   target.addLegalOp<UnrealizedConversionCastOp>();
-  target.markUnknownOpDynamicallyLegal(
-      [&](Operation *op) { return isa<LoweringOpInterface>(op) || converter.isLegal(op); });
+  target.markUnknownOpDynamicallyLegal([&](Operation *op) {
+    return isa<LoweringOpInterface, DecomposableOpInterface>(op) || converter.isLegal(op);
+  });
   target.addDynamicallyLegalOp<func::FuncOp>([&](func::FuncOp op) {
     return converter.isSignatureLegal(op.getFunctionType()) && converter.isLegal(&op.getBody());
   });
@@ -111,13 +112,18 @@ LogicalResult splitTypes(ModuleOp module) {
            (!isa<TensorType>(op.getType()) && converter.isLegal(op.getType()));
   });
 
-  RewritePatternSet patterns(context);
-  patterns.add<SplitPoison, SplitSelect, SplitSignature>(converter, context);
+  patterns.add<SplitPoison, SplitSelect, SplitSignature>(converter, patterns.getContext());
   populateCallOpTypeConversionPattern(patterns, converter);
   populateReturnOpTypeConversionPattern(patterns, converter);
   scf::populateSCFStructuralTypeConversionsAndLegality(converter, patterns, target);
   cf::populateCFStructuralTypeConversionsAndLegality(converter, patterns, target);
+}
 
+LogicalResult splitTypes(ModuleOp module) {
+  StorageTypeConverter converter;
+  ConversionTarget target(*module.getContext());
+  RewritePatternSet patterns(module.getContext());
+  populateStorageConversion(converter, patterns, target);
   ConversionConfig config;
   config.allowPatternRollback = false;
   config.buildMaterializations = false;

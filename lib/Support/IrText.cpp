@@ -1,5 +1,9 @@
 #include "jagged/Support/IrText.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/MemoryBufferRef.h"
+
 namespace mlir::jagged {
 
 /// Removes a string, up to its closing quote.
@@ -28,6 +32,18 @@ llvm::Error checkNesting(StringRef text) {
     }
   }
   return llvm::Error::success();
+}
+
+llvm::Expected<StringRef> admitSource(StringRef content) {
+  if (llvm::hasUTF16ByteOrderMark({content.data(), content.size()}))
+    return llvm::createStringError("it is in UTF-16; save it as UTF-8");
+  if (isBytecode({content, ""}))
+    return content;
+  if (llvm::Error error = checkNesting(content))
+    return error;
+  // The lexer does not skip a byte order mark.
+  content.consume_front("\xEF\xBB\xBF");
+  return content;
 }
 
 } // namespace mlir::jagged

@@ -9,6 +9,7 @@ from ._interop.arrow_reader import from_arrow
 from ._interop.arrow_writer import to_arrow
 from ._interop.ragged import from_awkward, from_tensorflow, to_awkward, to_tensorflow
 from ._ops.elementwise import where
+from ._ops.imported import compile
 from ._ops.indexing import getitem, getitem_grad, slice_rows
 from ._ops.keyed import KeyedJaggedTensor
 from ._ops.layouts import from_lengths, from_offsets, from_row_ids
@@ -34,6 +35,7 @@ __all__ = [
     "TableStatistics",
     "check",
     "checks",
+    "compile",
     "concat",
     "embed",
     "embed_grad",

@@ -78,6 +78,9 @@ void bindBuilder(nb::module_ &module) {
   module.def("encode_float", [](const char *type, double value) {
     return getResult<uint64_t>(jaggedEncodeFloat, type, value);
   });
+  module.def("import_function", [](const nb::bytes &content, const char *file, const char *name) {
+    return getText(jaggedImportFunction, content.c_str(), content.size(), file, name);
+  });
   module.def("describe_results", [](const std::string &source) {
     return getText(jaggedDescribeResults, source.c_str());
   });

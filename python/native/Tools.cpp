@@ -2,7 +2,7 @@
 
 #include "Native.h"
 
-#include "driver/Tools.h"
+#include "jagged/Tools/Tools.h"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>

@@ -5,7 +5,6 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace mlir::jagged {
@@ -22,17 +21,15 @@ Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(StringRef path) {
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!file)
     return makeError("cannot read '{0}': {1}", path, file.getError().message());
-  StringRef text = (*file)->getBuffer();
-  if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()}))
-    return makeError("'{0}' is in UTF-16; save it as UTF-8", path);
-  if (Error error = isBytecode(**file) ? Error::success() : checkNesting(text))
-    return withPlace(path, std::move(error));
-  if (text.consume_front(kByteOrderMark))
-    return llvm::MemoryBuffer::getMemBufferCopy(text, (*file)->getBufferIdentifier());
+  Expected<StringRef> source = admitSource((*file)->getBuffer());
+  if (!source)
+    return withPlace(path, source.takeError());
+  if (source->size() < (*file)->getBufferSize())
+    return llvm::MemoryBuffer::getMemBufferCopy(*source, (*file)->getBufferIdentifier());
   return std::move(*file);
 }
 
-Error withModule(StringRef path, function_ref<Error(ModuleOp)> use) {
+Error withModule(StringRef path, const ToolHost &host, function_ref<Error(ModuleOp)> use) {
   auto file = readSource(path);
   if (!file)
     return file.takeError();
@@ -41,6 +38,7 @@ Error withModule(StringRef path, function_ref<Error(ModuleOp)> use) {
 
   DialectRegistry registry;
   registerNvvmDialects(registry);
+  host.registerOwn(registry);
   MLIRContext context(registry);
   context.printOpOnDiagnostic(false);
   SourceMgrDiagnosticHandler handler(sources, &context);

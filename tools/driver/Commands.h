@@ -6,6 +6,7 @@
 #include "Errors.h"
 
 #include "jagged/Pipelines/Pipelines.h"
+#include "jagged/Tools/Tools.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/CommandLine.h"
@@ -14,9 +15,9 @@
 namespace mlir::jagged {
 
 /// `jagged-run`.
-Error runFunction(int argc, char **argv);
+Error runFunction(int argc, char **argv, const ToolHost &host);
 /// `jagged-compile`.
-Error compileLibrary(int argc, char **argv, StringRef prefix);
+Error compileLibrary(int argc, char **argv, const ToolHost &host);
 
 namespace cl = llvm::cl;
 
@@ -52,7 +53,7 @@ struct CompilerFlags {
 Expected<std::unique_ptr<llvm::MemoryBuffer>> readSource(StringRef path);
 
 /// Gives `use` the module in the file `path`, or on standard input. Diagnostics are printed.
-Error withModule(StringRef path, function_ref<Error(ModuleOp)> use);
+Error withModule(StringRef path, const ToolHost &host, function_ref<Error(ModuleOp)> use);
 
 } // namespace mlir::jagged
 

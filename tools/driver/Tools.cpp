@@ -1,4 +1,4 @@
-#include "Tools.h"
+#include "jagged/Tools/Tools.h"
 
 #include "Commands.h"
 
@@ -63,12 +63,13 @@ static int optimize(int argc, char **argv, DialectRegistry &registry) {
 int runTool(const std::string &name, int argc, char **argv, const ToolHost &host) {
   if (name == "jagged-run" || name == "jagged-compile") {
     llvm::InitLLVM init(argc, argv);
-    return report(name, name == "jagged-run" ? runFunction(argc, argv)
-                                             : compileLibrary(argc, argv, host.prefix));
+    return report(name, name == "jagged-run" ? runFunction(argc, argv, host)
+                                             : compileLibrary(argc, argv, host));
   }
   DialectRegistry registry;
   host.registerUpstream(registry);
   registerNvvmDialects(registry);
+  host.registerOwn(registry);
   registerPassesAndPipelines();
   return name == "jagged-lsp-server" ? asMainReturnCode(MlirLspServerMain(argc, argv, registry))
                                      : optimize(argc, argv, registry);

@@ -113,7 +113,8 @@ Error checkOutputs(const LibraryFlags &flags, StringRef header) {
 
 } // namespace
 
-Error compileLibrary(int argc, char **argv, StringRef prefix) {
+Error compileLibrary(int argc, char **argv, const ToolHost &host) {
+  StringRef prefix = host.prefix;
   LibraryFlags flags;
   cl::HideUnrelatedOptions({&flags.category, &flags.compiler.category});
   cl::ParseCommandLineOptions(argc, argv,
@@ -149,7 +150,7 @@ Error compileLibrary(int argc, char **argv, StringRef prefix) {
   if (Error error = checkOutputs(flags, header))
     return error;
 
-  return withModule(flags.file, [&](ModuleOp module) -> Error {
+  return withModule(flags.file, host, [&](ModuleOp module) -> Error {
     auto exports = findExports(module, flags.name.empty() ? stem : StringRef(flags.name));
     if (!exports)
       return exports.takeError();

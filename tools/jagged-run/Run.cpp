@@ -180,7 +180,7 @@ static Error runModule(ModuleOp module, const Options &options, ArrayRef<std::st
                                  : saveResults(options.outputs, *results);
 }
 
-Error runFunction(int argc, char **argv) {
+Error runFunction(int argc, char **argv, const ToolHost &host) {
   Options options;
   cl::HideUnrelatedOptions({&options.category, &options.compiler.category});
   cl::ParseCommandLineOptions(argc, argv, "Runs one function of an IR file.\n");
@@ -190,7 +190,7 @@ Error runFunction(int argc, char **argv) {
   Expected<CompileOptions> compileOptions = options.compiler.get();
   if (!compileOptions)
     return compileOptions.takeError();
-  return withModule(options.file, [&](ModuleOp module) {
+  return withModule(options.file, host, [&](ModuleOp module) {
     return runModule(module, options, *inputs, *compileOptions);
   });
 }

@@ -43,6 +43,9 @@ private:
   bool fromCache, isSimulated;
 };
 
+/// A copy of `module` whose only public symbol is the function `name`. Null after an error.
+OwningOpRef<ModuleOp> isolateFunction(ModuleOp module, StringRef name);
+
 } // namespace mlir::jagged
 
 #endif // JAGGED_COMPILER_PROGRAM_H

@@ -46,11 +46,12 @@ def ConvertJaggedToLinalgPass : Pass<"convert-jagged-to-linalg", "ModuleOp"> {
   let options = [
     FormOption<"How loops are written">,
     Option<"faults", "faults", "FaultReports", "FaultReports::None",
-           "Which faults are reported to the jagged runtime", [{
+           "Which faults are reported", [{
       ::llvm::cl::values(
         clEnumValN(FaultReports::None, "none", "none, so that the runtime is not needed"),
-        clEnumValN(FaultReports::Sizes, "sizes", "those that sizes alone decide"),
-        clEnumValN(FaultReports::All, "all", "those in the data as well"))
+        clEnumValN(FaultReports::Sizes, "sizes", "those that sizes alone decide, to the runtime"),
+        clEnumValN(FaultReports::All, "all", "those in the data as well"),
+        clEnumValN(FaultReports::Result, "result", "all, through a last result of each function"))
     }]>,
     Option<"loopOps", "loop-ops", "bool", "false", "Leave the ops of `jagged_loop` in the row forms">
   ];

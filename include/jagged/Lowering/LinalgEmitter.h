@@ -13,7 +13,8 @@ namespace mlir::jagged {
 using ::jagged::abi::Fault;
 class Target;
 
-enum class FaultReports : uint8_t { None, Sizes, All };
+/// `Sizes` and `All` go to the runtime. With `Result`, all are noted and the call goes on.
+enum class FaultReports : uint8_t { None, Sizes, All, Result };
 
 /// Consecutive rows or items.
 struct Span {
@@ -31,14 +32,18 @@ public:
   LinalgEmitter(OpBuilder &builder, Location loc, const Target &target, FaultReports faults)
       : Emitter(builder, loc), target(target), faults(faults) {}
 
-  /// Reports a fault that sizes alone decide. It is emitted outside loops, where it ends the call.
+  /// Whether the code after a check of sizes may rely on it.
+  bool stopsAtFault() const { return faults == FaultReports::Sizes || faults == FaultReports::All; }
+  bool checksData() const { return faults == FaultReports::All || faults == FaultReports::Result; }
+
+  /// Reports a fault that sizes alone decide. It is emitted outside loops.
   void checkSizes(Expr valid, Fault fault, int64_t axis, ArrayRef<Expr> numbers = {},
                   Expr row = {});
   /// The same for two shapes, which the message names. By default they must be equal.
   void checkShapes(Fault fault, int64_t axis, ArrayRef<Expr> shape, ArrayRef<Expr> other,
                    Expr valid = {});
-  /// What is known of `valid` after such a check: it holds, unless nothing is reported.
-  Expr afterCheck(Expr valid) { return faults == FaultReports::None ? valid : boolean(true); }
+  /// What is known of `valid` after such a check: it holds, unless the call goes on.
+  Expr afterCheck(Expr valid) { return stopsAtFault() ? boolean(true) : valid; }
   /// Reports a fault in the data. What follows must be safe whether or not `valid` holds.
   void checkData(Expr valid, Fault fault, int64_t axis, Expr row, ArrayRef<Expr> numbers = {});
   /// A fault in `row`, or if that is null in the sizes of a dense axis, whose row is then -1.

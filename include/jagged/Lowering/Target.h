@@ -33,6 +33,8 @@ struct Tuning {
   bool keepsRowStarts = false;
   /// `writePacked` zeroes the spare values itself, whatever has written the others.
   bool clearsGaps = false;
+  /// A maximum is taken of a stored list. IREE's Vulkan back end cannot reduce over a loop's index.
+  bool storesTerms = false;
 };
 
 class Target {
@@ -61,6 +63,13 @@ public:
   /// All `rows`. Unless `mayRepeat`, each gets at most one item, and so needs no care in rounding.
   virtual Value scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows,
                            bool mayRepeat) const;
+
+  /// For each of `items`, which of the `rows` of `offsets` holds it, or else their end. By default
+  /// it is null, and each item searches. With null `items`, they are all up to the last offset
+  /// itself.
+  virtual Value findRows(LinalgEmitter &, Value /*offsets*/, Span /*rows*/, Expr /*items*/) const {
+    return {};
+  }
 
   /// A bit for each of at most 64 `entries` of `list`.
   virtual Expr packBits(LinalgEmitter &emit, Value list, Span entries) const;

@@ -8,14 +8,14 @@
 
 namespace mlir::jagged {
 
-/// The lexer does not skip it.
-inline constexpr StringLiteral kByteOrderMark = "\xEF\xBB\xBF";
-
 /// The parser recurses at each bracket, so deep nesting would exhaust the stack.
 inline constexpr size_t kMaxNesting = 256;
 
 /// Fails if the brackets of some IR, type or attribute nest deeper than `kMaxNesting`.
 llvm::Error checkNesting(StringRef text);
+
+/// What the parser may be given of a file of text or bytecode.
+llvm::Expected<StringRef> admitSource(StringRef content);
 
 } // namespace mlir::jagged
 

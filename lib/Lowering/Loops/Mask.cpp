@@ -40,7 +40,8 @@ Mask::Mask(LinalgEmitter &emit, Value tensor) : emit(emit) {
     return emit.isTrue(
         emit.create<tensor::ExtractOp>(tensor, toValues(emit.delinearize(entry, shape))));
   });
-  std::tie(words, bits, ranks) = std::tie(general.words, general.bits, general.ranks);
+  std::tie(words, bits, ranks, wordsByRank) =
+      std::tie(general.words, general.bits, general.ranks, general.wordsByRank);
 }
 
 Mask::Mask(LinalgEmitter &emit, Value list, const ItemWindow &window)
@@ -63,6 +64,7 @@ void Mask::pack(function_ref<Expr(Expr)> bitsOf) {
   bits = emit.generate(words, type, [&](ArrayRef<Expr> at) { return bitsOf(at[0]).to(type); });
   ranks =
       emitShortScan(emit, words, [&](Expr word) { return countOnes(emit, emit.load(bits, word)); });
+  wordsByRank = emit.target.findRows(emit, ranks, {emit.index(0), words}, {});
 }
 
 Expr Mask::isSet(Expr position) const {
@@ -76,8 +78,11 @@ Expr Mask::rank(Expr position) const {
 }
 
 Expr Mask::select(Expr rank) const {
-  Expr word = emit.partitionPoint(emit.index(0), words - 1,
-                                  [&](Expr word) { return emit.load(ranks, word + 1) <= rank; });
+  auto isEarlier = [&](Expr word) { return emit.load(ranks, word + 1) <= rank; };
+  Expr word =
+      wordsByRank
+          ? emit.load(wordsByRank, rank.minUnsigned(emit.dim(wordsByRank, 0) - 1)).min(words - 1)
+          : emit.partitionPoint(emit.index(0), words - 1, isEarlier);
   Expr left = rank - emit.load(ranks, word), own = emit.load(bits, word), bit = emit.index(0);
   for (int64_t width = kWordBits / 2; width > 0; width /= 2) {
     Expr passed = countOnes(emit, keepLow(emit, own >> bit, emit.index(width)));

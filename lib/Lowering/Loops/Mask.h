@@ -32,6 +32,9 @@ public:
   Value bits, ranks;
 
 private:
+  /// The word of each rank, if the target stores that.
+  Value wordsByRank;
+
   void pack(function_ref<Expr(Expr word)> bitsOf);
   void packList(Value list, const std::function<Span()> &findEntries);
 };

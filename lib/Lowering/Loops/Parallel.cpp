@@ -55,7 +55,7 @@ Exprs visitAhead(LinalgEmitter &emit, Span part, ValueRange initial, function_re
 }
 
 void checkOnce(LinalgEmitter &emit, function_ref<void()> check) {
-  if (emit.faults != FaultReports::All)
+  if (!emit.checksData())
     return;
   emit.target.tuning.avoidsHostReads ? forEach(emit, emit.index(1), [&](Expr) { check(); })
                                      : check();

@@ -81,7 +81,7 @@ static View makeView(LinalgEmitter &emit, ConcatOp op) {
         emit.checkSizes(size.equals(own), Fault::ConcatSizes, static_cast<int64_t>(axis),
                         {size, own});
         agree = agree & emit.afterCheck(size.equals(own));
-        if (emit.faults != FaultReports::None)
+        if (emit.stopsAtFault())
           equalSizes.insert({size, own});
       } else if (axis > joined) {
         size = {};
@@ -95,7 +95,7 @@ static View makeView(LinalgEmitter &emit, ConcatOp op) {
       roots.push_back(restrict(input.root(), agree));
     return joinNodes(emit, roots, 0, joined, {}, equalSizes);
   };
-  if (joined == 0 && emit.faults != FaultReports::None)
+  if (joined == 0 && emit.stopsAtFault())
     view.items = joinItems(emit, inputs, axes.getDepth());
   return view;
 }

@@ -65,7 +65,7 @@ static Value emitOffsetsFromRowIds(LinalgEmitter &emit, Value ids, Expr rows, In
   emit.checkSizes(rows < RowLengths::kUnbounded, Fault::TooLarge, 0);
   emit.checkSizes(items <= llvm::maxIntN(type.getWidth()), Fault::OffsetOverflow, axis,
                   emit.index(type.getWidth()));
-  if (emit.faults == FaultReports::All)
+  if (emit.checksData())
     emit.maximum(ids, {zero, items}, [&](Expr item) {
       Expr id = emit.load(ids, item), before = emit.load(ids, item.max(1) - 1);
       emit.checkData(id.isBelow(rows) & (before <= id), Fault::BadRowId, axis, item,
@@ -147,7 +147,7 @@ static Values lower(LinalgEmitter &emit, RowCountOp op, Storage<RowCountOp> oper
     return {viewOf(emit, op.getInput()).sizes[0]};
   Layout layout(emit, op.getInput().getType(), operands.getInput());
   Expr rows = layout.count(0);
-  if (emit.faults != FaultReports::None)
+  if (emit.stopsAtFault())
     return {rows};
   // A reshape relies on this count. With no fault to stop it, rows that lack values must not exist.
   for (unsigned level : llvm::seq(layout.getDepth()))

@@ -9,7 +9,7 @@ namespace mlir::jagged {
 
 /// A mask that numbers several sequences in a row would silently merge them, so it is a fault.
 static Mask readAttentionMask(LinalgEmitter &emit, Value mask) {
-  if (getElementType(mask).isInteger(1) || emit.faults != FaultReports::All)
+  if (getElementType(mask).isInteger(1) || !emit.checksData())
     return {emit, mask};
   Exprs shape = emit.shapeOf(mask);
   Expr size = emit.product(shape);

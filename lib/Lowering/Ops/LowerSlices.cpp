@@ -174,9 +174,9 @@ Bounds::Bounds(LinalgEmitter &emit, const IndexItem &slice) {
 std::optional<Values> sliceStorage(LinalgEmitter &emit, const Indexing &indexing, Value input) {
   ArrayRef<IndexItem> items = indexing.items;
   if (!indexing.isView() ||
-      (emit.faults == FaultReports::None && !llvm::all_of(items, [&](const IndexItem &item) {
-         return isAlwaysInBounds(item, indexing.input);
-       })))
+      (!emit.stopsAtFault() && !llvm::all_of(items, [&](const IndexItem &item) {
+        return isAlwaysInBounds(item, indexing.input);
+      })))
     return std::nullopt;
   Values storage = getStorage(emit, input);
   if (storage.size() == 1)

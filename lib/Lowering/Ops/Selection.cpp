@@ -248,7 +248,7 @@ private:
     auto picksFromRows = [&](const Step &step) {
       return (step.position || step.kind == IndexItem::Array) && !isDense(step.axis);
     };
-    if (emit.faults != FaultReports::All)
+    if (!emit.checksData())
       return;
     Expr isEmpty = emit.boolean(false);
     for (auto [axis, size] : llvm::enumerate(view.sizes))
@@ -332,7 +332,7 @@ private:
       return coversAxes(step) && step.axis + step.axisCount > 1 &&
              step.axis <= indexing.input.getDepth();
     });
-    if (found == steps.end() || indexing.input.getDepth() == 0 || emit.faults != FaultReports::All)
+    if (found == steps.end() || indexing.input.getDepth() == 0 || !emit.checksData())
       return;
     if (found->axis == 0)
       return forEach(emit, input.sizes[0], [&](Expr row) {

@@ -29,7 +29,7 @@ Values TableIndex::getFields(LinalgEmitter &emit, Value index) {
 
 TableIndex::TableIndex(LinalgEmitter &emit, ArrayRef<Expr> fields)
     : emit(emit), words(emit, Value(fields[0])), lines(words.size() / kLineWords - 1),
-      isWhole(emit.faults == FaultReports::None ? lines > 0 : emit.boolean(true)),
+      isWhole(emit.afterCheck(lines > 0)),
       seed(emit.ifElse(
           isWhole, [&] { return Values{words[kSeedWord]}; }, [&] { return Values{lines}; })[0]) {}
 

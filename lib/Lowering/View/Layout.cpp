@@ -50,15 +50,14 @@ void Layout::checkCover(unsigned level) {
     covers = covers & (length.equals(*fixed) | rows.equals(0));
   emit.checkSizes(covers, Fault::NotCovered, level + 1,
                   {rows, emit.index(fixed.value_or(-1)), items});
-  // Where nothing is reported the call goes on, and a quotient can never reach past the items.
-  uniformLengths[level] = fixed && emit.faults != FaultReports::None ? emit.index(*fixed) : length;
+  // Where the call goes on after a fault, a quotient can never reach past the items.
+  uniformLengths[level] = fixed && emit.stopsAtFault() ? emit.index(*fixed) : length;
 }
 
 Expr Layout::offset(unsigned level, Expr row) const {
   if (uniformLengths[level])
     return row * uniformLengths[level];
-  Value exists =
-      emit.faults == FaultReports::None ? emit.dim(offsets[level], 0) > 0 : emit.boolean(true);
+  Value exists = emit.afterCheck(emit.dim(offsets[level], 0) > 0);
   return emit.ifElse(
       exists, [&] { return Values{emit.load(offsets[level], row)}; },
       [&] { return Values{emit.index(0)}; })[0];
@@ -151,7 +150,7 @@ Expr Layout::maxLength(unsigned level) const {
 }
 
 void Layout::validate(LayoutType claimed) const {
-  if (emit.faults != FaultReports::All)
+  if (!emit.checksData())
     return;
   Span rows = {emit.index(0), counts[0]};
   for (auto [level, claim] : llvm::enumerate(claimed.getLevels())) {

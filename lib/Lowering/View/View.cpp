@@ -338,7 +338,7 @@ Expr emitMaxLength(LinalgEmitter &emit, const View &view, unsigned axis) {
 }
 
 void validateRows(LinalgEmitter &emit, const View &view, unsigned axis) {
-  if (emit.faults == FaultReports::All)
+  if (emit.checksData())
     measureRows(emit, view, axis);
 }
 

@@ -168,7 +168,7 @@ View Packing::viewItems() const {
   return items;
 }
 
-Value Packing::writeByItem() const {
+Value Packing::writeByItem(ArrayRef<Value> parents) const {
   auto writeEach = [&](const Descend &at) {
     View items = {shape, view.elementType,
                   [&] { return Node::of(shape.size(), {shape.front(), at}); }, view.isScattered};
@@ -179,7 +179,7 @@ Value Packing::writeByItem() const {
     return view.writeValues(shape.front());
   if (!view.items)
     return writeEach([&](Expr item, Expr) {
-      return findNode(emit, view, layout, layout.windows(depth), depth, item);
+      return findNode(emit, view, layout, layout.windows(depth), depth, item, parents);
     });
   View items = viewItems();
   if (layout.isCompact())
@@ -194,12 +194,14 @@ Value Packing::writeByItem() const {
 Value Target::writePacked(const Packing &packing) const { return packing.writeByItem(); }
 
 Node findNode(LinalgEmitter &emit, const View &view, const Layout &layout, ArrayRef<Span> windows,
-              unsigned level, Expr row) {
+              unsigned level, Expr row, ArrayRef<Value> parents) {
   Exprs path(level + 1);
   Expr present =
       level == 0 ? emit.boolean(true) : (row - windows[level].start).isBelow(windows[level].length);
   for (unsigned above : llvm::reverse(llvm::seq(level))) {
-    Expr parent = layout.findRow(above, windows[above], row);
+    Expr parent = above < parents.size() && parents[above]
+                      ? emit.load(parents[above], row)
+                      : layout.findRow(above, windows[above], row);
     present = (parent < windows[above].end()) & present;
     path[above + 1] = row - layout.offset(above, parent);
     row = parent;

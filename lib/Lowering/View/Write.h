@@ -19,8 +19,8 @@ struct Packing {
   std::pair<Node, Span> place(ArrayRef<Span> windows, Expr row) const;
   /// The `items` of the view, in the shape of the values.
   View viewItems() const;
-  /// Unless the view has a way that needs no rows, each item searches the offsets for its own.
-  Value writeByItem() const;
+  /// Unless the view has a way that needs no rows, each item finds its own, as in `findNode`.
+  Value writeByItem(ArrayRef<Value> parents = {}) const;
 
   LinalgEmitter &emit;
   const View &view;
@@ -39,9 +39,10 @@ struct Packing {
 Value clearOutside(LinalgEmitter &emit, Value values, Span used);
 
 /// The node that is row `row` of `level`, or item `row` if that is the depth, by the offsets of
-/// `layout`, which has the view's rows. It is absent outside the `windows`.
+/// `layout`, which has the view's rows. It is absent outside the `windows`. `parents` may have what
+/// `Target::findRows` gave for each level above.
 Node findNode(LinalgEmitter &emit, const View &view, const Layout &layout, ArrayRef<Span> windows,
-              unsigned level, Expr row);
+              unsigned level, Expr row, ArrayRef<Value> parents = {});
 
 } // namespace mlir::jagged
 

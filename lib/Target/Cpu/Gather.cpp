@@ -44,7 +44,7 @@ Value gatherDense(LinalgEmitter &emit, GetItemOp op, Value input, const Indexing
 bool picksWithinItems(LinalgEmitter &emit, GetItemOp op) {
   Indexing indexing = op.getIndexing();
   unsigned depth = indexing.input.getDepth();
-  return emit.faults != FaultReports::None && !op.getCapacity() && !isFused(op.getInput()) &&
+  return emit.stopsAtFault() && !op.getCapacity() && !isFused(op.getInput()) &&
          indexing.broadcastRank > 0 && indexing.broadcastItem > depth &&
          llvm::all_of(ArrayRef(indexing.items).take_front(depth + 1),
                       std::mem_fn(&IndexItem::isWhole)) &&

@@ -1,9 +1,12 @@
-// The form for other compilers: the defaults of `Target`, with no loop that carries a tensor.
+// The form for other compilers: whole-tensor steps, whose bodies hold as few loops as can be.
 
+#include "Search.h"
 #include "Structure.h"
 
 #include "Lowering/Loops/Reduce.h"
 #include "Lowering/Loops/Scan.h"
+#include "Lowering/Tables/Lookup.h"
+#include "Lowering/View/Write.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Lowering/Lowering.h"
 #include "jagged/Target/Passes.h"
@@ -124,8 +127,14 @@ std::optional<Values> emitMap(LinalgEmitter &emit, MapOp op) {
   }));
 }
 
+Tuning makeTuning() {
+  Tuning tuning;
+  tuning.storesTerms = true;
+  return tuning;
+}
+
 struct LinalgTarget : Target {
-  LinalgTarget() : Target(Tuning()) {}
+  LinalgTarget() : Target(makeTuning()) {}
 
   /// Other compilers run a loop that carries a tensor on their host, an element at a time.
   Value scan(const Scan &scan) const override {
@@ -137,6 +146,45 @@ struct LinalgTarget : Target {
       scan.check(sum, row.equals(scan.count));
       return scan.toOffset(sum);
     });
+  }
+
+  Value findRows(LinalgEmitter &emit, Value offsets, Span rows, Expr items) const override {
+    return searchOffsets(emit, offsets, rows, items ? items : emit.load(offsets, rows.end()) + 1);
+  }
+
+  Value writePacked(const Packing &packing) const override {
+    const Layout &layout = packing.layout;
+    llvm::SaveAndRestore quiet(packing.emit.isQuiet, true);
+    SmallVector<Span> windows = layout.windows(packing.depth);
+    packing.emit.isQuiet = quiet.get();
+    // A search that finds nothing gives the end of the rows, which is looked up in turn.
+    return packing.writeByItem(llvm::map_to_vector(llvm::seq(packing.depth), [&](unsigned level) {
+      bool isLast = level + 1 == packing.depth;
+      return layout.uniformLength(level)
+                 ? Value()
+                 : findRows(packing.emit, layout.getOffsets()[level], windows[level],
+                            isLast ? packing.shape.front() : layout.count(level + 1) + 1);
+    }));
+  }
+
+  Value lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
+               const Layout *layout) const override {
+    Value ids = getStorage(emit, op.getInput()).front(), slots;
+    auto searchTogether = [&](const Table &table) {
+      const SortedTable *sorted = table.asSorted();
+      if (!sorted)
+        return Values();
+      Value entries = bisect(
+          emit, emit.shapeOf(ids), {emit.index(0), sorted->size - 1},
+          [&](ArrayRef<Expr> at, Expr entry) { return sorted->ids[entry] < emit.load(ids, at); });
+      slots = writeSlots(emit, ids, layout, [&](ArrayRef<Expr> at) {
+        return sorted->slotAt(emit.load(ids, at), [&] { return emit.load(entries, at); });
+      });
+      return Values();
+    };
+    if (!tables.keys)
+      tables.withTableOf({}, searchTogether);
+    return slots ? slots : Target::lookUp(emit, tables, op, layout);
   }
 
   std::optional<Values> lowerWhole(LinalgEmitter &emit, Operation *op) const override {

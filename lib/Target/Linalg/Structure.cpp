@@ -31,15 +31,22 @@ LogicalResult foldBoundsCheck(arith::CmpIOp test, PatternRewriter &rewriter) {
   if (!op || test.getPredicate() != arith::CmpIPredicate::ult)
     return failure();
   // A row that is absent has the length 0.
-  auto choice = test.getRhs().getDefiningOp<arith::SelectOp>();
-  bool mayBeAbsent = choice && matchPattern(choice.getFalseValue(), m_Zero());
-  Value size = mayBeAbsent ? choice.getTrueValue() : test.getRhs();
+  Values conditions;
+  Value size = test.getRhs();
+  for (arith::SelectOp choice; (choice = size.getDefiningOp<arith::SelectOp>()) &&
+                               matchPattern(choice.getFalseValue(), m_Zero());) {
+    conditions.push_back(choice.getCondition());
+    size = choice.getTrueValue();
+  }
   SmallVector<std::pair<Value, unsigned>> ranges;
   op.mapIterationSpaceDimToAllOperandDims(position.getDim(), ranges);
   if (llvm::none_of(ranges, [&](auto own) { return isSizeOf(size, own.first, own.second); }))
     return failure();
-  rewriter.replaceOp(test, mayBeAbsent ? choice.getCondition()
-                                       : Emitter(rewriter, test.getLoc()).boolean(true));
+  Emitter emit(rewriter, test.getLoc());
+  Expr isPresent = emit.boolean(true);
+  for (Value condition : conditions)
+    isPresent = emit(condition) & isPresent;
+  rewriter.replaceOp(test, isPresent);
   return success();
 }
 
@@ -58,7 +65,8 @@ static Value makeReadable(Emitter &emit, Value tensor) {
     sizes.push_back(size.max(1));
   }
   auto makeZeros = [&] {
-    return Values{emit.create<tensor::SplatOp>(emit.zero(type.getElementType()), type, sizes)};
+    Value room = emit.create<tensor::EmptyOp>(type, sizes);
+    return Values{emit.create<linalg::FillOp>(emit.zero(type.getElementType()), room).getResult(0)};
   };
   return emit.ifElse(hasCells, [&] { return Values{tensor}; }, makeZeros)[0];
 }

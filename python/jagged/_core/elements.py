@@ -60,6 +60,10 @@ def element_of(dtype: DType) -> Element:
     raise TypeError(f"expected numbers of at most 16 bytes, but the dtype is {dtype}")
 
 
+def is_known(mlir: str) -> bool:
+    return mlir == ir.INDEX.element or mlir in _BY_MLIR
+
+
 def dtype_named(mlir: str) -> DType:
     """The dtype for an element type of the IR. An index is an int64."""
     return INT64 if mlir == ir.INDEX.element else _BY_MLIR[mlir]

@@ -70,7 +70,8 @@ class Program:
             # The program may keep the trace, and must not keep these arrays alive through it.
             leaves.clear()
         self.source = trace.builder.source(self._values, True)
-        self._text = trace.builder.source(self._values, False)
+        self._text = trace.builder.source(self._values, trace.has_imports)
+        self._names_places = trace.has_imports
         self._dlpack_codes, self.guards = trace.dlpack_codes, trace.guards
         self.has_captures = trace.has_captures
         trace.finish()
@@ -129,7 +130,7 @@ class Program:
     def _compile(self) -> _native.Program:
         options = f"target={self.target} cpu={cpu()} checks={str(checks_enabled.get()).lower()}"
         # Functions in different places share their code, and a traceback has the place anyway.
-        options += " locations=false"
+        options += f" locations={str(self._names_places).lower()}"
         codes, results = tuple(self._dlpack_codes), tuple(self._results)
         return load_code(self.source, self._text, options, cache_directory(), codes, results)
 

@@ -296,6 +296,8 @@ class Trace:
         self.has_captures = False
         # Whether its own floats are passed in each call too, so that a new one compiles nothing.
         self.feeds_floats = False
+        # Whether ops have places in a file of IR, which the messages of faults then name.
+        self.has_imports = False
 
     def finish(self) -> None:
         """Lets go of the MLIR context and the captured arrays, which traced values would keep."""

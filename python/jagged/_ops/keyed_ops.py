@@ -28,13 +28,20 @@ def trace_keyed(trace: Trace, keyed: _Keyed) -> _Keyed:
     )
 
 
-def pack(trace: Trace, keyed: Keyed) -> ir.Value:
+def pack(trace: Trace, keyed: Keyed, by_rank: ir.Operand | None = None) -> ir.Value:
     rows, weights, inverse, stride, ranks = trace_keyed(trace, keyed)._parts
     strides = [
         trace.size(n, "a stride") for n in ([stride] if ranks is None else keyed.stride_per_key)
     ]
     return jagged_ops.keyed_pack(
-        trace, rows, strides, weights, None, inverse, keys=keyed._keys, variable=ranks is not None
+        trace,
+        rows,
+        strides,
+        weights,
+        by_rank,
+        inverse,
+        keys=keyed._keys,
+        variable=ranks is not None,
     )
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ._keyed import KeyedJaggedTensor
 from ._nested import from_nested, to_nested
-from ._operator import jit
+from ._operator import compile, jit
 from ._ops import OPS, Op, apply
 from ._plain import from_plain, to_plain
 from ._tensor import JaggedTensor
@@ -13,6 +13,7 @@ __all__ = [
     "JaggedTensor",
     "KeyedJaggedTensor",
     "apply",
+    "compile",
     "from_nested",
     "from_plain",
     "jit",

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import itertools
+import os
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from .._core.captures import Captures
 from .._core.jit import Jitted, list_names, name_of
 from .._core.replay import BuilderMemory
 from .._core.tracing import active_trace
+from .._ops import imported
 from . import _tables
 from ._arrays import Integer, device_of
 from ._custom_ops import define
@@ -237,3 +239,8 @@ def jit(
     if function is None:
         return functools.partial(Fused, static_argnames=names)
     return Fused(function, names)
+
+
+def compile(source: str | bytes | os.PathLike[str], function: str = "main") -> Fused:
+    """As `jagged.compile`, but the function is one op of PyTorch's, with its gradient."""
+    return Fused(imported.compile(source, function), ())

@@ -102,6 +102,7 @@ def _is_op(name: str) -> bool:
     """Whether a public name is that of a function from tensors to tensors."""
     value = getattr(jagged, name)
     is_function = inspect.isfunction(value) and name not in (
+        "compile",
         "from_list",
         "jit",
         "load_table",

@@ -1,6 +1,7 @@
 """What `cmake --install` gives: the CMake package, and the files of the wheel."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -78,6 +79,28 @@ def test_a_host_uses_the_c_api_of_mlir(host):
 
 def test_a_host_compiles_and_calls(host):
     assert run(host / "compile_and_call") == "1 2 0 0 3 0 "
+
+
+@pytest.fixture(scope="module")
+def lit():
+    return [ROOT / ".venv" / "bin" / "lit", "--verbose"]
+
+
+def test_a_dialect_outside_the_tree_passes_its_suite(prefix, lit, tmp_path):
+    source = shutil.copytree(EXAMPLES / "recency", tmp_path / "recency")
+    build = configure(source, tmp_path / "build", prefix, "-DCMAKE_CXX_COMPILER=clang++-22")
+    path = f"{build}:{prefix / 'bin'}:{os.environ['PATH']}"
+    report = run(*lit, source / "test", env={"PATH": path})
+    assert "Passed: 5 (100.00%)" in report
+
+
+def test_the_tools_of_the_wheel_serve_that_suite(scripts, lit, tmp_path):
+    suite = shutil.copytree(EXAMPLES / "recency" / "test", tmp_path / "test")
+    for name in ("jagged-opt", "jagged-run"):
+        (tmp_path / name).write_text(f'#!/bin/sh\nexec {shlex.join(scripts[name])} "$@"')
+        (tmp_path / name).chmod(0o755)
+    report = run(*lit, suite, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert "PASS: recency :: jagged-alone.mlir" in report
 
 
 def test_a_project_compiles_ahead_of_time_and_needs_no_mlir(prefix, tmp_path):

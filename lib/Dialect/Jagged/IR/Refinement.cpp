@@ -35,8 +35,13 @@ bool wouldBindValues(Operation *op, LayoutType layout) {
          !pack.getLayout().getType().getLevels().back().uniform;
 }
 
+bool carriesFacts(Operation *op) {
+  return op != nullptr && (isa_and_present<JaggedDialect>(op->getDialect()) ||
+                           (isa<RowsOpInterface>(op) && isa<InferTypeOpInterface>(op)));
+}
+
 LogicalResult absorbCasts(Operation *op, RewriterBase &rewriter) {
-  if (isa<CastOp>(op))
+  if (isa<CastOp>(op) || !carriesFacts(op))
     return failure();
   SmallVector<Value> before = op->getOperands();
   SmallVector<Value> operands = llvm::map_to_vector(before, [](Value operand) {

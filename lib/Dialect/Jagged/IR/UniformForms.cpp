@@ -374,7 +374,7 @@ struct AbsorbCasts : OpInterfaceRewritePattern<RowsOpInterface> {
   explicit AbsorbCasts(MLIRContext *context) : OpInterfaceRewritePattern(context, /*benefit=*/2) {}
 
   LogicalResult matchAndRewrite(RowsOpInterface op, PatternRewriter &rewriter) const override {
-    return isa<JaggedDialect>(op->getDialect()) ? absorbCasts(op, rewriter) : failure();
+    return absorbCasts(op, rewriter);
   }
 };
 

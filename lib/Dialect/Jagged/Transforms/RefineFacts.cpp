@@ -29,15 +29,11 @@ SmallVector<Value> collectRows(Operation *root) {
   return values;
 }
 
-bool isOurs(Operation *op) {
-  return op != nullptr && isa_and_present<JaggedDialect>(op->getDialect());
-}
-
 /// States, after `value`, what inference cannot find again from the op that made it.
 void stateFacts(Value value, const RowFacts &facts, const DominanceInfo &dominance) {
   auto type = dyn_cast<JaggedTensorType>(value.getType());
   Operation *producer = value.getDefiningOp();
-  if (!type || (isOurs(producer) && !isa<PackOp>(producer)))
+  if (!type || (carriesFacts(producer) && !isa<PackOp>(producer)))
     return;
   auto uses = llvm::to_vector(llvm::make_pointer_range(value.getUses()));
   OpBuilder builder(value.getContext());
@@ -47,7 +43,8 @@ void stateFacts(Value value, const RowFacts &facts, const DominanceInfo &dominan
   auto functionOf = [](Value inner) {
     return inner.getParentRegion()->getParentOfType<FunctionOpInterface>();
   };
-  if (origin && origin != value && !isOurs(producer) && functionOf(origin) == functionOf(value) &&
+  if (origin && origin != value && !carriesFacts(producer) &&
+      functionOf(origin) == functionOf(value) &&
       dominance.properlyDominates(origin, &*builder.getInsertionPoint()) &&
       getLayoutType(origin.getType()) == type.getLayout()) {
     Value layout =
@@ -122,8 +119,7 @@ struct JaggedRefineFacts : impl::JaggedRefineFactsPassBase<JaggedRefineFacts> {
       }
     }
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isOurs(op))
-        (void)absorbCasts(op, rewriter);
+      (void)absorbCasts(op, rewriter);
       remarkOnMissingFact(op);
     });
   }

@@ -33,6 +33,9 @@ LayoutType meet(LayoutType layout, LayoutType other);
 /// A jagged tensor type with another layout, or for a layout type that layout.
 Type withLayout(Type type, LayoutType layout);
 
+/// Whether facts pass through `op`: it is ours, or it has `RowsOpInterface` and infers its types.
+bool carriesFacts(Operation *op);
+
 } // namespace mlir::jagged
 
 #endif // JAGGED_DIALECT_JAGGED_IR_FACTS_H

@@ -1,7 +1,8 @@
-// The command-line tools as a library, so that the Python package holds them and LLVM only once.
+// The command-line tools as a library, for the Python package and for projects with dialects of
+// their own.
 
-#ifndef JAGGED_DRIVER_TOOLS_H
-#define JAGGED_DRIVER_TOOLS_H
+#ifndef JAGGED_TOOLS_TOOLS_H
+#define JAGGED_TOOLS_TOOLS_H
 
 #include <string>
 
@@ -16,6 +17,8 @@ struct ToolHost {
   std::string prefix;
   /// Registers the upstream dialects and passes that `jagged-opt` and the language server offer.
   void (*registerUpstream)(DialectRegistry &registry);
+  /// Registers the host's own dialects and passes, for all of the tools.
+  void (*registerOwn)(DialectRegistry &registry) = [](DialectRegistry &) {};
 };
 
 /// Is the `main` of the tool `name`, and so may end the process.
@@ -27,4 +30,4 @@ void registerCommonUpstream(DialectRegistry &registry);
 
 } // namespace mlir::jagged
 
-#endif // JAGGED_DRIVER_TOOLS_H
+#endif // JAGGED_TOOLS_TOOLS_H

@@ -1,0 +1,89 @@
+// Prepares a function of a user's IR, so that a builder can call it.
+
+#include "Fit.h"
+#include "ForkGuard.h"
+#include "Frontend.h"
+
+#include "jagged-c/Ops.h"
+#include "jagged/Compiler/Program.h"
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Dialect/Jagged/Transforms/Passes.h"
+
+#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+using namespace mlir;
+using namespace mlir::jagged;
+namespace json = llvm::json;
+
+static json::Value describe(Type type) {
+  if (auto keyed = dyn_cast<KeyedType>(type))
+    return json::Object{
+        {"kind", "keyed"},
+        {"keys", json::Array(llvm::map_range(keyed.getKeys().getAsValueRange<StringAttr>(),
+                                             [](StringRef key) { return json::fixUTF8(key); }))},
+        {"is_variable", keyed.getVariable()},
+        {"has_weights", bool(keyed.getWeights())},
+        {"has_inverse", bool(keyed.getInverse())},
+        {"rank_strides",
+         keyed.getRankStrides() ? llvm::formatv("{0}", keyed.getRankStrides()).str() : ""}};
+  bool isTensor = isa<RankedTensorType, JaggedTensorType>(type);
+  Type element = isTensor ? getPlainElement(Axes::of(type).elementType) : type;
+  return json::Object{{"kind", isTensor ? "tensor" : "scalar"},
+                      {"element", llvm::formatv("{0}", element).str()}};
+}
+
+/// A builder's text has no place for the blobs that torch-mlir keeps weights in.
+static LogicalResult embedResources(ModuleOp module) {
+  bool isWhole = true;
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](DenseResourceElementsAttr blob) -> Attribute {
+    ArrayRef<char> data = blob.getData();
+    ShapedType type = blob.getType();
+    bool isSplat = false;
+    if (type.getElementType().isInteger(1) &&
+        data.size() == static_cast<size_t>(type.getNumElements()))
+      return DenseElementsAttr::get(type, llvm::to_vector_of<bool>(data));
+    if (DenseElementsAttr::isValidRawBuffer(type, data, isSplat))
+      return DenseElementsAttr::getFromRawBuffer(type, data);
+    emitError(module.getLoc()) << "the IR lacks the data of " << blob;
+    isWhole = false;
+    return blob;
+  });
+  replacer.recursivelyReplaceElementsIn(module);
+  return success(isWhole);
+}
+
+JaggedStatus jaggedImportFunction(const char *content, size_t size, const char *file,
+                                  const char *function, JaggedTextCallback print, void *self) {
+  std::optional<ForkGuard> guard(std::in_place);
+  Frontend frontend;
+  OwningOpRef<ModuleOp> module = frontend.readModule({content, size}, file);
+  if (!module || !(module = isolateFunction(*module, function)))
+    return frontend.fail();
+  IRRewriter rewriter(&frontend.context);
+  (void)eraseUnreachableBlocks(rewriter, (*module)->getRegions());
+  PassManager passes(&frontend.context);
+  passes.addPass(createLiftControlFlowToSCFPass());
+  passes.addPass(createJaggedInlinePass());
+  func::FuncOp entry = succeeded(passes.run(*module)) && succeeded(embedResources(*module))
+                           ? Frontend::findFunction(*module)
+                           : nullptr;
+  if (!entry)
+    return frontend.fail();
+  std::string source, text;
+  llvm::raw_string_ostream stream(source);
+  module->print(stream, OpPrintingFlags().enableDebugInfo().useLocalScope());
+  llvm::raw_string_ostream(text) << json::Value(
+      json::Object{{"source", source},
+                   {"arguments", json::Array(llvm::map_range(entry.getArgumentTypes(), describe))},
+                   {"results", json::Array(llvm::map_range(entry.getResultTypes(), describe))}});
+  guard.reset();
+  print(self, text.data(), text.size());
+  return JAGGED_OK;
+}
