@@ -4,8 +4,9 @@ set -eu
 
 missing=
 for package in clang-22 clang-format-22 clang-tidy-22 cmake g++ libeigen3-dev libgmock-dev \
-  libgtest-dev libmlir-22-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools \
-  ninja-build python3-dev python3-pip python3-venv zlib1g-dev "$@"; do
+  libgtest-dev libmlir-22-dev libvulkan1 libzstd-dev lld-22 llvm-22-dev llvm-22-tools \
+  mesa-vulkan-drivers mlir-22-tools ninja-build python3-dev python3-pip python3-venv \
+  zlib1g-dev "$@"; do
   dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
     missing="$missing $package"
 done

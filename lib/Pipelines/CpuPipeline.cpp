@@ -57,7 +57,7 @@ void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options)
          /*prefetchRuns=*/!target->followsCopies()}));
   }
   addStagesToLoops(passes);
-  addStagesToLlvm(passes, options);
+  addStagesToLlvm(passes, options, /*isForGpu=*/false);
 }
 
 void registerCpuDialects(DialectRegistry &registry) {

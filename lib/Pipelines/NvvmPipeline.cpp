@@ -35,7 +35,7 @@ void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options
   kernels.addPass(createConvertGpuOpsToNVVMOps());
   // That leaves the ops of `math` that NVIDIA has no function for, such as counts of bits.
   kernels.addPass(createConvertMathToLLVMPass());
-  addStagesToLlvm(passes, options);
+  addStagesToLlvm(passes, options, /*isForGpu=*/true);
   passes.addPass(createJaggedAttachChipPass({options.chip, options.launchers}));
   if (options.format == "nvvm")
     return;

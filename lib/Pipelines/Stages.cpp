@@ -88,12 +88,15 @@ void addStagesToLoops(OpPassManager &passes) {
   passes.addPass(createLowerAffinePass());
 }
 
-void addStagesToLlvm(OpPassManager &passes, const LoweringOptions &options) {
+void addStagesToLlvm(OpPassManager &passes, const LoweringOptions &options, bool isForGpu) {
   passes.addNestedPass<func::FuncOp>(arith::createArithExpandOpsPass());
   passes.addPass(createJaggedHostToLlvmPass());
   passes.addPass(createReconcileUnrealizedCastsPass());
+  // With line tables, PTX would count as a debug build, which `ptxas` refuses to optimize.
   if (options.lineInfo)
-    passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass());
+    passes.addPass(
+        LLVM::createDIScopeForLLVMFuncOpPass({isForGpu ? LLVM::DIEmissionKind::DebugDirectivesOnly
+                                                       : LLVM::DIEmissionKind::LineTablesOnly}));
 }
 
 } // namespace mlir::jagged

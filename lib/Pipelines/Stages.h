@@ -16,7 +16,7 @@ void addStagesToBuffers(OpPassManager &passes, const LoweringOptions &options, L
 void addStagesToLoops(OpPassManager &passes);
 
 /// From there to the LLVM dialect.
-void addStagesToLlvm(OpPassManager &passes, const LoweringOptions &options);
+void addStagesToLlvm(OpPassManager &passes, const LoweringOptions &options, bool isForGpu);
 
 inline FaultReports getFaultReports(const LoweringOptions &options) {
   return options.checks ? FaultReports::All : FaultReports::Sizes;

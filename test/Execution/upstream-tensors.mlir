@@ -96,6 +96,26 @@ func.func @vectors(%a: tensor<?x?xf32>) -> (tensor<?x?xf32>, f32, bf16) {
   return %y, %sum, %largest : tensor<?x?xf32>, f32, bf16
 }
 
+// Each part of a split reduction must know where it starts.
+// RUN: %{run-everywhere} --function sum_of_indices 100000 3 | %{expect} INDICES
+// INDICES: tensor<i64> = 14999850000
+func.func @sum_of_indices(%rows: index, %columns: index) -> (tensor<i64>, tensor<0xi64>) {
+  %cells = tensor.empty(%rows, %columns) : tensor<?x?xi8>
+  %zero = arith.constant dense<0> : tensor<i64>
+  %sum = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> ()>],
+      iterator_types = ["reduction", "reduction"]} ins(%cells : tensor<?x?xi8>) outs(%zero : tensor<i64>) {
+  ^bb0(%cell: i8, %before: i64):
+    %row = linalg.index 0 : index
+    %term = arith.index_cast %row : index to i64
+    %after = arith.addi %before, %term : i64
+    linalg.yield %after : i64
+  } -> tensor<i64>
+  %none = tensor.empty(%rows) : tensor<?x0xi64>
+  %start = tensor.empty() : tensor<0xi64>
+  %sums = linalg.reduce {arith.addi} ins(%none : tensor<?x0xi64>) outs(%start : tensor<0xi64>) dimensions = [0]
+  return %sum, %sums : tensor<i64>, tensor<0xi64>
+}
+
 // RUN: %{run-everywhere} --function reductions 100001 | %{expect} LONG
 // LONG: tensor<i64> = 45000750010
 // LONG: tensor<3xi64> = [300000, 300001, 300002]

@@ -63,9 +63,12 @@ def test_results_of_every_kind():
     )
     x = rows()
     same, *numbers, array = f(x, 7, [4, 5])
-    assert same.to_list() == x.to_list() and not np.shares_memory(same.values, x.values)
-    assert numbers == [3, 7, 0.5] and list(map(type, numbers)) == [int, int, float]
-    assert array.tolist() == [4, 5] and array.dtype == np.int64
+    assert same.to_list() == x.to_list()
+    assert not np.shares_memory(same.values, x.values)
+    assert numbers == [3, 7, 0.5]
+    assert list(map(type, numbers)) == [int, int, float]
+    assert array.tolist() == [4, 5]
+    assert array.dtype == np.int64
 
 
 def test_signed_elements():
@@ -83,8 +86,10 @@ def test_keyed_tensors():
     )
     parts = np.array([1, 2, 3]), np.array([2, 0, 0, 1]), np.float32([4, 5, 6])
     swapped = f(jagged.KeyedJaggedTensor(["a", "b"], *parts))
-    assert swapped.keys == ["b", "a"] and swapped.stride == 2
-    assert swapped["b"].to_list() == [[], [3]] and swapped.weights.tolist() == [6, 4, 5]
+    assert swapped.keys == ["b", "a"]
+    assert swapped.stride == 2
+    assert swapped["b"].to_list() == [[], [3]]
+    assert swapped.weights.tolist() == [6, 4, 5]
     with pytest.raises(TypeError, match="argument 0 must be a"):
         f(jagged.KeyedJaggedTensor(["b", "a"], *parts))
 

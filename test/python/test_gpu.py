@@ -56,6 +56,20 @@ cost(lambda: jagged.remap(jagged.from_lengths([1, 2, 3], [2, 1]), table))
     assert simulate(code).split()[1] == "0"
 
 
+def test_a_constant_is_uploaded_once(simulate):
+    uploads = simulate(f"""
+f = jagged.compile('''func.func @main(%i: tensor<?xi64>) -> tensor<?xi64> {{
+  %table = arith.constant dense<{list(range(1000))}> : tensor<1000xi64>
+  %r = jagged.getitem %table[%i] : (tensor<1000xi64>, tensor<?xi64>) -> tensor<?xi64>
+  return %r : tensor<?xi64>
+}}''')
+for _ in range(2):
+    with jagged.profile() as p:
+        assert f(np.array([7])).tolist() == [7]
+    print(p.bytes_to_device >= 8000)""")
+    assert uploads.split() == ["True", "False"]
+
+
 def test_an_empty_result_launches_no_empty_grid(simulate):
     code = """
 y = jagged.from_list([[], [8], []])[[0, 2]]

@@ -47,6 +47,8 @@ class Target:
     of_lookup: float | None = None
     # The peer that `speedup` is against, where it is not the fastest one.
     against: str | None = None
+    # For a peer that runs our own IR: the most times as long as jagged that it may take.
+    peer_within: float | None = None
     over_unfused: float | None = None
     no_copy: bool = False
     scales: bool = False

@@ -7,6 +7,7 @@ from cases import Case
 from rows_features import f1, f2
 from rows_from_dense import from_dense
 from rows_gather import g2, g3
+from rows_handed_over import h1
 from rows_keyed import k1, k2
 from rows_mask import g1
 from rows_pad import p1, p2
@@ -36,6 +37,7 @@ ROWS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "R3": r3,
     "K1": k1,
     "K2": k2,
+    "H1": h1,
     "T2-torch": t2_torch,
     "R1-torch": r1_torch,
     **SWEEPS,

@@ -20,6 +20,7 @@ PADDLE = "Paddle"
 TRACT = "tract"
 AWKWARD = "Awkward"
 ARROW = "Arrow"
+IREE = "IREE"
 COPY = "copy"
 
 DISTRIBUTIONS = {
@@ -34,6 +35,7 @@ DISTRIBUTIONS = {
     TRACT: "tract",
     AWKWARD: "awkward",
     ARROW: "pyarrow",
+    IREE: "iree-base-runtime",
 }
 
 

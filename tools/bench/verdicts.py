@@ -27,6 +27,9 @@ def _checks(record: Record, ours: Timing, run: Sequence[Record]) -> Iterator[tup
     peer = record.best(target.against) if target.against else record.fastest_peer()
     if target.speedup and peer:
         yield peer.median_us / ours.median_us >= target.speedup, f"{target.speedup:g}x peer"
+    if target.peer_within and peer:
+        limit = target.peer_within
+        yield peer.median_us / ours.median_us <= limit, f"peer within {limit:g}x"
     if target.of_copy and (copy := record.best(COPY)):
         yield ours.median_us / copy.median_us <= target.of_copy, f"{target.of_copy:g}x of copy"
     if target.over_unfused and (unfused := record.ours(UNFUSED)):

@@ -35,6 +35,9 @@ struct Tuning {
   bool clearsGaps = false;
   /// A maximum is taken of a stored list. IREE's Vulkan back end cannot reduce over a loop's index.
   bool storesTerms = false;
+  /// A table is updated in a copy. Upstream's canonicalizer, which another compiler will run, takes
+  /// a load from the buffer of a tensor for a read of that tensor, whatever has been written since.
+  bool updatesCopies = false;
 };
 
 class Target {

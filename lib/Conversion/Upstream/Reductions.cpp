@@ -23,7 +23,8 @@ static int64_t multiplyStatic(ArrayRef<int64_t> sizes) {
 }
 
 void splitReduction(RewriterBase &rewriter, Operation *any, bool isForGpu, bool isJoin) {
-  // The terms that are worth a task or a thread, the most parts, and the results that keep all busy.
+  // The terms that are worth a task or a thread, the most parts, and the results that keep all
+  // busy.
   const int64_t leastTerms = isForGpu ? 64 : 32768, mostParts = isForGpu ? 8192 : 64,
                 manyResults = isForGpu ? 256 : 2;
   auto op = cast<linalg::LinalgOp>(any);
@@ -32,7 +33,8 @@ void splitReduction(RewriterBase &rewriter, Operation *any, bool isForGpu, bool 
   op.getParallelDims(kept);
   if (reduced.empty() || !op.hasPureTensorSemantics() || !hasPlainCombiners(op) ||
       op->getParentOfType<scf::ForallOp>() || op->getParentOfType<linalg::LinalgOp>() ||
-      llvm::any_of(op.getIndexingMapsArray(), [](AffineMap map) { return !map.isProjectedPermutation(true); }))
+      llvm::any_of(op.getIndexingMapsArray(),
+                   [](AffineMap map) { return !map.isProjectedPermutation(true); }))
     return;
   SmallVector<int64_t> known = op.getStaticLoopRanges();
   // A CPU splits only the outermost loop, and a GPU all that are parallel.
@@ -51,6 +53,9 @@ void splitReduction(RewriterBase &rewriter, Operation *any, bool isForGpu, bool 
   Emitter emit(rewriter, op.getLoc());
   Exprs sizes = llvm::map_to_vector(op.createLoopRanges(rewriter, emit.loc),
                                     [&](mlir::Range range) { return emit.index(range.size); });
+  // Upstream's tiling takes a size of 0 for a loop that it is not to tile, and crashes.
+  if (llvm::any_of(sizes, [](Expr size) { return size.getConstant() == 0; }))
+    return;
   Expr parts = ((isForGpu ? sizes[split] : emit.product(sizes)) / leastTerms)
                    .min(sizes[split] / 8)
                    .clamp(1, mostParts);
@@ -65,6 +70,11 @@ void splitReduction(RewriterBase &rewriter, Operation *any, bool isForGpu, bool 
       scf::tileUsingSCF(rewriter, cast<TilingInterface>(any), options);
   if (failed(tiled))
     return;
+  // Upstream leaves `linalg.index` counting from the start of each part.
+  SmallVector<OpFoldResult> starts(sizes.size());
+  starts[split] = tiled->loops.front().getSingleInductionVar().value();
+  for (Operation *part : tiled->tiledOps)
+    linalg::offsetIndices(rewriter, cast<linalg::LinalgOp>(part), starts);
   rewriter.replaceOp(op, tiled->replacements);
   // One thread would take too long over thousands of parts.
   if (isForGpu && !isJoin)

@@ -23,7 +23,14 @@ Buffer::Buffer(LinalgEmitter &emit, Expr size, unsigned bits) : emit(&emit) {
 }
 
 Buffer Buffer::takeOver(LinalgEmitter &emit, Value tensor) {
-  return {emit, toMemory(emit, tensor, /*isReadOnly=*/false)};
+  bool copies = emit.target.tuning.updatesCopies;
+  Value memory = toMemory(emit, tensor, /*isReadOnly=*/copies);
+  if (!copies)
+    return {emit, memory};
+  Value copy = emit.create<memref::AllocOp>(memref::getMixedSizes(emit.builder, emit.loc, memory),
+                                            cast<MemRefType>(memory.getType()).getElementType());
+  emit.create<memref::CopyOp>(memory, copy);
+  return {emit, copy};
 }
 
 Buffer Buffer::view(LinalgEmitter &emit, Value tensor) {

@@ -49,7 +49,7 @@ static Values lower(LinalgEmitter &emit, ReduceOp op, Storage<ReduceOp>) {
   if (terms.comparesRows)
     validateRows(emit, terms, depth - 1);
   View rows = {Exprs(ArrayRef(terms.sizes).drop_front(depth - 1)), terms.elementType, nullptr,
-               terms.isScattered};
+               terms.isScattered, terms.comparesRows};
   rows.sizes.front() = layout.count(depth - 1);
   rows.root = [&] {
     return Node::of(rows.getRank(), {rows.sizes.front(), [&](Expr row, Expr) {

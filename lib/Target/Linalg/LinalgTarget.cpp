@@ -129,7 +129,7 @@ std::optional<Values> emitMap(LinalgEmitter &emit, MapOp op) {
 
 Tuning makeTuning() {
   Tuning tuning;
-  tuning.storesTerms = true;
+  tuning.storesTerms = tuning.updatesCopies = true;
   return tuning;
 }
 
@@ -154,9 +154,7 @@ struct LinalgTarget : Target {
 
   Value writePacked(const Packing &packing) const override {
     const Layout &layout = packing.layout;
-    llvm::SaveAndRestore quiet(packing.emit.isQuiet, true);
     SmallVector<Span> windows = layout.windows(packing.depth);
-    packing.emit.isQuiet = quiet.get();
     // A search that finds nothing gives the end of the rows, which is looked up in turn.
     return packing.writeByItem(llvm::map_to_vector(llvm::seq(packing.depth), [&](unsigned level) {
       bool isLast = level + 1 == packing.depth;
@@ -170,6 +168,9 @@ struct LinalgTarget : Target {
   Value lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
                const Layout *layout) const override {
     Value ids = getStorage(emit, op.getInput()).front(), slots;
+    // It is checked even if there are no ids.
+    if (layout != nullptr)
+      layout->windows(layout->getDepth());
     auto searchTogether = [&](const Table &table) {
       const SortedTable *sorted = table.asSorted();
       if (!sorted)
@@ -208,6 +209,9 @@ struct LinalgTarget : Target {
         length && reducer.sumsInBlocks() && length.getConstant().value_or(INT64_MAX) > kBlockTerms;
     if (!length || reduction.isInOrder || (isLong && !type.isF32()) || !type.isIntOrFloat())
       return Target::reduce(emit, rows, reduction);
+    // The loop would not look at empty rows.
+    if (rows.comparesRows)
+      validateRows(emit, rows, 1);
     Numbers sums(emit, isLong ? emit.builder.getF64Type() : type, /*widens=*/false);
     Value start = emit.create<linalg::FillOp>((isLong ? sums : numbers).getIdentity(reduction.kind),
                                               emit.empty(reducer.shape, sums.getType()))

@@ -2,7 +2,6 @@
 
 // DEFINE: %{convert} = jagged-opt %s --jagged-optimize --convert-jagged-to-linalg
 // DEFINE: %{check} = FileCheck %s --implicit-check-not='{{tensor.empty|memref.alloc\(}}'
-// RUN: %{convert} | %{check}
 // RUN: %{convert}=form=rows | %{check} --check-prefixes=CHECK,CPU
 // RUN: %{convert}="form=gpu-rows faults=all" --jagged-bufferize --jagged-schedule-gpu \
 // RUN:   | FileCheck %s --check-prefix=GPU \
@@ -51,8 +50,7 @@ func.func @pooled(%ids: !ids, %weights: !weights) -> !weights {
 }
 
 //   CHECK-LABEL: func @siblings(
-// CHECK-COUNT-2:   {{tensor.empty|memref.alloc}}
-//           CPU:   {{tensor.empty|memref.alloc}}
+// CHECK-COUNT-3:   {{tensor.empty|memref.alloc}}
 //     GPU-LABEL: func private @siblings(
 //           GPU:   call @jagged_launch
 func.func @siblings(%ids: !ids) -> (tensor<?x50xi64>, tensor<?x50xi64>, tensor<?x?xi1>) {

@@ -1,7 +1,6 @@
 // Every allocation is checked: none is for an index, or for a step on the way to the result.
 
 // DEFINE: %{check} = FileCheck %s --implicit-check-not='{{tensor.empty|memref.alloc\(}}'
-// RUN: jagged-opt %s --convert-jagged-to-linalg | %{check} --check-prefixes=CHECK,GATHER
 // RUN: jagged-opt %s --convert-jagged-to-linalg=form=rows | %{check} --check-prefixes=CHECK,CPU
 // RUN: jagged-opt %s --convert-jagged-to-linalg=form=gpu-rows | %{check}
 
@@ -29,7 +28,6 @@ func.func @range_of_rows(%x: !rows, %n: index) -> !rows {
 }
 
 // CHECK-LABEL: func @flatten(
-//      GATHER:   tensor.empty() : tensor<i64>
 //       CHECK:   tensor.extract_slice %{{.+}} : tensor<?xf32> to tensor<?xf32>
 func.func @flatten(%x: !rows) -> !list {
   %a = jagged.flatten %x : (!rows) -> !list
@@ -40,7 +38,6 @@ func.func @flatten(%x: !rows) -> !list {
 // CHECK-LABEL: func @regroup(
 //  CHECK-SAME:     %[[VALUES:[^:]+]]:
 //       CHECK:   {{(tensor.empty|memref.alloc).+}}xi64>
-// GATHER-COUNT-5: tensor.empty(%{{.+}}) : tensor<?xi64>
 //         CPU:   memref.alloc(%{{.+}}) : memref<?xi64>
 //         CPU:   tensor.empty(%{{.+}}) : tensor<?xindex>
 //       CHECK:   return %[[VALUES]],
@@ -59,9 +56,7 @@ func.func @broadcast_arrays(%a: !grid, %i: tensor<?x1xi64>, %j: tensor<?xi64>) -
 // The mask becomes words of bits and their running counts, and never a list of positions.
 //  CHECK-LABEL: func @mask(
 //        CHECK:   tensor.empty(%{{.+}}) : tensor<?xi64>
-//       GATHER:   math.ctpop
 //        CHECK:   tensor.empty(%{{.+}}) : tensor<?xi64>
-// GATHER-COUNT-4: tensor.empty(%{{.+}}) : tensor<?xi64>
 //        CHECK:   {{(tensor.empty|memref.alloc).+}}xf32>
 func.func @mask(%a: !list, %marks: tensor<?xi1>) -> !list {
   %b = jagged.getitem %a[%marks] : (!list, tensor<?xi1>) -> !list

@@ -41,6 +41,16 @@ module attributes {transform.with_named_sequence} {
     return %y : tensor<4x8xi64>
   }
 
+  // All ids take each step of their search together.
+  // CHECK-LABEL: func @sorted_remap(
+  //       CHECK:   scf.while
+  //       CHECK:     linalg.generic
+  //   CHECK-NOT:   scf.while
+  func.func @sorted_remap(%ids: tensor<8xi64>, %known: tensor<?xi64>, %slots: tensor<?xi64>, %miss: i64) -> tensor<8xi64> {
+    %y = jagged.remap %ids sorted(%known, %slots) miss %miss : (tensor<8xi64>, tensor<?xi64>, tensor<?xi64>, i64) -> tensor<8xi64>
+    return %y : tensor<8xi64>
+  }
+
   // CHECK-LABEL: func @nothing_of_ours(
   //  CHECK-NEXT:   tensor.expand_shape
   //  CHECK-NEXT:   arith.index_cast %{{.+}} : index to i8

@@ -53,6 +53,19 @@ func.func @packed(%a: tensor<?x3xi64>, %layout: !jagged.layout<?x[3]>) -> !tripl
   return %x : !triples
 }
 
+// CHECK-LABEL: func @about_the_rows(
+//       CHECK:   tensor.pad %{{.+}} low[0, 1] high[0, 0]
+//       CHECK:   tensor.generate
+// RUN: %{run-everywhere} --function about_the_rows '[[1,2,3],[4,5,6]]' | %{expect} ABOUT
+// ABOUT{LITERAL}: tensor<2x4xi1> = [[false, true, true, true], [false, true, true, true]]
+// ABOUT{LITERAL}: !jagged.tensor<2x[3]xi64> = [[0, 1, 2], [0, 1, 2]]
+func.func @about_the_rows(%x: !triples) -> (tensor<?x?xi1>, !triples) {
+  %width = arith.constant 4 : index
+  %mask = jagged.mask %x width %width pad_side left : (!triples, index) -> tensor<?x?xi1>
+  %positions = jagged.positions %x : (!triples) -> !triples
+  return %mask, %positions : tensor<?x?xi1>, !triples
+}
+
 // With no rows, a dense tensor would refuse this position.
 // CHECK-LABEL: func @position_beyond_the_rows(
 //  CHECK-NEXT:   jagged.getitem %arg0

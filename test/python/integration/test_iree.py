@@ -14,6 +14,8 @@ import reference
 from programs import BUILD, EXAMPLES, TOOLS_ON_PATH, find_example, run
 from table_models import HashedModel, murmur
 
+PEERS = Path(sys.executable).parent
+LAVAPIPE = {"VK_ICD_FILENAMES": "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json"}
 ROWS, IDS = "!jagged.tensor<?x[?]xf32>", "!jagged.tensor<?x[?]xi64>"
 DEEP = "!jagged.tensor<?x[?]x[?]x2xf16, i32>"
 LIST, MATRIX = "tensor<?xi64>", "tensor<?x?xf32>"
@@ -141,7 +143,7 @@ def operands_of(op):
 
 
 @pytest.fixture(scope="module")
-def functions():
+def portable():
     source = ""
     for number, (op, (result, _)) in enumerate(CASES.items()):
         signature = ", ".join(f"%{name}: {TYPES[name]}" for name in operands_of(op))
@@ -151,10 +153,13 @@ def functions():
           return %result : {result}
         }}"""
     flags = ["--jagged-optimize", "--convert-jagged-to-linalg"]
+    return run(BUILD / "bin" / "jagged-opt", *flags, input=source)
+
+
+@pytest.fixture(scope="module")
+def functions(portable):
     binary = iree.compiler.compile_str(
-        run(BUILD / "bin" / "jagged-opt", *flags, input=source),
-        target_backends=["llvm-cpu"],
-        extra_args=["--iree-llvmcpu-target-cpu=host"],
+        portable, target_backends=["llvm-cpu"], extra_args=["--iree-llvmcpu-target-cpu=host"]
     )
     module = iree.runtime.load_vm_flatbuffer(binary, driver="local-task")
     return {op: module[f"case{number}"] for number, op in enumerate(CASES)}
@@ -166,23 +171,76 @@ def batch(request):
     return make_batch(np.random.default_rng(7), *request.param)
 
 
-@pytest.mark.parametrize("op", CASES)
-def test_results(functions, batch, op):
+def check_results(call, batch, op):
+    """`call` gives a list of arrays."""
     arguments = []
     for value in (batch[name] for name in operands_of(op)):
         is_jagged = isinstance(value, reference.Jagged)
         arguments += [value.values, *value.nested_offsets] if is_jagged else [value]
-    results = functions[op](*arguments)
-    if isinstance(results, tuple):
-        actual = reference.Jagged(results[0].to_host(), [part.to_host() for part in results[1:]])
-    else:
-        actual = results.to_host()
+    values, *offsets = call(*arguments)
     lists = {
         name: nested.of(value) if isinstance(value, reference.Jagged) else value
         for name, value in batch.items()
         if name in operands_of(op) or name == "model"
     }
-    nested.assert_same(actual, nested.of(CASES[op][1](SimpleNamespace(**lists))))
+    nested.assert_same(
+        reference.Jagged(values, offsets) if offsets else values,
+        nested.of(CASES[op][1](SimpleNamespace(**lists))),
+    )
+
+
+@pytest.mark.parametrize("op", CASES)
+def test_results(functions, batch, op):
+    def call(*arguments):
+        results = functions[op](*arguments)
+        return [part.to_host() for part in (results if isinstance(results, tuple) else [results])]
+
+    check_results(call, batch, op)
+
+
+@pytest.fixture(scope="module")
+def for_vulkan(portable, tmp_path_factory):
+    command = find_example("docs/guides/compiler.md", "sh", "vulkan")
+    flags = re.findall(r"--iree-\S+", command)
+    binary = tmp_path_factory.mktemp("vulkan") / "cases.vmfb"
+    run(PEERS / "iree-compile", "-", "-o", binary, *flags, input=portable)
+    return binary
+
+
+@pytest.mark.parametrize("op", CASES)
+def test_results_on_vulkan(for_vulkan, batch, op, tmp_path):
+    """The device is lavapipe, which runs SPIR-V on the CPU."""
+
+    def call(*arguments):
+        flags = [f"--module={for_vulkan}", f"--function=case{list(CASES).index(op)}"]
+        for number, argument in enumerate(arguments):
+            if isinstance(argument, np.ndarray):
+                np.save(tmp_path / f"{number}.npy", argument)
+                argument = f"@{tmp_path}/{number}.npy"
+            flags.append(f"--input={argument}")
+        outputs = [tmp_path / f"out{n}.npy" for n in range(1 + CASES[op][0].count("["))]
+        flags += [f"--output=@{path}" for path in outputs]
+        run(PEERS / "iree-run-module", "--device=vulkan", *flags, env=LAVAPIPE)
+        return map(np.load, outputs)
+
+    check_results(call, batch, op)
+
+
+def test_faults_come_back_as_a_result():
+    flags = ["--jagged-optimize", "--convert-jagged-to-linalg=faults=result"]
+    binary = iree.compiler.compile_str(
+        run(BUILD / "bin" / "jagged-opt", EXAMPLES / "batch.mlir", *flags),
+        target_backends=["llvm-cpu"],
+        extra_args=["--iree-llvmcpu-target-cpu=host"],
+    )
+    recent = iree.runtime.load_vm_flatbuffer(binary, driver="local-task").recent
+
+    def report(offsets):
+        arrays = map(np.array, [[7, 15, -8, 99], offsets, [0, 1, 2], [-8, 15], [1, 2]])
+        return recent(*arrays, 9)[1].to_host().tolist()
+
+    assert report([0, 3, 3, 4]) == [0, 0, 0]
+    assert report([0, 3, 3, 5]) == [1, 1, 2]
 
 
 def test_the_example_of_the_manual():
@@ -190,9 +248,10 @@ def test_the_example_of_the_manual():
     assert printed == "[[2, 1], [0, 0], [0, 9]]\n"
 
 
-def test_the_command_of_the_manual(tmp_path):
+@pytest.mark.parametrize(("device", "printed"), [("llvm-cpu", ""), ("vulkan", "[2 1][0 0][0 9]")])
+def test_the_commands_of_the_manual(tmp_path, device, printed):
     (tmp_path / "docs").symlink_to(EXAMPLES.parent)
-    path = f"{Path(sys.executable).parent}:{TOOLS_ON_PATH['PATH']}"
-    command = find_example("docs/guides/compiler.md", "sh", "iree-compile")
-    run("bash", "-eo", "pipefail", "-c", command, cwd=tmp_path, env={**TOOLS_ON_PATH, "PATH": path})
+    command = find_example("docs/guides/compiler.md", "sh", device)
+    variables = {**LAVAPIPE, "PATH": f"{PEERS}:{TOOLS_ON_PATH['PATH']}"}
+    assert printed in run("bash", "-eo", "pipefail", "-c", command, cwd=tmp_path, env=variables)
     assert b"recent" in (tmp_path / "batch.vmfb").read_bytes()

@@ -131,6 +131,35 @@ def test_the_program_defines_what_the_file_only_declares(tmp_path):
     assert run_main(tmp_path, "outer.h", "libouter.so", body) == "4 "
 
 
+@pytest.mark.parametrize("memory", ["kept", "jaggedRuntimeAllocate(8)"])
+def test_a_declared_function_gives_a_tensor(tmp_path, memory):
+    source = """func.func private @make() -> tensor<2xi32> attributes {llvm.emit_c_interface}
+    func.func @f() -> tensor<2xi32> {
+      %a = call @make() : () -> tensor<2xi32>
+      return %a : tensor<2xi32>
+    }
+    func.func @g() -> tensor<2xi32> {
+      %a = call @make() : () -> tensor<2xi32>
+      %b = arith.addi %a, %a : tensor<2xi32>
+      return %b : tensor<2xi32>
+    }"""
+    compile_source(tmp_path, source, "libouter.so")
+    body = f"""{print_numbers(["outer_g", "outer_f"])}
+      extern int32_t kept[2];
+      kept[0] = 0;
+      printf("%d", *(int32_t *)result.tensor->dl_tensor.data);
+      result.tensor->deleter(result.tensor);
+    }}
+    int32_t kept[2];
+    void *jaggedRuntimeAllocate(size_t);
+    typedef struct {{ int32_t *block, *data; int64_t offset, size, stride; }} List;
+    void _mlir_ciface_make(List *list) {{
+      int32_t *data = {memory};
+      data[0] = 4;
+      *list = (List){{data, data, 0, 2, 1}};"""
+    assert run_main(tmp_path, "outer.h", "libouter.so", body) == "8 4 4"
+
+
 def test_function_names_stay_text(tmp_path):
     names = {
         "main": "main",

@@ -352,6 +352,50 @@ LogicalResult splatLengths(LengthsOp op, PatternRewriter &rewriter) {
                        "they are a splat");
 }
 
+/// A stored result would cost a user that can compute it a pass over memory.
+bool isStoredAnyway(Operation *op) {
+  return !hasFusingUser(op->getResult(0), [](Operation *) { return false; });
+}
+
+LogicalResult maskUniform(MaskOp op, PatternRewriter &rewriter) {
+  std::optional<int64_t> length = op.getInput().getType().getLayout().getLevels()[0].getFixed(),
+                         width = getConstantIntValue(op.getWidth());
+  auto longest = op.getWidth().getDefiningOp<MaxLengthOp>();
+  bool isNatural = longest && longest.getInput() == op.getInput() && longest.getAxis() == 1;
+  if (!suitsDenseForm(op) || !isStoredAnyway(op) ||
+      !(isNatural || (length && width > 0 && llvm::isUInt<31>(*width))))
+    return failure();
+  Emitter emit(rewriter, op.getLoc());
+  int64_t spare = isNatural ? 0 : std::max<int64_t>(*width - *length, 0);
+  Exprs shape = {emit.fold<RowCountOp>(op.getInput()), emit(op.getWidth()) - spare};
+  Value mask = emit.create<tensor::SplatOp>(emit.boolean(true), getAsOpFoldResult(toValues(shape)));
+  if (spare > 0) {
+    SmallVector<OpFoldResult> none(2, rewriter.getIndexAttr(0)), low = none, high = none;
+    (op.getPadSide() == PadSide::Left ? low : high)[1] = rewriter.getIndexAttr(spare);
+    mask = emit.create<tensor::PadOp>(Type(), mask, low, high, emit.boolean(false));
+  }
+  return replaceInForm(rewriter, op, emit.fold<tensor::CastOp>(op.getType(), mask),
+                       "all its rows are the same");
+}
+
+LogicalResult countUniform(PositionsOp op, PatternRewriter &rewriter) {
+  JaggedTensorType type = op.getType();
+  std::optional<int64_t> length = type.getLayout().getLevels().back().getFixed();
+  if (!length || !suitsDenseForm(op) || !isStoredAnyway(op))
+    return failure();
+  Emitter emit(rewriter, op.getLoc());
+  RankedTensorType list = type.getValuesType();
+  Value items = emit.fold<tensor::DimOp>(emit.fold<ValuesOp>(op.getInput()), 0);
+  auto emitPosition = [&](OpBuilder &, Location, ValueRange item) {
+    emit.create<tensor::YieldOp>((emit(item[0]) % *length).to(list.getElementType()));
+  };
+  Value positions =
+      emit.create<tensor::GenerateOp>(list, Values(list.getNumDynamicDims(), items), emitPosition);
+  return replaceInForm(rewriter, op,
+                       emit.create<PackOp>(positions, emit.fold<LayoutOp>(op.getInput())),
+                       "a position is a remainder");
+}
+
 bool isAllTrue(Value mask) {
   OpFoldResult entry = findSplat(mask);
   return entry && isOneInteger(entry);
@@ -385,6 +429,7 @@ void JaggedDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) con
   patterns.add(+[](PackOp op, PatternRewriter &rewriter) { return stateEvenRows(op, rewriter); });
   patterns.add(getItemOfUniform).add(padUniform).add(concatUniform).add(reduceUniform);
   patterns.add(packRectangle).add(splatLengths).add(unpadWholeRows);
+  patterns.add(maskUniform).add(countUniform);
 }
 
 } // namespace mlir::jagged
