@@ -3,38 +3,44 @@
 #include "HashedTable.h"
 
 namespace mlir::jagged {
-
-Values SortedTable::getFields(LinalgEmitter &emit, ValueRange operands) {
-  Expr ids = emit.dim(operands[0], 0), slots = emit.dim(operands[1], 0);
-  emit.checkSizes(slots.equals(ids), Fault::SlotCount, 0, {slots, ids});
-  return {Buffer::view(emit, operands[0]).get(), Buffer::view(emit, operands[1]).get(),
-          emit.toIndex(operands[2])};
-}
-
-SortedTable::SortedTable(LinalgEmitter &emit, ArrayRef<Expr> fields)
-    : emit(emit), ids(emit, Value(fields[0])), slots(emit, Value(fields[1])), missSlot(fields[2]),
-      size(ids.size().min(slots.size())) {}
-
-Expr SortedTable::slotAt(Expr id, function_ref<Expr()> entry) const {
-  auto compare = [&] {
-    Expr found = entry();
-    return Values{slots[found].when(ids[found].equals(id) & id.differs(kUnusedId), missSlot)};
-  };
-  return emit.ifElse(size > 0, compare, [&] { return Values{missSlot}; })[0];
-}
-
-Expr SortedTable::find(Expr id, Expr) const {
-  auto halve = [&](ArrayRef<Expr> range) {
-    Expr half = range[1] / 2;
-    return Values{range[0] + half.when(ids[range[0] + half - 1] < id, 0), range[1] - half};
-  };
-  return slotAt(id, [&] {
-    return emit.loopWhile(
-        {emit.index(0), size}, [](ArrayRef<Expr> range) { return range[1] > 1; }, halve)[0];
-  });
-}
-
 namespace {
+
+/// A bisection without branches, whose steps are the same for every id.
+class SortedTable : public Table {
+public:
+  static Values getFields(LinalgEmitter &emit, ValueRange operands) {
+    Expr ids = emit.dim(operands[0], 0), slots = emit.dim(operands[1], 0);
+    emit.checkSizes(slots.equals(ids), Fault::SlotCount, 0, {slots, ids});
+    return {Buffer::view(emit, operands[0]).get(), Buffer::view(emit, operands[1]).get(),
+            emit.toIndex(operands[2])};
+  }
+
+  SortedTable(LinalgEmitter &emit, ArrayRef<Expr> fields)
+      : emit(emit), ids(emit, Value(fields[0])), slots(emit, Value(fields[1])), missSlot(fields[2]),
+        size(ids.size().min(slots.size())) {}
+
+  Expr find(Expr id, Expr) const override {
+    auto halve = [&](ArrayRef<Expr> range) {
+      Expr half = range[1] / 2;
+      return Values{range[0] + half.when(ids[range[0] + half - 1] < id, 0), range[1] - half};
+    };
+    auto search = [&] {
+      // With no loop in its body, another compiler can search for a vector of ids at once.
+      Exprs known = {emit.index(0), size};
+      while (known[1].getConstant() > 1)
+        known = emit.wrap(halve(known));
+      auto goesOn = [](ArrayRef<Expr> range) { return range[1] > 1; };
+      Expr entry = size.getConstant() ? known[0] : emit.loopWhile(known, goesOn, halve)[0];
+      return Values{slots[entry].when(ids[entry].equals(id) & id.differs(kUnusedId), missSlot)};
+    };
+    return emit.ifElse(size > 0, search, [&] { return Values{missSlot}; })[0];
+  }
+
+private:
+  LinalgEmitter &emit;
+  Buffer ids, slots;
+  Expr missSlot, size;
+};
 
 class StatelessTable : public Table {
 public:

@@ -36,10 +36,6 @@ private:
   SmallVector<Kind> kinds;
 };
 
-/// A slot for each of `ids` that `layout` reaches, or for all if it is null. The others get 0.
-Value writeSlots(LinalgEmitter &emit, Value ids, const Layout *layout,
-                 function_ref<Expr(ArrayRef<Expr>)> slotAt);
-
 /// The first item of `key`, which may be the count of the keys.
 Expr firstItemOf(const Keys &keys, const Layout &layout, Expr key);
 

@@ -10,8 +10,10 @@ Expr firstItemOf(const Keys &keys, const Layout &layout, Expr key) {
   return layout.offset(0, keys.firstRowOf(key).minUnsigned(layout.count(0)));
 }
 
-Value writeSlots(LinalgEmitter &emit, Value ids, const Layout *layout,
-                 function_ref<Expr(ArrayRef<Expr>)> slotAt) {
+/// Each id searches on its own.
+Value Target::lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
+                     const Layout *layout) const {
+  Value ids = getStorage(emit, op.getInput()).front();
   Type word = emit.builder.getI64Type();
   return emit.generate(emit.shapeOf(ids), word, [&](ArrayRef<Expr> at) {
     Expr isReached = emit.boolean(true);
@@ -19,23 +21,15 @@ Value writeSlots(LinalgEmitter &emit, Value ids, const Layout *layout,
       Span items = layout->windows(layout->getDepth()).back();
       isReached = (at[0] - items.start).isBelow(items.length);
     }
-    return emit.ifElse(
-        isReached, [&] { return Values{slotAt(at).to(word)}; },
-        [&] { return Values{emit.constant(word, 0)}; })[0];
-  });
-}
-
-/// Each id searches on its own.
-Value Target::lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
-                     const Layout *layout) const {
-  Value ids = getStorage(emit, op.getInput()).front();
-  return writeSlots(emit, ids, layout, [&](ArrayRef<Expr> at) {
-    Expr key;
-    if (const std::optional<Keys> &keys = tables.keys)
-      key = emit.partitionPoint(emit.index(0), keys->getCount() - 1, [&](Expr earlier) {
-        return firstItemOf(*keys, *layout, earlier + 1) <= at[0];
-      });
-    return tables.lookUp(emit.load(ids, at), key);
+    auto lookUp = [&] {
+      Expr key;
+      if (const std::optional<Keys> &keys = tables.keys)
+        key = emit.partitionPoint(emit.index(0), keys->getCount() - 1, [&](Expr earlier) {
+          return firstItemOf(*keys, *layout, earlier + 1) <= at[0];
+        });
+      return Values{tables.lookUp(emit.load(ids, at), key).to(word)};
+    };
+    return emit.ifElse(isReached, lookUp, [&] { return Values{emit.constant(word, 0)}; })[0];
   });
 }
 

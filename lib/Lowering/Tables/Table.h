@@ -10,8 +10,6 @@ namespace mlir::jagged {
 /// The mark of an unused entry in a sorted table.
 inline constexpr int64_t kUnusedId = std::numeric_limits<int64_t>::max();
 
-class SortedTable;
-
 /// A lookup has two halves, so that memory can be fetched between them.
 class Table {
 public:
@@ -21,23 +19,6 @@ public:
   virtual Expr locate(Expr id) const { return id; }
   virtual void prefetch(Expr /*place*/) const {}
   virtual Expr find(Expr id, Expr place) const = 0;
-  virtual const SortedTable *asSorted() const { return nullptr; }
-};
-
-/// A bisection without branches, whose steps are the same for every id.
-class SortedTable : public Table {
-public:
-  static Values getFields(LinalgEmitter &emit, ValueRange operands);
-  SortedTable(LinalgEmitter &emit, ArrayRef<Expr> fields);
-
-  Expr find(Expr id, Expr place) const override;
-  const SortedTable *asSorted() const override { return this; }
-  /// The slot of `id`, given the `entry` that a search ends at. It is asked only if there are any.
-  Expr slotAt(Expr id, function_ref<Expr()> entry) const;
-
-  LinalgEmitter &emit;
-  Buffer ids, slots;
-  Expr missSlot, size;
 };
 
 /// The result of `index_table`: a header, and cache lines of four ids and their slots. An id lies

@@ -1,11 +1,9 @@
-// The form for other compilers: whole-tensor steps, whose bodies hold as few loops as can be.
+// The form for other compilers: whole-tensor steps, with no loop that carries a tensor.
 
-#include "Search.h"
 #include "Structure.h"
 
 #include "Lowering/Loops/Reduce.h"
 #include "Lowering/Loops/Scan.h"
-#include "Lowering/Tables/Lookup.h"
 #include "Lowering/View/Write.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Lowering/Lowering.h"
@@ -148,8 +146,23 @@ struct LinalgTarget : Target {
     });
   }
 
+  /// The search gets a loop of its own, so that the copy has none in its body. Of 16 neighbours one
+  /// searches all rows, and the others only those up to the next one's.
   Value findRows(LinalgEmitter &emit, Value offsets, Span rows, Expr items) const override {
-    return searchOffsets(emit, offsets, rows, items ? items : emit.load(offsets, rows.end()) + 1);
+    constexpr int64_t kNeighbours = 16;
+    Type word = emit.builder.getI64Type();
+    auto search = [&](Expr begin, Expr end, Expr item) {
+      auto endsBefore = [&](Expr row) { return emit.load(offsets, row + 1) <= item; };
+      return emit.partitionPoint(begin, end, endsBefore).to(word);
+    };
+    items = items ? items : emit.load(offsets, rows.end()) + 1;
+    Value firsts = emit.generate(items / kNeighbours + 2, word, [&](ArrayRef<Expr> group) {
+      return search(rows.start, rows.end(), group[0] * kNeighbours);
+    });
+    return emit.generate(items, word, [&](ArrayRef<Expr> item) {
+      Expr group = item[0] / kNeighbours;
+      return search(emit.load(firsts, group), emit.load(firsts, group + 1), item[0]);
+    });
   }
 
   Value writePacked(const Packing &packing) const override {
@@ -163,29 +176,6 @@ struct LinalgTarget : Target {
                  : findRows(packing.emit, layout.getOffsets()[level], windows[level],
                             isLast ? packing.shape.front() : layout.count(level + 1) + 1);
     }));
-  }
-
-  Value lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
-               const Layout *layout) const override {
-    Value ids = getStorage(emit, op.getInput()).front(), slots;
-    // It is checked even if there are no ids.
-    if (layout != nullptr)
-      layout->windows(layout->getDepth());
-    auto searchTogether = [&](const Table &table) {
-      const SortedTable *sorted = table.asSorted();
-      if (!sorted)
-        return Values();
-      Value entries = bisect(
-          emit, emit.shapeOf(ids), {emit.index(0), sorted->size - 1},
-          [&](ArrayRef<Expr> at, Expr entry) { return sorted->ids[entry] < emit.load(ids, at); });
-      slots = writeSlots(emit, ids, layout, [&](ArrayRef<Expr> at) {
-        return sorted->slotAt(emit.load(ids, at), [&] { return emit.load(entries, at); });
-      });
-      return Values();
-    };
-    if (!tables.keys)
-      tables.withTableOf({}, searchTogether);
-    return slots ? slots : Target::lookUp(emit, tables, op, layout);
   }
 
   std::optional<Values> lowerWhole(LinalgEmitter &emit, Operation *op) const override {

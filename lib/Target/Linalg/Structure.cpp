@@ -52,7 +52,8 @@ LogicalResult foldBoundsCheck(arith::CmpIOp test, PatternRewriter &rewriter) {
 
 static bool isDivision(Operation *op) { return isa<arith::DivUIOp, arith::RemUIOp>(op); }
 
-/// `tensor`, or if that is empty, a few zeros: something whose first element can be read.
+/// `tensor`, or if that is empty, one whose first element can be read. That stays unwritten, since
+/// IREE 3.14 takes the result of a branch with work in it for its own, and would free `tensor`.
 static Value makeReadable(Emitter &emit, Value tensor) {
   auto type = cast<RankedTensorType>(tensor.getType());
   Expr hasCells = emit.boolean(true);
@@ -64,11 +65,9 @@ static Value makeReadable(Emitter &emit, Value tensor) {
     hasCells = (size > 0) & hasCells;
     sizes.push_back(size.max(1));
   }
-  auto makeZeros = [&] {
-    Value room = emit.create<tensor::EmptyOp>(type, sizes);
-    return Values{emit.create<linalg::FillOp>(emit.zero(type.getElementType()), room).getResult(0)};
-  };
-  return emit.ifElse(hasCells, [&] { return Values{tensor}; }, makeZeros)[0];
+  return emit.ifElse(
+      hasCells, [&] { return Values{tensor}; },
+      [&] { return Values{emit.create<tensor::EmptyOp>(type, sizes)}; })[0];
 }
 
 void removeBranches(linalg::GenericOp op) {

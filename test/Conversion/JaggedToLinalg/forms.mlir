@@ -6,7 +6,7 @@
 //  GATHER-SAME:     %[[VALUES:[^:]+]]: tensor<?xf32>, %{{.+}}: tensor<?xi64>, %[[FILL:[^:]+]]: f32
 //       GATHER:   %[[SOME:.+]] = scf.if
 //  GATHER-NEXT:     scf.yield %[[VALUES]]
-//       GATHER:     linalg.fill
+//       GATHER:     tensor.empty
 //       GATHER:   linalg.generic {{.+}} ["parallel", "parallel"]
 //   GATHER-NOT:     scf.if
 //       GATHER:     %[[ITEM:.+]] = tensor.extract %[[SOME]]
@@ -25,11 +25,10 @@ func.func @padded(%x: !jagged.tensor<?x[?]xf32>, %fill: f32) -> tensor<?x50xf32>
   return %d : tensor<?x50xf32>
 }
 
-// The search comes first, and then the lookup. The offsets pass through.
+// One loop does the search and the lookup, and the offsets pass through.
 // GATHER-LABEL: func @remap(
 //  GATHER-SAME:     %{{[^:]+}}: tensor<?xi64>, %[[OFFSETS:[^:]+]]: tensor<?xi32>
-//       GATHER:   scf.while
-// GATHER-COUNT-2: linalg.generic
+//       GATHER:   linalg.generic
 //   GATHER-NOT:   linalg.generic
 //       GATHER:   return %{{.+}}, %[[OFFSETS]] :
 !list = tensor<?xi64>

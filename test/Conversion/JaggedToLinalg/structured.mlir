@@ -6,6 +6,7 @@
 // VECTORS-NOT: linalg.generic {
 
 !rows = !jagged.tensor<4x[?]x8xf32>
+!table = tensor<100xi64>
 
 module attributes {transform.with_named_sequence} {
   // CHECK-LABEL: func @to_dense_and_bias(
@@ -41,13 +42,10 @@ module attributes {transform.with_named_sequence} {
     return %y : tensor<4x8xi64>
   }
 
-  // All ids take each step of their search together.
   // CHECK-LABEL: func @sorted_remap(
-  //       CHECK:   scf.while
-  //       CHECK:     linalg.generic
   //   CHECK-NOT:   scf.while
-  func.func @sorted_remap(%ids: tensor<8xi64>, %known: tensor<?xi64>, %slots: tensor<?xi64>, %miss: i64) -> tensor<8xi64> {
-    %y = jagged.remap %ids sorted(%known, %slots) miss %miss : (tensor<8xi64>, tensor<?xi64>, tensor<?xi64>, i64) -> tensor<8xi64>
+  func.func @sorted_remap(%ids: tensor<8xi64>, %known: !table, %slots: !table, %miss: i64) -> tensor<8xi64> {
+    %y = jagged.remap %ids sorted(%known, %slots) miss %miss : (tensor<8xi64>, !table, !table, i64) -> tensor<8xi64>
     return %y : tensor<8xi64>
   }
 

@@ -102,6 +102,10 @@ CASES = {
 }
 
 
+# That kernel has more parameters than the 128 bytes that lavapipe allows.
+ON_VULKAN = [op for op in CASES if "%kept" not in op]
+
+
 def make_batch(rng, count, longest):
     def rows(lengths, draw, start=0):
         return reference.Jagged(draw(start + sum(lengths)), [reference.offsets_of(lengths, start)])
@@ -110,6 +114,8 @@ def make_batch(rng, count, longest):
         return rng.standard_normal(shape).astype(np.float32)
 
     lengths = rng.integers(0, longest + 1, count)
+    # One row alone decides the natural width.
+    lengths[-3:-2] += 3 * (longest > 0)
     inner = rng.integers(0, longest + 1, lengths.sum())
     vocabulary = rng.integers(-(2**63), 2**63 - 1, 40)
     model = HashedModel(64)
@@ -142,10 +148,10 @@ def operands_of(op):
     return re.findall(r"%(\w+)", op)
 
 
-@pytest.fixture(scope="module")
-def portable():
+def hand_over(ops):
     source = ""
-    for number, (op, (result, _)) in enumerate(CASES.items()):
+    for op in ops:
+        number, result = list(CASES).index(op), CASES[op][0]
         signature = ", ".join(f"%{name}: {TYPES[name]}" for name in operands_of(op))
         types = ", ".join(TYPES[name] for name in operands_of(op))
         source += f"""func.func @case{number}({signature}) -> {result} {{
@@ -157,16 +163,21 @@ def portable():
 
 
 @pytest.fixture(scope="module")
-def functions(portable):
+def functions():
     binary = iree.compiler.compile_str(
-        portable, target_backends=["llvm-cpu"], extra_args=["--iree-llvmcpu-target-cpu=host"]
+        hand_over(CASES),
+        target_backends=["llvm-cpu"],
+        extra_args=["--iree-llvmcpu-target-cpu=host"],
     )
     module = iree.runtime.load_vm_flatbuffer(binary, driver="local-task")
     return {op: module[f"case{number}"] for number, op in enumerate(CASES)}
 
 
 # 4,200 rows reach every level of the scan that makes offsets.
-@pytest.fixture(scope="module", params=[(9, 6), (4200, 2), (5, 0), (0, 0)], ids=str)
+SIZES = [(9, 6), (4200, 2)]
+
+
+@pytest.fixture(scope="module", params=[*SIZES, (5, 0), (0, 0)], ids=str)
 def batch(request):
     return make_batch(np.random.default_rng(7), *request.param)
 
@@ -199,17 +210,18 @@ def test_results(functions, batch, op):
 
 
 @pytest.fixture(scope="module")
-def for_vulkan(portable, tmp_path_factory):
+def for_vulkan(tmp_path_factory):
     command = find_example("docs/guides/compiler.md", "sh", "vulkan")
     flags = re.findall(r"--iree-\S+", command)
     binary = tmp_path_factory.mktemp("vulkan") / "cases.vmfb"
-    run(PEERS / "iree-compile", "-", "-o", binary, *flags, input=portable)
+    run(PEERS / "iree-compile", "-", "-o", binary, *flags, input=hand_over(ON_VULKAN))
     return binary
 
 
-@pytest.mark.parametrize("op", CASES)
+@pytest.mark.parametrize("batch", SIZES, ids=str, indirect=True)
+@pytest.mark.parametrize("op", ON_VULKAN)
 def test_results_on_vulkan(for_vulkan, batch, op, tmp_path):
-    """The device is lavapipe, which runs SPIR-V on the CPU."""
+    """The device is lavapipe, which runs SPIR-V on the CPU. IREE binds no empty buffer there."""
 
     def call(*arguments):
         flags = [f"--module={for_vulkan}", f"--function=case{list(CASES).index(op)}"]
@@ -224,6 +236,13 @@ def test_results_on_vulkan(for_vulkan, batch, op, tmp_path):
         return map(np.load, outputs)
 
     check_results(call, batch, op)
+
+
+def test_an_argument_that_iree_has_made_is_not_freed(functions):
+    zero, values = np.array([0]), np.float32([[1, 2]])
+    made = functions["getitem %a[%rows]"](values, zero)
+    for _ in range(2):
+        assert functions["getitem %a[%rows]"](made, zero).to_host().tolist() == values.tolist()
 
 
 def test_faults_come_back_as_a_result():
