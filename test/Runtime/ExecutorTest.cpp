@@ -50,7 +50,8 @@ TEST_F(ExecutorTest, AnyOrderGivesTheSameResults) {
 TEST_F(ExecutorTest, AnyOrderReportsTheFirstFault) {
   batch.index.items[5] = kRows;
   batch.index.items.back() = kRows + 1;
-  const char *first = "index 200000 at position 5 is out of range for axis 0 with size 200000";
+  const char *first =
+      "index 200000 at position 5 is out of range for axis 0 with size 200000 (at source:4:8)";
   EXPECT_EQ(Call(program, batch.views()).message, first);
   EXPECT_EQ(Call(program, batch.views(), backwards.get()).message, first);
   EXPECT_GT(mostTasks, 1);

@@ -25,7 +25,7 @@ Program compileWith(const char *source, function_ref<void(Operation *)> damage) 
   context.registerActionHandler([&](function_ref<void()> run, const tracing::Action &action) {
     run();
     const auto *pass = dyn_cast<PassExecutionAction>(&action);
-    if (pass != nullptr && pass->getPass().getArgument() == "nvvm-attach-target")
+    if (pass != nullptr && pass->getPass().getArgument() == "jagged-attach-chip")
       for (auto kernels : cast<ModuleOp>(pass->getOp()).getOps<gpu::GPUModuleOp>())
         kernels.walk(damage);
   });

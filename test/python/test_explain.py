@@ -51,13 +51,15 @@ IS_CPU = os.environ.get("JAGGED_TARGET", "cpu") in ("", "cpu")
 
 def test_siblings():
     def inputs(ids):
-        plain, halves = jagged.to_dense(ids, 5), jagged.to_dense(ids[:, ::2], 5)
+        plain = jagged.to_dense(ids, 5)
+        halves = jagged.to_dense(ids[:, ::2], 5)
         return plain, halves, jagged.mask(ids, 5)
 
     lines = explain(inputs)
     # On a CPU, a plain copy keeps its own loop.
-    assert lines[1].count("to_dense shares its kernel") == (1 if IS_CPU else 2)
-    assert "mask shares its kernel" in lines[2]
+    assert ("to_dense shares its kernel" in lines[1]) != IS_CPU
+    assert "to_dense shares its kernel" in lines[2]
+    assert "mask shares its kernel" in lines[3]
 
 
 def test_what_a_target_stores_is_not_called_fused():
