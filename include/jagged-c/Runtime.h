@@ -71,7 +71,7 @@ JAGGED_EXPORT void jaggedContextSetStream(JaggedContext *context, void *stream);
 
 /// The default allocator keeps a bounded amount of freed memory for later results.
 JAGGED_EXPORT JaggedAllocator jaggedDefaultAllocator(void);
-/// Returns that memory to the operating system.
+/// Returns that memory to the operating system, and what the pools of GPUs keep to the driver.
 JAGGED_EXPORT void jaggedReleaseMemory(void);
 
 /// Fails if there is no driver or no such GPU, or if it is too old. Any other use opens it too.
@@ -80,7 +80,8 @@ JAGGED_EXPORT JaggedStatus jaggedOpenDevice(DLDevice device);
 /// Waits for every GPU that calls have used, and gives a fault that a kernel has recorded, once.
 JAGGED_EXPORT JaggedStatus jaggedCheck(void);
 
-/// Memory from the device's stream-ordered pool.
+/// Memory from the device's stream-ordered pool. Unless the host has given that a release
+/// threshold, it keeps up to 1 GiB for later.
 JAGGED_EXPORT JaggedStatus jaggedAllocateOnDevice(DLDevice device, void *stream, size_t bytes,
                                                   void **block);
 JAGGED_EXPORT JaggedStatus jaggedFreeOnDevice(DLDevice device, void *stream, void *block);

@@ -103,7 +103,7 @@ JaggedStatus jaggedBuilderAddCall(JaggedBuilder *builder, const char *source,
       op->setLoc(builder->loc);
   });
   // What the function refers to comes along, under names that are still free.
-  if (!llvm::hasSingleElement(*module->getBody())) {
+  if (!llvm::hasSingleElement(*module->getBody()) || !callee.symbolKnownUseEmpty(*module)) {
     callee.setPrivate();
     builder->module->push_back(module.release());
     if (failed(flattenModules(*builder->module)))

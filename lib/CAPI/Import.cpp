@@ -6,12 +6,11 @@
 
 #include "jagged-c/Ops.h"
 #include "jagged/Compiler/Program.h"
+#include "jagged/Conversion/Passes.h"
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 #include "jagged/Dialect/Jagged/Transforms/Passes.h"
 
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
-#include "mlir/IR/AttrTypeSubElements.h"
-#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -38,27 +37,6 @@ static json::Value describe(Type type) {
                       {"element", llvm::formatv("{0}", element).str()}};
 }
 
-/// A builder's text has no place for the blobs that torch-mlir keeps weights in.
-static LogicalResult embedResources(ModuleOp module) {
-  bool isWhole = true;
-  AttrTypeReplacer replacer;
-  replacer.addReplacement([&](DenseResourceElementsAttr blob) -> Attribute {
-    ArrayRef<char> data = blob.getData();
-    ShapedType type = blob.getType();
-    bool isSplat = false;
-    if (type.getElementType().isInteger(1) &&
-        data.size() == static_cast<size_t>(type.getNumElements()))
-      return DenseElementsAttr::get(type, llvm::to_vector_of<bool>(data));
-    if (DenseElementsAttr::isValidRawBuffer(type, data, isSplat))
-      return DenseElementsAttr::getFromRawBuffer(type, data);
-    emitError(module.getLoc()) << "the IR lacks the data of " << blob;
-    isWhole = false;
-    return blob;
-  });
-  replacer.recursivelyReplaceElementsIn(module);
-  return success(isWhole);
-}
-
 JaggedStatus jaggedImportFunction(const char *content, size_t size, const char *file,
                                   const char *function, JaggedTextCallback print, void *self) {
   std::optional<ForkGuard> guard(std::in_place);
@@ -71,9 +49,11 @@ JaggedStatus jaggedImportFunction(const char *content, size_t size, const char *
   PassManager passes(&frontend.context);
   passes.addPass(createLiftControlFlowToSCFPass());
   passes.addPass(createJaggedInlinePass());
-  func::FuncOp entry = succeeded(passes.run(*module)) && succeeded(embedResources(*module))
-                           ? Frontend::findFunction(*module)
-                           : nullptr;
+  // A builder's text has no place for the blobs that torch-mlir keeps weights in.
+  func::FuncOp entry =
+      succeeded(passes.run(*module)) && succeeded(embedResources(*module, /*all=*/true))
+          ? Frontend::findFunction(*module)
+          : nullptr;
   if (!entry)
     return frontend.fail();
   std::string source, text;

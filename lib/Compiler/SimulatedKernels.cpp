@@ -69,6 +69,8 @@ static bool instrument(llvm::Function &kernel) {
       checkAccess(store, store->getValueOperand()->getType());
     else if (auto *atomic = dyn_cast<llvm::AtomicRMWInst>(&step))
       checkAccess(atomic, atomic->getType());
+    else if (auto *swap = dyn_cast<llvm::AtomicCmpXchgInst>(&step))
+      checkAccess(swap, swap->getNewValOperand()->getType());
 
     auto *call = dyn_cast<llvm::CallInst>(&step);
     StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -57,6 +58,12 @@ struct JaggedFuse : impl::JaggedFusePassBase<JaggedFuse> {
 
 struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJaggedToLinalg> {
   using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    if (form == LoopForm::GpuRows)
+      registry.insert<gpu::GPUDialect>();
+  }
 
   void runOnOperation() override {
     // What is handed over keeps the functions that have nothing of ours as they are.

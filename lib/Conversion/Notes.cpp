@@ -1,10 +1,12 @@
 // Gives faults their text: the message of an assertion, and the place of the op in the source.
 
 #include "Target/Common/DataLoops.h"
+#include "Upstream/Upstream.h"
 #include "jagged/Conversion/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -33,6 +35,9 @@ struct JaggedNoteFaults : impl::JaggedNoteFaultsPassBase<JaggedNoteFaults> {
       notes.insert(rewriter.getStringAttr(text));
       return emit.index(kind | abi::hashNote(text));
     };
+    for (Operation *loop : findDataLoops(module))
+      if (auto op = dyn_cast<linalg::LinalgOp>(loop); op && op.hasPureBufferSemantics())
+        assertSizesAgree(rewriter, op);
     bool hasAssertions = false;
     module.walk([&](Operation *op) {
       rewriter.setInsertionPoint(op);

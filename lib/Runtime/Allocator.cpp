@@ -1,7 +1,7 @@
 // The default allocator. Writing to fresh pages costs several times as much as the copies that fill
 // them, so large blocks are kept for the next result.
 
-#include "jagged-c/Runtime.h"
+#include "jagged/Runtime/Package.h"
 
 #include <algorithm>
 #include <array>
@@ -173,4 +173,7 @@ JaggedAllocator jaggedDefaultAllocator() {
   return {nullptr, jagged::runtime::allocate, jagged::runtime::deallocate};
 }
 
-void jaggedReleaseMemory() { jagged::runtime::KeptBlocks::get().releaseAll(); }
+void jaggedReleaseMemory() {
+  jagged::runtime::KeptBlocks::get().releaseAll();
+  jagged::runtime::trimDevicePools();
+}

@@ -39,11 +39,11 @@ bool isOnHost(DLDevice place) {
 }
 
 /// The one place that holds the arguments that are not scalars. `home` is the function's own kind.
-DLDevice locate(Signature signature, const DLTensor *arguments, DLDevice home) {
+DLDevice findPlace(Signature signature, const DLTensor *arguments, DLDevice home) {
   const DLTensor *first = nullptr;
   Parameter parameter = signature.getFirst();
   for (size_t position = 0; position < signature.getArgumentCount(); ++position) {
-    DLDevice place = arguments[position].device;
+    DLDevice place = normalize(arguments[position].device);
     bool isScalar = std::exchange(parameter, parameter.next()).getPassing() == abi::Passing::Scalar;
     if (!isOnHost(place) && (isScalar || place.device_type != home.device_type))
       throw makeError(JAGGED_INVALID_VALUE, "argument ", position, " must be in host memory",
@@ -58,7 +58,8 @@ DLDevice locate(Signature signature, const DLTensor *arguments, DLDevice home) {
                       first - arguments, " is on ", describe(first->device), " and argument ",
                       position, " is on ", describe(place));
   }
-  return first != nullptr && !isOnHost(first->device) ? first->device : DLDevice{kDLCPU, 0};
+  return first != nullptr && !isOnHost(first->device) ? normalize(first->device)
+                                                      : DLDevice{kDLCPU, 0};
 }
 
 DLDevice getFirstDevice(abi::Target target) {
@@ -127,7 +128,7 @@ void invoke(const JaggedFunction &function, const JaggedContext &context, const 
     parameter = parameter.next();
   };
   DLDevice home = getFirstDevice(signature.getTarget());
-  Arguments given = {arguments, argumentCount, locate(signature, arguments, home), {}};
+  Arguments given = {arguments, argumentCount, findPlace(signature, arguments, home), {}};
   bool isStaged = !isOnHost(home) && isOnHost(given.place);
   Call call(function, context, isStaged ? home : given.place, isStaged);
   std::vector<std::pair<Descriptor, size_t>> donatedFromHost;

@@ -33,6 +33,17 @@ Expr toBits(Emitter &emit, Value element) {
   return widen(element);
 }
 
+Value fromBits(Emitter &emit, Expr bits, Type type) {
+  if (type.isIndex() || type.isSignlessInteger(1))
+    return type.isIndex() ? bits.to(type) : bits.differs(0);
+  Value narrow = bits.to(emit.builder.getIntegerType(type.getIntOrFloatBitWidth()));
+  if (isa<FloatType>(type))
+    return emit.create<arith::BitcastOp>(type, narrow);
+  return type == narrow.getType()
+             ? narrow
+             : emit.create<UnrealizedConversionCastOp>(type, narrow).getResult(0);
+}
+
 Value repeatBits(Emitter &emit, Value bits, VectorType type) {
   int64_t copies = type.getNumElements() * type.getElementTypeBitWidth() /
                    bits.getType().getIntOrFloatBitWidth();

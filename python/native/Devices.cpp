@@ -54,11 +54,24 @@ DeviceArray upload(nb::handle object, nb::handle library, uintptr_t stream) {
   DLDevice device = toDevice(nb::cast<Place>(library.attr("place")));
   void *data = toPointer(address);
   callWithoutGil(jaggedCopyToDevice, device, toPointer(stream), data, PyArray_DATA(host), bytes);
-  return {{data, device, PyArray_NDIM(host), {}, PyArray_DIMS(host), nullptr, 0},
-          reinterpret_cast<PyObject *>(PyArray_DESCR(host)),
-          library,
-          owner,
-          /*isWritable=*/true};
+  DeviceArray array({data, device, PyArray_NDIM(host), {}, PyArray_DIMS(host), nullptr, 0},
+                    reinterpret_cast<PyObject *>(PyArray_DESCR(host)), library, owner,
+                    /*isWritable=*/true);
+  array.base = owner;
+  return array;
+}
+
+/// Strides are in elements, and may be left out.
+DeviceArray viewAddress(uintptr_t address, std::vector<int64_t> shape, std::vector<int64_t> strides,
+                        nb::handle dtype, nb::handle library, nb::object owner) {
+  DLTensor tensor = {toPointer(address),
+                     toDevice(nb::cast<Place>(library.attr("place"))),
+                     static_cast<int>(shape.size()),
+                     {},
+                     shape.data(),
+                     strides.size() == shape.size() ? strides.data() : nullptr,
+                     0};
+  return {tensor, dtype, library, std::move(owner), /*isWritable=*/true};
 }
 
 void download(nb::handle object, const DeviceArray &array, uintptr_t stream) {
@@ -102,6 +115,8 @@ void bindDeviceArray(nb::module_ &module) {
   nb::class_<DeviceArray>(module, "DeviceArray")
       .def_ro("dtype", &DeviceArray::dtype)
       .def_ro("library", &DeviceArray::library)
+      .def_rw("base", &DeviceArray::base)
+      .def_rw("stream", &DeviceArray::stream)
       .def_ro("itemsize", &DeviceArray::elementBytes)
       .def_prop_ro("address", [](Self self) { return reinterpret_cast<uintptr_t>(self.data); })
       .def_prop_ro("shape", [](Self self) { return toTuple(self.shape); })
@@ -123,6 +138,8 @@ void bindDeviceArray(nb::module_ &module) {
       .def("tolist", [=](nb::handle self) { return ask(self, "download")(self).attr("tolist")(); })
       .def("__array__", [=](nb::handle self, const nb::args &,
                             const nb::kwargs &) { return ask(self, "download")(self); })
+      .def_prop_ro("__cuda_array_interface__",
+                   [=](nb::handle self) { return ask(self, "describe")(self); })
       .def("__dlpack_device__",
            [](Self self) { return Place(self.device.device_type, self.device.device_id); })
       .def("__dlpack__", [=](nb::handle self, const nb::kwargs &options) {
@@ -161,6 +178,11 @@ bool DeviceArray::isContiguous() const {
   return true;
 }
 
+nb::object findOwner(void *block) {
+  auto found = getOwners().find(block);
+  return found != getOwners().end() ? found->second : nb::none();
+}
+
 void *getData(nb::handle array) {
   return PyArray_Check(array.ptr()) ? PyArray_DATA(asArray(array))
                                     : nb::cast<DeviceArray &>(array).data;
@@ -195,6 +217,12 @@ void bindDevices(nb::module_ &module) {
   module.def("open_device", [](Place place) { callWithoutGil(jaggedOpenDevice, toDevice(place)); });
   module.def("allocate_from_pool", allocateFromPool);
   module.def("upload", upload);
+  module.def("view_address", viewAddress);
+  module.def("locate", [](uintptr_t address) {
+    DLDevice device = {};
+    callWithoutGil(runtime::locate, toPointer(address), &device);
+    return Place(device.device_type, device.device_id);
+  });
   module.def("download", download);
   module.def("allocate_for_good", allocateForGood);
   module.def("copy_at_once", copyAtOnce);

@@ -27,7 +27,14 @@ struct DeviceArray {
   /// The library is a `DeviceLibrary`, which has the stream and the allocator.
   nb::object dtype, library, owner;
   bool isWritable;
+  /// The library's own object whose memory it views, or None.
+  nb::object base = nb::none();
+  /// A stream that may still write it, beside the library's current one, or 0.
+  uintptr_t stream = 0;
 };
+
+/// What the allocator of a `DeviceLibrary` has given for a block that is in use, or None.
+nb::object findOwner(void *block);
 
 /// The address of a NumPy array or of a `DeviceArray`.
 void *getData(nb::handle array);

@@ -176,7 +176,7 @@ public:
     for (size_t position = 0; position < returned.size(); ++position) {
       nb::object array =
           toArray(returned[position], owners[position], results[position].first, objects, library);
-      if (needsCopy(returned, position)) {
+      if (needsCopy(returned, position, library)) {
         // A copy on a GPU is a call of its own, which counts it.
         bytesAllocated += PyArray_Check(array.ptr()) ? PyArray_NBYTES(asArray(array)) : 0;
         array = array.attr("copy")();
@@ -200,16 +200,21 @@ private:
     if (isView)
       owner = objects[result.viewOfArgument];
     const DLTensor &tensor = result.tensor->dl_tensor;
-    if (tensor.device.device_type != kDLCPU)
-      return nb::cast(DeviceArray(tensor, dtype, library, owner,
-                                  !isView || nb::cast<DeviceArray &>(owner).isWritable));
+    if (tensor.device.device_type != kDLCPU) {
+      const auto *viewed = isView ? &nb::cast<DeviceArray &>(owner) : nullptr;
+      DeviceArray array(tensor, dtype, library, owner, !isView || viewed->isWritable);
+      if (!isView || viewed->library.is(library))
+        array.base = isView ? viewed->base : findOwner(result.tensor->manager_ctx);
+      return nb::cast(std::move(array));
+    }
     return wrapMemory(tensor.data, tensor.ndim, tensor.shape, tensor.strides, dtype, owner,
                       !isView || PyArray_ISWRITEABLE(asArray(owner)));
   }
 
-  /// Slices of one block that lie apart do not, as the gradients of several tables.
-  static bool mayOverlap(const DLManagedTensorVersioned &one,
-                         const DLManagedTensorVersioned &other) {
+  /// Slices of one block that lie apart do not, as the gradients of several tables, unless the
+  /// library sees that they share it.
+  static bool mayOverlap(const DLManagedTensorVersioned &one, const DLManagedTensorVersioned &other,
+                         nb::handle library) {
     auto endsBefore = [](const DLTensor &first, const DLTensor &second) {
       auto reach = [](const DLTensor &tensor, int64_t sign) {
         int64_t cells = 0;
@@ -220,17 +225,19 @@ private:
       return static_cast<char *>(second.data) - static_cast<char *>(first.data) >
              reach(first, 1) + reach(second, -1);
     };
-    return one.manager_ctx == other.manager_ctx && !endsBefore(one.dl_tensor, other.dl_tensor) &&
-           !endsBefore(other.dl_tensor, one.dl_tensor);
+    return one.manager_ctx == other.manager_ctx &&
+           ((!library.is_none() && nb::cast<bool>(library.attr("sees_blocks"))) ||
+            (!endsBefore(one.dl_tensor, other.dl_tensor) &&
+             !endsBefore(other.dl_tensor, one.dl_tensor)));
   }
 
   /// The compiler treats tensors as values, and so may give equal ones the same memory.
-  bool needsCopy(llvm::ArrayRef<JaggedResult> returned, size_t position) const {
+  bool needsCopy(llvm::ArrayRef<JaggedResult> returned, size_t position, nb::handle library) const {
     if (results[position].second)
       return false;
     for (size_t other = 0; other < returned.size(); ++other)
       if (other != position && (other < position || results[other].second) &&
-          mayOverlap(*returned[other].tensor, *returned[position].tensor))
+          mayOverlap(*returned[other].tensor, *returned[position].tensor, library))
         return true;
     return returned[position].viewOfArgument >= 0;
   }

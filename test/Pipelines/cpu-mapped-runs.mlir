@@ -2,7 +2,7 @@
 // RUN:   --convert-jagged-to-linalg="form=rows loop-ops" | FileCheck %s --check-prefix=ROWS
 // RUN: jagged-opt %s --jagged-optimize=form=gpu-rows --split-input-file \
 // RUN:   --convert-jagged-to-linalg="form=gpu-rows loop-ops" \
-// RUN:   | FileCheck %s --check-prefix=GPU --implicit-check-not='{{jagged_loop.run.+ map}}'
+// RUN:   | FileCheck %s --check-prefix=GPU
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v3 --split-input-file | FileCheck %s
 
 !bytes = !jagged.tensor<?x[?]xui8>
@@ -10,7 +10,8 @@
 
 //      ROWS: jagged_loop.run[{{.+}} fill {{.+}} : tensor<?xui8> map {
 //      ROWS:   arith.divf
-//       GPU: arith.divf
+//       GPU: jagged_loop.run[{{.+}} map {
+//       GPU:   arith.divf
 // CHECK-LABEL: module
 //       CHECK:   llvm.load {{.+}} -> vector<8xi8>
 //       CHECK:   %[[QUOTIENTS:.+]] = llvm.fdiv {{.+}} : vector<8xf32>

@@ -1,10 +1,13 @@
 // REQUIRES: ptxas
-// A multiprocessor has 65,536 registers for 2,048 threads, so these kernels can fill it.
+// A multiprocessor has 65,536 registers for 2,048 threads, so a kernel with 32 can fill it.
+// Sums keep several loads in flight instead. ptxas lists the last kernel first.
 // RUN: jagged-opt %s --jagged-to-nvvm=format=isa | %{python} %S/Inputs/extract_ptx.py > %t.ptx
 // RUN: ptxas --gpu-name sm_90 --verbose %t.ptx -o %t.cubin 2>&1 | FileCheck %s \
-// RUN:   --implicit-check-not='Used {{3[3-9]|[4-9][0-9]|[0-9]{3} }}' \
 // RUN:   --implicit-check-not='{{[1-9][0-9]* bytes (spill|stack)}}'
-// CHECK: Compiling entry function
+// CHECK: Used {{[12][0-9]|3[0-2]}} registers
+// CHECK-COUNT-2: Used {{[1-5][0-9]|6[0-4]}} registers
+// CHECK-COUNT-4: Used {{[12][0-9]|3[0-2]}} registers
+// CHECK: Used {{[1-3][0-9]|40}} registers
 
 !wide = !jagged.tensor<?x[?]x512xbf16>
 !floats = !jagged.tensor<?x[?]xf32>

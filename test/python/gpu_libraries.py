@@ -8,7 +8,7 @@ import weakref
 import numpy as np
 import pytest
 from jagged import _native
-from jagged._core import arrays, devices
+from jagged._core import arrays, devices, elements
 from jagged._core.elements import dtype_from_dlpack
 
 SIMULATED = 12  # kDLExtDev
@@ -104,6 +104,19 @@ class _Tensor:
     def tolist(self):
         return self.array.tolist()
 
+    def detach(self):
+        return self
+
+    def untyped_storage(self):
+        return self
+
+    def data_ptr(self):
+        return self.array.address
+
+    @property
+    def device(self):
+        return self.array.library.place[1]
+
     def __dlpack_device__(self):
         return self.array.__dlpack_device__()
 
@@ -115,10 +128,13 @@ class _Tensor:
 class _Block:
     def __init__(self, double, ordinal, size):
         self.ptr, self.owner = double.memory[ordinal].allocate(double.stream, size)
-        double.blocks[self] = size
+        double.blocks[self], self.device = size, ordinal
 
     def data_ptr(self):
         return self.ptr
+
+    def untyped_storage(self):
+        return self
 
 
 class Double:
@@ -135,11 +151,11 @@ class Double:
         self.module = space(from_dlpack=self._from_dlpack)
         if name == "torch":
             vars(self.module).update(
+                {name: elements.to_dtype(f"torch.{name}") for name in elements._BY_NAME},
                 _C=space(_cuda_getCurrentRawStream=lambda ordinal: self.stream),
-                uint8="uint8",
                 strided="strided",
                 device=lambda kind, ordinal: ordinal,
-                empty=lambda size, dtype, device: _Block(self, device, size),
+                empty=self._empty,
                 to_dlpack=lambda tensor: tensor.__dlpack__(stream=-1),
             )
         elif name == "cupy":
@@ -157,6 +173,19 @@ class Double:
             yield
         finally:
             setattr(self, name, before)
+
+    def _empty(self, size, dtype, device):
+        def set_(storage, start, shape, strides):
+            assert min(strides, default=0) >= 0, "PyTorch cannot take negative strides"
+            address = storage.data_ptr() + start * dtype.itemsize
+            memory = self.memory[device]
+            tensor = self.kind(
+                _native.view_address(address, shape, strides, dtype, memory, storage)
+            )
+            tensor.untyped_storage = lambda: storage
+            return tensor
+
+        return _Block(self, device, size) if size else types.SimpleNamespace(set_=set_)
 
     def _from_dlpack(self, producer):
         if hasattr(producer, "__dlpack__"):

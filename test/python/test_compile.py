@@ -71,6 +71,22 @@ def test_results_of_every_kind():
     assert array.dtype == np.int64
 
 
+def test_recursion():
+    factorial = jagged.compile("""func.func @main(%n: i64) -> i64 {
+      %one = arith.constant 1 : i64
+      %goes_on = arith.cmpi sgt, %n, %one : i64
+      cf.cond_br %goes_on, ^recur, ^end
+    ^recur:
+      %less = arith.subi %n, %one : i64
+      %rest = call @main(%less) : (i64) -> i64
+      %product = arith.muli %rest, %n : i64
+      return %product : i64
+    ^end:
+      return %one : i64
+    }""")
+    assert factorial(5) == 120
+
+
 def test_signed_elements():
     f = identity("!jagged.tensor<?x[?]xsi16>")
     assert f(rows([[-1], [2]], np.int16)).to_list() == [[-1], [2]]

@@ -14,6 +14,9 @@ const Target &getTarget(LoopForm form);
 /// Moves what nested modules hold into `module`. A private symbol gives way to another of its name.
 LogicalResult flattenModules(ModuleOp module);
 
+/// Makes plain constants of `all` dense resources, or of those that upstream cannot translate.
+LogicalResult embedResources(ModuleOp module, bool all);
+
 /// On a module: the texts that the messages of its faults end in.
 inline constexpr StringLiteral kNotesAttrName = "jagged.notes";
 

@@ -10,13 +10,13 @@ def JaggedLegalizePass : Pass<"jagged-legalize", "ModuleOp"> {
   let description = [{
     Nested modules are merged, `affine` and `cf` become `scf`, and the globals of `ml_program` become
     constants. `softmax`, `pack`, `unpack`, `gather`, `scatter` and `bitcast` become loops over their
-    elements. A `linalg` reduction with few results is split, so that it runs in parallel.
+    elements, and a `tensor.pad` that may crop becomes ours. A `linalg` reduction with few results is split, so that it runs in parallel.
   }];
   let options = [Option<"forGpu", "for-gpu", "bool", "false", "Split reductions for many threads">];
   let dependentDialects = [
-    "affine::AffineDialect", "bufferization::BufferizationDialect", "linalg::LinalgDialect",
-    "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect", "tensor::TensorDialect",
-    "ub::UBDialect"
+    "affine::AffineDialect", "bufferization::BufferizationDialect", "cf::ControlFlowDialect",
+    "linalg::LinalgDialect", "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect",
+    "tensor::TensorDialect", "ub::UBDialect", "JaggedDialect"
   ];
 }
 
@@ -66,10 +66,13 @@ def ConvertJaggedToLinalgPass : Pass<"convert-jagged-to-linalg", "ModuleOp"> {
 def JaggedNoteFaultsPass : Pass<"jagged-note-faults", "ModuleOp"> {
   let summary = "Makes each `cf.assert` a fault, and gives faults their place in the source";
   let description = [{
-    A failed assertion ends its task or thread at once, and then the call.
+    A failed assertion ends its task or thread at once, and then the call. The operands of a `linalg`
+    op are asserted to agree in their sizes.
   }];
   let options = [Option<"locations", "locations", "bool", "true", "Put the place in each message">];
-  let dependentDialects = ["arith::ArithDialect", "func::FuncDialect", "scf::SCFDialect"];
+  let dependentDialects = [
+    "arith::ArithDialect", "cf::ControlFlowDialect", "func::FuncDialect", "scf::SCFDialect"
+  ];
 }
 
 def JaggedBufferizePass : Pass<"jagged-bufferize", "ModuleOp"> {

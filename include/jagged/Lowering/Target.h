@@ -17,6 +17,7 @@ class Mask;
 struct Packing;
 struct RowReduction;
 struct Scan;
+struct Sorted;
 
 struct Tuning {
   /// The elements that one iteration of a parallel loop takes, and the same if it counts them.
@@ -63,6 +64,9 @@ public:
   virtual Value scan(const Scan &scan) const;
   /// Removes axis 1 of `rows`, whose elements are numbers as `reduction` holds them.
   virtual Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const;
+  /// Sorts the positions in `[0, count)` by the low bits of their keys, which `keyMask` has set.
+  virtual Sorted sort(LinalgEmitter &emit, Expr count, Expr keyMask,
+                      function_ref<Expr(Expr)> keyOf) const;
   /// All `rows`. Unless `mayRepeat`, each gets at most one item, and so needs no care in rounding.
   virtual Value scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows,
                            bool mayRepeat) const;
@@ -79,9 +83,11 @@ public:
   /// Whether `compress` beats a view that searches the mask, for items with inner axes or not.
   virtual bool compressesWell(bool /*hasInnerAxes*/) const { return false; }
   /// The items of `source` along `axis` whose entries are set, in `room` places. With `fillsRest`,
-  /// spare places are zero.
-  virtual Value compress(const Mask &mask, const View &source, size_t axis, Expr room,
-                         bool fillsRest) const;
+  /// spare places are zero. It is asked only of a target that `compressesWell`.
+  virtual Value compress(const Mask & /*mask*/, const View & /*source*/, size_t /*axis*/,
+                         Expr /*room*/, bool /*fillsRest*/) const {
+    return {};
+  }
 
   /// The storage of a `getitem` that copies, if there is a faster way than to write its view.
   virtual std::optional<Values> gather(LinalgEmitter &, GetItemOp) const { return {}; }

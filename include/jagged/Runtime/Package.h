@@ -11,6 +11,11 @@ namespace jagged::runtime {
 /// fails if it says so. A call with a donated argument never asks, as it cannot be undone.
 void setInterruption(JaggedContext *context, bool (*isInterrupted)());
 
+/// The part of `jaggedReleaseMemory` that concerns GPUs.
+void trimDevicePools();
+
+JaggedStatus locate(const void *address, DLDevice *device);
+
 JaggedStatus queryCapture(DLDevice device, void *stream, bool *isCapturing);
 
 /// Memory that is never freed. It may be asked for during a capture.

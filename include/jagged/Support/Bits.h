@@ -11,6 +11,9 @@ namespace mlir::jagged {
 /// The stored bytes of a scalar, as one signless integer.
 Expr toBits(Emitter &emit, Value element);
 
+/// The reverse, for an integer, an index or a float. A boolean is whether any bit is set.
+Value fromBits(Emitter &emit, Expr bits, Type type);
+
 /// A vector of `type` that holds the bytes of the integer `bits` over and over.
 Value repeatBits(Emitter &emit, Value bits, VectorType type);
 

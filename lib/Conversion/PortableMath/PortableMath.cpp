@@ -2,12 +2,14 @@
 
 #include "jagged/Conversion/Passes.h"
 
+#include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -143,17 +145,25 @@ Values expandIntoSimpler(Emitter &emit, Operation *op) {
       .Default(Values());
 }
 
-/// Upstream would make calls of NVIDIA's math library of these, which are instructions.
-Value callIntrinsic(Emitter &emit, Operation *op) {
-  if (!isa<math::AbsFOp, math::CeilOp, math::CopySignOp, math::FloorOp, math::FmaOp, math::RoundOp,
-           math::RoundEvenOp, math::SqrtOp, math::TruncOp, arith::MaxNumFOp, arith::MinNumFOp>(op))
-    return nullptr;
-  StringRef name = isa<math::AbsFOp>(op) ? "fabs" : op->getName().stripDialect();
-  name.consume_back("f");
-  return emit
-      .create<LLVM::CallIntrinsicOp>(op->getResult(0).getType(),
-                                     emit.builder.getStringAttr("llvm." + name), op->getOperands())
-      .getResult(0);
+/// Upstream's lowering to LLVM has only the four operations, and a GPU lacks its absolute value.
+LogicalResult expandComplex(ModuleOp module) {
+  auto isExpanded = [](Operation *op) {
+    using namespace complex;
+    return isa_and_present<ComplexDialect>(op->getDialect()) &&
+           !isa<AddOp, ConstantOp, CreateOp, DivOp, ImOp, MulOp, ReOp, SubOp>(op);
+  };
+  SmallVector<Operation *> ops;
+  module.walk([&](Operation *op) {
+    if (isExpanded(op))
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return success();
+  ConversionTarget target(*module.getContext());
+  target.markUnknownOpDynamicallyLegal([&](Operation *op) { return !isExpanded(op); });
+  RewritePatternSet patterns(module.getContext());
+  populateComplexToStandardConversionPatterns(patterns);
+  return applyPartialConversion(ops, target, std::move(patterns));
 }
 
 /// An f32 from which one more rounding gives what rounding `wide` at once would.
@@ -188,6 +198,8 @@ struct JaggedPortableMath : impl::JaggedPortableMathPassBase<JaggedPortableMath>
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(expandComplex(getOperation())))
+      return signalPassFailure();
     getOperation().walk([](Operation *op) {
       if (!isa_and_present<math::MathDialect>(op->getDialect()) ||
           !op->getOperand(0).getType().isIntOrFloat())
@@ -201,8 +213,6 @@ struct JaggedPortableMath : impl::JaggedPortableMathPassBase<JaggedPortableMath>
     rewriteFloatOps(getOperation(), [&](Emitter &emit, Operation *op) {
       return expandFunction(emit, op, !forGpu);
     });
-    if (forGpu)
-      rewriteFloatOps(getOperation(), callIntrinsic);
     rewriteFloatOps(getOperation(), expandConversion);
     RewritePatternSet patterns(&getContext());
     arith::populateExpandBFloat16Patterns(patterns);

@@ -2,15 +2,19 @@
 
 #include "Upstream.h"
 
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -42,12 +46,47 @@ LogicalResult flattenModules(ModuleOp module) {
   return success();
 }
 
+LogicalResult embedResources(ModuleOp module, bool all) {
+  auto embed = [&](Operation *op) -> WalkResult {
+    auto blob = dyn_cast_if_present<DenseResourceElementsAttr>(
+        op->getAttr(op->hasAttr("value") ? "value" : "initial_value"));
+    if (!blob)
+      return success();
+    ArrayRef<char> data = blob.getData();
+    ShapedType type = blob.getType();
+    Type element = type.getElementType();
+    bool isBoolean = element.isInteger(1), isSplat = false;
+    if (!all && !isBoolean && type.getNumElements() > 1 && element.isIntOrFloat())
+      return success();
+    if (isBoolean ? data.size() != static_cast<size_t>(type.getNumElements())
+                  : !DenseElementsAttr::isValidRawBuffer(type, data, isSplat))
+      return op->emitOpError("needs the data of ") << blob << ", which the IR lacks";
+    op->setAttr(op->hasAttr("value") ? "value" : "initial_value",
+                isBoolean ? DenseElementsAttr::get(type, SmallVector<bool>(data))
+                          : DenseElementsAttr::getFromRawBuffer(type, data));
+    return success();
+  };
+  return failure(module.walk(embed).wasInterrupted());
+}
+
 namespace {
+
+LogicalResult checkType(Operation *op, Type type, bool isForGpu) {
+  auto shaped = dyn_cast<ShapedType>(type);
+  bool holdsVectors = shaped && isa<VectorType>(shaped.getElementType());
+  auto lanes = dyn_cast<VectorType>(holdsVectors ? shaped.getElementType() : type);
+  if (lanes && lanes.isScalable())
+    return op->emitOpError("has a scalable vector, which no target has");
+  if (holdsVectors && isForGpu)
+    return op->emitOpError("keeps vectors in memory, which a GPU does not; give them an axis");
+  return success();
+}
 
 LogicalResult inlineGlobal(RewriterBase &rewriter, Operation *load, ml_program::GlobalOp global) {
   auto value = dyn_cast_if_present<ElementsAttr>(global.getValueAttr());
   auto scalar = dyn_cast_if_present<TypedAttr>(global.getValueAttr());
-  if (global.getIsMutable() || !scalar || !arith::ConstantOp::isBuildableWith(scalar, scalar.getType()))
+  if (global.getIsMutable() || !scalar ||
+      !arith::ConstantOp::isBuildableWith(scalar, scalar.getType()))
     return load->emitOpError("needs a global that is not mutable, and has its value in the IR; ")
            << "pass @" << global.getSymName() << " as an argument instead";
   Value constant = arith::ConstantOp::create(rewriter, load->getLoc(), scalar);
@@ -62,11 +101,15 @@ struct JaggedLegalize : impl::JaggedLegalizePassBase<JaggedLegalize> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (failed(flattenModules(module)) || failed(structureControlFlow()))
+    if (failed(flattenModules(module)) || failed(embedResources(module, /*all=*/false)) ||
+        failed(structureControlFlow()))
       return signalPassFailure();
     IRRewriter rewriter(&getContext());
     SymbolTableCollection symbols;
     auto expand = [&](Operation *op) -> WalkResult {
+      for (Type type : op->getResultTypes())
+        if (failed(checkType(op, type, forGpu)))
+          return failure();
       rewriter.setInsertionPoint(op);
       if (auto load = dyn_cast<ml_program::GlobalLoadOp>(op))
         return inlineGlobal(rewriter, op, load.getGlobalOp(symbols));

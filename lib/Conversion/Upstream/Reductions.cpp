@@ -3,6 +3,8 @@
 #include "Upstream.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 
@@ -20,6 +22,24 @@ static bool hasPlainCombiners(linalg::LinalgOp op) {
 
 static int64_t multiplyStatic(ArrayRef<int64_t> sizes) {
   return ShapedType::isStaticShape(sizes) ? ShapedType::getNumElements(sizes) : INT64_MAX;
+}
+
+void assertSizesAgree(RewriterBase &rewriter, Operation *any) {
+  auto op = cast<linalg::LinalgOp>(any);
+  rewriter.setInsertionPoint(op);
+  Emitter emit(rewriter, op.getLoc());
+  for (unsigned loop : llvm::seq(op.getNumLoops())) {
+    SmallVector<std::pair<Value, unsigned>> axes;
+    op.mapIterationSpaceDimToAllOperandDims(loop, axes);
+    auto sizeOf = [&](auto axis) {
+      return emit(linalg::createOrFoldDimOp(rewriter, emit.loc, axis.first, axis.second));
+    };
+    for (auto axis : llvm::drop_begin(axes, axes.empty() ? 0 : 1))
+      if (Expr agree = sizeOf(axis).equals(sizeOf(axes.front()));
+          agree.getConstant().value_or(0) == 0)
+        emit.create<cf::AssertOp>(agree, "the operands differ in the size of loop " +
+                                             std::to_string(loop));
+  }
 }
 
 void splitReduction(RewriterBase &rewriter, Operation *any, bool isForGpu, bool isJoin) {
@@ -56,6 +76,9 @@ void splitReduction(RewriterBase &rewriter, Operation *any, bool isForGpu, bool 
   // Upstream's tiling takes a size of 0 for a loop that it is not to tile, and crashes.
   if (llvm::any_of(sizes, [](Expr size) { return size.getConstant() == 0; }))
     return;
+  // The parts will agree in any case.
+  if (!isJoin)
+    assertSizesAgree(rewriter, op);
   Expr parts = ((isForGpu ? sizes[split] : emit.product(sizes)) / leastTerms)
                    .min(sizes[split] / 8)
                    .clamp(1, mostParts);
@@ -75,6 +98,13 @@ void splitReduction(RewriterBase &rewriter, Operation *any, bool isForGpu, bool 
   starts[split] = tiled->loops.front().getSingleInductionVar().value();
   for (Operation *part : tiled->tiledOps)
     linalg::offsetIndices(rewriter, cast<linalg::LinalgOp>(part), starts);
+  // Only -0 leaves every sum as it is.
+  for (Value start : tiled->initialValues)
+    if (auto fill = start.getDefiningOp<linalg::FillOp>();
+        fill && matchPattern(fill.value(), m_PosZeroFloat())) {
+      rewriter.setInsertionPoint(fill);
+      fill->setOperand(0, emit.fold<arith::NegFOp>(fill.value()));
+    }
   rewriter.replaceOp(op, tiled->replacements);
   // One thread would take too long over thousands of parts.
   if (isForGpu && !isJoin)

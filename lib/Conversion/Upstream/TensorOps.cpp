@@ -126,6 +126,32 @@ Value expandUnpack(LinalgEmitter &emit, linalg::UnPackOp op) {
   return emit.generate(emit.shapeOf(op.getDest()), op.getDestType().getElementType(), element);
 }
 
+/// Upstream's verifier lets a pad crop, but its folds and its bufferization take that for a copy.
+Value expandPad(LinalgEmitter &emit, tensor::PadOp op) {
+  auto grows = [](int64_t amount) { return amount >= 0; };
+  if (llvm::all_of(op.getStaticLow(), grows) && llvm::all_of(op.getStaticHigh(), grows))
+    return nullptr;
+  if (Value fill = op.getConstantPaddingValue(); fill && isElementType(fill.getType())) {
+    if (op->isAncestor(fill.getParentRegion()->getParentOp()))
+      fill = emit.builder.clone(*fill.getDefiningOp())->getResult(0);
+    return emit.create<PadOp>(op.getSource(), op.getMixedLowPad(), op.getMixedHighPad(), fill);
+  }
+  Exprs sizes = emit.shapeOf(op.getSource()), lows = wrapAll(emit, op.getMixedLowPad()), shape;
+  for (auto [size, low, high] : llvm::zip_equal(sizes, lows, op.getMixedHighPad()))
+    shape.push_back((size + low + emit.index(high)).max(0));
+  return emit.generate(shape, op.getType().getElementType(), [&](ArrayRef<Expr> at) {
+    Values cell;
+    Expr exists = emit.boolean(true);
+    for (auto [position, low, size] : llvm::zip_equal(at, lows, sizes)) {
+      cell.push_back(position - low);
+      exists = emit(cell.back()).isBelow(size) & exists;
+    }
+    return emit.choose(
+        exists, [&] { return emit.create<tensor::ExtractOp>(op.getSource(), cell); },
+        [&] { return emit.cloneBody(op.getRegion(), toValues(at)).front(); });
+  });
+}
+
 /// A lifted branch yields these where it has no value, and nothing reads them.
 Value expandPoison(LinalgEmitter &emit, ub::PoisonOp op) {
   auto type = dyn_cast<RankedTensorType>(op.getType());
@@ -138,12 +164,15 @@ Value expandPoison(LinalgEmitter &emit, ub::PoisonOp op) {
 LogicalResult expandTensorOp(RewriterBase &rewriter, Operation *op) {
   if (op->getNumResults() != 1 || !isa<RankedTensorType>(op->getResult(0).getType()))
     return success();
+  if (isa<linalg::SoftmaxOp>(op) && !isa<FloatType>(getElementType(op->getResult(0))))
+    return op->emitOpError("needs floats");
   LinalgEmitter emit(rewriter, op->getLoc(), getLinalgTarget(), FaultReports::None);
   Value result =
       llvm::TypeSwitch<Operation *, Value>(op)
           .Case([&](tensor::BitcastOp own) { return expandBitcast(emit, own); })
           .Case([&](tensor::GatherOp own) { return expandGather(emit, own); })
           .Case([&](tensor::ScatterOp own) { return expandScatter(emit, own); })
+          .Case([&](tensor::PadOp own) { return expandPad(emit, own); })
           .Case([&](linalg::PackOp own) { return expandPack(emit, own); })
           .Case([&](linalg::UnPackOp own) { return expandUnpack(emit, own); })
           .Case([&](ub::PoisonOp own) { return expandPoison(emit, own); })

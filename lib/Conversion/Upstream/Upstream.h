@@ -13,6 +13,10 @@ LogicalResult expandTensorOp(RewriterBase &rewriter, Operation *op);
 /// Splits a reduction that has too few parallel iterations into parts, and one that joins them.
 void splitReduction(RewriterBase &rewriter, Operation *op, bool isForGpu, bool isJoin = false);
 
+/// Of the operands of a `linalg` op. Upstream leaves it undefined if they do not, and the loops
+/// would leave the smaller operand.
+void assertSizesAgree(RewriterBase &rewriter, Operation *op);
+
 } // namespace mlir::jagged
 
 #endif // JAGGED_CONVERSION_UPSTREAM_UPSTREAM_H

@@ -131,20 +131,6 @@ Values PrefixSumOp::decompose(Emitter &emit) {
   return toValues(ArrayRef(last).drop_front());
 }
 
-Values WarpsOp::decompose(Emitter &emit) {
-  auto compute = [&](ValueRange) {
-    return emit.moveBody(getBody(), emit.create<linalg::IndexOp>(0).getResult());
-  };
-  return mapInto(emit, getDest(), {}, compute)->getResults();
-}
-
-Values LanesOp::decompose(Emitter &emit) {
-  auto add = [&](Expr step, ArrayRef<Expr> total) {
-    return emit.moveBody(getCombine(), Values{total[0], emit.moveBody(getTerm(), step)[0]});
-  };
-  return toValues(emit.loop(emit.index(0), getCount(), emit.index(1), getIdentity(), add));
-}
-
 Expr packWord(Emitter &emit, Expr count, function_ref<Expr(Expr)> isSet) {
   return emit.loop(emit.index(0), count, emit.index(1), emit.index(0),
                    [&](Expr bit, ArrayRef<Expr> bits) {

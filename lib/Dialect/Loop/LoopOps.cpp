@@ -74,19 +74,6 @@ LogicalResult PrefixSumOp::verifyRegions() {
                  failed(verifyBody(getFinish(), {index, index}, getElementTypeOrSelf(getDest()))));
 }
 
-LogicalResult WarpsOp::verifyRegions() {
-  return verifyBody(getBody(), IndexType::get(getContext()), getElementTypeOrSelf(getDest()));
-}
-
-LogicalResult LanesOp::verifyRegions() {
-  Type type = getIdentity().getType();
-  if (getType() != type || !(*this)->getParentOfType<WarpsOp>() ||
-      (*this)->getParentOfType<LanesOp>())
-    return emitOpError("expected a result of type ") << type << ", and a warp of its own around it";
-  return failure(failed(verifyBody(getTerm(), getCount().getType(), type)) ||
-                 failed(verifyBody(getCombine(), {type, type}, type)));
-}
-
 void emitRegion(Emitter &emit, Region &region, TypeRange types,
                 function_ref<Values(ArrayRef<Expr>)> body) {
   OpBuilder::InsertionGuard guard(emit.builder);
@@ -137,8 +124,7 @@ void LoopDialect::initialize() {
 #define GET_OP_LIST
 #include "jagged/Dialect/Loop/LoopOps.cpp.inc"
       >();
-  attachBufferization<RunsOp, RunOp, PrefixSumOp, WarpsOp, PackBitsOp, CompressOp, ClearOp>(
-      *getContext());
+  attachBufferization<RunsOp, RunOp, PrefixSumOp, PackBitsOp, CompressOp, ClearOp>(*getContext());
 }
 
 } // namespace mlir::jagged

@@ -59,6 +59,19 @@ Expr Buffer::combine(arith::AtomicRMWKind kind, Expr position, Expr value) const
       emit->create<memref::AtomicRMWOp>(kind, value.to(getElementType()), list, position));
 }
 
+Expr Buffer::occupy(Expr position, int64_t empty, Expr value) const {
+  Expr wanted = value.to(getElementType());
+  auto update = emit->create<memref::GenericAtomicRMWOp>(list, position);
+  {
+    OpBuilder::InsertionGuard guard(emit->builder);
+    emit->builder.setInsertionPointToEnd(update.getBody());
+    Expr held = (*emit)(update.getCurrentValue());
+    emit->create<memref::AtomicYieldOp>(wanted.when(held.equals(empty), held));
+  }
+  // Upstream documents the result as the new element, and lowers it to the old one.
+  return (*emit)(update).equals(empty) | wanted.equals(update.getResult());
+}
+
 void Buffer::prefetch(Expr position) const {
   if (emit->target.tuning.prefetches)
     emit->create<memref::PrefetchOp>(list, position, /*isWrite=*/false, /*localityHint=*/3,

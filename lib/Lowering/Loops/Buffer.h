@@ -28,6 +28,8 @@ public:
   void store(Expr position, Expr value) const;
   /// Combines an element with `value` atomically, and gives what it was before.
   Expr combine(arith::AtomicRMWKind kind, Expr position, Expr value) const;
+  /// Atomically stores `value` if the element is `empty`, and gives whether it now is `value`.
+  Expr occupy(Expr position, int64_t empty, Expr value) const;
   void prefetch(Expr position) const;
   /// How far from `start` the first of `count` elements is that is one of `wanted`, or `count`.
   Expr findAmong(Expr start, int64_t count, ArrayRef<Expr> wanted) const;

@@ -113,24 +113,4 @@ Node Compression::findLine(Expr line) const {
   return descendWithin(emit, source.root(), emit.delinearize(line, outer), outer);
 }
 
-/// A thread for each entry, which suits only single elements.
-Value Target::compress(const Mask &mask, const View &source, size_t axis, Expr room,
-                       bool fillsRest) const {
-  LinalgEmitter &emit = mask.emit;
-  Compression all(emit, source, axis, room);
-  Output output(emit, all.shape, source.elementType);
-  if (fillsRest)
-    all.clear(output);
-  forEach(emit, all.lines * mask.size, [&](Expr cell) {
-    Exprs at =
-        axis == 0 ? Exprs{emit.index(0), cell} : emit.delinearize(cell, {all.lines, mask.size});
-    Expr place = mask.rank(at[1]);
-    emit.ifThen(mask.isSet(at[1]) & (place < room), [&] {
-      output.store(at[0] * room + place,
-                   descendWithin(emit, all.findLine(at[0]), at[1], mask.size).element);
-    });
-  });
-  return output.toTensor();
-}
-
 } // namespace mlir::jagged

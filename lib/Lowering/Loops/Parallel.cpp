@@ -36,7 +36,8 @@ void addUp(LinalgEmitter &emit, Expr size, const Buffer &totals, int64_t total,
                          [&](Expr position, ArrayRef<Expr> carried) {
                            return Values{carried[0] + body(position)};
                          })[0];
-    totals.combine(arith::AtomicRMWKind::addi, emit.index(total), sum);
+    emit.ifThen(sum.differs(0),
+                [&] { totals.combine(arith::AtomicRMWKind::addi, emit.index(total), sum); });
   });
 }
 
@@ -61,8 +62,16 @@ void checkOnce(LinalgEmitter &emit, function_ref<void()> check) {
                                      : check();
 }
 
+Count::Count(LinalgEmitter &emit, const Buffer &list, Expr position, Expr bound)
+    : most(bound), load([=] { return list[position]; }) {
+  if (!emit.target.tuning.avoidsHostReads) {
+    most = load();
+    load = [exact = most] { return exact; };
+  }
+}
+
 void forEachKept(LinalgEmitter &emit, Expr size, function_ref<Expr(Expr)> isKept,
-                 function_ref<void(Expr)> prepare, function_ref<void(Expr, Expr)> body) {
+                 function_ref<void(const Count &)> prepare, function_ref<void(Expr, Expr)> body) {
   Expr chunk = getChunkSize(emit, /*isCounted=*/true), chunks = size.ceilDiv(chunk),
        one = emit.index(1);
   auto visit = [&](Span part, Expr before, function_ref<void(Expr, Expr)> kept) {
@@ -73,12 +82,20 @@ void forEachKept(LinalgEmitter &emit, Expr size, function_ref<Expr(Expr)> isKept
       return Values{rank[0] + one.when(keeps, 0)};
     })[0];
   };
-  Buffer counts(emit, chunks);
-  forEachChunk(emit, size, chunk, [&](Expr number, Span part) {
-    counts.store(number, visit(part, emit.index(0), nullptr));
-  });
-  Buffer starts(emit, emitShortScan(emit, chunks, [&](Expr number) { return counts[number]; }));
-  prepare(starts[chunks]);
+  auto countIn = [&](Expr number) {
+    return visit({number * chunk, chunk.min(size - number * chunk)}, emit.index(0), nullptr);
+  };
+  // The scan of a GPU has threads enough to count as it goes.
+  std::optional<Buffer> counts;
+  if (!emit.target.tuning.coalesces) {
+    counts.emplace(emit, chunks);
+    forEachChunk(emit, size, chunk,
+                 [&](Expr number, Span) { counts->store(number, countIn(number)); });
+  }
+  Buffer starts(emit, emitShortScan(emit, chunks, [&](Expr number) {
+                  return counts ? (*counts)[number] : countIn(number);
+                }));
+  prepare({emit, starts, chunks, size});
   forEachChunk(emit, size, chunk,
                [&](Expr number, Span part) { visit(part, starts[number], body); });
 }

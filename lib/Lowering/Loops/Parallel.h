@@ -31,10 +31,20 @@ Exprs visitAhead(LinalgEmitter &emit, Span part, ValueRange initial, function_re
 /// Runs `check` once, where the data is: on a GPU it is a kernel, and so needs no host read.
 void checkOnce(LinalgEmitter &emit, function_ref<void()> check);
 
+/// A number that a parallel loop has stored. The host of a GPU need not wait for it, if it
+/// allocates and launches for the `most` that it can be, and lets the kernels `load` it.
+struct Count {
+  Count() = default;
+  Count(LinalgEmitter &emit, const Buffer &list, Expr position, Expr bound);
+
+  Expr most;
+  std::function<Expr()> load;
+};
+
 /// Visits the positions that `isKept` in parallel, each with the number of kept ones before it.
-/// `prepare` is told their count first, at the price of a host read.
+/// `prepare` is told their count first.
 void forEachKept(LinalgEmitter &emit, Expr size, function_ref<Expr(Expr)> isKept,
-                 function_ref<void(Expr)> prepare, function_ref<void(Expr, Expr)> body);
+                 function_ref<void(const Count &)> prepare, function_ref<void(Expr, Expr)> body);
 
 } // namespace mlir::jagged
 

@@ -93,24 +93,37 @@ Values Reducer::combineBlocks(const Part &part, ValueRange starts, AddItems add)
   if (!sumsInBlocks())
     return add({emit.index(0), part.length}, starts);
   size_t count = starts.size();
-  Values state = starts;
-  state.append(count, numbers.getIdentity(kind));
-  state = forEachBlock(
-      part, state,
-      [&](Span items, ValueRange before) {
-        Values after = add(items, before.take_front(count));
-        llvm::append_range(after, before.drop_front(count));
-        return after;
-      },
-      [&](ValueRange before) {
-        Values after = before;
-        for (size_t cell : llvm::seq(count))
-          std::tie(after[count + cell], after[cell]) =
-              numbers.carry(before[count + cell], before[cell]);
-        return after;
-      });
+  auto addToOpen = [&](Span items, ValueRange before) {
+    Values after = add(items, before.take_front(count));
+    llvm::append_range(after, before.drop_front(count));
+    return after;
+  };
+  return endBlocks(forEachBlock(part, startBlocks(starts), addToOpen,
+                                [&](ValueRange state) { return carry(state); }));
+}
+
+Values Reducer::startBlocks(ValueRange sums) const {
+  Values state = sums;
+  state.append(2 * sums.size(), numbers.getIdentity(kind));
+  return state;
+}
+
+Values Reducer::carry(ValueRange state) const {
+  size_t count = state.size() / 3;
+  Values next = state;
+  for (size_t cell : llvm::seq(count)) {
+    std::tie(next[count + cell], next[2 * count + cell]) = numbers.carry(
+        state[count + cell], numbers.combine(kind, state[cell], state[2 * count + cell]));
+    next[cell] = numbers.getIdentity(kind);
+  }
+  return next;
+}
+
+Values Reducer::endBlocks(ValueRange state) const {
+  size_t count = state.size() / 3;
   return llvm::map_to_vector(llvm::seq(count), [&](size_t cell) {
-    return numbers.combine(kind, state[count + cell], state[cell]);
+    return numbers.combine(kind, state[count + cell],
+                           numbers.combine(kind, state[cell], state[2 * count + cell]));
   });
 }
 

@@ -19,6 +19,12 @@ struct RowReduction {
   /// How many groups of rows take turns. A CPU does one group after another, so that each one's
   /// tables stay in its caches.
   int64_t turns = 1;
+
+  /// For rows that follow each other within `itemCount`: where one starts, and which has an item.
+  struct Places {
+    std::function<Expr(Expr)> startOf, rowOf;
+  };
+  std::optional<Places> places = std::nullopt;
 };
 
 /// Computes one cell of the result at a time. A target overrides the steps that it does better.
@@ -51,6 +57,11 @@ struct Reducer : RowReduction {
                       function_ref<Values(ValueRange)> carry) const;
   /// The same for sums in registers, which go on from `starts`.
   Values combineBlocks(const Part &part, ValueRange starts, AddItems add) const;
+  /// Their state is the sums of the open blocks, then the totals of the others, and what those have
+  /// lost. `carry` ends the open blocks, and the next start from zero.
+  Values startBlocks(ValueRange sums) const;
+  Values carry(ValueRange state) const;
+  Values endBlocks(ValueRange state) const;
 
   LinalgEmitter &emit;
   const View &rows;

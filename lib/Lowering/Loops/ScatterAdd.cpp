@@ -42,8 +42,14 @@ public:
         mapAxis(emit, groups, groups.getRank(), groups.sizes, [&](const Node &cell, Expr, Expr) {
           return Node::of(numbers.fromElement(cell.element));
         });
-    return emit.target.reduce(emit, terms,
-                              {Reduction::Sum, numbers, /*isInOrder=*/true, items.count});
+    RowReduction sums = {Reduction::Sum, numbers, /*isInOrder=*/true, items.count};
+    sums.places = {[&](Expr group) { return emit.load(starts, group); },
+                   [&](Expr place) {
+                     return emit.partitionPoint(emit.index(0), count, [&](Expr group) {
+                       return emit.load(starts, group + 1) <= place;
+                     });
+                   }};
+    return emit.target.reduce(emit, terms, sums);
   }
 
 private:

@@ -1,5 +1,5 @@
 // Each pass counts one digit in every chunk, scans the counts, and lets every chunk deal its keys
-// out. A chunk is a task on the CPU, and a thread on the GPU.
+// out. A chunk is a task.
 
 #include "Sort.h"
 
@@ -17,12 +17,11 @@ namespace {
 class RadixSort {
 public:
   RadixSort(LinalgEmitter &emit, Expr count)
-      : emit(emit), coalesces(emit.target.tuning.coalesces), count(count), one(emit.index(1)),
+      : emit(emit), count(count), one(emit.index(1)),
         // On a CPU, the lines that 2,048 digits write to still fit the second-level cache.
-        digitBits(coalesces ? emit.index(5) : (countBits(emit, count) - 2).clamp(4, 11)),
-        radix(one << digitBits), chunk(coalesces ? radix : count.ceilDiv(64).max(65536)),
-        chunks(count.ceilDiv(chunk)), keys(emit, count * 2), order(emit, count * 2),
-        cursors(emit, chunks * radix) {}
+        digitBits((countBits(emit, count) - 2).clamp(4, 11)), radix(one << digitBits),
+        chunk(count.ceilDiv(64).max(65536)), chunks(count.ceilDiv(chunk)), keys(emit, count * 2),
+        order(emit, count * 2), cursors(emit, chunks * radix) {}
 
   /// Stores the keys, and gives the bits in which they may differ.
   Expr start(function_ref<Expr(Expr)> keyOf) {
@@ -32,10 +31,6 @@ public:
       order.store(position, position);
       return key;
     };
-    if (coalesces) {
-      forEach(emit, count, put);
-      return emit.index(-1);
-    }
     // The bits that some key has, and those that some key lacks.
     Buffer seen(emit, emit.index(2));
     Expr zero = emit.index(0);
@@ -67,10 +62,8 @@ public:
   }
 
 private:
-  /// A task's cursors lie together, and so do those of a warp.
-  Expr cursorOf(Expr number, Expr digit) const {
-    return coalesces ? digit * chunks + number : number * radix + digit;
-  }
+  /// A task's cursors lie together.
+  Expr cursorOf(Expr number, Expr digit) const { return number * radix + digit; }
 
   /// Moves all from the half that starts at `from` to the other.
   void emitPass(Expr from, Expr shift, Expr mask) {
@@ -90,7 +83,7 @@ private:
     };
     visit([&](Expr, Expr) { return emit.index(0); }, [](Expr, Expr, Expr) {});
     Buffer starts(emit, emitShortScan(emit, chunks * radix, [&](Expr term) {
-                    return cursors[coalesces ? term : cursorOf(term % chunks, term / chunks)];
+                    return cursors[cursorOf(term % chunks, term / chunks)];
                   }));
     visit([&](Expr number, Expr digit) { return count - from + starts[digit * chunks + number]; },
           [&](Expr position, Expr key, Expr place) {
@@ -100,7 +93,6 @@ private:
   }
 
   LinalgEmitter &emit;
-  bool coalesces;
   Expr count, one, digitBits, radix, chunk, chunks;
   /// Both have two halves, which take turns.
   Buffer keys, order;
@@ -114,10 +106,15 @@ Expr countBits(LinalgEmitter &emit, Expr number) {
   return emit.index(64) - emit.toIndex(zeros);
 }
 
-Sorted emitSort(LinalgEmitter &emit, Expr count, Expr keyBits, function_ref<Expr(Expr)> keyOf) {
+Sorted Target::sort(LinalgEmitter &emit, Expr count, Expr keyMask,
+                    function_ref<Expr(Expr)> keyOf) const {
   RadixSort sort(emit, count);
+  return sort.sortBy(sort.start(keyOf) & keyMask);
+}
+
+Sorted emitSort(LinalgEmitter &emit, Expr count, Expr keyBits, function_ref<Expr(Expr)> keyOf) {
   Expr low = (emit.index(-1) >> (emit.index(64) - keyBits.clamp(1, 64))).when(keyBits > 0, 0);
-  return sort.sortBy(sort.start(keyOf) & low);
+  return emit.target.sort(emit, count, low, keyOf);
 }
 
 } // namespace mlir::jagged

@@ -315,7 +315,8 @@ View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, un
               Type elementType, const std::function<Value(ValueRange)> &combine,
               std::optional<size_t> laneOps) {
   auto rows = std::make_shared<Zip>(emit, operands, combine);
-  if (emit.target.tuning.usesVectors && isMappedElement(elementType))
+  if ((emit.target.tuning.usesVectors || emit.target.tuning.coalesces) &&
+      isMappedElement(elementType))
     rows->laneOps = laneOps;
   rows->depth = depth;
   View view = rows->makeView(rank, elementType);

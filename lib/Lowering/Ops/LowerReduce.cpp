@@ -38,10 +38,19 @@ static Values lower(LinalgEmitter &emit, ReduceOp op, Storage<ReduceOp>) {
     reduction.turns = static_cast<int64_t>(groups.getOrder().size());
   if (depth == 0) {
     reduction.itemCount = emit.product(ArrayRef(terms.sizes).take_front(*op.getAxis() + 1));
+    Expr length = terms.sizes[*op.getAxis()];
+    reduction.places = {[=](Expr row) { return row * length; },
+                        [=](Expr item) { return item / length.max(1); }};
     return {reduceDense(emit, terms, *op.getAxis(), reduction)};
   }
-  if (terms.layout)
-    reduction.itemCount = terms.layout->findItems().most;
+  if (const Layout *stored = terms.layout.get()) {
+    reduction.itemCount = stored->findItems().most;
+    reduction.places = {[=](Expr row) { return stored->offset(depth - 1, row); },
+                        [=](Expr item) {
+                          return stored->findRow(depth - 1, stored->windows(depth - 1).back(),
+                                                 item);
+                        }};
+  }
   if (depth == 1)
     return {emit.target.reduce(emit, terms, reduction)};
 

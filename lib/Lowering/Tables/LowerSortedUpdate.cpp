@@ -34,14 +34,14 @@ struct Usage {
 
 /// The distinct ids of the history in ascending order, and then the unused id with a count of 0.
 struct Seen {
-  Expr count, total;
+  Count runs;
   Usage usage;
   Buffer passes;
 };
 
 /// The entries and the distinct ids together, in the order of their ids.
 struct Merged {
-  /// A distinct id that the table holds or the filter refuses is `kNeither`.
+  /// A distinct id that the table holds or the filter refuses is `kNeither`, as is a spare place.
   static constexpr int64_t kEntry = 0, kCandidate = 1, kNeither = 2;
 
   Expr count;
@@ -49,7 +49,7 @@ struct Merged {
   Buffer slots, roles;
 };
 
-enum Count : uint8_t { kHitIds, kFilledEntries, kWinners, kCounts };
+enum Tally : uint8_t { kAllIds, kHitIds, kFilledEntries, kWinners, kTallies };
 
 class SortedUpdate {
 public:
@@ -59,7 +59,7 @@ public:
               operands.getLastUse().front()),
         slots(emit, operands.getSlots().front()), step(emit(operands.getStep().front())),
         random(op.getRandom() ? operands.getRandom().front() : nullptr), zero(emit.index(0)),
-        one(emit.index(1)), size(table.ids.size()), tallies(emit, emit.index(kCounts)) {
+        one(emit.index(1)), size(table.ids.size()), tallies(emit, emit.index(kTallies)) {
     emit.checkSizes(size > 0, Fault::EmptyTable, 0);
     for (const Buffer &list : {slots, table.counts, table.lastUse}) {
       emit.checkSizes(list.size().equals(table.ids.size()), Fault::TableListSize, 0,
@@ -73,10 +73,11 @@ public:
   Values emitAll() {
     Seen seen = countHistory();
     Merged merged = merge(seen);
-    Value evicted = replace(merged);
+    Value evicted = replace(merged, seen.runs.most.min(entries));
     Values results = emitTable(merged);
-    Expr hits = tallies[kHitIds], filled = tallies[kFilledEntries];
-    results.append({evicted, hits, seen.total - hits, filled});
+    // A GPU is read only here.
+    Expr all = tallies[kAllIds], hits = tallies[kHitIds], filled = tallies[kFilledEntries];
+    results.append({emit.slice(evicted, {zero, tallies[kWinners]}), hits, all - hits, filled});
     return results;
   }
 
@@ -123,59 +124,71 @@ private:
 
   Seen countHistory() {
     history.validate(op.getHistory().getType().getLayout());
-    Span window = history.windows(1).back(), steps = {zero, history.count(0)};
-    if (random)
-      emit.checkSizes(emit.dim(random, 0) >= window.length, Fault::RandomCount, 0,
-                      {emit.dim(random, 0), window.length});
-    Sorted sorted = emitSort(emit, window.length, emit.index(64), [&](Expr position) {
-      return emit.load(history.getValues(), window.start + position) ^ kSignBit;
+    ItemWindow items = history.findItems();
+    Span steps = {zero, history.count(0)};
+    if (random) {
+      Expr given = items.find().length;
+      emit.checkSizes(emit.dim(random, 0) >= given, Fault::RandomCount, 0,
+                      {emit.dim(random, 0), given});
+    }
+    auto idIn = [&](Span window, Expr position, function_ref<Expr()> load) {
+      return emit.ifElse(
+          position.isBelow(window.length), [&] { return Values{load()}; },
+          [&] { return Values{emit.index(kUnusedId)}; })[0];
+    };
+    Sorted sorted = emitSort(emit, items.most, emit.index(64), [&](Expr position) {
+      Span window = items.find();
+      return idIn(window, position,
+                  [&] { return emit.load(history.getValues(), window.start + position); }) ^
+             kSignBit;
     });
     auto idAt = [&](Expr position) {
-      return emit.ifElse(
-          position.isBelow(window.length),
-          [&] { return Values{emit.load(sorted.keys, position) ^ kSignBit}; },
-          [&] { return Values{emit.index(kUnusedId)}; })[0];
+      return idIn({zero, items.most}, position,
+                  [&] { return emit.load(sorted.keys, position) ^ kSignBit; });
     };
 
     // The unused id follows the history, so the last run is of that id alone.
-    Expr distinct;
+    Count runs;
     std::optional<Buffer> starts;
     forEachKept(
-        emit, window.length + 1,
+        emit, items.most + 1,
         [&](Expr position) {
           return position.equals(0) | idAt(position).differs(idAt(position - 1));
         },
-        [&](Expr runs) {
-          distinct = runs - 1;
-          starts.emplace(emit, runs);
-        },
+        [&](const Count &count) { starts.emplace(emit, (runs = count).most); },
         [&](Expr position, Expr run) { starts->store(run, position); });
 
-    Seen seen = {distinct, (*starts)[distinct], {emit, distinct + 1}, {emit, distinct + 1, 8}};
-    forEach(emit, distinct + 1, [&](Expr run) {
+    Seen seen = {runs, {emit, runs.most}, {emit, runs.most, 8}};
+    auto describe = [&](Expr run, Expr distinct) {
       Expr start = (*starts)[run], count = (*starts)[(run + 1).min(distinct)] - start;
       // The sort is stable, so the last of a run is the latest.
       auto findStep = [&] {
-        Expr item = window.start + emit.load(sorted.order, start + count - 1);
+        Expr item = items.find().start + emit.load(sorted.order, start + count - 1);
         return Values{step - (steps.length - 1 - history.findRow(0, steps, item))};
       };
       Expr lastUse =
           emit.ifElse((count > 0) & (steps.length > 1), findStep, [&] { return Values{step}; })[0];
       seen.usage.store(run, idAt(start), count, lastUse);
-      seen.passes.store(run,
-                        one.when((count > 0) & passesFilter(run, count, distinct, seen.total), 0));
+      Expr passes = (count > 0) & passesFilter(run, count, distinct, (*starts)[distinct]);
+      seen.passes.store(run, one.when(passes, 0));
+      emit.ifThen(run.equals(distinct), [&] { tallies.store(emit.index(kAllIds), start); });
+    };
+    forEach(emit, runs.most, [&](Expr run) {
+      Expr distinct = runs.load() - 1;
+      emit.ifThen(run <= distinct, [&] { describe(run, distinct); });
     });
     return seen;
   }
 
   /// Each chunk of the result finds where it starts in both lists, and then merges with no branch.
   Merged merge(const Seen &seen) {
-    Expr count = (entries + seen.count).when(size > 0, 0);
+    Expr count = (entries + seen.runs.most - 1).when(size > 0, 0);
     Merged merged = {count, {emit, count}, {emit, count}, {emit, count, 8}};
+    Expr distinct;
     auto mergeOne = [&](Expr position, ArrayRef<Expr> carried) {
       Expr entry = carried[0], run = position - entry;
       Expr held = table.ids[entry], id = seen.usage.ids[run], times = seen.usage.counts[run];
-      Expr isEntry = run.equals(seen.count) | ((entry < entries) & (held <= id));
+      Expr isEntry = run.equals(distinct) | ((entry < entries) & (held <= id));
       Expr passes = seen.passes[run].differs(0), isHit = isEntry & held.equals(id);
       Expr usesRun = ~isEntry | (isHit & passes);
       merged.usage.store(position, held.when(isEntry, id),
@@ -188,11 +201,19 @@ private:
       return Values{entry + one.when(isEntry, 0), carried[1] + times.when(isHit, 0)};
     };
     forEachChunk(emit, count, getChunkSize(emit, /*isCounted=*/true), [&](Expr, Span part) {
-      Expr first = emit.partitionPoint(
-          (part.start - seen.count).max(0), part.start.min(entries),
-          [&](Expr entry) { return table.ids[entry] <= seen.usage.ids[part.start - entry - 1]; });
-      Expr hits = emit.loop(part.start, part.end(), one, Values{first, zero}, mergeOne)[1];
-      tallies.combine(arith::AtomicRMWKind::addi, emit.index(kHitIds), hits);
+      distinct = seen.runs.load() - 1;
+      Expr begin = part.start.min(entries + distinct), end = part.end().min(entries + distinct);
+      Expr first =
+          emit.partitionPoint((begin - distinct).max(0), begin.min(entries), [&](Expr entry) {
+            return table.ids[entry] <= seen.usage.ids[begin - entry - 1];
+          });
+      Expr hits = emit.loop(begin, end, one, Values{first, zero}, mergeOne)[1];
+      emit.ifThen(hits > 0,
+                  [&] { tallies.combine(arith::AtomicRMWKind::addi, emit.index(kHitIds), hits); });
+      emit.loop(end.max(part.start), part.end(), one, [&](Expr spare) {
+        merged.usage.store(spare, zero, zero, step);
+        merged.roles.store(spare, emit.index(Merged::kNeither));
+      });
     });
     return merged;
   }
@@ -222,66 +243,74 @@ private:
     return ((isLru ? bits : ~bits) << 32) | (rarity << 1) | flags;
   }
 
-  /// Swaps the roles of winners and losers, and gives the slots that change hands.
-  Value replace(const Merged &merged) {
+  /// Swaps the roles of winners and losers, and lists the slots that change hands.
+  Value replace(const Merged &merged, Expr mostWinners) {
     Sorted ranked = emitSort(emit, merged.count, emit.index(64),
                              [&](Expr position) { return getRankKey(merged, position); });
-    auto listRanks = [&](int64_t flags) {
+    auto listRanks = [&](int64_t flags, Count &listed) {
       std::optional<Buffer> ranks;
       forEachKept(
           emit, merged.count,
           [&](Expr rank) {
             return (emit.load(ranked.keys, rank) & (getOutsiderBit() | 1)).equals(flags);
           },
-          [&](Expr count) { ranks.emplace(emit, count); },
+          [&](const Count &count) { ranks.emplace(emit, (listed = count).most); },
           [&](Expr rank, Expr number) { ranks->store(number, rank); });
       return *ranks;
     };
-    Buffer insiders = listRanks(0), candidates = listRanks(getOutsiderBit());
+    Count inside, outside;
+    Buffer insiders = listRanks(0, inside), candidates = listRanks(getOutsiderBit(), outside);
 
     // Candidate k wins if it beats the entry that is k from the bottom.
     forEach(emit, one, [&](Expr) {
-      tallies.store(emit.index(kWinners),
-                    emit.partitionPoint(zero, insiders.size().min(candidates.size()), [&](Expr k) {
-                      return candidates[k] < insiders[insiders.size() - 1 - k];
-                    }));
+      Expr last = inside.load() - 1, most = mostWinners.min(last + 1).min(outside.load());
+      tallies.store(emit.index(kWinners), emit.partitionPoint(zero, most, [&](Expr k) {
+        return candidates[k] < insiders[last - k];
+      }));
     });
-    Expr winners = tallies[kWinners];
-    Buffer evicted(emit, winners);
-    addUp(emit, winners, tallies, kFilledEntries, [&](Expr k) {
+    Count winners(emit, tallies, emit.index(kWinners), mostWinners);
+    Buffer evicted(emit, winners.most);
+    auto swap = [&](Expr k) {
       Expr winner = emit.load(ranked.order, candidates[k]);
-      Expr loser = emit.load(ranked.order, insiders[insiders.size() - winners + k]);
+      Expr loser = emit.load(ranked.order, insiders[inside.load() - winners.load() + k]);
       Expr slot = merged.slots[loser];
       evicted.store(k, slot);
       merged.slots.store(winner, slot);
       merged.roles.store(winner, emit.index(Merged::kEntry));
       merged.roles.store(loser, emit.index(Merged::kNeither));
-      return one.when(merged.usage.ids[loser].equals(kUnusedId), 0);
+      return Values{one.when(merged.usage.ids[loser].equals(kUnusedId), 0)};
+    };
+    addUp(emit, winners.most, tallies, kFilledEntries, [&](Expr k) {
+      return emit.ifElse(
+          k < winners.load(), [&] { return swap(k); }, [&] { return Values{zero}; })[0];
     });
     return evicted.toTensor();
   }
 
+  /// Only a table that is out of order has more or fewer entries than before.
   Values emitTable(const Merged &merged) {
-    std::optional<Usage> usage;
-    std::optional<Buffer> newSlots;
+    Usage usage(emit, size);
+    Buffer newSlots(emit, size);
     forEachKept(
         emit, merged.count,
         [&](Expr position) { return merged.roles[position].equals(Merged::kEntry); },
-        [&](Expr count) {
-          usage.emplace(emit, count + size.min(1));
-          newSlots.emplace(emit, count + size.min(1));
-          forEach(emit, size.min(1), [&](Expr) {
-            usage->store(count, emit.index(kUnusedId), emit.index(kUnusedId), step);
-            newSlots->store(count, slots[entries]);
+        [&](const Count &count) {
+          forEach(emit, one, [&](Expr) {
+            emit.loop(count.load().min(entries), size, one, [&](Expr unused) {
+              usage.store(unused, emit.index(kUnusedId), emit.index(kUnusedId), step);
+              newSlots.store(unused, slots[entries]);
+            });
           });
         },
         [&](Expr position, Expr entry) {
           const Usage &from = merged.usage;
-          usage->store(entry, from.ids[position], from.counts[position], from.lastUse[position]);
-          newSlots->store(entry, merged.slots[position]);
+          emit.ifThen(entry < entries, [&] {
+            usage.store(entry, from.ids[position], from.counts[position], from.lastUse[position]);
+            newSlots.store(entry, merged.slots[position]);
+          });
         });
-    return {usage->ids.toTensor(), newSlots->toTensor(), usage->counts.toTensor(),
-            usage->lastUse.toTensor()};
+    return {usage.ids.toTensor(), newSlots.toTensor(), usage.counts.toTensor(),
+            usage.lastUse.toTensor()};
   }
 
   LinalgEmitter &emit;

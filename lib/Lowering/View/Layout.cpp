@@ -1,5 +1,6 @@
 #include "jagged/Lowering/Layout.h"
 
+#include "Lowering/Loops/Parallel.h"
 #include "jagged/Lowering/Target.h"
 #include "jagged/Support/CacheLine.h"
 
@@ -170,15 +171,18 @@ void Layout::validate(LayoutType claimed) const {
     // Of offsets that ascend, only the last can be too large, and then its row is looked for.
     if (isKnown && emit.ascending.contains(offsets[level]))
       checked.length = rows.length.when(offset(level, rows.end()) > counts[level + 1], 0);
-    if (!isKnown || !getFacts(level).uniform)
+    bool isDevicesLast = level + 1 == getDepth() && emit.target.tuning.avoidsHostReads;
+    if (isDevicesLast && !getFacts(level).uniform) {
+      // The host must not wait, so one kernel also checks the lone offset of no rows.
+      Expr hasRows = rows.length > 0;
+      forEach(emit, checked.length.when(hasRows, 1), [&, level = level](Expr own) {
+        emit.ifThen(hasRows, [&] { checkRow(rows.start + own); }, [&] { reach(level, rows); });
+      });
+    } else if (!isKnown || !getFacts(level).uniform) {
       emit.maximum(offsets[level], checked, checkRow);
-    if (level + 1 < getDepth() || !emit.target.tuning.avoidsHostReads) {
-      rows = reach(level, rows);
-    } else if (!getFacts(level).uniform) {
-      // Only the lone offset of no rows is left to check, which must not stall the GPU.
-      emit.maximum(offsets[level], {rows.start, emit.index(1).when(rows.length.equals(0), 0)},
-                   [&, level = level](Expr) { return reach(level, rows).length; });
     }
+    if (!isDevicesLast)
+      rows = reach(level, rows);
   }
 }
 

@@ -58,6 +58,19 @@ JaggedStatus jaggedOrderStreams(DLDevice device, void *first, void *second) {
   return guard([&] { Stream(device, second).follow(first); });
 }
 
+void jagged::runtime::trimDevicePools() {
+  guard([] {
+    for (const Device *device : Device::getAllOpen()) {
+      Device::Use use(*device);
+      device->trimPool();
+    }
+  });
+}
+
+JaggedStatus jagged::runtime::locate(const void *address, DLDevice *device) {
+  return guard([&] { *device = Device::locate(reinterpret_cast<DeviceAddress>(address)); });
+}
+
 JaggedStatus jagged::runtime::queryCapture(DLDevice device, void *stream, bool *isCapturing) {
   return guard([&] { *isCapturing = Stream(device, stream).isCapturing(); });
 }

@@ -53,6 +53,7 @@ std::string describe(DLDevice place) {
 }
 
 Device &Device::get(DLDevice place) {
+  place = normalize(place);
   OpenDevices &open = OpenDevices::get();
   std::scoped_lock lock(open.mutex);
   for (Device *device : open.list)
@@ -71,6 +72,18 @@ std::vector<Device *> Device::getAllOpen() {
   return open.list;
 }
 
+DLDevice Device::locate(DeviceAddress address) {
+  int ordinal = 0;
+  for (const Device *device : getAllOpen())
+    if (device->driver.pointerGetAttribute(&ordinal, Driver::kPointerOrdinal, address) == 0)
+      return {device->place.device_type, ordinal};
+  Driver driver = openCudaDriver();
+  if (driver.init(0) != 0 ||
+      driver.pointerGetAttribute(&ordinal, Driver::kPointerOrdinal, address) != 0)
+    throw makeError(JAGGED_INVALID_VALUE, "CUDA does not know the array's address");
+  return {kDLCUDA, ordinal};
+}
+
 Device::Device(DLDevice place, Driver driver) : place(place), driver(driver) {
   int device = 0, major = 0, minor = 0;
   check(driver.init(0), "start");
@@ -83,8 +96,25 @@ Device::Device(DLDevice place, Driver driver) : place(place), driver(driver) {
   check(driver.devicePrimaryCtxRetain(&context, device), "open the device");
   Use use(*this);
   // The first call may come during a capture.
+  keepFreedMemory(device);
   status = allocateForGood(sizeof(Status));
   runAtOnce([&](void *stream) { return driver.memsetD8Async(status, 0, sizeof(Status), stream); });
+}
+
+/// By default the pool gives up all free memory at each wait, and the next call must map it again.
+/// A limit that the host has chosen stays.
+void Device::keepFreedMemory(int device) {
+  OutsideCapture once(*this);
+  uint64_t chosen = 0, most = uint64_t{1} << 30;
+  if (driver.deviceGetMemPool(&pool, device) == 0 &&
+      driver.memPoolGetAttribute(pool, Driver::kReleaseThreshold, &chosen) == 0 && chosen == 0)
+    check(driver.memPoolSetAttribute(pool, Driver::kReleaseThreshold, &most), "set up its pool");
+}
+
+void Device::trimPool() const {
+  OutsideCapture ofOthers(*this);
+  if (pool != nullptr)
+    check(driver.memPoolTrimTo(pool, 0), "release memory");
 }
 
 DeviceAddress Device::allocateForGood(size_t bytes) const {

@@ -33,6 +33,9 @@ public:
   static Device &get(DLDevice place);
   static std::vector<Device *> getAllOpen();
 
+  /// The GPU that holds `address`, or throws. It opens none, since a context takes much memory.
+  static DLDevice locate(DeviceAddress address);
+
   /// Makes the primary context current on this thread. All but `retire` needs one to be alive.
   class Use {
   public:
@@ -62,6 +65,8 @@ public:
   /// From the stream-ordered pool or, during a capture, from the graph.
   DeviceAddress allocate(size_t bytes, void *stream, bool isCaptured);
   void free(DeviceAddress block, void *stream);
+  /// Returns what the pool keeps for later to the driver.
+  void trimPool() const;
 
   /// These two take effect now even during a capture. `write` queues work, and gives its result.
   DeviceAddress allocateForGood(size_t bytes) const;
@@ -95,7 +100,9 @@ private:
   Module &findModule(const JaggedFunction *owner);
   void *allocatePinned(size_t bytes) const;
 
-  void *context = nullptr;
+  void keepFreedMemory(int device);
+
+  void *context = nullptr, *pool = nullptr;
   DeviceAddress status = 0;
   /// Guards the rest.
   std::mutex mutex;
@@ -108,6 +115,11 @@ private:
   size_t mailboxCount = 0;
   std::map<std::string, const void *> kept;
 };
+
+/// Managed memory counts as that of its GPU.
+inline DLDevice normalize(DLDevice place) {
+  return {place.device_type == kDLCUDAManaged ? kDLCUDA : place.device_type, place.device_id};
+}
 
 /// Such as "the host" or "CUDA device 1".
 std::string describe(DLDevice place);

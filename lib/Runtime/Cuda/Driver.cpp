@@ -10,10 +10,12 @@ Driver openCudaDriver() {
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
     throw makeError(JAGGED_INVALID_VALUE, "the cuda target needs NVIDIA's driver: ", dlerror());
-  auto find = [&](auto &function, const char *name) {
+  auto find = [&](auto &function, const char *name, bool isNeeded = true) {
     function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, name));
-    if (function == nullptr)
+    if (function == nullptr && isNeeded)
       throw makeError(JAGGED_INVALID_VALUE, "the CUDA driver is too old to have ", name);
+    if (function == nullptr)
+      function = [](auto...) { return Driver::kNotSupported; };
   };
   // Where cuda.h maps a name to a later version, the plain symbol is the old, 32-bit one.
   Driver driver = {};
@@ -35,7 +37,6 @@ Driver openCudaDriver() {
   find(driver.memFreeAsync, "cuMemFreeAsync");
   find(driver.memcpyHtoDAsync, "cuMemcpyHtoDAsync_v2");
   find(driver.memcpyDtoHAsync, "cuMemcpyDtoHAsync_v2");
-  find(driver.memcpyDtoDAsync, "cuMemcpyDtoDAsync_v2");
   find(driver.memsetD8Async, "cuMemsetD8Async");
   find(driver.memsetD32Async, "cuMemsetD32Async");
   find(driver.streamCreate, "cuStreamCreate");
@@ -47,6 +48,13 @@ Driver openCudaDriver() {
   find(driver.eventCreate, "cuEventCreate");
   find(driver.eventRecord, "cuEventRecord");
   find(driver.eventDestroy, "cuEventDestroy_v2");
+  // Kernels run without these, which an interpreter or a remote driver may lack.
+  find(driver.memcpyDtoDAsync, "cuMemcpyDtoDAsync_v2", false);
+  find(driver.deviceGetMemPool, "cuDeviceGetMemPool", false);
+  find(driver.memPoolGetAttribute, "cuMemPoolGetAttribute", false);
+  find(driver.memPoolSetAttribute, "cuMemPoolSetAttribute", false);
+  find(driver.memPoolTrimTo, "cuMemPoolTrimTo", false);
+  find(driver.pointerGetAttribute, "cuPointerGetAttribute", false);
   return driver;
 }
 

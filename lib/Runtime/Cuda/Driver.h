@@ -12,9 +12,9 @@ using DeviceAddress = uint64_t;
 
 struct Driver {
   // The numbers of cuda.h.
-  static constexpr int kOutOfMemory = 2, kImplicitCapture = 906;
+  static constexpr int kOutOfMemory = 2, kNotSupported = 801, kImplicitCapture = 906;
   static constexpr int kMajorVersion = 75, kMinorVersion = 76;
-  static constexpr int kRelaxedCaptureMode = 2;
+  static constexpr int kRelaxedCaptureMode = 2, kReleaseThreshold = 4, kPointerOrdinal = 9;
   static constexpr unsigned kNonBlockingStream = 1;
   static constexpr unsigned kEventWithoutTiming = 2;
 
@@ -36,6 +36,11 @@ struct Driver {
   int (*memAlloc)(DeviceAddress *address, size_t bytes);
   int (*memAllocAsync)(DeviceAddress *address, size_t bytes, void *stream);
   int (*memFreeAsync)(DeviceAddress address, void *stream);
+  int (*deviceGetMemPool)(void **pool, int device);
+  int (*memPoolGetAttribute)(void *pool, int attribute, void *value);
+  int (*memPoolSetAttribute)(void *pool, int attribute, void *value);
+  int (*memPoolTrimTo)(void *pool, size_t keptBytes);
+  int (*pointerGetAttribute)(void *value, int attribute, DeviceAddress address);
   int (*memcpyHtoDAsync)(DeviceAddress target, const void *source, size_t bytes, void *stream);
   int (*memcpyDtoHAsync)(void *target, DeviceAddress source, size_t bytes, void *stream);
   int (*memcpyDtoDAsync)(DeviceAddress target, DeviceAddress source, size_t bytes, void *stream);

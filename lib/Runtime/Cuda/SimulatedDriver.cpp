@@ -334,6 +334,31 @@ jagged::runtime::Driver jagged::runtime::getSimulatedDriver() {
   driver.memAlloc = inContext<allocateAtOnce>;
   driver.memAllocAsync = inContext<allocateMemory>;
   driver.memFreeAsync = inContext<freeMemory>;
+  driver.deviceGetMemPool = [](void **pool, int device) -> int {
+    *pool = &Gpu::get(device);
+    return kSuccess;
+  };
+  driver.memPoolGetAttribute = [](void *pool, int attribute, void *value) -> int {
+    *static_cast<uint64_t *>(value) = static_cast<Gpu *>(pool)->releaseThreshold;
+    return attribute == Driver::kReleaseThreshold ? kSuccess : kInvalidValue;
+  };
+  driver.memPoolSetAttribute = [](void *pool, int attribute, void *value) -> int {
+    static_cast<Gpu *>(pool)->releaseThreshold = *static_cast<uint64_t *>(value);
+    return attribute == Driver::kReleaseThreshold ? kSuccess : kInvalidValue;
+  };
+  driver.memPoolTrimTo = [](void *pool, size_t) -> int {
+    ++static_cast<Gpu *>(pool)->trims;
+    return kSuccess;
+  };
+  driver.pointerGetAttribute = [](void *value, int attribute, DeviceAddress address) -> int {
+    std::scoped_lock lock(Gpu::getMutex());
+    for (int ordinal = 0; ordinal < Gpu::kCount; ++ordinal)
+      if (attribute == Driver::kPointerOrdinal && Gpu::get(ordinal).find(address, 1) != nullptr) {
+        *static_cast<int *>(value) = ordinal;
+        return kSuccess;
+      }
+    return kInvalidValue;
+  };
   driver.memcpyHtoDAsync = inContext<copyIn>;
   driver.memcpyDtoHAsync = inContext<copyOut>;
   driver.memcpyDtoDAsync = inContext<copyWithin>;

@@ -82,6 +82,8 @@ struct Gpu {
   /// Those that a capture has made and not freed.
   std::set<DeviceAddress> graphAllocations;
   Result failure = kSuccess;
+  /// The pool keeps nothing, and only remembers these.
+  uint64_t releaseThreshold = 0, trims = 0;
 };
 
 /// For a call that CUDA forbids during a capture: spoils those under way, and gives whether any is.

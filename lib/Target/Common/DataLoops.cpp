@@ -60,7 +60,7 @@ void Iterations::emitOne(Emitter &emit, Expr position) {
 SmallVector<Operation *> findDataLoops(Operation *root) {
   SmallVector<Operation *> loops;
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (!isa<linalg::LinalgOp, scf::ForallOp, TasksOp, RunsOp, PrefixSumOp, WarpsOp>(op))
+    if (!isa<linalg::LinalgOp, scf::ForallOp, TasksOp, RunsOp, PrefixSumOp>(op))
       return WalkResult::advance();
     loops.push_back(op);
     return WalkResult::skip();

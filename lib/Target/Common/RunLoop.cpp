@@ -1,8 +1,10 @@
 #include "RunLoop.h"
 
+#include "DataLoops.h"
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::jagged {
 
@@ -44,6 +46,24 @@ bool RunLoop::isRegular() const {
 
 int64_t RunLoop::getElementBytes() const { return jagged::getElementBytes(getElementType()); }
 
+int64_t RunLoop::getSourceBytes(int64_t source) const {
+  return jagged::getElementBytes(getElementTypeOrSelf(run.getSources()[source]));
+}
+
+bool RunLoop::hasStridedSource() const {
+  return !llvm::all_of(run.getSources().getTypes(),
+                       [](Type type) { return cast<MemRefType>(type).isLastDimUnitStride(); });
+}
+
+Values RunLoop::getRunValues() const {
+  SetVector<Value> used;
+  getUsedValuesDefinedAbove(run.getMap(), used);
+  if (fill)
+    used.insert(fill);
+  return llvm::filter_to_vector<6>(
+      used, [&](Value value) { return value.getParentRegion() == &loop.getBody(); });
+}
+
 Expr RunLoop::emitCellCount(Emitter &emit) const {
   return emit.fold<memref::DimOp>(loop.getDest(), 0);
 }
@@ -70,7 +90,7 @@ RunReader::Run RunReader::read(ArrayRef<Expr> position) const {
   auto start = loop.run.getStarts().begin();
   for (auto [number, source] : llvm::enumerate(sources)) {
     size_t copy = loop.getMap() != nullptr ? 0 : number;
-    int64_t sourceBytes = getElementBytes(getElementTypeOrSelf(loop.run.getSources()[number]));
+    int64_t sourceBytes = loop.getSourceBytes(number);
     Expr before = get(loop.run.getBefores()[copy]), count = get(loop.run.getCounts()[copy]);
     Expr lineAddress = source.address;
     for (Expr stride : llvm::drop_end(source.strides))
@@ -81,6 +101,15 @@ RunReader::Run RunReader::read(ArrayRef<Expr> position) const {
          source.sizes.size() == 1 ? emit.boolean(true) : count > 0, sourceBytes});
   }
   return run;
+}
+
+Expr RunReader::readEnd(Expr run) const {
+  Expr end = read(run).end;
+  emit.builder.getBlock()->walk([](Operation *op) {
+    if (isFaultReport(op))
+      op->erase();
+  });
+  return end;
 }
 
 Expr RunReader::findRunAt(Expr cell, Expr from) const {

@@ -32,6 +32,15 @@ public:
   int64_t getElementBytes() const;
   /// The size of the flat result.
   Expr emitCellCount(Emitter &emit) const;
+  Expr emitRunCount(Emitter &emit) const { return emit.product(emit.wrap(loop.getCounts())); }
+
+  int64_t countSources() const { return static_cast<int64_t>(run.getSources().size()); }
+  int64_t getSourceBytes(int64_t source) const;
+  bool hasStridedSource() const;
+  /// The bits of the fill, or null.
+  Value getFill() const { return fill; }
+  /// What the fill and the map use of the values that each run computes.
+  Values getRunValues() const;
 
 private:
   friend class RunReader;
@@ -71,6 +80,8 @@ public:
   /// Reports the faults of the run as well.
   Run read(ArrayRef<Expr> position) const;
 
+  /// The end of the cells of a packed run. Its block then reports no faults.
+  Expr readEnd(Expr run) const;
   /// The number of the first run from `from` on that ends after `cell`. It may be `runs`.
   Expr findRunAt(Expr cell, Expr from) const;
 
@@ -92,7 +103,7 @@ public:
   /// Otherwise segments are all items.
   const bool hasFill;
 
-private:
+protected:
   SmallVector<RawBuffer, 2> sources;
 };
 

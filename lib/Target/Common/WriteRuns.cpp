@@ -38,9 +38,9 @@ std::optional<unsigned> findRunAxis(LinalgEmitter &emit, const View &view, unsig
   LinalgEmitter::Scratch scratch(emit);
   Node node = view.root();
   for (unsigned axis = 0; node.rank > 0; ++axis) {
-    // A lone map gains nothing from a schedule. Only a run of one part is zeroed where it has no
-    // items.
-    if (axis >= first && isRun(node, /*mayMap=*/axis > 0) &&
+    // A CPU's compiler vectorizes a lone map by itself. Only a run of one part is zeroed where it
+    // has no items.
+    if (axis >= first && isRun(node, /*mayMap=*/axis > 0 || emit.target.tuning.coalesces) &&
         (!view.hasSpareItems || node.parts.size() == 1))
       return axis;
     node = descend(emit, node, emit.index(0), emit.boolean(true));

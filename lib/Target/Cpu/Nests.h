@@ -52,9 +52,16 @@ private:
   void copy(const Stored &source, Span items, Expr cell) const;
 };
 
-/// `Numbers::carry` in memory. The sum of the next block starts from what was lost.
-void carryCell(const Numbers &numbers, const NestOutput &sums, Expr sum, const NestOutput &totals,
-               Expr total);
+/// `Reducer::carry` and `endBlocks` for one cell in memory. What its total has lost is `cells`
+/// later.
+struct LongSum {
+  void carry() const;
+  void end() const;
+
+  const Numbers &numbers;
+  const NestOutput &sums, &totals;
+  Expr sum, total, cells;
+};
 
 /// Visits the elements of `node`, which has at most `shape`, each with its row-major place from
 /// `first`.

@@ -39,7 +39,7 @@ public:
     Expr grain = count.ceilDiv(work.ceilDiv(getChunkSize(emit) * 4).max(1)).max(1);
     std::optional<NestOutput> sums;
     // Threads that wrote to one cache line would take it from each other at every item.
-    Expr sumCells = (cells * (sumsInBlocks() ? 2 : 1)).ceilDiv(32) * 32;
+    Expr sumCells = (cells * (sumsInBlocks() ? 3 : 1)).ceilDiv(32) * 32;
     bool hasFewCells = cells.getConstant().value_or(kFewCells + 1) <= kFewCells;
     if (!hasFewCells)
       sums.emplace(emit, Exprs{count.ceilDiv(grain), sumCells}, numbers.getType());
@@ -207,18 +207,20 @@ private:
     return totals;
   }
 
-  /// Item by item, so that each is found once and its cells are combined in vectors. As many cells
-  /// after those of the sums hold the totals of earlier blocks.
+  /// Item by item, so that each is found once and its cells are combined in vectors. Twice as many
+  /// cells after those of the sums hold the totals of earlier blocks, and their losses.
   void accumulate(const Node &row, const NestOutput &sums, Span cells,
                   const Lookahead &ahead) const {
-    auto forEachCell = [&](function_ref<void(Expr, Expr)> body) {
-      emit.loop(cells.start, cells.end(), emit.index(1),
-                [&](Expr cell) { body(cell, cell + cells.length); });
+    auto forEachCell = [&](void (LongSum::*step)() const) {
+      emit.loop(cells.start, cells.end(), emit.index(1), [&](Expr cell) {
+        (LongSum{numbers, sums, sums, cell, cell + cells.length, cells.length}.*step)();
+      });
     };
     Expr isLong =
         sumsInBlocks() ? row.length > getFirstTerms(row.parts.front()) : emit.boolean(false);
     sums.fill(cells, numbers.getIdentity(kind));
-    emit.ifThen(isLong, [&] { sums.fill({cells.end(), cells.length}, numbers.getIdentity(kind)); });
+    emit.ifThen(isLong,
+                [&] { sums.fill({cells.end(), cells.length * 2}, numbers.getIdentity(kind)); });
     for (const Part &part : row.parts) {
       auto addItems = [&](Span items, ValueRange) {
         emit.loop(items.start, items.end(), emit.index(1), [&](Expr position) {
@@ -232,15 +234,11 @@ private:
         return Values();
       };
       forEachBlock(part, {}, addItems, [&](ValueRange) {
-        forEachCell([&](Expr sum, Expr total) { carryCell(numbers, sums, sum, sums, total); });
+        forEachCell(&LongSum::carry);
         return Values();
       });
     }
-    emit.ifThen(isLong, [&] {
-      forEachCell([&](Expr sum, Expr total) {
-        sums.store(sum, numbers.combine(kind, sums.load(total), sums.load(sum)));
-      });
-    });
+    emit.ifThen(isLong, [&] { forEachCell(&LongSum::end); });
   }
 
   /// Set if `numbers` are integers that stand for these.
@@ -251,11 +249,18 @@ private:
 
 } // namespace
 
-void carryCell(const Numbers &numbers, const NestOutput &sums, Expr sum, const NestOutput &totals,
-               Expr total) {
-  auto [carried, lost] = numbers.carry(totals.load(total), sums.load(sum));
+void LongSum::carry() const {
+  auto [carried, lost] =
+      numbers.carry(totals.load(total),
+                    numbers.combine(Reduction::Sum, sums.load(sum), totals.load(total + cells)));
   totals.store(total, carried);
-  sums.store(sum, lost);
+  totals.store(total + cells, lost);
+  sums.store(sum, numbers.getIdentity(Reduction::Sum));
+}
+
+void LongSum::end() const {
+  Value last = numbers.combine(Reduction::Sum, sums.load(sum), totals.load(total + cells));
+  sums.store(sum, numbers.combine(Reduction::Sum, totals.load(total), last));
 }
 
 Value CpuTarget::reduce(LinalgEmitter &emit, const View &rows,

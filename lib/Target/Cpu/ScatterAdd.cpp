@@ -20,7 +20,7 @@ public:
       : emit(emit), numbers(numbers), sums(sums), cells(sums.getItemCells(0)),
         mostTotals(items / kFirstGradientTerms), counts(emit, rows, 16), places(emit, rows),
         owners(emit, tasks * mostTotals), used(emit, tasks),
-        totals(emit, {tasks * mostTotals, cells}, numbers.getType()) {}
+        totals(emit, {tasks * mostTotals, cells * 2}, numbers.getType()) {}
 
   void start(Expr task, Span rows) const {
     used.store(task, task * mostTotals);
@@ -41,25 +41,22 @@ public:
         used.store(task, place + 1);
         places.store(row, place);
         owners.store(place, row);
-        totals.fill({place * cells, cells}, numbers.getIdentity(Reduction::Sum));
+        totals.fill({place * cells * 2, cells * 2}, numbers.getIdentity(Reduction::Sum));
       });
-      forEachCell(row, places[row],
-                  [&](Expr sum, Expr total) { carryCell(numbers, sums, sum, totals, total); });
+      forEachCell(row, places[row], &LongSum::carry);
     });
   }
 
   void finish(Expr task) const {
-    emit.loop(task * mostTotals, used[task], emit.index(1), [&](Expr place) {
-      forEachCell(owners[place], place, [&](Expr sum, Expr total) {
-        sums.store(sum, numbers.combine(Reduction::Sum, totals.load(total), sums.load(sum)));
-      });
-    });
+    emit.loop(task * mostTotals, used[task], emit.index(1),
+              [&](Expr place) { forEachCell(owners[place], place, &LongSum::end); });
   }
 
 private:
-  void forEachCell(Expr row, Expr place, function_ref<void(Expr, Expr)> body) const {
-    emit.loop(emit.index(0), cells, emit.index(1),
-              [&](Expr cell) { body(row * cells + cell, place * cells + cell); });
+  void forEachCell(Expr row, Expr place, void (LongSum::*step)() const) const {
+    emit.loop(emit.index(0), cells, emit.index(1), [&](Expr cell) {
+      (LongSum{numbers, sums, totals, row * cells + cell, place * cells * 2 + cell, cells}.*step)();
+    });
   }
 
   LinalgEmitter &emit;

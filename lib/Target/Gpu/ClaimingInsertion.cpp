@@ -5,6 +5,7 @@
 #include "GpuTarget.h"
 
 #include "Lowering/Loops/Parallel.h"
+#include "Lowering/Loops/Sort.h"
 #include "Lowering/Tables/Insertion.h"
 
 namespace mlir::jagged {
@@ -14,15 +15,17 @@ class ClaimingInsertion : public Insertion {
 public:
   ClaimingInsertion(LinalgEmitter &emit, UpdateHashedOp op, Storage<UpdateHashedOp> operands)
       : Insertion(emit, op, operands), setSize(count * 2 + 1), set(emit, setSize),
-        firstCame(emit, setSize), firstOptedIn(emit, setSize), claims(emit, size) {}
+        firstCame(emit, setSize), firstOptedIn(emit, setSize), claimed(emit, setSize),
+        claimants(emit, setSize) {}
 
   Value emitAll() {
     forEach(emit, setSize, [&](Expr member) {
       set.store(member, emit.index(kNoId));
       firstCame.store(member, emit.index(kNobody));
       firstOptedIn.store(member, emit.index(kNobody));
+      claimed.store(member, emit.index(-1));
+      claimants.store(member, emit.index(kNobody));
     });
-    claims.fill(kNobody);
     addUp(emit, count, tallies, kHits, [&](Expr position) {
       Expr id = idAt(position);
       Window window = getWindow(id);
@@ -82,12 +85,34 @@ private:
     });
   }
 
+  /// The earliest position that has claimed `slot`. While claims are made, a plain load might go on
+  /// seeing an old one.
+  Expr findClaimant(Expr slot, bool isSettled) const {
+    auto read = [&](const Buffer &list, Expr member) {
+      return isSettled ? list[member]
+                       : list.combine(arith::AtomicRMWKind::mins, member, emit.index(kNobody));
+    };
+    auto visit = [&](Expr member) { return Values{member, read(claimed, member)}; };
+    Exprs found = emit.loopWhile(
+        emit.wrap(visit(getFirstMember(slot))),
+        [&](ArrayRef<Expr> state) { return state[1].differs(slot) & (state[1] >= 0); },
+        [&](ArrayRef<Expr> state) { return visit(getNextMember(state[0])); });
+    return choose(found[1] >= 0, [&] { return read(claimants, found[0]); }, emit.index(kNobody));
+  }
+
+  /// Gives the position that loses `slot`, which may be the `claimant`.
+  Expr addClaim(Expr slot, Expr claimant) const {
+    Expr member = emit.loopWhile(
+        getFirstMember(slot), [&](Expr own) { return ~claimed.occupy(own, -1, slot); },
+        [&](Expr own) { return getNextMember(own); });
+    return claimants.combine(arith::AtomicRMWKind::mins, member, claimant).max(claimant);
+  }
+
   /// Claims one slot for the id at `position`, and gives the position that is left without one.
   Expr claim(Expr position) {
     Expr id = idAt(position), member = findMember(id), own = getResult(position);
-    // A plain load might go on seeing an old claim.
     auto isFreeFor = [&](Expr claimant, Expr slot) {
-      return claims.combine(arith::AtomicRMWKind::mins, slot, emit.index(kNobody)) > claimant;
+      return findClaimant(slot, /*isSettled=*/false) > claimant;
     };
     Expr keepsOwn =
         choose(own >= 0, [&] { return isFreeFor(firstCame[member], own); }, emit.boolean(false));
@@ -106,44 +131,50 @@ private:
       return findRoom(window, steps, isFree);
     };
     Expr slot = choose(~keepsOwn & claimant.differs(kNobody), findOther, own.when(keepsOwn, -1));
-    return choose(
-        slot >= 0,
-        [&] { return claims.combine(arith::AtomicRMWKind::mins, slot, claimant).max(claimant); },
-        emit.index(kNobody));
+    return choose(slot >= 0, [&] { return addClaim(slot, claimant); }, emit.index(kNobody));
   }
 
-  /// The id that `slot` is about to hold.
-  Expr getNewId(Expr slot) const {
-    Expr claimant = claims[slot];
-    return choose(claimant.differs(kNobody), [&] { return idAt(claimant); }, ids[slot]);
-  }
-
+  /// In ascending order.
   Value listEvicted() {
     if (!evicts)
       return Buffer(emit, zero).toTensor();
+    auto isEvicted = [&](Expr member) {
+      auto isReplaced = [&] {
+        Expr old = ids[claimed[member]];
+        return old.differs(kNoId) & old.differs(idAt(claimants[member]));
+      };
+      return choose(claimed[member] >= 0, isReplaced, emit.boolean(false));
+    };
     std::optional<Buffer> evicted;
     forEachKept(
-        emit, size,
-        [&](Expr slot) { return ids[slot].differs(kNoId) & ids[slot].differs(getNewId(slot)); },
-        [&](Expr total) { evicted.emplace(emit, total); },
-        [&](Expr slot, Expr number) { evicted->store(number, slot); });
-    return evicted->toTensor();
+        emit, setSize, isEvicted, [&](const Count &total) { evicted.emplace(emit, total.load()); },
+        [&](Expr member, Expr number) { evicted->store(number, claimed[member]); });
+    Sorted sorted = emitSort(emit, evicted->size(), countBits(emit, size),
+                             [&](Expr number) { return (*evicted)[number]; });
+    return emit.generate(evicted->size(), emit.builder.getI64Type(), [&](ArrayRef<Expr> at) {
+      return emit.create<tensor::ExtractOp>(sorted.keys, at[0]);
+    });
   }
 
   void commit() {
-    forEach(emit, size, [&](Expr slot) {
-      emit.ifThen(claims[slot].differs(kNobody), [&] {
-        emit.ifThen(ids[slot].equals(kNoId),
-                    [&] { tallies.combine(arith::AtomicRMWKind::addi, emit.index(kFilled), one); });
-        ids.store(slot, idAt(claims[slot]));
-      });
+    addUp(emit, setSize, tallies, kFilled, [&](Expr member) {
+      Expr slot = claimed[member];
+      auto take = [&] {
+        Expr wasEmpty = ids[slot].equals(kNoId);
+        ids.store(slot, idAt(claimants[member]));
+        return one.when(wasEmpty, 0);
+      };
+      return choose(slot >= 0, take, zero);
     });
     forEach(emit, count, [&](Expr position) {
       Expr id = idAt(position);
       Window window = getWindow(id);
       Expr slot = table.getHit(window, table.search(id, window));
       // An id that opted in only later was still absent here.
-      auto wasStored = [&] { return (claims[slot] <= position) | claims[slot].equals(kNobody); };
+      auto wasStored = [&] {
+        Expr claimant = findClaimant(slot, /*isSettled=*/true);
+        return (claimant <= position) | claimant.equals(kNobody);
+      };
       auto keep = [&] {
         refresh(slot);
         return Values{slot};
@@ -156,8 +187,9 @@ private:
   /// A hash set of the ids that wait, and the first positions of each member.
   Expr setSize;
   Buffer set, firstCame, firstOptedIn;
-  /// The earliest position that has claimed each slot.
-  Buffer claims;
+  /// A hash map from a slot to the earliest position that has claimed it. A claim of a new slot
+  /// displaces nobody, so there are no more such slots than ids.
+  Buffer claimed, claimants;
 };
 
 } // namespace

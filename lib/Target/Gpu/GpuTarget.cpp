@@ -24,8 +24,30 @@ Value GpuTarget::writeDense(LinalgEmitter &emit, const View &view) const {
   return axis ? writeEqualRuns(emit, view, *axis) : Target::writeDense(emit, view);
 }
 
+/// The items of a window, with zeros around them. A block then loads the window once.
+static View viewWindow(const Packing &packing) {
+  LinalgEmitter &emit = packing.emit;
+  View view = packing.viewItems();
+  view.root = [&emit, items = view, window = packing.layout.findItems(),
+               zero = emit.zero(view.elementType)] {
+    Node all = items.root();
+    Span used = window.find();
+    Expr end = used.end().min(all.length).min(items.sizes.front()), start = used.start.min(end);
+    ArrayRef<Expr> inner = ArrayRef(items.sizes).drop_front();
+    Node node = slice(emit, all, {start, end - start});
+    node.length = items.sizes.front();
+    node.parts.insert(node.parts.begin(), makeFill(emit, start, zero, inner));
+    node.parts.push_back(makeFill(emit, node.length - end, zero, inner));
+    return node;
+  };
+  return view;
+}
+
 Value GpuTarget::writePacked(const Packing &packing) const {
   const View &view = packing.view;
+  if (!view.writeValues && view.items && !packing.layout.isCompact())
+    if (View window = viewWindow(packing); findRunAxis(packing.emit, window) == 0U)
+      return writeEqualRuns(packing.emit, window, 0);
   // The host would have to read the windows of the deeper levels.
   bool knowsRows = packing.depth == 1 || packing.layout.isCompact();
   if (!view.writeValues && !view.items && knowsRows &&

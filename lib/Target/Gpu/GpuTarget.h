@@ -17,6 +17,11 @@ public:
   Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const override;
   /// A thread that copied a whole item would not coalesce.
   bool compressesWell(bool hasInnerAxes) const override { return !hasInnerAxes; }
+  Value compress(const Mask &mask, const View &source, size_t axis, Expr room,
+                 bool fillsRest) const override;
+  Expr packBits(LinalgEmitter &emit, Value list, Span entries) const override;
+  Sorted sort(LinalgEmitter &emit, Expr count, Expr keyMask,
+              function_ref<Expr(Expr)> keyOf) const override;
   Values insert(LinalgEmitter &emit, UpdateHashedOp op) const override;
   void finish(ModuleOp module, RewritePatternSet patterns) const override;
 };

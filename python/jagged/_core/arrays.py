@@ -30,6 +30,11 @@ class Portable(np.ndarray[Any, Any]):
     """An array that the package has made, as from a list. It goes to the device of any call."""
 
 
+def is_shared(array: object) -> bool:
+    """Whether it is an array that offers its memory."""
+    return hasattr(array, "__dlpack__") or hasattr(array, "__cuda_array_interface__")
+
+
 def to_numpy(array: Any) -> tuple[Array, Library]:
     """The package's own array over the same memory, wherever that is, and its library."""
     library: Library = None
@@ -37,8 +42,11 @@ def to_numpy(array: Any) -> tuple[Array, Library]:
         raise TypeError("a masked array would lose its mask; pass its .filled() or .data")
     if isinstance(array, np.ndarray):
         converted: Any = array if type(array) is Portable else np.asarray(array)
-    elif not hasattr(array, "__dlpack__") or _is_null_column(array):
+    elif not is_shared(array) or _is_null_column(array):
         converted = _convert(array)
+    elif not hasattr(array, "__dlpack__"):
+        converted = _import_by_address(array)
+        library = getattr(converted, "library", None)
     elif type(array) is DeviceArray:
         converted, library = array, array.library
     else:
@@ -66,7 +74,10 @@ def from_numpy(array: Any, library: Library) -> Any:
     # Not every library can keep an array read-only, or take negative strides.
     if not array.flags.writeable or min(array.strides, default=0) < 0:
         array = array.copy()
-    if library is _to_tensorflow:
+    if (importer := getattr(library, "importer", library)) is _to_jax:
+        array = array if array.flags.c_contiguous else array.copy()
+        _require_jax_can_hold(array)
+    elif importer is _to_tensorflow and library is importer:
         array = _aligned(array, _TENSORFLOW_ALIGNMENT)
     if type(array) is not DeviceArray:
         array = _native.export_array(array, element_of(array.dtype).dlpack_code)
@@ -127,7 +138,38 @@ def _import(array: Any) -> tuple[Any, Library]:
         if hasattr(array, "requires_grad"):
             error.add_note("The tensors that PyTorch traces with need the ops of jagged.torch.")
         raise
-    return imported, imported.library if type(imported) is DeviceArray else importer
+    if type(imported) is not DeviceArray:
+        return imported, importer
+    if imported.library.sees_blocks:
+        imported.base = array.detach()
+    return imported, imported.library
+
+
+def _import_by_address(array: Any) -> Any:
+    """By version 3 of the CUDA array interface."""
+    given = array.__cuda_array_interface__
+    dtype, shape, (address, is_read_only) = (
+        np.dtype(given["typestr"]),
+        given["shape"],
+        given["data"],
+    )
+    size, strides = element_of(dtype).size, given.get("strides") or ()
+    if given.get("mask") is not None:
+        raise TypeError("a masked array would lose its mask")
+    if given["version"] > 3 or given.get("stream") == 0:
+        raise ValueError("the array does not keep to version 3 of the CUDA array interface")
+    if 0 in shape:
+        # Its address is null, and so tells no device.
+        return np.empty(shape, dtype).view(Portable)
+    if any(step % size for step in (address, *strides)):
+        raise ValueError(f"the array's address and strides must be multiples of {size} bytes")
+    library = _library_of(array.__class__)[1](_native.locate(address))
+    steps = [stride // size for stride in strides]
+    imported = _native.view_address(address, shape, steps, dtype, library, array)
+    imported.writeable, imported.stream = not is_read_only, given.get("stream") or 0
+    if imported.stream not in (0, library.current_stream()):
+        _native.order_streams(library.place, imported.stream, library.current_stream())
+    return imported
 
 
 def _share(array: Any, library_on: Callable[[Place], DeviceLibrary]) -> object:
@@ -154,10 +196,7 @@ def _library_of(kind: type) -> tuple[Library, Callable[[Place], DeviceLibrary]]:
     """The library of a class of arrays on the host, and what gives it on a GPU."""
     for base in kind.__mro__:
         package = base.__module__.partition(".")[0]
-        module = sys.modules.get("jax.numpy" if package in ("jax", "jaxlib") else package)
-        importer = (
-            _to_tensorflow if package == "tensorflow" else getattr(module, "from_dlpack", None)
-        )
+        importer = _IMPORTERS.get(package) or getattr(sys.modules.get(package), "from_dlpack", None)
         if importer is not None:
             on_host = to_torch if package == "torch" else importer
             return on_host, functools.partial(device_library, package, importer)
@@ -171,3 +210,22 @@ def to_torch(producer: Any) -> Any:
 
 def _to_tensorflow(producer: Any) -> Any:
     return sys.modules["tensorflow"].experimental.dlpack.from_dlpack(producer.__dlpack__())
+
+
+def _to_jax(producer: Any) -> Any:
+    return sys.modules["jax.numpy"].from_dlpack(producer)
+
+
+def _require_jax_can_hold(array: Any) -> None:
+    """Without its option for 64 bits, JAX would silently drop the upper half of each integer."""
+    narrow = sys.modules["jax"].dtypes.canonicalize_dtype(array.dtype)
+    if narrow != array.dtype and narrow.kind in "iu":
+        numbers = to_host(array)
+        if (lost := numbers[numbers != numbers.astype(narrow)]).size:
+            raise OverflowError(
+                f"the result has {lost[0]}, which JAX would cut to {narrow}; "
+                "call jax.config.update('jax_enable_x64', True)"
+            )
+
+
+_IMPORTERS = {"jax": _to_jax, "jaxlib": _to_jax, "tensorflow": _to_tensorflow}

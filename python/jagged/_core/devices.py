@@ -16,6 +16,8 @@ from .size_arithmetic import emit_size
 
 # The target for each DLPack device type: kDLCUDA, and kDLExtDev for the simulator.
 _TARGETS = {2: "cuda", 12: "cuda-sim"}
+# Managed memory, kDLCUDAManaged, counts as that of its GPU.
+_SAME_AS = {13: 2}
 # Both DLPack and CUDA call it 1. DLPack forbids CUDA's other name, 0.
 _DEFAULT_STREAM = 1
 _NO_ORDERING = -1
@@ -29,6 +31,9 @@ _streams: dict[Place, set[int]] = {}
 class DeviceLibrary:
     """A library that offers only DLPack, so calls use the default stream and the device's pool."""
 
+    # Whether its arrays know their block of memory, and so take two slices of one for aliases.
+    sees_blocks = False
+
     def __init__(self, package: str, importer: Callable[[Any], Any] | None, place: Place) -> None:
         if place[0] not in _TARGETS:
             raise ValueError(
@@ -40,7 +45,7 @@ class DeviceLibrary:
         self._ordinal = place[1]
         self._streams = _streams.setdefault(place, set())
         self._package: Any = sys.modules.get(package)
-        self._importer = importer
+        self.importer = importer
         try:
             _native.open_device(place)
         except ValueError as error:
@@ -81,7 +86,7 @@ class DeviceLibrary:
 
     def __call__(self, array: DeviceArray) -> Any:
         """The library's own array over the same memory."""
-        return array if self._importer is None else self._importer(array)
+        return array if self.importer is None else self.importer(array)
 
     def export(self, array: DeviceArray, *, stream: int | None = None, **options: Any) -> object:
         """`array.__dlpack__`: the consumer's stream waits for the current one."""
@@ -90,6 +95,19 @@ class DeviceLibrary:
             _native.order_streams(self.place, current, consumer)
         shared: Any = _native.export_array(array, element_of(array.dtype).dlpack_code)
         return shared.__dlpack__(**options)
+
+    def describe(self, array: DeviceArray) -> dict[str, object]:
+        """`array.__cuda_array_interface__`"""
+        if array.dtype.type.__module__ != "numpy" or array.dtype.kind not in "biufc":
+            raise AttributeError(f"the CUDA array interface has no name for {array.dtype}")
+        return {
+            "version": 3,
+            "shape": array.shape,
+            "strides": None if array.c_contiguous else array.strides,
+            "typestr": array.dtype.str,
+            "data": (array.address if array.size else 0, not array.writeable),
+            "stream": self.current_stream(),
+        }
 
     def upload(self, array: Array) -> DeviceArray:
         return _native.upload(np.asarray(array, order="C"), self, self.current_stream())
@@ -105,7 +123,17 @@ class DeviceLibrary:
         return copy
 
 
+def view_storage(torch: Any, array: Any, base: Any) -> Any:
+    """The tensor for an `array` that lies in the storage of the tensor `base`."""
+    storage, size = base.untyped_storage(), array.itemsize
+    start = (array.address - storage.data_ptr()) // size if array.size else 0
+    view = torch.empty(0, dtype=getattr(torch, element_of(array.dtype).name), device=base.device)
+    return view.set_(storage, start, array.shape, [stride // size for stride in array.strides])
+
+
 class _Torch(DeviceLibrary):
+    sees_blocks = True
+
     def current_stream(self) -> int:
         # What torch.compile's own code calls. The public way builds an object each time.
         return self._package._C._cuda_getCurrentRawStream(self._ordinal) or _DEFAULT_STREAM
@@ -119,10 +147,10 @@ class _Torch(DeviceLibrary):
         return block.data_ptr(), block
 
     def __call__(self, array: DeviceArray) -> Any:
-        if array.library is not self:
-            return super().__call__(array)
-        # It is on the current stream already, and a capsule spares PyTorch the asking.
-        return self._package.from_dlpack(self.export(array, stream=_NO_ORDERING))
+        # By DLPack it would get a deleter of ours, which `record_stream` and CUDA graphs ignore.
+        if array.library is self and array.base is not None:
+            return view_storage(self._package, array, array.base)
+        return super().__call__(array)
 
 
 class _CuPy(DeviceLibrary):
@@ -144,6 +172,8 @@ def device_library(
     package: str, importer: Callable[[Any], Any] | None, place: Place
 ) -> DeviceLibrary:
     """It never goes, since results hand their memory back through it."""
+    if place[0] in _SAME_AS:
+        return device_library(package, importer, (_SAME_AS[place[0]], place[1]))
     kinds = {"torch": _Torch, "cupy": _CuPy}
     return kinds.get(package, DeviceLibrary)(package, importer, place)
 

@@ -39,8 +39,10 @@ def call_on_device(
         array = arguments[position]
         if type(array) is not DeviceArray:
             arguments[position] = library.upload(array)
-        elif array.library is not library and array.library.place == library.place:
-            others.add(array.library.current_stream())
+        elif (
+            array.stream or array.library is not library
+        ) and array.library.place == library.place:
+            others.add(array.stream or array.library.current_stream())
     others.discard(stream)
     for other in others:
         _native.order_streams(library.place, other, stream)

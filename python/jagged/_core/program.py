@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import _native
 from .arguments import flatten, rebuild, stand_in
-from .arrays import from_numpy, to_host
+from .arrays import from_numpy, is_shared, to_host
 from .containers import Container
 from .devices import DeviceLibrary
 from .elements import INT64, Array, DType
@@ -120,7 +120,7 @@ class Program:
             entries = {name: self._plan(item, trace) for name, item in result.items()}
             return lambda *call: {name: item(*call) for name, item in entries.items()}
         # An array that is returned as it is has been captured too.
-        trace.has_captures |= isinstance(result, JaggedTensor) or hasattr(result, "__dlpack__")
+        trace.has_captures |= isinstance(result, JaggedTensor) or is_shared(result)
         return lambda *_: result
 
     @property

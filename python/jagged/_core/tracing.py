@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import _native
 from .._dialects import arith_ops, ir, jagged_ops, tensor_ops
-from .arrays import Library, Portable, to_numpy
+from .arrays import Library, Portable, is_shared, to_numpy
 from .conventions import Conventions, Operand
 from .conversions import to_elements, to_operand
 from .elements import (
@@ -536,5 +536,5 @@ def _is_computed(value: object) -> bool:
 
 
 def fill_to_numpy(fill: object) -> object:
-    is_foreign = hasattr(fill, "__dlpack__") and type(fill) not in (np.ndarray, Portable)
+    is_foreign = is_shared(fill) and type(fill) not in (np.ndarray, Portable)
     return to_numpy(fill)[0] if is_foreign else require_shallow(fill)

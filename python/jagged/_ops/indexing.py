@@ -7,7 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from .._core.arrays import to_numpy
+from .._core.arrays import is_shared, to_numpy
 from .._core.constants import as_array, as_constant
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, INT64_MAX, Array, to_index
@@ -65,7 +65,7 @@ def _item(item: object, of_rows: bool) -> object:
             return from_list(item) if of_rows and is_nested(item) else as_array(item)
         except ValueError as error:
             raise IndexError(f"the list is no index: {error}") from None
-    if hasattr(item, "__dlpack__") or isinstance(item, np.ndarray):
+    if is_shared(item) or isinstance(item, np.ndarray):
         return item
     if hasattr(item, "__array__") and hasattr(item, "__arrow_c_stream__"):
         return to_numpy(item)[0]

@@ -5,7 +5,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from .._core.arrays import to_host, to_numpy
+from .._core.arrays import is_shared, to_host, to_numpy
 from .._core.constants import LISTS, as_array
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, INT64_MAX, Array, to_index
@@ -23,7 +23,7 @@ MOST_LEVELS = MOST_AXES - 1
 
 
 def is_sequence(item: object) -> bool:
-    if hasattr(item, "__dlpack__") and not hasattr(item, "ndim"):
+    if is_shared(item) and not hasattr(item, "ndim"):
         item, _ = to_numpy(item)
     return isinstance(item, LISTS) or getattr(item, "ndim", 0) > 0
 

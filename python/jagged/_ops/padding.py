@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias, overload
 
 from .._core.arguments import Numbers
+from .._core.arrays import is_shared
 from .._core.constants import as_array
 from .._core.conversions import from_numbers
 from .._core.dynamo import breaks_graph
@@ -35,7 +36,7 @@ def split_fill(fill: object) -> tuple[object, tuple[int, ...]]:
     array = from_numbers(fill_to_numpy(fill))
     if (trace := active_trace.get()) is None:
         return Numbers(array), array.shape
-    trace.has_captures |= hasattr(fill, "__dlpack__")
+    trace.has_captures |= is_shared(fill)
     return array, array.shape
 
 

@@ -99,9 +99,10 @@ def _embed_grad(
 ) -> TracedTensor | tuple[TracedTensor, TracedTensor]:
     g, ids = trace_tensor(trace, upstream), trace_tensor(trace, given)._require_integers("ids")
     require_numbers(g.dtype, "upstream")
+    sized = trace.specialize(g, ["inner"] if ids.ndim == 1 else [])
     if not sparse:
-        return result_like(g, jagged_ops.embed_grad(trace, g, ids, trace.size(rows, "rows")))
-    used, sums = jagged_ops.sparse_embed_grad(trace, g, ids, trace.size(rows, "rows"))
+        return result_like(g, jagged_ops.embed_grad(trace, sized, ids, trace.size(rows, "rows")))
+    used, sums = jagged_ops.sparse_embed_grad(trace, sized, ids, trace.size(rows, "rows"))
     return result_like(g, used, INT64), result_like(g, sums)
 
 

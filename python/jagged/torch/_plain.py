@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._core import tensor as plain
+from .._core.arrays import is_shared
 from .._core.tracing import WEIGHTED
 from .._ops import keyed as plain_keyed
 from ._arrays import share
@@ -26,4 +27,4 @@ def from_plain(x: object) -> Any:
     if isinstance(x, plain.JaggedTensor):
         values, *offsets = map(share, x._trim())
         return JaggedTensor(values, offsets, x._levels, x._marks & WEIGHTED > 0)
-    return share(x) if hasattr(x, "__dlpack__") else x
+    return share(x) if is_shared(x) else x

@@ -13,7 +13,7 @@ from torch._subclasses.fake_tensor import is_fake
 import jagged
 
 from .. import _native
-from .._core.arrays import Library, Portable, to_numpy
+from .._core.arrays import Library, Portable, is_shared, to_numpy
 from .._core.conventions import Conventions
 from .._core.elements import INT64, INT64_MAX, DType, element_of, to_dtype
 from .._core.feeds import Feed, Formula, holds_feed, identity
@@ -148,7 +148,7 @@ class Recorder(Trace):
         return value
 
     def stand_in_for(self, captured: object) -> Any:
-        is_array = hasattr(captured, "__dlpack__") and type(captured) is not Portable
+        is_array = is_shared(captured) and type(captured) is not Portable
         if not is_array and not isinstance(captured, jagged.JaggedTensor | Lookup):
             return None
         if id(captured) not in self._stand_ins:
@@ -246,7 +246,7 @@ class Recorder(Trace):
         for leaf in leaves_of(result):
             if isinstance(leaf, TracedNumber) and isinstance(leaf.feed, _native.Leaf):
                 forms[id(leaf)] = self._leaf_codes[leaf.feed.position]
-            elif isinstance(leaf, Traced | jagged.JaggedTensor) or hasattr(leaf, "__dlpack__"):
+            elif isinstance(leaf, Traced | jagged.JaggedTensor) or is_shared(leaf):
                 traced[id(leaf)] = self.to_result(leaf)
         groups = {key: parts_of(value) for key, value in traced.items()}
         shared = iter(self.find_places([part for group in groups.values() for part in group]))

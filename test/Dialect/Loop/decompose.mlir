@@ -52,28 +52,6 @@ func.func @prefix_sum(%dest: tensor<?xindex>) -> tensor<?xindex> {
   return %y : tensor<?xindex>
 }
 
-// CHECK-LABEL: func @warps(
-//       CHECK:   linalg.generic
-//       CHECK:     %[[ROW:.+]] = linalg.index 0
-//       CHECK:     %[[LARGEST:.+]] = scf.for %[[STEP:.+]] = %{{.+}} to %[[ROW]] {{.+}}iter_args(%[[SO_FAR:[^ ]+]]
-//       CHECK:       arith.maxsi %[[SO_FAR]], %[[STEP]]
-//       CHECK:     linalg.yield %[[LARGEST]]
-func.func @warps(%dest: tensor<?xindex>, %least: index) -> tensor<?xindex> {
-  %y = jagged_loop.warps %dest : (tensor<?xindex>) -> tensor<?xindex> {
-  ^bb0(%row: index):
-    %largest = jagged_loop.lanes %row, %least : (index, index) -> index {
-    ^bb0(%step: index):
-      jagged_loop.yield %step : index
-    }, {
-    ^bb0(%left: index, %right: index):
-      %larger = arith.maxsi %left, %right : index
-      jagged_loop.yield %larger : index
-    }
-    jagged_loop.yield %largest : index
-  }
-  return %y : tensor<?xindex>
-}
-
 // CHECK-LABEL: func @masks(
 //  CHECK-SAME:     %[[MASK:[^:]+]]: memref<?xi8>, %[[SOURCE:[^:]+]]: memref<?xf32>, %[[DEST:[^:]+]]:
 //       CHECK:   %[[BITS:.+]] = scf.for

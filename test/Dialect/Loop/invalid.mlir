@@ -63,17 +63,3 @@ func.func @source_of_one_run(%dest: memref<?xf32>, %n: index) {
   }
   return
 }
-
-// -----
-
-func.func @lanes_with_no_warp(%n: index) -> index {
-  // expected-error @below {{a warp of its own around it}}
-  %y = jagged_loop.lanes %n, %n : (index, index) -> index {
-  ^bb0(%step: index):
-    jagged_loop.yield %step : index
-  }, {
-  ^bb0(%left: index, %right: index):
-    jagged_loop.yield %left : index
-  }
-  return %y : index
-}

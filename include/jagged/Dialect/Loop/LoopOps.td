@@ -105,20 +105,6 @@ def Loop_PrefixSumOp : Loop_RegionOp<"prefix_sum", 1> {
   let regions = (region SizedRegion<1>:$term, SizedRegion<1>:$finish);
 }
 
-def Loop_WarpsOp : Loop_RegionOp<"warps", 1> {
-  let summary = "Computes each element of `dest` from its position, with a warp for each";
-  let arguments = (ins Loop_List:$dest);
-  let results = (outs Optional<AnyRankedTensor>:$result);
-  let regions = (region SizedRegion<1>:$body);
-}
-
-def Loop_LanesOp : Loop_RegionOp<"lanes", 0> {
-  let summary = "Combines `count` terms in any order, which the lanes of its warp share";
-  let arguments = (ins Index:$count, AnyTypeOf<[AnySignlessIntegerOrIndex, AnyFloat]>:$identity);
-  let results = (outs AnyType:$result);
-  let regions = (region SizedRegion<1>:$term, SizedRegion<1>:$combine);
-}
-
 def Loop_PackBitsOp : Loop_Op<"pack_bits", 0> {
   let summary = "A bit for each of at most 64 integers, which is set unless that is 0";
   let arguments = (ins Loop_List:$entries);

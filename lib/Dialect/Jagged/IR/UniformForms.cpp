@@ -352,9 +352,12 @@ LogicalResult splatLengths(LengthsOp op, PatternRewriter &rewriter) {
                        "they are a splat");
 }
 
-/// A stored result would cost a user that can compute it a pass over memory.
-bool isStoredAnyway(Operation *op) {
-  return !hasFusingUser(op->getResult(0), [](Operation *) { return false; });
+/// For an op that reads no element. A stored result would cost a fused user a pass over memory, and
+/// with no use left, an `assume` would take its check with it.
+bool suitsConstantForm(Operation *op) {
+  auto assume = op->getOperand(0).getDefiningOp<AssumeOp>();
+  return suitsDenseForm(op) && (!assume || assume.getProved()) &&
+         !hasFusingUser(op->getResult(0), [](Operation *) { return false; });
 }
 
 LogicalResult maskUniform(MaskOp op, PatternRewriter &rewriter) {
@@ -362,8 +365,7 @@ LogicalResult maskUniform(MaskOp op, PatternRewriter &rewriter) {
                          width = getConstantIntValue(op.getWidth());
   auto longest = op.getWidth().getDefiningOp<MaxLengthOp>();
   bool isNatural = longest && longest.getInput() == op.getInput() && longest.getAxis() == 1;
-  if (!suitsDenseForm(op) || !isStoredAnyway(op) ||
-      !(isNatural || (length && width > 0 && llvm::isUInt<31>(*width))))
+  if (!suitsConstantForm(op) || !(isNatural || (length && width > 0 && llvm::isUInt<31>(*width))))
     return failure();
   Emitter emit(rewriter, op.getLoc());
   int64_t spare = isNatural ? 0 : std::max<int64_t>(*width - *length, 0);
@@ -381,7 +383,7 @@ LogicalResult maskUniform(MaskOp op, PatternRewriter &rewriter) {
 LogicalResult countUniform(PositionsOp op, PatternRewriter &rewriter) {
   JaggedTensorType type = op.getType();
   std::optional<int64_t> length = type.getLayout().getLevels().back().getFixed();
-  if (!length || !suitsDenseForm(op) || !isStoredAnyway(op))
+  if (!length || !suitsConstantForm(op))
     return failure();
   Emitter emit(rewriter, op.getLoc());
   RankedTensorType list = type.getValuesType();

@@ -19,8 +19,11 @@ using RowOperands = SmallVector<OpOperand *>;
 
 RowOperands findRowOperands(ToDenseOp op) { return {&op.getInputMutable()}; }
 RowOperands findRowOperands(MaskOp op) { return {&op.getInputMutable()}; }
-RowOperands findRowOperands(RepadOp) { return {}; }
-RowOperands findRowOperands(ConcatOp) { return {}; }
+RowOperands findRowOperands(LengthsOp op) {
+  return isa<LayoutType>(op.getInput().getType()) ? RowOperands()
+                                                  : RowOperands{&op.getInputMutable()};
+}
+RowOperands findRowOperands(Operation *) { return {}; }
 
 RowOperands findRowOperands(ReduceOp op) {
   return op.getAxis() == 0U || op.getWeights() ? RowOperands() : RowOperands{&op.getInputMutable()};
@@ -187,7 +190,8 @@ void attachTiling(MLIRContext *context) {
 void registerTilingExternalModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, JaggedDialect *) {
     attachTiling<ToDenseOp, MaskOp, RepadOp, PadOp, GetItemOp, ConcatOp, MapOp, ReduceOp, EmbedOp,
-                 RemapOp>(context);
+                 RemapOp, LengthsOp, OffsetsOp, ValuesOp, FlattenOp, SelectKeysOp, GetItemGradOp,
+                 PadGradOp, EmbedGradOp>(context);
   });
 }
 

@@ -29,7 +29,7 @@ bool containsOp(Operation *root, Predicate matches) {
 }
 
 bool needsHost(Operation *op) {
-  return isa<memref::AllocOp, memref::DeallocOp>(op) ||
+  return isa<memref::AllocOp, memref::DeallocOp, gpu::LaunchOp>(op) ||
          (isa<CallOpInterface>(op) && !isFaultReport(op) && !isAbandonment(op));
 }
 

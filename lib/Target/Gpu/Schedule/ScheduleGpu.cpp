@@ -13,6 +13,7 @@
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -56,7 +57,6 @@ void schedule(RewriterBase &rewriter, Operation *loop) {
       .Case([&](scf::ForallOp op) { scheduleForall(emit, op); })
       .Case([&](RunsOp op) { scheduleRuns(emit, RunLoop(emit, op)); })
       .Case([&](PrefixSumOp op) { scheduleScan(emit, op); })
-      .Case([&](WarpsOp op) { scheduleWarps(emit, op); })
       .Case([&](linalg::LinalgOp op) {
         isMaximum(op) ? scheduleMaximum(emit, op) : scheduleMap(emit, rewriter, op);
       });
@@ -79,6 +79,20 @@ void reportToBuffer(Operation *report, Expr status, Emitter &emit) {
   if (isAbandonment(report))
     emit.create<NVVM::Exit>();
   report->erase();
+}
+
+/// Upstream would make calls of NVIDIA's math library of these, which are instructions.
+void callIntrinsic(Operation *op) {
+  if (!isa<math::AbsFOp, math::CeilOp, math::CopySignOp, math::FloorOp, math::FmaOp, math::RoundOp,
+           math::RoundEvenOp, math::SqrtOp, math::TruncOp, arith::MaxNumFOp, arith::MinNumFOp>(
+          op) ||
+      !isa<FloatType>(op->getResult(0).getType()))
+    return;
+  StringRef name = isa<math::AbsFOp>(op) ? "fabs" : op->getName().stripDialect();
+  name.consume_back("f");
+  IRRewriter rewriter(op);
+  rewriter.replaceOpWithNewOp<LLVM::CallIntrinsicOp>(
+      op, op->getResult(0).getType(), rewriter.getStringAttr("llvm." + name), op->getOperands());
 }
 
 /// PTX has parameters of only the usual widths.
@@ -114,6 +128,7 @@ public:
   void add(gpu::LaunchOp launch) {
     Emitter emit(builder, launch.getLoc());
     divideOnHost(launch);
+    launch.walk(callIntrinsic);
     SmallVector<Operation *> reports, host;
     launch.walk([&](Operation *op) {
       if (isFaultReport(op) || isAbandonment(op))
@@ -137,6 +152,10 @@ public:
         outlineKernelFunc(launch, "jagged_kernel_" + std::to_string(count++), operands);
     kernel->setAttr("nvvm.minctasm",
                     builder.getI32IntegerAttr(countResidentBlocks(launch, operands.size())));
+    // LLVM loads shared memory in vectors, and would not tell PTX of the alignment that they need.
+    for (unsigned number : llvm::seq(kernel.getNumWorkgroupAttributions()))
+      kernel.setWorkgroupAttributionAttr(number, LLVM::LLVMDialect::getAlignAttrName(),
+                                         builder.getI64IntegerAttr(kVectorBytes));
     module.getBody()->push_back(kernel);
     builder.setInsertionPoint(launch);
     host.push_back(emit.create<gpu::LaunchFuncOp>(kernel, launch.getGridSizeOperandValues(),
@@ -167,14 +186,18 @@ struct JaggedScheduleGpu : impl::JaggedScheduleGpuPassBase<JaggedScheduleGpu> {
     IRRewriter rewriter(&getContext());
     // Any other loop op is best taken as what it is made of.
     module.walk([](DecomposableOpInterface op) {
-      auto runs = dyn_cast<RunsOp>(*op);
-      if (runs ? !runs.getBody().front().back().getRegion(0).empty()
-               : !isa<PrefixSumOp, WarpsOp, LanesOp>(op))
+      if (!isa<RunsOp, PrefixSumOp, PackBitsOp>(op))
         expandLoop(op);
     });
     keepHostWorkOutOfKernels(rewriter, module);
     for (Operation *loop : findDataLoops(module))
       schedule(rewriter, loop);
+    module.walk([&](PackBitsOp op) {
+      rewriter.setInsertionPoint(op);
+      Emitter emit(rewriter, op.getLoc());
+      if (op->getParentOfType<gpu::LaunchOp>())
+        schedulePackBits(emit, op);
+    });
     expandLoops(module);
     if (failed(keepDeviceWorkOffHost(rewriter, module)))
       return signalPassFailure();
