@@ -72,6 +72,9 @@ JAGGED_EXPORT JaggedStatus jaggedBuilderPrintBare(JaggedBuilder *builder,
 JAGGED_EXPORT JaggedStatus jaggedDescribeResults(const char *source, JaggedTextCallback print,
                                                  void *self);
 
+/// Whether a call on a GPU would wait for the device, and so could not be part of a CUDA graph.
+JAGGED_EXPORT JaggedStatus jaggedWaitsForDevice(const char *source, bool *waits);
+
 #ifdef __cplusplus
 }
 #endif

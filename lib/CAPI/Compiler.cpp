@@ -1,6 +1,7 @@
 #include "ForkGuard.h"
 #include "Frontend.h"
 
+#include "jagged-c/Ops.h"
 #include "jagged/Compiler/Program.h"
 #include "jagged/Conversion/Passes.h"
 
@@ -60,6 +61,19 @@ JaggedStatus jaggedExplainFor(const char *source, bool isForGpu, JaggedTextCallb
   // The host may compile or fork in its callback.
   guard.reset();
   print(self, frontend.remarks.data(), frontend.remarks.size());
+  return JAGGED_OK;
+}
+
+JaggedStatus jaggedWaitsForDevice(const char *source, bool *waits) {
+  ForkGuard guard;
+  Frontend frontend;
+  OwningOpRef<ModuleOp> module = frontend.readModule(source);
+  if (!module)
+    return frontend.fail();
+  FailureOr<bool> found = waitsForDevice(*module);
+  if (failed(found))
+    return frontend.fail();
+  *waits = *found;
   return JAGGED_OK;
 }
 

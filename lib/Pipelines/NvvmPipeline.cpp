@@ -1,5 +1,7 @@
 #include "Stages.h"
 
+#include "jagged/Runtime/Abi.h"
+
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -42,6 +44,15 @@ void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options
   GpuModuleToBinaryPassOptions binary;
   binary.compilationTarget = options.format;
   passes.addPass(createGpuModuleToBinaryPass(binary));
+}
+
+FailureOr<bool> waitsForDevice(Operation *module) {
+  PassManager passes(module->getContext());
+  addStagesToBuffers(passes, {}, LoopForm::GpuRows, FaultReports::All);
+  passes.addPass(createJaggedScheduleGpuPass());
+  if (failed(passes.run(module)))
+    return failure();
+  return SymbolTable::lookupSymbolIn(module, ::jagged::abi::kWaitForDevice) != nullptr;
 }
 
 void registerNvvmDialects(DialectRegistry &registry) {

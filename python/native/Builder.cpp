@@ -84,6 +84,15 @@ void bindBuilder(nb::module_ &module) {
   module.def("describe_results", [](const std::string &source) {
     return getText(jaggedDescribeResults, source.c_str());
   });
+  module.def("waits_for_device", [](const std::string &source) {
+    // What no GPU can run is left to fail when it is called there.
+    auto waits = std::make_shared<bool>(true);
+    compileInterruptibly(/*isBrief=*/false, [=] {
+      (void)jaggedWaitsForDevice(source.c_str(), waits.get());
+      return JAGGED_OK;
+    });
+    return *waits;
+  });
   module.def("explain", [](const std::string &source, bool isForGpu) {
     auto text = std::make_shared<std::string>();
     compileInterruptibly(/*isBrief=*/false, [=] {

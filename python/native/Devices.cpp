@@ -115,7 +115,7 @@ void bindDeviceArray(nb::module_ &module) {
   nb::class_<DeviceArray>(module, "DeviceArray")
       .def_ro("dtype", &DeviceArray::dtype)
       .def_ro("library", &DeviceArray::library)
-      .def_rw("base", &DeviceArray::base)
+      .def_rw("base", &DeviceArray::base, nb::arg().none())
       .def_rw("stream", &DeviceArray::stream)
       .def_ro("itemsize", &DeviceArray::elementBytes)
       .def_prop_ro("address", [](Self self) { return reinterpret_cast<uintptr_t>(self.data); })

@@ -2,6 +2,7 @@
 
 #include "Support.h"
 
+#include "Runtime/Cuda/SimulatedGpu.h"
 #include "jagged/Runtime/Simulator.h"
 
 #include <list>
@@ -64,6 +65,15 @@ protected:
   std::list<List> lists;
   std::vector<DLTensor> tensors;
 };
+
+TEST_F(DeviceTest, ThePoolKeepsMemoryUntilThatIsReleased) {
+  upload({1}, kFirst);
+  const simulator::Gpu &gpu = simulator::Gpu::get(0);
+  EXPECT_EQ(gpu.releaseThreshold, 1U << 30);
+  uint64_t before = gpu.trims;
+  jaggedReleaseMemory();
+  EXPECT_EQ(gpu.trims, before + 1);
+}
 
 TEST_F(DeviceTest, RunsOnTheDeviceOfItsArgumentsWithTheHostsAllocator) {
   std::set<void *> blocks;

@@ -352,3 +352,87 @@ def test_the_kernel_reports_a_negative_inverse_index(double):
     k = jagged.KeyedJaggedTensor(["a"], values, lengths, None, None, inverse)
     with pytest.raises(IndexError, match="sample -1 is out of range"):
         k.expand().rows.to_list()
+
+
+@pytest.mark.parametrize("is_variable", [False, True])
+def test_all_keys_are_taken_apart_with_one_wait(gpu, is_variable, rng):
+    keys, lengths = [f"k{n}" for n in range(40)], rng.integers(0, 4, 40 * 3)
+    ranks = [[2], [4]] * 20 if is_variable else None
+    host = jagged.KeyedJaggedTensor(keys, np.arange(lengths.sum()), lengths, None, ranks)
+    keyed = jagged.KeyedJaggedTensor(keys, gpu.array(host.values), gpu.array(lengths), None, ranks)
+    with jagged.profile() as p:
+        parts = [(x.values, x.offsets) for x in keyed.to_dict().values()]
+    assert p.host_reads == 1
+    assert p.launches <= 6
+    assert [(values.tolist(), offsets.tolist()) for values, offsets in parts] == [
+        (host[key].values.tolist(), host[key].offsets.tolist()) for key in keys
+    ]
+
+
+def test_a_training_step_with_widths_waits_for_nothing(gpu):
+    def model(weights, ids, rows):
+        vectors = jagged.embed(weights, ids[rows][:, -2:])
+        return jagged.to_dense(vectors * vectors, 2), jagged.to_dense(vectors[:, :1], 1)
+
+    upstreams = gpu.array(np.ones((2, 2, 1))), gpu.array(np.ones((2, 1, 1)))
+    inputs = gpu.array(np.arange(4.0)[:, None]), rows_on(gpu), gpu.array([1, 1])
+    gradient, replay = gpu.capture(lambda: jagged.vjp(model)(upstreams, *inputs))
+    replay()
+    assert gradient.tolist() == [[0], [0], [10], [12]]
+
+
+def test_tables_and_offsets_take_few_launches(gpu, rng):
+    values, offsets, ids = map(gpu.array, ([1, 2, 3], [0, 1, 3], rng.integers(0, 2**40, 100)))
+    table, hashed = jagged.SortedTable(1000), jagged.HashedTable(100_000)
+    for own in table, hashed:
+        own.update(ids)
+    with jagged.profile() as p:
+        jagged.from_offsets(values, offsets)
+    assert (p.launches, p.host_reads) == (1, 0)
+    with jagged.profile() as p:
+        table.update(ids)
+    assert p.launches <= 40
+    assert p.host_reads == 2
+    with jagged.profile() as p:
+        hashed.update(ids)
+    assert p.bytes_allocated < 100_000
+
+
+class ByAddress:
+    """An array of a library that offers only the CUDA array interface."""
+
+    def __init__(self, array, **changes):
+        self.array = array
+        self.__cuda_array_interface__ = array.__cuda_array_interface__ | changes
+
+
+def test_the_cuda_array_interface_alone_keeps_arrays_on_the_device(double):
+    other = double("other_library")
+    with other.new_stream():
+        values, offsets = other.array([1, 9, 2, 9, 3, 9]), other.array([0, 1, 3])
+        other.overwrite(values, [4, 9, 5, 9, 6, 9])
+        given = ByAddress(values.array, shape=(3,), strides=(16,)), ByAddress(offsets.array)
+    with jagged.profile() as p:
+        dense = jagged.to_dense(jagged.from_offsets(*given), 2)
+    assert (p.host_reads, p.bytes_to_host, p.bytes_to_device) == (0, 0, 0)
+    assert dense.__cuda_array_interface__["shape"] == (2, 2)
+    assert dense.tolist() == [[4, 0], [5, 6]]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"stream": 0}, "version 3"),
+        ({"version": 4}, "version 3"),
+        ({"strides": (3,)}, "multiples of 8 bytes"),
+        ({"mask": True}, "lose its mask"),
+    ],
+)
+def test_a_bad_cuda_array_interface_is_refused(double, changes, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        jagged.pad(ByAddress(double("other_library").array([1, 2]).array, **changes), [(1, 0)])
+
+
+def test_results_lie_in_the_storage_that_pytorch_has_allocated(double):
+    torch = double("torch")
+    assert jagged.to_dense(rows_on(torch), 2).untyped_storage() in torch.blocks

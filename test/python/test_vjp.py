@@ -189,3 +189,24 @@ def test_powers_of_zero_are_flat():
     slopes = jagged.vjp(np.power, (0, 1))
     np.testing.assert_array_equal(slopes(ones, zeros, zeros), [[0], [0]])
     np.testing.assert_array_equal(jagged.vjp(slopes, 1)((ones, None), ones, zeros, zeros), [0])
+
+
+def recent(ops, x, width):
+    return [ops.to_dense(np.tanh(x[[2, 0, 2]][:, -3:]) * x[[2, 0, 2]][:, -3:], width, keep="last")]
+
+
+def earliest(ops, x, width):
+    return [ops.to_dense(x[x > 1][:, 1:], width, pad_side="left")]
+
+
+@pytest.mark.parametrize(("function", "inner"), [(recent, ()), (recent, (2,)), (earliest, ())])
+def test_selected_rows_in_a_rectangle(rng, function, inner):
+    x = Jagged(rng.uniform(0.5, 2, (12, *inner)), [np.array([1, 6, 6, 8, 11])])
+    pullback = jagged.vjp(functools.partial(function, jagged))
+    for width in 0, 2, 7:
+        check_pullback(
+            rng,
+            lambda upstream, width=width: pullback(upstream, tensor(x), width),
+            functools.partial(function, nested, width=width),
+            x,
+        )

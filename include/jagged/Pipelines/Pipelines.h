@@ -11,6 +11,7 @@
 #include <string>
 
 namespace mlir {
+class Operation;
 class DialectRegistry;
 class OpPassManager;
 } // namespace mlir
@@ -71,6 +72,9 @@ void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options)
 
 /// `--jagged-to-nvvm`. It runs on a module.
 void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options);
+
+/// Whether the host of a GPU would wait for a value in `module`, which this lowers to find out.
+FailureOr<bool> waitsForDevice(Operation *module);
 
 /// One of the two, as `options.target` says. Kernels are PTX, or stay NVVM for the simulator.
 void buildTargetPipeline(OpPassManager &passes, const CompileOptions &options);

@@ -33,15 +33,14 @@ listNodes(LinalgEmitter &emit, const View &view, unsigned rank) {
           }};
 }
 
-/// `rows` has an integer for each item of `upstream`, which `toRow` turns into a row.
-Contributions pairUp(LinalgEmitter &emit, const View &upstream, const View &rows, unsigned depth,
-                     const std::function<Expr(Value, Expr)> &toRow) {
+/// Checks that `rows` has an element for each item of `upstream`.
+void checkPairs(LinalgEmitter &emit, const View &upstream, const View &rows, unsigned depth) {
   unsigned rank = rows.getRank();
   Exprs given(ArrayRef(upstream.sizes).take_front(rank)), expected = rows.sizes;
   for (unsigned axis : llvm::seq(depth))
     given[axis + 1] = expected[axis + 1] = emit.index(-1);
   emit.checkShapes(Fault::UpstreamShape, 0, given, expected);
-  if (depth > 0 && (!upstream.layout || upstream.comparesRows ||
+  if (depth > 0 && (!upstream.layout || !rows.layout || upstream.comparesRows ||
                     upstream.layout->getOffsets() != rows.layout->getOffsets())) {
     auto all = [](const View &view) { return llvm::to_vector(llvm::seq(view.getRank())); };
     validateRows(emit,
@@ -50,6 +49,12 @@ Contributions pairUp(LinalgEmitter &emit, const View &upstream, const View &rows
                           [](ValueRange elements) { return elements[0]; }),
                  depth);
   }
+}
+
+/// `rows` has an integer for each item of `upstream`, which `toRow` turns into a row.
+Contributions pairUp(LinalgEmitter &emit, const View &upstream, const View &rows, unsigned depth,
+                     const std::function<Expr(Value, Expr)> &toRow) {
+  unsigned rank = rows.getRank();
   auto [count, rowAt] = listNodes(emit, rows, rank);
   std::function<Node(Expr)> itemOf;
   if (depth == 0 || (upstream.layout && upstream.items)) {
@@ -92,13 +97,22 @@ Values emitGradient(LinalgEmitter &emit, Value upstream, Exprs shape, Value like
   axes.pop_back_n(whole);
   axes.elementType = cells.elementType;
   auto [sources, result] = gather(like ? viewJagged(emit, *layout, cells) : cells, axes);
+  View given = viewOf(emit, upstream);
+  // Upstream has room for the items, so a GPU's host need not wait for their number.
+  Value room;
+  if (emit.target.tuning.avoidsHostReads && result.getDepth() == 1 && given.layout) {
+    checkPairs(emit, given, sources, 1);
+    room = given.layout->count(1);
+  }
   if (result.getDepth() > 0) {
-    Values storage = write(emit, sources, result.getType());
+    Values storage = write(emit, sources, result.getType(), room);
     sources =
         viewJagged(emit, Layout(emit, result.getType(), storage), viewDense(emit, storage.front()));
   }
+  if (!room)
+    checkPairs(emit, given, sources, result.getDepth());
 
-  Contributions items = pairUp(emit, viewOf(emit, upstream), sources, result.getDepth(),
+  Contributions items = pairUp(emit, given, sources, result.getDepth(),
                                [&](Value cell, Expr) { return emit(cell) - 1; });
   emit.checkShapes(Fault::UpstreamShape, static_cast<int64_t>(result.size()), items.itemShape,
                    ArrayRef(shape).take_back(whole));
@@ -180,9 +194,11 @@ template <typename Op>
 std::pair<Contributions, Expr> listEmbedded(LinalgEmitter &emit, Op op) {
   emit.checkSizes(emit(op.getRows()) >= 0, Fault::NegativeSize, 0, emit(op.getRows()));
   Expr rows = emit(op.getRows()).max(0);
+  View upstream = viewOf(emit, op.getUpstream()), ids = viewOf(emit, op.getIds());
+  unsigned depth = Axes::of(op.getIds().getType()).getDepth();
+  checkPairs(emit, upstream, ids, depth);
   return {
-      pairUp(emit, viewOf(emit, op.getUpstream()), viewOf(emit, op.getIds()),
-             Axes::of(op.getIds().getType()).getDepth(),
+      pairUp(emit, upstream, ids, depth,
              [&emit, rows](Value id, Expr present) { return checkId(emit, id, rows, present); }),
       rows};
 }

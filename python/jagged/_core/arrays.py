@@ -94,6 +94,17 @@ def _aligned(array: Array, alignment: int) -> Array:
     return copy
 
 
+def take_entries(array: Any, begin: int, end: int) -> Any:
+    """`array[begin:end]` of the package's own array, for bounds that lie within it."""
+    if type(array) is not DeviceArray:
+        return array[begin:end]
+    address, shape = array.address + begin * array.strides[0], (end - begin, *array.shape[1:])
+    steps = [stride // array.itemsize for stride in array.strides]
+    view = _native.view_address(address, shape, steps, array.dtype, array.library, array)
+    view.base, view.stream, view.writeable = array.base, array.stream, array.writeable
+    return view
+
+
 def to_host(array: Any) -> Array:
     """Any array as a NumPy array. From a GPU that is a copy, and a host read."""
     return np.asarray(to_numpy(array)[0])

@@ -1,21 +1,24 @@
 """The rows of several named features in one tensor, as TorchRec's `KeyedJaggedTensor` has them."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, Generic, Self, overload
 
 import numpy as np
 
-from .._core.arrays import Portable
+from .._core.arrays import Portable, take_entries, to_host, to_numpy
 from .._core.constants import as_array
 from .._core.dynamo import breaks_graph
 from .._core.elements import Array, to_index
 from .._core.printing import show_keyed
 from .._core.tensor import JaggedTensor, RowsIndex, TracedJagged, to_picklable
-from .._core.tracing import active_trace
+from .._core.tracing import WEIGHTED, active_trace
 from .._core.types import Dense, Foreign, Held, HostLike
 from . import keyed_ops
 from .keyed_parts import Keyed, Parts, read_keys, read_parts, read_split
 from .lists import is_nested
+
+_Span = tuple[int, int]
 
 
 class KeyedJaggedTensor(Keyed, Generic[Held]):
@@ -112,7 +115,35 @@ class KeyedJaggedTensor(Keyed, Generic[Held]):
         return None if self._parts.weights is None else self._get_rows(key, self._parts.weights)
 
     def to_dict(self) -> dict[str, JaggedTensor[Held]]:
-        return {key: self[key] for key in self._keys}
+        """`self[key]` for each key. On a GPU, one host read serves them all."""
+        if active_trace.get() is not None or not self._keys:
+            return {key: self[key] for key in self._keys}
+        rows = self.rows
+        values, offsets = rows._storage
+        own, spans = self._find_spans(offsets, len(values))
+        library, marks = rows._library, rows._marks & WEIGHTED
+        return {
+            key: JaggedTensor(
+                [take_entries(values, *items), take_entries(own, *entries)],
+                rows._levels,
+                library,
+                marks,
+            )
+            for key, (items, entries) in zip(self._keys, spans, strict=True)
+        }
+
+    def _find_spans(self, offsets: Any, size: int) -> tuple[Any, list[tuple[_Span, _Span]]]:
+        """Offsets from 0 for all keys, and each key's part of the `size` values and of those."""
+        firsts = [0, *itertools.accumulate(self.stride_per_key)]
+        given = self._parts.stride if self._parts.ranks is None else as_array(firsts)
+        own, bounds = keyed_ops.offsets_by_key((), offsets, given, len(self._keys))
+        bounds = to_host(bounds).tolist()
+        if sorted([0, *bounds, size]) != [0, *bounds, size]:
+            raise ValueError(
+                f"the keys have the offsets {bounds}, which are not in order within {size} values"
+            )
+        entries = itertools.pairwise(first + key for key, first in enumerate(firsts))
+        return to_numpy(own)[0], list(zip(itertools.pairwise(bounds), entries, strict=True))
 
     @overload
     def __getitem__(self, index: str) -> JaggedTensor[Held]: ...

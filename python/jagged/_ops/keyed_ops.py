@@ -8,7 +8,7 @@ from .._core.elements import INT64, DType, dense_type
 from .._core.feeds import require_equal
 from .._core.program import compiled
 from .._core.tensor import result_like, trace_jagged, with_one_dtype
-from .._core.tracing import SLICE, Trace, TracedSize
+from .._core.tracing import SLICE, Trace, TracedNumber, TracedSize
 from .._dialects import ir, jagged_ops, tensor_ops
 from .keyed_parts import Keyed
 from .layouts import from_lengths
@@ -82,6 +82,21 @@ def lookup(trace: Trace, keyed: Keyed, key: str) -> Any:
     rows = keyed._parts.rows
     value = jagged_ops.keyed_lookup(trace, pack(trace, keyed), key=key)
     return result_like(rows, value, may_share=rows._may_share)._taken_from(rows, SLICE)
+
+
+@compiled
+def offsets_by_key(trace: Trace, given: object, firsts: Any, count: Any) -> tuple[Any, Any]:
+    """The offsets of each of `count` keys in turn, each from 0, and the bounds of their values.
+
+    `firsts` lists the first row of each key and then the number of rows, or else is the stride.
+    """
+    offsets: Any = trace.array(given)
+    if isinstance(firsts, TracedNumber):
+        firsts = _count_up(trace, count + 1) * firsts
+    bounds, layout = offsets[firsts], jagged_ops.from_offsets(trace, [trace.array(firsts)])
+    ends: Any = result_like(offsets, jagged_ops.pack(trace, offsets[1:], layout))
+    room = trace.count(offsets) + count - 1
+    return pad(ends - bounds[:-1], [(0, 0), (1, 0)], capacity=room).values, bounds
 
 
 def _with_keys(keyed: _Keyed, numbers: Sequence[int]) -> _Keyed:

@@ -2,17 +2,19 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .._core.program_cache import MOST_PROGRAMS
 from ._arrays import Integer, size_tensor
+from ._dispatch import is_recorded, is_unobserved, wants_gradient
 from ._fake import make_outputs
 from ._migration import migrate
 from ._recipe import read
 from ._run import find_runner
+from ._waits import pullback_waits
 
 # AOTInductor passes None for an empty list of integers.
 _Integers = Sequence[Integer] | None
@@ -21,6 +23,12 @@ _INPUTS = "str recipe, Tensor[] tensors, SymInt[]? integers, float[] reals"
 _ALIGNMENT = 16
 # A result of these may be an input, and so they stay in compiled code even if nothing uses them.
 _KEPT = ("assume", "from_lengths", "from_offsets", "from_row_ids", "fused", "regroup")
+
+
+class CustomOp(NamedTuple):
+    default: Callable[..., Sequence[Tensor]]
+    # The overload for a recipe that waits for a GPU. Inductor leaves it out of CUDA graphs.
+    waiting: Callable[..., Sequence[Tensor]]
 
 
 def _standard(tensor: Tensor) -> Tensor:
@@ -83,9 +91,16 @@ def _save(ctx: Any, inputs: Sequence[Any], output: list[Tensor]) -> None:
 
 def _differentiate(ctx: Any, upstreams: list[Tensor | None]) -> tuple[Any, ...]:
     tensors = list(ctx.saved_tensors)
-    # Autograd would not look into a list that holds a None.
-    given = [size_tensor() if x is None else x.contiguous() for x in upstreams]
-    found = _pullback(ctx.recipe, tensors, ctx.integers, ctx.reals, given, ctx.wanted)
+    # Autograd would not look into a list that holds a None. Only a CPU's loops mind strides.
+    given = [size_tensor() if x is None else x.contiguous() if x.is_cpu else x for x in upstreams]
+    inputs = ctx.recipe, tensors, ctx.integers, ctx.reals, given, ctx.wanted
+    as_forward = _as_forward(*inputs)
+    if is_unobserved(as_forward[1]):
+        found = run_eagerly(*as_forward)
+    elif is_recorded() and pullback_waits(*as_forward[:2]):
+        found = _pullback.waiting(*inputs)
+    else:
+        found = _pullback.default(*inputs)
     gradients = dict(zip(ctx.wanted, found, strict=True))
     # An empty list could be one of tensors, and so wants a list of gradients.
     numbers: list[object] = [None if own else [] for own in (ctx.integers, ctx.reals)]
@@ -103,13 +118,39 @@ def _differentiate_pullback(ctx: Any, upstreams: list[Tensor | None]) -> tuple[A
     return None, gradients, *numbers, of_upstreams[::-1], None
 
 
-def _register(name: str, schema: str, *rules: Callable[..., Any]) -> Any:
+class _Recipe(torch.autograd.Function):  # type: ignore[misc]
+    """What a custom op does for autograd, without the dispatcher."""
+
+    @staticmethod
+    def forward(ctx: Any, inputs: tuple[Any, ...], *_: Tensor) -> tuple[Tensor, ...]:
+        _save(ctx, inputs, [])
+        return tuple(find_runner(inputs[0])(*inputs[1:]))
+
+    @staticmethod
+    def backward(ctx: Any, *upstreams: Tensor | None) -> tuple[Tensor | None, ...]:
+        return None, *_differentiate(ctx, list(upstreams))[1]
+
+
+def _run_eagerly(recipe: str, tensors: list[Tensor], *numbers: Any) -> Sequence[Tensor]:
+    if wants_gradient(tensors):
+        return _Recipe.apply((recipe, tensors, *numbers), *tensors)  # type: ignore[no-any-return]
+    return find_runner(recipe)(tensors, *numbers)
+
+
+# After a graph break, TorchDynamo would try to compile the package's own code.
+run_eagerly: Callable[..., Sequence[Tensor]] = torch.compiler.disable(_run_eagerly)
+
+
+def _register(name: str, schema: str, *rules: Callable[..., Any]) -> CustomOp:
     run, fake, save, differentiate = rules
-    op = torch.library.custom_op(f"jagged::{name}", run, mutates_args=(), schema=schema)
-    op.register_fake(fake)
-    # After a graph break, TorchDynamo would try to compile `save` too.
-    op.register_autograd(differentiate, setup_context=torch.compiler.disable(save))
-    return getattr(torch.ops.jagged, name).default
+    for overload, tags in ("", []), (".waiting", [torch.Tag.cudagraph_unsafe]):
+        op = torch.library.custom_op(
+            f"jagged::{name}{overload}", run, mutates_args=(), schema=schema, tags=tags
+        )
+        op.register_fake(fake)
+        op.register_autograd(differentiate, setup_context=torch.compiler.disable(save))
+    packet = getattr(torch.ops.jagged, name)
+    return CustomOp(packet.default, packet.waiting)
 
 
 _pullback = _register(
@@ -122,6 +163,6 @@ _pullback = _register(
 )
 
 
-def define(name: str) -> Callable[..., list[Tensor]]:
+def define(name: str) -> CustomOp:
     op = _register(name, f"({_INPUTS}) -> Tensor[]", _forward, _fake_forward, _save, _differentiate)
-    return torch.fx.node.has_side_effect(op) if name in _KEPT else op  # type: ignore[no-any-return]
+    return CustomOp(*map(torch.fx.node.has_side_effect, op)) if name in _KEPT else op

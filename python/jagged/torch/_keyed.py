@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,11 +21,13 @@ from .._ops.keyed_parts import (
     read_ranks,
     read_split,
 )
-from ._arrays import require_equal
+from ._arrays import require_equal, share
+from ._dispatch import is_unobserved
 from ._movable import Movable, Move
 from ._tensor import JaggedTensor, MethodOps, register_parts
 
 _Plain = plain.KeyedJaggedTensor
+_find_spans = torch.compiler.disable(_Plain._find_spans)
 
 
 def _inverse_tensor(inverse: Any, keys: tuple[str, ...], rows: JaggedTensor) -> Tensor | None:
@@ -113,6 +116,20 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
 
     def _get_rows(self, key: str, rows: Any) -> Any:
         return rows[self._row_range(self._find(key), 1)]
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = self._parts.rows
+        if not self._keys or not is_unobserved([rows.values, rows.offsets]):
+            return {key: self[key] for key in self._keys}
+        own, spans = _find_spans(self, rows.offsets, len(rows.values))
+        # With one split, the backward pass has one op for all keys.
+        ends = [spans[0][0][0], *[items[1] for items, _ in spans]]
+        values = rows.values[ends[0] : ends[-1]].split_with_sizes(np.diff(ends).tolist())
+        offsets = share(own).split_with_sizes([end - begin for _, (begin, end) in spans])
+        return {
+            key: JaggedTensor(items, [entries], rows._levels, rows._is_weighted)
+            for key, items, entries in zip(self._keys, values, offsets, strict=True)
+        }
 
     def __getitem__(self, index: object) -> Any:
         return MethodOps.getitem(self, index)

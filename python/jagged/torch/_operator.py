@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from .._core.captures import Captures
 from .._core.jit import Jitted, list_names, name_of
@@ -18,15 +17,15 @@ from .._core.tracing import active_trace
 from .._ops import imported
 from . import _tables
 from ._arrays import Integer, device_of
-from ._custom_ops import define
+from ._custom_ops import CustomOp, define, run_eagerly
+from ._dispatch import is_recorded, is_unobserved, wants_gradient
 from ._forms import Form, Leaves, Literal, assemble, literals_of
 from ._guards import before_each_call
 from ._record import record
-from ._run import find_runner
 from ._symbols import Question, find_facts
 from ._tensor import JaggedTensor
+from ._waits import waits
 
-_PLAIN = (Tensor, torch.nn.Parameter)
 _FLOATS = {getattr(torch, name): name for name in ("bfloat16", "float16", "float32", "float64")}
 _MOST_PLANS = 512
 _plan_numbers = itertools.count()
@@ -39,31 +38,10 @@ def is_jitting() -> bool:
     return not torch.compiler.is_dynamo_compiling() and active_trace.get() is not None
 
 
-def _is_unobserved(tensors: list[Tensor]) -> bool:
-    """Whether nothing would notice if the dispatcher, which outlasts small kernels, is left out."""
-    if torch.compiler.is_compiling():
-        return False
-    if forward_ad._current_level >= 0 and any(
-        forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors
-    ):
-        raise TypeError("jagged.torch has no forward-mode gradients")
-    wants_grad = torch.is_grad_enabled()
-    for tensor in tensors:
-        if type(tensor) not in _PLAIN or tensor.is_meta or (wants_grad and tensor.requires_grad):
-            return False
-    return not (
-        torch.overrides.has_torch_function(tensors)
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._get_tracing_state()
-        or torch.autograd.profiler._is_profiler_enabled
-    )
-
-
 # After a graph break, TorchDynamo would try to compile the package's own code.
 _record = torch.compiler.disable(record)
 _watch, _renew = torch.compiler.disable(Captures), torch.compiler.disable(Captures.renew)
-_run_directly = torch.compiler.disable(lambda recipe, *inputs: find_runner(recipe)(*inputs))
+_waits = torch.compiler.assume_constant_result(lambda recipe: waits(recipe))
 
 
 def _make_plan(operator: "Operator", call: Form) -> str:
@@ -85,7 +63,7 @@ class Operator:
     _may_capture = False
     _memory: BuilderMemory | None = None
 
-    def __init__(self, op: Any, function: Callable[..., Any], is_window: bool = False) -> None:
+    def __init__(self, op: CustomOp, function: Callable[..., Any], is_window: bool = False) -> None:
         self._op, self._function, self._is_window = op, function, is_window
         self._names: dict[Form, str] = {}
 
@@ -123,11 +101,10 @@ class Operator:
                 tensors[place] = _tables.tensor_of(tensor, device_of(tensors))
             elif place >= len(leaves.tensors):
                 tensors[place] = tensor.to(device_of(tensors))
-        if _is_unobserved(tensors):
-            outputs = _run_directly(plan.recipe, tensors, leaves.integers, leaves.reals)
-        else:
-            outputs = self._op(plan.recipe, tensors, leaves.integers, leaves.reals)
-        places = tensors + outputs
+        run = run_eagerly
+        if not is_unobserved(tensors):
+            run = self._op.waiting if is_recorded() and _waits(plan.recipe) else self._op.default
+        places = [*tensors, *run(plan.recipe, tensors, leaves.integers, leaves.reals)]
 
         def leaf(form: Form) -> Any:
             if form[0] in ("integer", "real"):
@@ -148,7 +125,8 @@ def can_run_plain(args: tuple[object, ...], kwargs: dict[str, object]) -> bool:
     return (
         type(x) is JaggedTensor
         and len(x.nested_offsets) == 1
-        and _is_unobserved([x.values, *x.nested_offsets])
+        and is_unobserved([x.values, *x.nested_offsets])
+        and not wants_gradient([x.values])
         and _CONSTANTS.issuperset(map(type, (*args[1:], *kwargs.values())))
     )
 

@@ -3,12 +3,12 @@
 import copy
 import functools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from torch import Tensor
 
 from .._core.elements import dtype_named, kind_of
 from .._core.emit import wrap_result
-from .._core.feeds import Feed
 from .._core.program import compiled
 from .._core.program_cache import MOST_PROGRAMS, Programs
 from .._core.tensor import TracedJagged, result_like, trace_tensor
@@ -17,7 +17,7 @@ from .._dialects import ir
 from .._ops.layouts import pack_like
 from .._ops.vjp import differentiate
 from ._arrays import size_tensor
-from ._recipe import Code, decode, read
+from ._recipe import Code, Recipe, decode, read
 from ._tensor import join
 
 _Result = TracedTensor | TracedSize
@@ -33,52 +33,54 @@ def _locate(view: Tensor, whole: Tensor) -> Tensor:
     return size_tensor(start, count)
 
 
+def _call(
+    recipe: Recipe, trace: Trace, tensors: Sequence[TracedTensor], feed_of: Callable[[Code], Any]
+) -> list[_Result]:
+    operands = []
+    for code, static, element, shape in recipe.arguments:
+        if element:
+            kind = ir.Type(element, None if shape is None else tuple(shape))
+            operands.append(trace.add_argument(kind, [(feed_of(code), dtype_named(element))]))
+        else:
+            operands.append(trace.specialize(tensors[code[1]], static))
+    results = trace.builder.add_call(recipe.source, operands)
+    return [wrap_result(trace, value, []) for value in results]
+
+
+def pull_back(
+    recipe: Recipe,
+    trace: Trace,
+    tensors: Sequence[TracedTensor],
+    feed_of: Callable[[Code], Any],
+    order: int,
+) -> Sequence[_Result]:
+    """The results after `order` pullbacks. Each runs again what it needs of the one before."""
+    if order == 0:
+        return _call(recipe, trace, tensors, feed_of)
+    wanted, given = recipe.pullbacks[order - 1]
+    count = len(tensors) - len(given)
+    own, inputs = list(tensors[:count]), []
+    for number in wanted:
+        x = own[number]
+        # The values vary, so those outside a window have a gradient too.
+        values = copy.copy(x.values if isinstance(x, TracedJagged) else x)
+        values._value, values._feed = values[()]._value, x._feed
+        assert isinstance(values, TracedArray)
+        own[number] = pack_like(x, values) if isinstance(x, TracedJagged) else values
+        inputs.append(values)
+    results = pull_back(recipe, trace, own, feed_of, order - 1)
+    outputs = [trace_tensor(trace, results[number]) for number in given]
+    pairs = list(zip(outputs, tensors[count:], strict=True))
+    if any(kind_of(x.dtype) == "c" for x in (*inputs, *tensors[count:])):
+        raise TypeError("jagged does not differentiate through complex numbers")
+    return differentiate(trace, inputs, pairs, checks_upstreams=False)
+
+
 class Runner:
     def __init__(self, text: str) -> None:
         self._recipe = recipe = read(text)
         self._groups = recipe.group(range(2**63))
         self._program = functools.partial(compiled(self._trace, Programs()), ())
-
-    def _call(
-        self, trace: Trace, tensors: Sequence[TracedTensor], feed_of: Callable[[Code], Feed]
-    ) -> list[_Result]:
-        operands = []
-        for code, static, element, shape in self._recipe.arguments:
-            if element:
-                kind = ir.Type(element, None if shape is None else tuple(shape))
-                operands.append(trace.add_argument(kind, [(feed_of(code), dtype_named(element))]))
-            else:
-                operands.append(trace.specialize(tensors[code[1]], static))
-        results = trace.builder.add_call(self._recipe.source, operands)
-        return [wrap_result(trace, value, []) for value in results]
-
-    def _pull_back(
-        self,
-        trace: Trace,
-        tensors: Sequence[TracedTensor],
-        feed_of: Callable[[Code], Feed],
-        order: int,
-    ) -> Sequence[_Result]:
-        """The results after `order` pullbacks. Each runs again what it needs of the one before."""
-        if order == 0:
-            return self._call(trace, tensors, feed_of)
-        wanted, given = self._recipe.pullbacks[order - 1]
-        count = len(tensors) - len(given)
-        own, inputs = list(tensors[:count]), []
-        for number in wanted:
-            x = own[number]
-            # The values vary, so those outside a window have a gradient too.
-            values = copy.copy(x.values if isinstance(x, TracedJagged) else x)
-            values._value, values._feed = values[()]._value, x._feed
-            assert isinstance(values, TracedArray)
-            own[number] = pack_like(x, values) if isinstance(x, TracedJagged) else values
-            inputs.append(values)
-        results = self._pull_back(trace, own, feed_of, order - 1)
-        outputs = [trace_tensor(trace, results[number]) for number in given]
-        pairs = list(zip(outputs, tensors[count:], strict=True))
-        if any(kind_of(x.dtype) == "c" for x in (*inputs, *tensors[count:])):
-            raise TypeError("jagged does not differentiate through complex numbers")
-        return differentiate(trace, inputs, pairs, checks_upstreams=False)
 
     def _trace(
         self,
@@ -93,7 +95,7 @@ class Runner:
             return results[number] if kind == "result" else tensors[number]._feed
 
         recipe, feed_of = self._recipe, functools.partial(decode, find=find)
-        results = list(self._pull_back(trace, tensors, feed_of, len(recipe.pullbacks)))
+        results = list(pull_back(recipe, trace, tensors, feed_of, len(recipe.pullbacks)))
         count = len(results) if recipe.pullbacks else recipe.output_count
         for check in [] if recipe.pullbacks else map(feed_of, recipe.checks):
             trace.check(check.function, *check.arguments)

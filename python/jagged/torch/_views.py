@@ -30,6 +30,7 @@ compact = Operator(define("compact"), lambda x: x.compact(), is_window=True)
 flatten = Operator(define("flatten"), jagged.flatten, is_window=True)
 _assume = Operator(define("assume"), lambda x, facts: x.assume(**facts), is_window=True)
 _rows = Operator(define("rows"), _take_rows, is_window=True)
+_clear_outside = Operator(define("clear_outside"), lambda x: jagged.where(True, x, x))
 
 
 def assume(x: JaggedTensor, **facts: int | None) -> object:
@@ -52,18 +53,17 @@ def map_items(
     named: dict[str, object],
 ) -> JaggedTensor:
     """An elementwise `function` of the values, with zeros and no gradient outside the window."""
-    first, last, values = x.offsets[:1], x.offsets[-1:], x.values
-    for offsets in x.nested_offsets[1:]:
-        first, last = offsets[first], offsets[last]
+    values = x.values
     # A GPU would have to wait for the answer.
-    can_look = type(first) is Tensor and first.is_cpu and not torch.compiler.is_compiling()
-    if can_look and first.item() == 0 and last.item() == len(values):
-        return x.with_values(function(values, *options, **named))
-    places = torch.arange(values.shape[0], device=values.device)
-    outside = ((places < first) | (places >= last)).reshape(-1, *[1] * (values.ndim - 1))
+    if type(x.offsets) is Tensor and x.offsets.is_cpu and not torch.compiler.is_compiling():
+        first, last = 0, len(x)
+        for offsets in x.nested_offsets:
+            first, last = offsets[first], offsets[last]
+        if first == 0 and last == len(values):
+            return x.with_values(function(values, *options, **named))
     if values.requires_grad and not named.get("inplace"):
-        values = values.masked_fill(outside, 1)
-    return x.with_values(function(values, *options, **named).masked_fill(outside, 0))
+        values = _clear_outside(x).values
+    return _clear_outside(x.with_values(function(values, *options, **named)))  # type: ignore[no-any-return]
 
 
 def _is_integer(item: object) -> TypeGuard[Integer]:

@@ -22,7 +22,7 @@ class Calls(TorchDispatchMode):
 
     @property
     def names(self):
-        return [op.name().removeprefix("jagged::") for op, _ in self.seen]
+        return [op.overloadpacket.__name__ for op, _ in self.seen]
 
 
 def check_fake_rule(op, recipe, tensors, *numbers):

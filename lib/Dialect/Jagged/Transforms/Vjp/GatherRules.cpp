@@ -33,6 +33,8 @@ static void addFillGradient(VjpBuilder &vjp, Op op, Value gradient) {
 
 static void addRule(VjpBuilder &vjp, ToDenseOp op, Value gradient) {
   addFillGradient(vjp, op, gradient);
+  if (addGradientsOfCutRows(vjp, op, gradient))
+    return;
   Value input = op.getInput();
   vjp.addGradient(input, [&] {
     // `from_dense` cuts and fills only the jagged axes.

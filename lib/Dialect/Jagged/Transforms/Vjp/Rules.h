@@ -72,7 +72,8 @@ Value emitShapeOperand(VjpBuilder &vjp, Value tensor);
 Value emitIota(Emitter &emit, Expr count);
 
 /// `tensor[:, ..., start:stop]`. A bound may be null, or have an entry for each row.
-Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop);
+Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop,
+                Value capacity = nullptr);
 Value insertAxes(Emitter &emit, Value tensor, unsigned axis, unsigned count = 1);
 /// Of the last jagged axis, or of `axis` of a dense tensor.
 Value emitSum(Emitter &emit, Value tensor, std::optional<uint64_t> axis = std::nullopt);
@@ -85,6 +86,8 @@ Value onInnerRows(Emitter &emit, Value rows, unsigned count, function_ref<Value(
 /// The gradient of `input[items]`.
 Value emitScatter(VjpBuilder &vjp, Value gradient, Value input, ArrayAttr items,
                   ValueRange indices);
+/// Adds the gradients behind the input of `op` if that is selected rows, or else gives false.
+bool addGradientsOfCutRows(VjpBuilder &vjp, ToDenseOp op, Value gradient);
 /// Whether `op` takes each row once.
 bool isPermutation(SelectKeysOp op);
 /// Puts back the rows of anything that is in the order of the result of such an op.

@@ -100,21 +100,21 @@ Value emitIota(Emitter &emit, Expr count) {
 
 /// `tensor[:, ..., items]`, where a unit attribute stands for the next of `operands`.
 static Value indexFrom(Emitter &emit, Value tensor, unsigned axis, ArrayRef<Attribute> items,
-                       ValueRange operands) {
+                       ValueRange operands, Value capacity = nullptr) {
   Attribute none = emit.builder.getStringAttr("none");
   SmallVector<Attribute> all(axis, emit.builder.getArrayAttr({none, none, none}));
   llvm::append_range(all, items);
-  return emit.create<GetItemOp>(tensor, operands, /*capacity=*/Value(),
-                                emit.builder.getArrayAttr(all));
+  return emit.create<GetItemOp>(tensor, operands, capacity, emit.builder.getArrayAttr(all));
 }
 
-Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop) {
+Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop,
+                Value capacity) {
   Attribute none = emit.builder.getStringAttr("none"), given = emit.builder.getUnitAttr();
   Values bounds = {start, stop};
   llvm::erase(bounds, nullptr);
   return indexFrom(emit, tensor, axis,
                    emit.builder.getArrayAttr({start ? given : none, stop ? given : none, none}),
-                   bounds);
+                   bounds, capacity);
 }
 
 Value insertAxes(Emitter &emit, Value tensor, unsigned axis, unsigned count) {
