@@ -14,7 +14,7 @@ CONFIGURE = cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=cl
   -DPython_EXECUTABLE="$$PWD/$(VENV)/python"
 
 .PHONY: build demo test test-large test-programs test-planted-faults test-sanitized fuzz
-.PHONY: lint format docs bench wheel packages clean
+.PHONY: lint format docs bench wheel gpu-kit packages clean
 
 build: build/build.ninja
 	cmake --build build
@@ -90,10 +90,33 @@ bench: build .venv-peers/installed-bench
 	PYTHONPATH=build/python $(PEERS)/python tools/bench $(BENCH_ARGS)
 
 # auditwheel finds the oldest Linux that the wheel loads on, and puts that in its name.
+WHEEL_DIR := dist
 wheel: .venv/installed
 	rm -rf build/untagged
 	CC=clang-22 CXX=clang++-22 $(PYTHON) -m pip wheel --no-deps --wheel-dir build/untagged .
-	PATH="$$PWD/$(VENV):$$PATH" auditwheel repair --wheel-dir dist build/untagged/*.whl
+	PATH="$$PWD/$(VENV):$$PATH" auditwheel repair --wheel-dir $(WHEEL_DIR) build/untagged/*.whl
+
+# All that a GPU host with no network needs. Debian 12 has no Python 3.12, so unless PYTHON names
+# the host's version, it comes from conda-forge.
+KIT := dist/gpu-kit
+CONDA_PYTHON := $(if $(filter file,$(origin PYTHON)),build/python3.12/bin/python)
+KIT_PYTHON := $(or $(CONDA_PYTHON),$(PYTHON))
+KIT_DOWNLOAD := $(KIT_PYTHON) -m pip download --quiet --dest $(KIT)/wheels -c requirements-dev.txt
+gpu-kit: $(CONDA_PYTHON) .venv/installed
+	rm -rf build/kit-wheel
+	$(MAKE) wheel PYTHON=$(KIT_PYTHON) WHEEL_DIR=build/kit-wheel
+	rm -rf $(KIT)
+	mkdir -p $(KIT)/wheels
+	cp build/kit-wheel/*.whl $(KIT)/wheels
+	$(KIT_DOWNLOAD) pytest
+	$(KIT_DOWNLOAD) --no-deps ml_dtypes
+	tar -c --exclude=__pycache__ pyproject.toml test/python tools/gpu | tar -x -C $(KIT)
+	du -sh $(KIT)
+
+build/python3.12/bin/python:
+	@command -v micromamba >/dev/null || \
+	  { echo "Install micromamba, or name a Python: make gpu-kit PYTHON=python3.12" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$$PWD/build/python3.12" -c conda-forge python=3.12 pip
 
 clean:
 	rm -rf build dist

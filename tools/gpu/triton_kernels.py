@@ -14,9 +14,11 @@ import triton.language as tl
 _CHUNK = 2048
 
 
-def _tuned(blocks: tuple[int, ...] = (256, 1024, 4096), **options: Any) -> Any:
+def _tuned(*shapes: tuple[int, int], **options: Any) -> Any:
+    """A shape is a block and its warps. Each one is a compilation, so there are few."""
     configs = [
-        triton.Config({"block": block}, num_warps=warps) for block in blocks for warps in (2, 4, 8)
+        triton.Config({"block": block}, num_warps=warps)
+        for block, warps in shapes or ((512, 2), (2048, 8))
     ]
     is_interpreted = os.environ.get("TRITON_INTERPRET") == "1"
     return triton.autotune(configs[-1:] if is_interpreted else configs, key=["cells"], **options)
@@ -26,7 +28,7 @@ def _grid(cells: int) -> Any:
     return lambda meta: (triton.cdiv(cells, meta["block"]),)
 
 
-@_tuned()
+@_tuned((32, 1), (512, 2), (2048, 8))
 @triton.jit
 def _to_dense(
     values, offsets, dense, cells, line: tl.constexpr, inner: tl.constexpr, block: tl.constexpr
@@ -62,7 +64,7 @@ def gather(source: Any, rows: Any) -> Any:
     return target
 
 
-@_tuned((_CHUNK,))
+@_tuned((_CHUNK, 4))
 @triton.jit
 def _count(mask, counts, cells, block: tl.constexpr):
     cell = tl.program_id(0) * block + tl.arange(0, block)
@@ -70,7 +72,7 @@ def _count(mask, counts, cells, block: tl.constexpr):
     tl.store(counts + tl.program_id(0), tl.sum(is_kept.to(tl.int32)))
 
 
-@_tuned((_CHUNK,))
+@_tuned((_CHUNK, 4))
 @triton.jit
 def _compress(source, mask, ends, target, cells, block: tl.constexpr):
     cell = tl.program_id(0) * block + tl.arange(0, block)
@@ -110,6 +112,75 @@ def select(values: Any, offsets: Any, rows: Any) -> Any:
     return target
 
 
+@_tuned((16, 4), (64, 8))
+@triton.jit
+def _pack(source, starts, lengths, ends, target, cells, width: tl.constexpr, block: tl.constexpr):
+    row = tl.program_id(0) * block + tl.arange(0, block)[:, None]
+    item, length = tl.arange(0, width)[None, :], tl.load(lengths + row, mask=row < cells, other=0)
+    start, end = tl.load(starts + row, mask=row < cells), tl.load(ends + row, mask=row < cells)
+    items = tl.load(source + start + item, mask=item < length)
+    tl.store(target + end - length + item, items, mask=item < length)
+
+
+def pack(values: Any, starts: Any, lengths: Any, longest: int) -> Any:
+    """For short rows. Unlike jagged, it is told how long they can be."""
+    ends, rows = lengths.cumsum(0), len(lengths)
+    target = values.new_empty(int(ends[-1]))
+    _pack[_grid(rows)](values, starts, lengths, ends, target, rows, triton.next_power_of_2(longest))
+    return target
+
+
+def select_short(values: Any, offsets: Any, rows: Any, longest: int) -> Any:
+    return pack(values, offsets[rows], offsets.diff()[rows], longest)
+
+
+def heads(values: Any, offsets: Any, width: int) -> Any:
+    return pack(values, offsets, offsets.diff().clamp_(max=width), width)
+
+
+def from_dense(dense: Any, lengths: Any) -> Any:
+    starts = torch.arange(0, dense.numel(), dense.shape[1], device=dense.device)
+    return pack(dense, starts, lengths, dense.shape[1])
+
+
+@_tuned((1024, 4))
+@triton.jit
+def _double(source, target, cells, block: tl.constexpr):
+    cell = tl.program_id(0) * block + tl.arange(0, block)
+    # Under a mask that may end anywhere, Triton moves one element at a time.
+    if (tl.program_id(0) + 1) * block <= cells:
+        tl.store(target + cell, tl.load(source + cell).to(tl.float32) * 2)
+    else:
+        items = tl.load(source + cell, mask=cell < cells)
+        tl.store(target + cell, items.to(tl.float32) * 2, mask=cell < cells)
+
+
+def double(source: Any) -> Any:
+    target = torch.empty_like(source)
+    _double[_grid(len(source))](source, target, len(source))
+    return target
+
+
+@_tuned((8, 1), (32, 4))
+@triton.jit
+def _bag(weights, ids, offsets, sums, cells, line: tl.constexpr, block: tl.constexpr):
+    row, column = tl.program_id(0), tl.arange(0, line)
+    start, end = tl.load(offsets + row), tl.load(offsets + row + 1)
+    total = tl.zeros([block, line], tl.float32)
+    while start < end:
+        item = start + tl.arange(0, block)[:, None]
+        found = tl.load(ids + item, mask=item < end, other=0)
+        total += tl.load(weights + found * line + column[None, :], mask=item < end, other=0)
+        start += block
+    tl.store(sums + row * line + column, tl.sum(total, 0))
+
+
+def bag(weights: Any, ids: Any, offsets: Any) -> Any:
+    sums = weights.new_empty((len(offsets) - 1, weights.shape[1]))
+    _bag[(len(sums),)](weights, ids, offsets, sums, sums.numel(), weights.shape[1])
+    return sums
+
+
 @_tuned(reset_to_zero=["target"])
 @triton.jit
 def _scatter_add(source, rows, target, cells, line: tl.constexpr, block: tl.constexpr):
@@ -125,7 +196,8 @@ def scatter_add(source: Any, rows: Any, count: int) -> Any:
     return target
 
 
-@_tuned()
+# The search is unrolled for each id of a thread, so a large block takes long to compile.
+@_tuned((128, 4), (512, 4))
 @triton.jit
 def _look_up(ids, keys, slots, found, cells, size, miss, steps: tl.constexpr, block: tl.constexpr):
     cell = tl.program_id(0) * block + tl.arange(0, block)
@@ -144,7 +216,7 @@ def look_up(ids: Any, keys: Any, slots: Any, miss: int) -> Any:
     return found
 
 
-@_tuned((64, 256, 1024), restore_value=["table"])
+@_tuned((64, 2), (256, 8), restore_value=["table"])
 @triton.jit
 def _insert(ids, table, found, cells, size, block: tl.constexpr):
     cell = tl.program_id(0) * block + tl.arange(0, block)
