@@ -1,6 +1,7 @@
 """PyTorch and CuPy on a GPU behind one interface, and doubles of them on the simulated GPU."""
 
 import contextlib
+import functools
 import itertools
 import types
 import weakref
@@ -94,7 +95,16 @@ class _Memory(devices.DeviceLibrary):
         return self.double.stream or 1
 
 
-class _Tensor:
+class _Storage:
+    def untyped_storage(self):
+        return self
+
+    def new_empty(self, size, dtype):
+        assert size == 0
+        return types.SimpleNamespace(set_=functools.partial(self.double.view, self.device, dtype))
+
+
+class _Tensor(_Storage):
     layout = "strided"
 
     def __init__(self, array):
@@ -105,9 +115,6 @@ class _Tensor:
         return self.array.tolist()
 
     def detach(self):
-        return self
-
-    def untyped_storage(self):
         return self
 
     def data_ptr(self):
@@ -125,16 +132,13 @@ class _Tensor:
         return self.array.__dlpack__(**options)
 
 
-class _Block:
+class _Block(_Storage):
     def __init__(self, double, ordinal, size):
         self.ptr, self.owner = double.memory[ordinal].allocate(double.stream, size)
-        double.blocks[self], self.device = size, ordinal
+        double.blocks[self], self.double, self.device = size, double, ordinal
 
     def data_ptr(self):
         return self.ptr
-
-    def untyped_storage(self):
-        return self
 
 
 class Double:
@@ -146,16 +150,16 @@ class Double:
     def __init__(self, name):
         self.stream, self.ordinal, self.blocks = 0, 0, weakref.WeakKeyDictionary()
         self.memory = [_Memory(self, ordinal) for ordinal in range(2)]
-        self.kind = type("Tensor", (_Tensor,), {"__module__": name})
+        self.kind = type("Tensor", (_Tensor,), {"__module__": name, "double": self})
         space = types.SimpleNamespace
         self.module = space(from_dlpack=self._from_dlpack)
         if name == "torch":
             vars(self.module).update(
-                {name: elements.to_dtype(f"torch.{name}") for name in elements._BY_NAME},
+                {name: elements.to_dtype(name) for name in elements._BY_NAME},
                 _C=space(_cuda_getCurrentRawStream=lambda ordinal: self.stream),
                 strided="strided",
                 device=lambda kind, ordinal: ordinal,
-                empty=self._empty,
+                empty=lambda size, dtype, device: _Block(self, device, size),
                 to_dlpack=lambda tensor: tensor.__dlpack__(stream=-1),
             )
         elif name == "cupy":
@@ -174,18 +178,12 @@ class Double:
         finally:
             setattr(self, name, before)
 
-    def _empty(self, size, dtype, device):
-        def set_(storage, start, shape, strides):
-            assert min(strides, default=0) >= 0, "PyTorch cannot take negative strides"
-            address = storage.data_ptr() + start * dtype.itemsize
-            memory = self.memory[device]
-            tensor = self.kind(
-                _native.view_address(address, shape, strides, dtype, memory, storage)
-            )
-            tensor.untyped_storage = lambda: storage
-            return tensor
-
-        return _Block(self, device, size) if size else types.SimpleNamespace(set_=set_)
+    def view(self, ordinal, dtype, storage, start, shape, strides):
+        assert min(strides, default=0) >= 0, "PyTorch cannot take negative strides"
+        address, memory = storage.data_ptr() + start * dtype.itemsize, self.memory[ordinal]
+        tensor = self.kind(_native.view_address(address, shape, strides, dtype, memory, storage))
+        tensor.untyped_storage = lambda: storage
+        return tensor
 
     def _from_dlpack(self, producer):
         if hasattr(producer, "__dlpack__"):

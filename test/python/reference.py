@@ -127,7 +127,7 @@ def _add_blocks(blocks):
         return np.stack(parts, -1).view(blocks[0].dtype)[..., 0]
     total = lost = np.zeros_like(blocks[0][0])
     for block in blocks:
-        own = np.cumsum([lost, *block], axis=0)[-1]
+        own = np.cumsum(block, axis=0)[-1] + lost
         total, lost = total + own, total - (total + own) + own
         lost = np.where(np.isfinite(total), lost, 0)
     return total

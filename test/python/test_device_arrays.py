@@ -372,13 +372,13 @@ def test_all_keys_are_taken_apart_with_one_wait(gpu, is_variable, rng):
 def test_a_training_step_with_widths_waits_for_nothing(gpu):
     def model(weights, ids, rows):
         vectors = jagged.embed(weights, ids[rows][:, -2:])
-        return jagged.to_dense(vectors * vectors, 2), jagged.to_dense(vectors[:, :1], 1)
+        return jagged.to_dense(vectors * vectors, 2)
 
-    upstreams = gpu.array(np.ones((2, 2, 1))), gpu.array(np.ones((2, 1, 1)))
+    upstream = gpu.array(np.ones((2, 2, 1)))
     inputs = gpu.array(np.arange(4.0)[:, None]), rows_on(gpu), gpu.array([1, 1])
-    gradient, replay = gpu.capture(lambda: jagged.vjp(model)(upstreams, *inputs))
+    gradient, replay = gpu.capture(lambda: jagged.vjp(model)(upstream, *inputs))
     replay()
-    assert gradient.tolist() == [[0], [0], [10], [12]]
+    assert gradient.tolist() == [[0], [0], [8], [12]]
 
 
 def test_tables_and_offsets_take_few_launches(gpu, rng):

@@ -176,5 +176,6 @@ def test_empty_rows_outside_the_values_are_still_reported(offset):
     offsets = np.zeros(100, np.int64)
     x = jagged.from_offsets(np.ones(1), offsets)
     offsets[50:60] = offset
-    with pytest.raises(ValueError, match="row 49"):
+    # Of several faults, a GPU may report any.
+    with pytest.raises(ValueError, match=r"row (49|5\d) "):
         jagged.reduce(x)

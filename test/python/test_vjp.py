@@ -192,7 +192,8 @@ def test_powers_of_zero_are_flat():
 
 
 def recent(ops, x, width):
-    return [ops.to_dense(np.tanh(x[[2, 0, 2]][:, -3:]) * x[[2, 0, 2]][:, -3:], width, keep="last")]
+    rows = x[np.array([2, 0, 2])][:, -3:]
+    return [ops.to_dense(np.tanh(rows) * rows, width, keep="last")]
 
 
 def earliest(ops, x, width):
@@ -201,7 +202,7 @@ def earliest(ops, x, width):
 
 @pytest.mark.parametrize(("function", "inner"), [(recent, ()), (recent, (2,)), (earliest, ())])
 def test_selected_rows_in_a_rectangle(rng, function, inner):
-    x = Jagged(rng.uniform(0.5, 2, (12, *inner)), [np.array([1, 6, 6, 8, 11])])
+    x = Jagged(rng.uniform(0.5, 2, (12, *inner)), (np.array([1, 6, 6, 8, 11]),))
     pullback = jagged.vjp(functools.partial(function, jagged))
     for width in 0, 2, 7:
         check_pullback(

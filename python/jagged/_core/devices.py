@@ -127,7 +127,7 @@ def view_storage(torch: Any, array: Any, base: Any) -> Any:
     """The tensor for an `array` that lies in the storage of the tensor `base`."""
     storage, size = base.untyped_storage(), array.itemsize
     start = (array.address - storage.data_ptr()) // size if array.size else 0
-    view = torch.empty(0, dtype=getattr(torch, element_of(array.dtype).name), device=base.device)
+    view = base.new_empty(0, dtype=getattr(torch, element_of(array.dtype).name))
     return view.set_(storage, start, array.shape, [stride // size for stride in array.strides])
 
 

@@ -44,19 +44,6 @@ _watch, _renew = torch.compiler.disable(Captures), torch.compiler.disable(Captur
 _waits = torch.compiler.assume_constant_result(lambda recipe: waits(recipe))
 
 
-def _make_plan(operator: "Operator", call: Form) -> str:
-    """The attribute that holds the plan. Read from there, what it captures is a graph's input."""
-    name = operator._names.get(call)
-    if name is None or operator._is_stale(name):
-        name = operator._record(call)
-    if operator._may_capture and torch.compiler.is_compiling():
-        before_each_call(lambda: _make_plan(operator, call))
-    return name
-
-
-_find_plan = torch.compiler.assume_constant_result(_make_plan)
-
-
 class Operator:
     """With `is_window`, the result's values are a slice or an entry of its first argument's."""
 
@@ -66,6 +53,18 @@ class Operator:
     def __init__(self, op: CustomOp, function: Callable[..., Any], is_window: bool = False) -> None:
         self._op, self._function, self._is_window = op, function, is_window
         self._names: dict[Form, str] = {}
+
+    def _make_plan(self, call: Form) -> str:
+        """The attribute that holds the plan. Read from there, its captures are a graph's inputs."""
+        name = self._names.get(call)
+        if name is None or self._is_stale(name):
+            name = self._record(call)
+        if self._may_capture and torch.compiler.is_compiling():
+            before_each_call(lambda: self._make_plan(call))
+        return name
+
+    # PyTorch 2.11 takes an object as the `self` of such a function, but not as an argument.
+    _find_plan = torch.compiler.assume_constant_result(_make_plan)
 
     def _is_stale(self, name: str) -> bool:
         return False
@@ -89,7 +88,7 @@ class Operator:
         floats = _FLOATS[torch.get_default_dtype()]
         facts: tuple[Question, ...] = ()
         while True:
-            plan = getattr(self, _find_plan(self, (form, facts, floats, upcasts)))
+            plan = getattr(self, self._find_plan((form, facts, floats, upcasts)))
             if not (more := find_facts(plan.questions, leaves.integers)):
                 break
             facts += more

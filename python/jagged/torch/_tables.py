@@ -84,8 +84,9 @@ def _start_watching(table: StatefulTable, device: Any) -> str:
     return name
 
 
-_watch = torch.compiler.assume_constant_result(_start_watching)
+# PyTorch 2.11 takes an object as the `self` of such a function, but not as an argument.
+StatefulTable._watch = torch.compiler.assume_constant_result(_start_watching)  # type: ignore[attr-defined]
 
 
 def tensor_of(table: Any, device: Any) -> Any:
-    return getattr(table, _watch(table, device))
+    return getattr(table, table._watch(device))

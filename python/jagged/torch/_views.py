@@ -103,7 +103,7 @@ def view_as_dense(x: object, width: Any, options: dict[str, object]) -> Tensor |
             # With no rows, the longest has no items.
             sizes.append(0 if guard_or_false(counts[level] == 0) else int(facts[1:-1]))
         elif "uniform" in facts:
-            sizes.append(counts[level + 1] // torch.sym_max(counts[level], 1))
+            sizes.append(counts[level + 1] // max(counts[level], 1))
         else:
             return None
         torch._check(counts[level] * sizes[-1] == counts[level + 1])

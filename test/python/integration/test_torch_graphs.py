@@ -24,7 +24,7 @@ def waits(op):
         (lambda x: jt.to_dense(x, 2), False, False),
         (lambda x: jt.to_dense(x), True, False),
         (lambda x: jt.getitem(x, ROWS, capacity=5).values, False, False),
-        (lambda x: x[ROWS].values, True, False),
+        (lambda x: x[ROWS].values, True, True),
         (recent, False, False),
         (jt.jit(lambda x: jt.reduce(x[[2, 2]], "sum")), False, True),
     ],

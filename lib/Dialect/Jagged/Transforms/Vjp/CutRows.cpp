@@ -110,7 +110,7 @@ bool addGradientsOfCutRows(VjpBuilder &vjp, ToDenseOp op, Value gradient) {
       select.getNewOffsets() != NewOffsets::Compact || !op.getRequestedShape()[1] ||
       getLayoutType(select.getType()).isUniform())
     return false;
-  CutRows cut(vjp, vjp.size(op.getInput(), 0), vjp.fold<tensor::DimOp>(gradient, 1), op.getKeep());
+  CutRows cut(vjp, vjp.size(op.getInput(), 0), vjp.size(op, 1).max(0), op.getKeep());
   Value rows = cut.rebuild(op.getInput());
   if (!rows)
     return false;
