@@ -18,8 +18,11 @@ ANY = (
     "logical_xor logical_not"
 )
 INTEGER = "bitwise_and bitwise_or bitwise_xor invert left_shift right_shift divide"
-FLOAT = "divide sqrt floor ceil trunc rint isnan isfinite"
-ROUNDED = "exp expm1 log log1p log2 tanh power"
+FLOAT = "divide sqrt floor ceil trunc rint isnan isinf isfinite reciprocal"
+ROUNDED = (
+    "exp exp2 expm1 log log10 log1p log2 cbrt power sin cos tan arcsin arccos arctan arctan2 "
+    "sinh cosh tanh arcsinh arccosh arctanh"
+)
 UFUNCS = {
     "float32": f"{ANY} {FLOAT}",
     "int8": f"{ANY} {INTEGER}",

@@ -10,6 +10,12 @@ from .._dialects import arith_ops, complex_ops, ir, jagged_ops, math_ops
 
 _Builder = Callable[..., ir.Value]
 
+# The ufuncs that give floats for any numbers. MLIR has "a" for NumPy's "arc".
+REAL_FUNCTIONS = (
+    *("sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log10", "log1p", "log2"),
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2"),
+    *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
+)
 # The ufuncs that are one op, by NumPy's letters for the kinds of their operands.
 _PLAIN: dict[str, dict[str, _Builder]] = {
     "add": {"b": arith_ops.ori, "iu": arith_ops.addi, "f": arith_ops.addf, "c": complex_ops.add},
@@ -34,11 +40,9 @@ _PLAIN: dict[str, dict[str, _Builder]] = {
     "absolute": {"f": math_ops.absf},
     "power": {"f": math_ops.powf},
     **{
-        op.__name__: {"f": op}
-        for op in (math_ops.sqrt, math_ops.exp, math_ops.expm1, math_ops.tanh)
+        name: {"f": getattr(math_ops, name.replace("arc", "a"))}
+        for name in (*REAL_FUNCTIONS, "floor", "ceil", "trunc")
     },
-    **{op.__name__: {"f": op} for op in (math_ops.log, math_ops.log1p, math_ops.log2)},
-    **{op.__name__: {"f": op} for op in (math_ops.floor, math_ops.ceil, math_ops.trunc)},
 }
 COMPARISONS = {
     "equal": "eq",
@@ -82,7 +86,7 @@ def build_body(
 ) -> ir.Body:
     """A ufunc, "where" or "astype", of elements that are cast from `held` to `taken`."""
     types = list(map(Type.of, held))
-    code = _Code(ir.Body(ir.Type(kind.mlir) for kind in types))
+    code = Code(ir.Body(ir.Type(kind.mlir) for kind in types))
     operands = [code.cast(Scalar(n, kind), Type.of(taken[n])) for n, kind in enumerate(types)]
     if name == "where":
         operands = [code.select(*operands)]
@@ -92,7 +96,7 @@ def build_body(
     return code.body
 
 
-class _Code:
+class Code:
     def __init__(self, body: ir.Body) -> None:
         self.body = body
 
@@ -301,6 +305,12 @@ class _Code:
     def _float_isfinite(self, x: Scalar) -> Scalar:
         largest = math.ldexp(*((2 - 2**-23, 127) if x.type.bits == 32 else (2 - 2**-52, 1023)))
         return self._compare("le", self._op(math_ops.absf, x), largest)
+
+    def _float_isinf(self, x: Scalar) -> Scalar:
+        return self._compare("eq", self._op(math_ops.absf, x), math.inf)
+
+    def _float_reciprocal(self, x: Scalar) -> Scalar:
+        return self._op(arith_ops.divf, self._constant(1, x.type), x)
 
     def _float_sign(self, x: Scalar) -> Scalar:
         rest = self.select(self._compare("lt", x, 0), -1, self._detach(x))

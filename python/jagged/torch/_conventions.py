@@ -10,12 +10,12 @@ import torch
 from .._core.conventions import Conventions, Operand
 from .._core.elements import INT64, DType, is_narrow_float, kind_of, to_dtype
 from .._core.tensor import TracedJagged
-from .._ops.scalar_code import COMPARISONS
+from .._ops.scalar_code import COMPARISONS, REAL_FUNCTIONS
 from ._arrays import torch_dtype
 
 _BOOL, _FLOAT32 = np.dtype(bool), np.dtype(np.float32)
 _CATEGORIES = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
-_GIVE_FLOATS = ("divide", "exp", "expm1", "log", "log1p", "log2", "sqrt", "tanh")
+_GIVE_FLOATS = ("divide", "reciprocal", *REAL_FUNCTIONS)
 _TAKE_BOOLS = (
     *("add", "multiply", "maximum", "minimum", "sign"),
     *("bitwise_and", "bitwise_or", "bitwise_xor", "invert"),
@@ -79,7 +79,7 @@ class TorchConventions(Conventions):
         if name in COMPARISONS and all(np.dtype(x.type).kind in "biu" for x in operands):
             return super().resolve(ufunc, operands)
         dtype = self._autocast(name, self.promote(operands))
-        if name in COMPARISONS or name in ("isnan", "isfinite"):
+        if name in COMPARISONS or name in ("isnan", "isinf", "isfinite"):
             return [*[dtype] * count, _BOOL]
         if name in _GIVE_FLOATS and dtype.kind in "biu":
             dtype = self._floats
