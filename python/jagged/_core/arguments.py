@@ -10,9 +10,10 @@ from .. import _native
 from .arrays import Portable, to_numpy
 from .containers import Container
 from .tensor import JaggedTensor
+from .times import PYTHON_TIMES, zone_of
 from .tracing import Trace, Traced, TracedNumber
 
-_NUMBERS = (int, float, complex, np.generic)
+_NUMBERS = (int, float, complex, np.generic, *PYTHON_TIMES)
 
 
 class Numbers:
@@ -51,7 +52,7 @@ def _flatten_other(value: Any, leaves: list[Any]) -> Hashable:
         raise TypeError("a traced value cannot be used after its jitted function has returned")
     array, library = to_numpy(value)
     leaves.append(array)
-    return array.dtype, array.ndim, array.flags.c_contiguous, library
+    return array.dtype, zone_of(array.dtype), array.ndim, array.flags.c_contiguous, library
 
 
 # Appends the arrays and numbers in a value to a list of leaves, and gives its key.

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from .lookup import Lookup
+from .times import PYTHON_TIMES
 
 # What they define gives the same result for the same arguments, but for the `_VOLATILE` names.
 _LIBRARIES = frozenset(
@@ -39,14 +40,14 @@ _LIBRARIES = frozenset(
     ]
 )
 _VOLATILE = re.compile(
-    # Random numbers, files, the state of the process, and that of a table.
+    # Random numbers, files, the clock, the state of the process, and that of a table.
     r"rand(n|int|perm|om)?(_like|_)?|default_rng|(bernoulli|multinomial|normal|poisson)_?|uniform_"
     r"|dropout|load(txt)?|(gen)?from_?(file|regex|txt)|memmap|open|environ|eval|exec|globals"
-    r"|__import__|is_\w+_enabled|get_default_\w+|state_dict|statistics"
+    r"|__import__|is_\w+_enabled|get_default_\w+|state_dict|statistics|(utc)?now|today"
 )
 _CACHED = type(functools.cache(abs))
 _IMPORT = dis.opmap["IMPORT_NAME"]
-_CONSTANTS = (int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc)
+_CONSTANTS = (int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc, *PYTHON_TIMES)
 # The garbage collector sees all that these hold, and all that Python's subclasses of them hold.
 _TRANSPARENT = (
     *(object, dict, OrderedDict, defaultdict, list, tuple, set, frozenset, slice, property),

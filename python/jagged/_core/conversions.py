@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _native
 from .elements import INT64, INT64_MAX, Array, DType, element_of, is_narrow_float, is_stand_in
+from .times import PYTHON_TIMES, common_zone, to_time, with_zone
 
 _INTEGERS = (int, np.integer, np.bool_)
 
@@ -38,6 +39,8 @@ def join_exactly(arrays: Sequence[Array], dtype: DType | None) -> Array:
     joined = np.concatenate(arrays)
     if joined.dtype.kind in "fc" and any(array.dtype.kind in "iu" for array in arrays):
         return _keep_integers(joined, np.concatenate(arrays, dtype=object))
+    if joined.dtype.kind == "M":
+        return joined.view(with_zone(joined.dtype, common_zone(array.dtype for array in arrays)))
     return joined
 
 
@@ -103,6 +106,9 @@ def to_elements(numbers: Any, dtype: DType, may_overflow: bool = False) -> Array
     """A fill in the data's type."""
     if type(numbers) is int:
         return _integer_to_element(numbers, dtype, may_overflow)
+    if isinstance(numbers, PYTHON_TIMES):
+        numbers = to_time(numbers)
+        common_zone([numbers.dtype, dtype])
     is_listed = isinstance(numbers, list | tuple) and dtype.kind in "biu"
     return _convert(
         from_numbers(numbers) if is_listed else np.asarray(numbers), dtype, may_overflow

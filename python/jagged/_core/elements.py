@@ -53,7 +53,7 @@ def element_of(dtype: DType) -> Element:
         raise TypeError(f"dtype {dtype} is not in this machine's byte order; convert it by astype")
     if known := _BY_NAME.get(dtype.name) or _STAND_INS.get(dtype):
         return known
-    # Times, long doubles and the other types of ml_dtypes only need to be moved.
+    # Times, long doubles and the other types of ml_dtypes are held as their bits.
     is_number = dtype.kind in "fcmM" or dtype.isbuiltin == 2
     if is_number and dtype.itemsize in (1, 2, 4, 8, 16):
         return Element(dtype.name, f"ui{8 * dtype.itemsize}", _UINT, dtype.itemsize)
@@ -93,6 +93,8 @@ def kind_of(dtype: DType) -> str:
     """NumPy's letter for the kind of a dtype that can be computed with."""
     element = element_of(dtype)
     if element not in _NUMPY_TYPES and element not in _NARROW_FLOATS:
+        if dtype.kind in "mM":
+            raise TypeError(f"this op takes no times; convert the {element.name} by astype")
         raise TypeError(f"elements of dtype {element.name} can be moved, but not computed with")
     return "f" if element in _NARROW_FLOATS else dtype.kind
 

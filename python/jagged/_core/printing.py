@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .._dialects import ir
 from .._native import DeviceArray
 from .arrays import Library, from_numpy
 from .elements import Array, is_stand_in
+from .times import zone_of
 
 
 class Rows(Protocol):
@@ -53,13 +54,20 @@ def _entries_below(offsets: Array, rows: range, count: int) -> range:
     return range(start, max(start, end))
 
 
+def _show_instant(time: np.datetime64) -> str:
+    return f"'{np.datetime_as_string(time, timezone='UTC')}'"
+
+
 def _show_items(x: Rows, items: Array, column: int, is_large: bool) -> str:
     if is_stand_in(items.dtype):
         # Only their own library knows these floats.
         own = from_numpy(items, x._library)
         items = np.asarray(own.tolist() if hasattr(own, "tolist") else own).astype(np.float32)
     threshold = 0 if is_large else sys.maxsize
-    return np.array2string(items, separator=", ", prefix=" " * column, threshold=threshold)
+    formatter: Any = {"datetime": _show_instant} if zone_of(items.dtype) else None
+    return np.array2string(
+        items, separator=", ", prefix=" " * column, threshold=threshold, formatter=formatter
+    )
 
 
 def _show_rows(x: Rows, entries: range, column: int, is_large: bool, axis: int = 1) -> str:
@@ -84,6 +92,8 @@ def _type_of(x: Rows) -> str:
     kind, dtype = x._type, x._storage[0].dtype
     axes = "x".join(map(str, [len(x), kind.levels, *kind.inner_shape, kind.element]))
     text = f"type=<{axes}{', i32' * (kind.offset_bits == 32)}>"
+    if zone := zone_of(dtype):
+        return f"{text}, dtype={dtype}, timezone={zone!r}"
     # Times and other elements that are only moved have the type of their bits.
     return f"{text}, dtype={dtype}" if kind.element[0] == "u" and dtype.kind != "u" else text
 

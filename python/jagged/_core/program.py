@@ -19,6 +19,7 @@ from .replay import BuilderMemory
 from .settings import cache_directory, checks_enabled, cpu, target
 from .shortcuts import watched_runs
 from .tensor import JaggedTensor, TracedJagged
+from .times import zone_of
 from .tracing import (
     Trace,
     TracedArray,
@@ -132,7 +133,8 @@ class Program:
         # Functions in different places share their code, and a traceback has the place anyway.
         options += f" locations={str(self._names_places).lower()}"
         codes, results = tuple(self._dlpack_codes), tuple(self._results)
-        return load_code(self.source, self._text, options, cache_directory(), codes, results)
+        zones = tuple(zone_of(dtype) for dtype, _ in results)
+        return load_code(self.source, self._text, options, cache_directory(), codes, results, zones)
 
     def _compile_and_run(self, leaves: list[Any]) -> Any:
         if self._library is None:

@@ -56,12 +56,13 @@ def load_code(
     cache_directory: bytes,
     codes: tuple[int, ...],
     results: tuple[tuple[DType, bool], ...],
+    zones: tuple[str | None, ...],
 ) -> _native.Program:
     """`text` is the source without locations. Functions that agree in it share their code."""
     settings = options, cache_directory, codes, results
-    if (code := _in_use.get((text, settings))) is None:
+    if (code := _in_use.get((text, settings, zones))) is None:
         # One op on a few axes compiles in tenths of a second.
         is_brief = len(text) <= 400 and text.count("[") <= 12
-        code = _in_use[text, settings] = _native.Program(source, *settings, is_brief)
+        code = _in_use[text, settings, zones] = _native.Program(source, *settings, is_brief)
         events["cache_loads" if code.is_from_cache else "compilations"] += 1
     return code

@@ -18,6 +18,7 @@ from .feeds import Feed, Formula, identity
 from .operators import MethodOps, Operators
 from .printing import show_jagged
 from .settings import checks
+from .times import common_zone, to_aware, zone_of
 from .tracing import SLICE, WEIGHTED, Trace, Traced, TracedArray, TracedTensor, at_once
 from .types import Dense, Foreign, Held, HostLike, SupportsDLPack
 
@@ -110,7 +111,7 @@ class JaggedTensor(_Methods[Held]):
             is_strided = False
             for array in self._storage:
                 is_strided |= not array.flags.c_contiguous
-            kind = values.dtype, values.shape[1:], offsets.itemsize
+            kind = values.dtype, zone_of(values.dtype), values.shape[1:], offsets.itemsize
             self._known_key = self._levels, *kind, is_strided, self._library, self._marks
         return self._known_key
 
@@ -182,7 +183,9 @@ class JaggedTensor(_Methods[Held]):
     def to_list(self) -> list[Any]:
         """The rows as nested Python lists."""
         compact = self._compact_eagerly()
-        values = compact.values
+        values: Any = compact.values
+        if zone_of(self._storage[0].dtype):
+            values = to_aware(to_host(values))
         items: list[Any] = (values if hasattr(values, "tolist") else np.asarray(values)).tolist()
         for offsets in reversed(compact._storage[1:]):
             items = [items[start:end] for start, end in itertools.pairwise(offsets.tolist())]
@@ -333,6 +336,7 @@ def result_like(
 
 def with_one_dtype(trace: Trace, parts: list[Tensor]) -> list[Tensor]:
     """Tensors that are to be joined. An empty batch has no say in the dtype."""
+    common_zone(part.dtype for part in parts)
     if len({part.dtype for part in parts}) == 1:
         return parts
     typed = [part for part in parts if not trace.is_untyped(part)] or parts[:1]

@@ -41,6 +41,7 @@ from .nesting import require_shallow
 from .operators import Operators
 from .replay import BuilderMemory
 from .size_arithmetic import emit_arithmetic, emit_size
+from .times import PYTHON_TIMES
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -68,7 +69,11 @@ class Traced:
         )
 
     __bool__ = __int__ = __index__ = __float__ = __array__ = __len__ = __iter__ = _refuse
-    _compare: Any = _refuse
+
+    def _compare(self, other: object) -> Any:
+        # Python then asks the tensor.
+        return NotImplemented if isinstance(other, Operators) else self._refuse()
+
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _compare
     __hash__ = object.__hash__
 
@@ -261,7 +266,7 @@ class TracedNumber(_Number):
         return TracedNumber(Formula(operator.abs, self.feed))
 
 
-_NUMBERS = (int, float, np.integer, np.floating, TracedNumber)
+_NUMBERS = (int, float, np.integer, np.floating, np.datetime64, *PYTHON_TIMES, TracedNumber)
 
 
 def to_feeds(value: object) -> Any:

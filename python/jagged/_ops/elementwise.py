@@ -1,5 +1,6 @@
 """Arithmetic, comparisons, selects and casts, with NumPy's types and results."""
 
+import datetime
 import functools
 import math
 from collections.abc import Sequence
@@ -16,15 +17,23 @@ from .._core.elements import INT64, DType, element_of, to_dtype
 from .._core.operators import method_op
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, TracedJagged, trace_result, trace_tensor
+from .._core.times import PYTHON_TIMES, common_zone, to_time, with_zone, zone_of
 from .._core.tracing import WEIGHTED, Trace, TracedArray, TracedNumber, TracedTensor
 from .._core.types import Dense, Held, Number
 from .._dialects import jagged_ops
 from .layouts import depth_of, pack_like
 from .scalar_code import COMPARISONS, build_body
+from .time_code import build_time_body, is_time
 
-_Operand: TypeAlias = JaggedTensor | Dense | Number
+_Time: TypeAlias = datetime.date | datetime.timedelta
+_Operand: TypeAlias = JaggedTensor | Dense | Number | _Time
 
 _ON_BITS = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert, np.left_shift, np.right_shift)
+
+
+def _describe_time(time: object) -> tuple[DType, str | None]:
+    dtype = to_time(time).dtype
+    return dtype, zone_of(dtype)
 
 
 class _Operands:
@@ -42,7 +51,7 @@ class _Operands:
             self._refuse_ambiguity()
 
     def _to_traced(self, operand: object, needs_integers: bool) -> object:
-        if isinstance(operand, int | float | complex | np.generic | TracedNumber):
+        if isinstance(operand, int | float | complex | np.generic | TracedNumber | _Time):
             return operand
         x = trace_tensor(self._trace, self._trace.size_as_operand(operand))
         return x._or_empty_of(INT64) if needs_integers else x
@@ -51,6 +60,8 @@ class _Operands:
         if isinstance(operand, TracedTensor):
             return operand._describe()
         number = self._trace.class_of(operand)
+        if issubclass(number, (np.datetime64, np.timedelta64, *PYTHON_TIMES)):
+            return Operand(with_zone(*self._trace.ask(_describe_time, operand)), False, True)
         return Operand(
             np.dtype(number) if issubclass(number, np.generic | bool) else number, False, True
         )
@@ -82,9 +93,19 @@ class _Operands:
             wide = "f8"
         self.kinds[place] = self.kinds[place]._replace(type=np.dtype(wide))
 
+    def _find_zone(self) -> str | None:
+        """NumPy's arrays and scalars cannot be marked as local, so beside a zone they are UTC."""
+        return common_zone(
+            kind.type
+            for x, kind in zip(self._operands, self.kinds, strict=True)
+            if isinstance(kind.type, np.dtype) and (depth_of(x) or zone_of(kind.type))
+        )
+
     def map(self, name: str, dtypes: list[DType], dtype: DType) -> TracedTensor:
         """The function `name` of `build_body`, which takes `dtypes` and gives `dtype`. A number is
         given in its dtype at once."""
+        zone = (name == "astype" and zone_of(dtype)) or self._find_zone()
+        *dtypes, dtype = (with_zone(own, zone) for own in (*dtypes, dtype))
         values, held = [], []
         for operand, taken in zip(self._operands, dtypes, strict=True):
             if not isinstance(operand, TracedTensor):
@@ -97,7 +118,8 @@ class _Operands:
             size = operand._size if isinstance(operand, TracedArray) else None
             if size is not None and taken.kind in "iu" and taken != INT64:
                 self._trace.check(to_operand, size, taken)
-        body = build_body(name, tuple(held), tuple(dtypes), dtype)
+        build = build_time_body if any(map(is_time, held + dtypes)) else build_body
+        body = build(name, tuple(held), tuple(dtypes), dtype)
         value = jagged_ops.map(
             self._trace, values, body=body, result_element=element_of(dtype).mlir
         )
@@ -193,11 +215,12 @@ def where(condition: _Operand, x: _Operand, y: _Operand) -> Any:
 
 
 @compiled
-def _astype(trace: Trace, dtype: DType, x: object) -> TracedTensor:
-    return _Operands(trace, [x]).map("astype", [dtype], dtype)
+def _astype(trace: Trace, dtype: DType, zone: str | None, x: object) -> TracedTensor:
+    return _Operands(trace, [x]).map("astype", [dtype], with_zone(dtype, zone))
 
 
 @method_op
 @breaks_graph
 def astype(x: object, dtype: object) -> Any:
-    return _astype((to_dtype(dtype),), x)
+    wanted = to_dtype(dtype)
+    return _astype((wanted, zone_of(wanted)), x)
