@@ -5,8 +5,8 @@ from ._core.jit import jit
 from ._core.profile import profile
 from ._core.settings import check, checks, release_memory
 from ._core.tensor import JaggedTensor
+from ._interop.arrow_columns import to_arrow
 from ._interop.arrow_reader import from_arrow
-from ._interop.arrow_writer import to_arrow
 from ._interop.ragged import from_awkward, from_tensorflow, to_awkward, to_tensorflow
 from ._ops.elementwise import where
 from ._ops.imported import compile

@@ -1,5 +1,5 @@
 // The structs of Arrow's C data interface, in the capsules of its PyCapsule interface. What their
-// formats and buffers mean is left to `arrow_reader.py` and `arrow_writer.py`.
+// formats and buffers mean is left to `_interop/arrow_*.py`.
 
 #include "Native.h"
 
@@ -12,7 +12,6 @@
 #include <array>
 #include <cstring>
 #include <memory>
-#include <string_view>
 
 namespace jagged::python {
 namespace {
@@ -97,7 +96,7 @@ nb::object readStream(nb::handle capsule) {
 }
 
 /// The metadata is a count of pairs, and then each key and value after its length.
-std::optional<std::string> findExtension(const char *metadata) {
+nb::dict readMetadata(const char *metadata) {
   auto readCount = [&] {
     int32_t count = 0;
     std::memcpy(&count, std::exchange(metadata, metadata + sizeof count), sizeof count);
@@ -105,32 +104,45 @@ std::optional<std::string> findExtension(const char *metadata) {
   };
   auto readText = [&] {
     size_t size = readCount();
-    return std::string_view(std::exchange(metadata, metadata + size), size);
+    return nb::bytes(std::exchange(metadata, metadata + size), size);
   };
+  nb::dict entries;
   for (int32_t pairs = metadata != nullptr ? readCount() : 0; pairs > 0; --pairs) {
-    std::string_view key = readText(), value = readText();
-    if (key == "ARROW:extension:name")
-      return std::string(value);
+    nb::bytes key = readText();
+    entries[key] = readText();
   }
-  return std::nullopt;
+  return entries;
 }
 
-/// The format, the extension and whether there is a dictionary, down a chain of only children.
-auto readSchema(nb::handle capsule) {
-  std::vector<std::tuple<std::string, std::optional<std::string>, bool>> levels;
-  for (const ArrowSchema *schema = fromCapsule<ArrowSchema>(capsule); schema != nullptr;
-       schema = schema->childCount == 1 ? schema->children[0] : nullptr)
-    levels.emplace_back(schema->format, findExtension(schema->metadata),
-                        schema->dictionary != nullptr);
-  return levels;
+/// The format, the name, the metadata, the children, and the dictionary or None.
+nb::tuple readSchema(const ArrowSchema &schema, int depth) {
+  constexpr int kDeepest = 200;
+  if (depth == kDeepest)
+    throw nb::value_error("the Arrow type is nested too deeply");
+  nb::list children;
+  for (int64_t number = 0; number < schema.childCount; ++number)
+    children.append(readSchema(*schema.children[number], depth + 1));
+  nb::object dictionary = nb::none();
+  if (schema.dictionary != nullptr)
+    dictionary = readSchema(*schema.dictionary, depth + 1);
+  return nb::make_tuple(schema.format, schema.name != nullptr ? schema.name : "",
+                        readMetadata(schema.metadata), children, dictionary);
 }
+
+using Integers = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
 
 /// An imported array or one of its descendants.
 struct ArrowNode {
-  ArrowNode getChild() const {
-    if (array->childCount != 1)
-      throw nb::value_error("an Arrow list array must have one child");
-    return {array->children[0], root};
+  ArrowNode getChild(int64_t number) const {
+    if (number >= array->childCount)
+      throw nb::value_error("the Arrow array is damaged: it lacks a child");
+    return {array->children[number], root};
+  }
+
+  ArrowNode getDictionary() const {
+    if (array->dictionary == nullptr)
+      throw nb::value_error("the Arrow array is damaged: it lacks its dictionary");
+    return {array->dictionary, root};
   }
 
   /// Only the type says how large a buffer is.
@@ -140,6 +152,22 @@ struct ArrowNode {
     int64_t stride = 1;
     return wrapMemory(const_cast<void *>(array->buffers[number]), 1, &count, &stride, dtype, root,
                       /*isWritable=*/false);
+  }
+
+  /// Fills `out[offsets[i]:offsets[i + 1]]` from byte `starts[i]` of buffer `numbers[i]` on. The
+  /// caller has checked the bounds. NumPy would need an index for each byte.
+  void copyRuns(const Integers &numbers, const Integers &starts, const Integers &offsets,
+                const nb::ndarray<uint8_t, nb::ndim<1>, nb::c_contig> &out) const {
+    nb::gil_scoped_release release;
+    for (size_t run = 0; run < starts.size(); ++run) {
+      int64_t number = numbers(run), size = offsets(run + 1) - offsets(run);
+      if (size == 0)
+        continue;
+      if (number >= array->bufferCount || array->buffers[number] == nullptr)
+        throw nb::value_error("the Arrow array is damaged: it lacks a buffer");
+      std::memcpy(out.data() + offsets(run),
+                  static_cast<const uint8_t *>(array->buffers[number]) + starts(run), size);
+    }
   }
 
   const ArrowArray *array;
@@ -207,10 +235,14 @@ void bindArrow(nb::module_ &module) {
       .def_prop_ro("length", [](const ArrowNode &node) { return node.array->length; })
       .def_prop_ro("offset", [](const ArrowNode &node) { return node.array->offset; })
       .def_prop_ro("null_count", [](const ArrowNode &node) { return node.array->nullCount; })
+      .def_prop_ro("buffer_count", [](const ArrowNode &node) { return node.array->bufferCount; })
       .def("child", &ArrowNode::getChild)
-      .def("buffer", &ArrowNode::getBuffer);
+      .def("dictionary", &ArrowNode::getDictionary)
+      .def("buffer", &ArrowNode::getBuffer)
+      .def("copy_runs", &ArrowNode::copyRuns);
   module.def("take_arrow_array", takeArray);
-  module.def("read_arrow_schema", readSchema);
+  module.def("read_arrow_schema",
+             [](nb::handle capsule) { return readSchema(*fromCapsule<ArrowSchema>(capsule), 0); });
   module.def("arrow_stream_schema", readStream<ArrowSchema, &ArrowStream::getSchema>);
   module.def("next_arrow_array", readStream<ArrowArray, &ArrowStream::getNext>);
   module.def("export_arrow_schema", exportSchema);

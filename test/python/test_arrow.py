@@ -1,6 +1,8 @@
 import ctypes
 import datetime
 import gc
+import itertools
+import re
 import types
 import weakref
 
@@ -188,6 +190,7 @@ DAY = datetime.datetime(2001, 2, 3)
         (pa.large_list(pa.uint64()), [2**64 - 1]),
         (pa.list_(pa.float16()), [1.5]),
         (pa.list_(pa.timestamp("us")), [DAY]),
+        (pa.list_(pa.timestamp("s", "Asia/Tokyo")), [DAY.replace(tzinfo=datetime.UTC)]),
         (pa.list_(pa.date32()), [DAY.date()]),
         (pa.list_(pa.duration("s")), [datetime.timedelta(2)]),
         (pa.list_(pa.list_(INT, 2)), [[1, 2]]),
@@ -207,15 +210,11 @@ def test_types_survive_both_ways(kind, row):
     ("array", "message"),
     [
         (pa.array([1, 2]), "axis 0 has plain int64"),
-        (pa.array([["a"]]), "axis 1 has strings"),
-        (pa.array([[{"a": 1}]]), "axis 1 has structs"),
-        (pa.table({"a": [[1]]}), "take one field or column"),
-        (pa.array([[("a", 1)]], pa.map_(pa.string(), INT)), "maps"),
-        (pa.array([[1]], pa.list_view(INT)), "list views"),
+        (pa.table({"a": [[1]], "b": [2]}), "axis 0 of the field 'b' has plain int64; take one"),
         (pa.array([[1]], pa.list_(pa.decimal128(5))), "decimals"),
-        (pa.array([[1]], pa.list_(pa.timestamp("s", "UTC"))), "time zone"),
-        (pa.ListArray.from_arrays([0, 1], pa.array([7]).dictionary_encode()), "dictionary"),
-        (pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((1, 2))), "arrow.fixed_shape_tensor"),
+        (pa.array([[{"a": {"b": DAY.time()}}]]), "axis 1 of the field 'a.b' has times of day"),
+        (pa.table([[[1]], [[2]]], names=["a", "a"]), "repeat a name"),
+        (pa.array([[1]], pa.list_(pa.int8())).cast(pa.list_(pa.bool8())), "arrow.bool8"),
         ([[1]], "but got list"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -305,3 +304,243 @@ def test_a_null_count_may_be_unknown():
     edit_capsule(capsules[1], 8, ctypes.c_int64(-1), b"arrow_array")
     rows = types.SimpleNamespace(__arrow_c_array__=lambda: capsules)
     assert jagged.from_arrow(rows, null_rows="empty").to_list() == [[2, 3], [], [4]]
+
+
+TEXT = pa.string()
+WORDS = ["", "a", "né", "exactly 12 b", "thirteen byte", "a string that no view can hold inline"]
+KINDS = [
+    pa.list_(pa.struct({"id": INT, "on": pa.bool_(), "xy": pa.list_(INT, 2), "name": TEXT})),
+    pa.large_list(pa.struct({"a": pa.struct({"b": INT, "c": pa.list_(INT)}), "d": INT})),
+    pa.list_(pa.struct({"a": pa.list_(pa.struct({"b": INT})), "c": pa.list_(INT)})),
+    pa.list_(pa.list_(pa.struct({"a": INT, "b": pa.string_view()}), 2)),
+    pa.struct({"a": pa.list_(INT), "b": pa.large_string()}),
+    pa.map_(TEXT, pa.map_(INT, pa.bool_())),
+    pa.list_view(pa.large_list_view(INT)),
+    pa.list_view(pa.struct({"a": pa.binary(), "b": pa.list_(pa.bool_(), 3)})),
+    pa.list_(pa.dictionary(pa.int8(), TEXT)),
+    pa.list_(pa.dictionary(pa.uint64(), INT)),
+    pa.dictionary(pa.int16(), pa.list_(pa.struct({"a": pa.dictionary(pa.int8(), TEXT)}))),
+    pa.list_view(pa.binary_view()),
+    pa.list_(pa.binary(3)),
+    pa.list_(pa.run_end_encoded(pa.int16(), TEXT)),
+    pa.string_view(),
+    TEXT,
+]
+
+
+def draw_any(rng, kind, count, has_nulls):
+    """A slice at every level, whose nulls lie over data, and whose views overlap."""
+    before = int(rng.integers(10))
+    whole = before + count + 1
+    is_valid = rng.random(whole) < (rng.choice([0.7, 1]) if has_nulls else 1)
+    buffers, children = [pa.py_buffer(np.packbits(is_valid, bitorder="little"))], []
+
+    def below(kind, count):
+        return draw_any(rng, kind, count, has_nulls)
+
+    width = "i8" if str(kind).startswith("large") else "i4"
+    if pa.types.is_dictionary(kind):
+        indices = pa.array(rng.integers(0, 4, whole), kind.index_type, mask=~is_valid)
+        return pa.DictionaryArray.from_arrays(indices, below(kind.value_type, 4))[before:-1]
+    if pa.types.is_run_end_encoded(kind):
+        ends = pa.array(rng.integers(1, 4, whole).cumsum(), kind.run_end_type)
+        return pa.RunEndEncodedArray.from_arrays(ends, below(TEXT, whole)).slice(before, count)
+    if pa.types.is_struct(kind):
+        children = [below(field.type, whole) for field in kind]
+    elif pa.types.is_fixed_size_list(kind):
+        children = [below(kind.value_type, whole * kind.list_size)]
+    elif "list_view" in str(kind).partition("<")[0]:
+        buffers += [pa.py_buffer(rng.integers(0, 4, whole, width)) for _ in range(2)]
+        children = [below(kind.value_type, 6)]
+    elif kind.num_fields:
+        offsets = rng.integers(0, 3, whole + 1).cumsum(dtype=width)
+        buffers.append(pa.py_buffer(offsets))
+        if pa.types.is_map(kind):
+            keys = draw_any(rng, kind.key_type, offsets[-1], False)
+            pair = [keys, below(kind.item_type, offsets[-1])]
+            children = [pa.StructArray.from_arrays(pair, fields=list(kind.field(0).type))]
+        else:
+            children = [below(kind.value_type, offsets[-1])]
+    else:
+        choices = {INT: [2, 3, 4], pa.bool_(): [False, True], pa.binary(3): [b"abc", b"xyz"]}
+        buffers += pa.array(rng.choice(choices.get(kind, WORDS), whole).tolist(), kind).buffers()[
+            1:
+        ]
+    return pa.Array.from_buffers(kind, count, buffers, offset=before, children=children or None)
+
+
+def by_field(entries, kind, is_outermost=True):
+    """What `from_arrow` should make of pyarrow's entries, with empty null rows and a fill of 1."""
+    if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
+        return by_field(entries, kind.value_type, is_outermost)
+    if pa.types.is_struct(kind):
+        return {f.name: by_field([e and e[f.name] for e in entries], f.type, False) for f in kind}
+    if kind in (INT, pa.bool_()):
+        return [1 if entry is None else entry for entry in entries]
+    if not kind.num_fields:
+        return [list(e.encode() if isinstance(e, str) else e or b"") for e in entries]
+    is_inner = hasattr(kind, "list_size") and not kind.value_type.num_fields and not is_outermost
+    rows = [entry or [None] * (kind.list_size if is_inner else 0) for entry in entries]
+    items = [item for row in rows for item in row]
+    if pa.types.is_map(kind):
+        items = [{"key": key, "value": value} for key, value in items]
+    ends = list(itertools.accumulate(map(len, rows), initial=0))
+    return each(
+        lambda flat: [flat[start:end] for start, end in itertools.pairwise(ends)],
+        by_field(items, kind.field(0).type, False),
+    )
+
+
+def each(function, tree):
+    if isinstance(tree, dict):
+        return {name: each(function, part) for name, part in tree.items()}
+    return function(tree)
+
+
+def to_lists(tree):
+    return each(jagged.JaggedTensor.to_list, tree)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_nested_types_with_slices_chunks_and_nulls(rng, kind):
+    for _ in range(60):
+        chunks = [draw_any(rng, kind, int(rng.integers(5)), True) for _ in range(rng.integers(4))]
+        array = pa.chunked_array(chunks, kind)
+        rows = array.to_pylist()
+        assert to_lists(jagged.from_arrow(array, null_rows="empty", fill=1)) == by_field(rows, kind)
+        if "None" in str(rows):
+            with pytest.raises(ValueError, match="cannot hold"):
+                jagged.from_arrow(array)
+        else:
+            assert to_lists(jagged.from_arrow(array)) == by_field(rows, kind)
+
+
+# pyarrow cannot encode these.
+ENCODABLE = [kind for kind in KINDS if not re.search("run_end|values=list", str(kind))]
+
+
+@pytest.mark.parametrize("kind", ENCODABLE, ids=str)
+def test_a_type_is_the_way_back(rng, kind):
+    for count in (0, 1, 9):
+        array = draw_any(rng, kind, count, False)
+        back = jagged.to_arrow(jagged.from_arrow(array), kind)
+        back.validate(full=True)
+        assert (back.type, back.to_pylist()) == (kind, array.to_pylist())
+
+
+EVENTS = [[{"id": 1, "tag": "a"}, {"id": 2, "tag": "bc"}], [], [{"id": 3, "tag": ""}]]
+
+
+@pytest.mark.parametrize("text", [TEXT, pa.large_string()], ids=str)
+def test_fields_share_their_offsets_and_arrows_values(text):
+    array = pa.array(EVENTS * 2, pa.list_(pa.struct({"id": INT, "tag": text})))[2:]
+    events = jagged.from_arrow(array)
+    assert np.shares_memory(events["id"].offsets, events["tag"].offsets)
+    for name, x in events.items():
+        own = np.frombuffer(array.values.field(name).buffers()[-1], np.uint8)
+        assert np.shares_memory(x.values, own)
+    back = jagged.to_arrow(events)
+    assert back.values.field("id").buffers()[1].address == events["id"].values.ctypes.data
+
+
+def test_list_views_in_order_cost_no_copy():
+    array = pa.array(ROWS, pa.list_view(INT))[1:]
+    assert np.shares_memory(jagged.from_arrow(array).values, array.values.to_numpy())
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[{"a": 1, "b": [2, 3]}], []],
+        [[[{"a": 1, "b": 2}], []]],
+        [[{"a": 1, "b": {"c": 2}, "d": [{"e": 3}, {"e": 4}]}]],
+    ],
+    ids=str,
+)
+def test_a_dict_gives_lists_of_structs(rows):
+    array = pa.array(rows)
+    assert jagged.to_arrow(jagged.from_arrow(array)).equals(array)
+
+
+def test_a_dict_may_be_computed():
+    events = jagged.from_arrow(pa.array(EVENTS))
+    last = {name: x[:, -1:] for name, x in events.items()}
+    assert jagged.to_arrow(last).to_pylist() == [
+        [{"id": 2, "tag": [98, 99]}],
+        [],
+        [{"id": 3, "tag": []}],
+    ]
+    with pytest.raises(ValueError, match="'id' and 'tag' have 2 and 1 items in row 0 on axis 1"):
+        jagged.to_arrow({**last, "id": events["id"]})
+    with pytest.raises(ValueError, match="have 2 and 3 rows"):
+        jagged.to_arrow({**last, "id": events["id"][1:]})
+
+
+@pytest.mark.parametrize(
+    ("x", "kind", "message"),
+    [
+        ([[97], [200]], TEXT, "UTF8 sequence at string index 1"),
+        ([[97]], pa.list_(TEXT), "rows on axis 1"),
+        ([[1, 2], [3]], pa.list_(INT, 2), "row 1 on axis 1"),
+        ([[1]], pa.map_(INT, INT), "expected a dict"),
+        ([[1]], "string", "expected a type"),
+    ],
+)
+def test_a_type_must_fit(x, kind, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        jagged.to_arrow(jagged.from_list(x, np.uint8), kind)
+
+
+def test_a_fill_may_go_by_field():
+    array = pa.array([[{"n": 1, "f": None}, {"n": 2, "f": 0.5}], [None]])
+    filled = jagged.from_arrow(array, fill={"n": -1, "f": 2.5})
+    assert to_lists(filled) == {"n": [[1, 2], [-1]], "f": [[2.5, 0.5], [2.5]]}
+    assert jagged.from_arrow(array[:1], fill=2.5)["f"].to_list() == [[2.5, 0.5]]
+    with pytest.raises(ValueError, match=r"(?s)does not fit int64.*field 'n'"):
+        jagged.from_arrow(array, fill=2.5)
+    with pytest.raises(ValueError, match="2 nulls on axis 1 of the field 'f'"):
+        jagged.from_arrow(array, fill={"n": 0})
+    with pytest.raises(ValueError, match="names 'm'"):
+        jagged.from_arrow(array, fill={"m": 0})
+
+
+def test_null_indices_need_no_dictionary():
+    items = pa.DictionaryArray.from_arrays(pa.nulls(2, pa.int8()), pa.array([], TEXT))
+    x = jagged.from_arrow(pa.ListArray.from_arrays([0, 2], items), null_rows="empty")
+    assert x.to_list() == [[[], []]]
+
+
+@pytest.mark.parametrize("order", [None, [2, 0, 1]])
+def test_fixed_shape_tensors(order):
+    stored = np.arange(5 * 24).reshape(5, 2, 3, 4)
+    kind = pa.fixed_shape_tensor(INT, [2, 3, 4], permutation=order)
+    tensors = kind.wrap_array(pa.array(stored.reshape(5, -1).tolist(), kind.storage_type))
+    shown = (stored.transpose(0, 3, 1, 2) if order else stored).tolist()
+    lists = pa.ListArray.from_arrays([0, 1, 1, 5], tensors)
+    for array, rows in [(tensors[1:], shown[1:]), (lists[1:], [[], shown[1:]])]:
+        x = jagged.from_arrow(array)
+        assert x.to_list() == rows
+        assert np.shares_memory(x.values, tensors.storage.values.to_numpy()) == (not order)
+        assert jagged.to_arrow(x, array.type).equals(array)
+
+
+def test_damaged_views_and_indices_are_refused():
+    numbers = np.array([0, 1], np.int32)
+    arrays = {
+        "row 1 goes from 7 to 8 of 3": pa.ListViewArray.from_arrays(numbers, [1, 1], [1, 2, 3]),
+        "refers to 0 to 8 of 2": pa.DictionaryArray.from_arrays(numbers, ["a", "b"]),
+    }
+    numbers[1] = 7
+    for message, array in arrays.items():
+        with pytest.raises(ValueError, match=message):
+            jagged.from_arrow(array)
+    view = np.zeros(4, np.int32)
+    buffers = [None, pa.py_buffer(view), pa.py_buffer(bytes(20))]
+    strings = pa.Array.from_buffers(pa.binary_view(), 1, buffers)
+    for view[:], message in [
+        ([13, 0, 1, 0], "none of its 1 buffers"),
+        ([13, 0, 0, 8], "from 8 to 21 of 20"),
+        ([-1, 0, 0, 0], "from 0 to -1"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            jagged.from_arrow(strings)

@@ -170,7 +170,7 @@ def test_exchanges_with_other_libraries():
         lambda: jagged.from_arrow(x),
         lambda: jagged.from_arrow(pa.chunked_array([column, column])),
         failing(jagged.from_arrow, nulls),
-        failing(jagged.from_arrow, pa.array(["text"])),
+        failing(jagged.from_arrow, pa.array([1.5])),
         lambda: jagged.from_list(x.to_list()),
         lambda: pickle.loads(pickle.dumps([x, table])),
         lambda: repr(x),

@@ -32,7 +32,8 @@ assert_type(x[x > 1].astype(float) * 2 - -x, Rows)
 assert_type(jagged.to_dense(jagged.pad(jagged.remap(x, table), [(0, 0), (1, 1)]), 4), Array)
 assert_type((x.offsets, x.max_length, jagged.remap([1], table)), tuple[Array, int, Array])
 assert_type(table.update_and_remap(x), tuple[Rows, Array])
-assert_type(jagged.concat([x, jagged.from_arrow(x)]), Rows)
+assert_type(jagged.concat([x, x]), Rows)
+column: Rows = jagged.from_arrow(jagged.to_arrow({"ids": x}))["ids"]
 assert_type(jagged.embed(Tensor(), x).values, Tensor)
 assert_type(jagged.mask(jagged.from_offsets(Tensor(), Tensor())), Tensor)
 

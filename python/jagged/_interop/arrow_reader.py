@@ -1,6 +1,8 @@
 """Jagged tensors from whatever offers Arrow's PyCapsule interface."""
 
 import itertools
+import math
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,203 +14,153 @@ from .._core.elements import INT64, Array, DType
 from .._core.nesting import require_shallow
 from .._core.tensor import JaggedTensor
 from .._ops.layouts import from_offsets
-from .arrow_types import BOOLEAN, DAYS, NULL, ListType, read_type
+from .arrow_spans import Span
+from .arrow_types import BYTE, INT32, Field, name_place, read_type
 
-_BYTE, _INT32 = np.dtype(np.uint8), np.dtype(np.int32)
+
+def _join_offsets(lists: list[Array], dtype: DType) -> Array:
+    """Those of a single chunk keep their start."""
+    counts = [int(offsets[-1]) - int(offsets[0]) * (len(lists) > 1) for offsets in lists]
+    ends = list(itertools.accumulate(counts, initial=0))
+    dtype = dtype if ends[-1] < 2**31 else INT64
+    if len(lists) == 1:
+        return lists[0].astype(dtype, copy=False)
+    parts = [np.add(a[1:] - a[0], n, dtype=dtype) for a, n in zip(lists, ends, strict=False)]
+    return np.concatenate([np.zeros(1, dtype), *parts])
 
 
-class _Span(NamedTuple):
-    """The entries of one Arrow array that the rows reach. Nothing else is read."""
+class _Reader(NamedTuple):
+    """Goes down a type, in all chunks at once, and holds what lies above."""
 
-    node: "_native.ArrowNode"
-    start: int
-    end: int
-    # Which of them lie under no null row, unless all do.
-    kept: Array | None
+    takes_null_rows: bool
+    fill: Any
+    offsets_dtype: DType
+    path: tuple[str, ...] = ()
+    # The offsets of each jagged axis. Only the last may start beyond 0.
+    levels: tuple[Array, ...] = ()
+    # The length of all rows on each of them, where the type tells it.
+    lengths: tuple[int | None, ...] = ()
 
-    def read(self, dtype: DType, start: int, end: int, buffer: int = 1) -> Array:
-        if start == end:
-            return np.empty(0, dtype)
-        if (data := self.node.buffer(buffer, self.node.offset + end, dtype)) is None:
-            raise ValueError("the Arrow array is damaged: it lacks a buffer")
-        return data[self.node.offset + start :]
+    def read(self, field: Field, spans: list[Span]) -> Any:
+        if self.levels and field.block:
+            return self._read_values(field, spans, *field.block)
+        spans, field = [span.decode(field) for span in spans if len(span.at)], field.decoded
+        above = self._from_zero()
+        if field.layout != "struct":
+            return above._read_rows(field, spans)
+        is_named = isinstance(self.fill, Mapping)
+        if is_named and (unknown := [name for name in self.fill if name not in field.names]):
+            raise ValueError(f"the fill names {unknown[0]!r}, but the fields are {field.names}")
+        return {
+            name: above._replace(
+                path=(*self.path, name), fill=self.fill.get(name) if is_named else self.fill
+            ).read(field.children[number], [span.member(number) for span in spans])
+            for number, name in enumerate(field.names)
+        }
 
-    def read_bits(self, buffer: int) -> Array | None:
-        first, last = self.node.offset + self.start, self.node.offset + self.end
-        if (data := self.node.buffer(buffer, (last + 7) // 8, _BYTE)) is None:
-            return None
-        bits = np.unpackbits(data[first // 8 :], bitorder="little")
-        return bits[first % 8 :][: last - first].view(bool)
+    def _from_zero(self) -> "_Reader":
+        if not self.levels or not (last := self.levels[-1])[0]:
+            return self
+        return self._replace(levels=(*self.levels[:-1], last - last[0]))
 
-    def find_nulls(self, is_all_null: bool = False) -> Array | None:
-        if is_all_null:
-            nulls = np.ones(self.end - self.start, bool)
-        elif self.node.null_count and (valid := self.read_bits(0)) is not None:
-            nulls = ~valid
-        else:
-            return None
-        nulls = nulls if self.kept is None else nulls & self.kept
-        return nulls if nulls.any() else None
-
-    def descend(self, start: int, end: int, kept: Array | None) -> "_Span":
-        child = self.node.child()
-        if not 0 <= start <= end <= child.length:
+    def _refuse_nulls(self, span: Span, axis: int, remedy: str) -> None:
+        if span.valid is not None:
+            count = len(span.valid) - int(np.count_nonzero(span.valid))
             raise ValueError(
-                f"the Arrow array is damaged: rows go from {start} to {end} of {child.length} items"
+                f"the Arrow array has {count} null{'s' * (count > 1)} on "
+                f"{name_place(axis, self.path)}, which a jagged tensor cannot hold; drop them, or "
+                f"pass {remedy}"
             )
-        return _Span(child, start, end, kept)
+
+    def _read_rows(self, field: Field, spans: list[Span]) -> Any:
+        for span in [] if self.takes_null_rows else spans:
+            self._refuse_nulls(span, len(self.levels), 'null_rows="empty"')
+        read: Any = Span.read_lists if field.children else Span.read_strings
+        parts = [read(span, field) for span in spans]
+        offsets = _join_offsets([part[0] for part in parts], self.offsets_dtype)
+        length = field.shape[0] if field.layout == "fixed" and not self.takes_null_rows else None
+        below = self._replace(levels=(*self.levels, offsets), lengths=(*self.lengths, length))
+        if not field.children:
+            strings = [data[own[0] if parts[1:] else 0 :] for own, data in parts]
+            return below._pack(strings, BYTE, ())
+        child, spans = field.children[0], [part[1] for part in parts]
+        if block := field.block:
+            return below._read_values(child, spans, block[0], block[1][1:])
+        return below.read(child, spans)
+
+    def _convert_fill(self, dtype: DType) -> Array:
+        try:
+            fill = to_elements(require_shallow(self.fill), dtype)
+        except (TypeError, ValueError) as error:
+            if self.path:
+                error.add_note(f"That is for the field {'.'.join(self.path)!r}; fill takes a dict.")
+            raise
+        if fill.ndim:
+            raise ValueError(f"the fill must be a scalar, but its shape is {fill.shape}")
+        return fill
+
+    def _read_items(self, field: Field, span: Span, axis: int, lead: int) -> Array:
+        span, field = span.decode(field), field.decoded
+        if self.fill is None:
+            self._refuse_nulls(span, axis, "a fill")
+        if field.layout == "fixed":
+            axis, lead = axis + len(field.shape), lead * math.prod(field.shape)
+            return self._read_items(field.children[0], span.flatten(field), axis, lead)
+        items = span.read_items(field, lead)
+        if span.valid is None:
+            return items
+        return np.where(span.valid, items, self._convert_fill(field.dtype))
+
+    def _read_values(
+        self, field: Field, spans: list[Span], dtype: DType, inner: tuple[int, ...]
+    ) -> JaggedTensor[Array]:
+        # A struct's fill need not suit the fields that have no nulls.
+        if self.fill is not None and not self.path:
+            self._convert_fill(dtype)
+        axis, lead = len(self.levels), int(self.levels[-1][0])
+        parts = [self._read_items(field, span, axis, lead) for span in spans if len(span.at)]
+        return self._pack(parts, dtype, inner)
+
+    def _pack(
+        self, parts: list[Array], dtype: DType, inner: tuple[int, ...]
+    ) -> JaggedTensor[Array]:
+        items = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])
+        has_lead = len(items) == int(self.levels[-1][-1]) * math.prod(inner)
+        levels = (self if has_lead else self._from_zero()).levels
+        x = from_offsets(items.view(dtype).reshape(levels[-1][-1], *inner), list(levels))
+        for axis, length in enumerate(self.lengths, 1):
+            x = x if length is None else x.assume(length=length, axis=axis)
+        return x
 
 
-def _refuse_nulls(nulls: Array, axis: int, remedy: str) -> ValueError:
-    count = int(np.count_nonzero(nulls))
-    return ValueError(
-        f"the Arrow array has {count} null{'s' * (count > 1)} on axis {axis}, which a jagged "
-        f"tensor cannot hold; drop them, or pass {remedy}"
-    )
-
-
-class _Level(NamedTuple):
-    # The offsets of the rows from `start` on.
-    start: int
-    window: Array
-    # Arrow's own, from its first row on, if they serve as they are.
-    shared: Array | None
-
-
-def _read_level(span: _Span, kind: DType | int, nulls: Array | None) -> tuple[_Level, _Span]:
-    shared = None
-    if isinstance(kind, int):
-        window = (np.arange(span.start, span.end + 1) + span.node.offset) * kind
-    elif span.start == span.end:
-        # An empty array need not have its one offset.
-        window = np.zeros(1, kind)
-    else:
-        shared = span.read(kind, 0, span.end + 1)
-        window = shared[span.start :]
-    below = span.descend(int(window[0]), int(window[-1]), None)
-    if nulls is None and span.kept is None:
-        return _Level(span.start, window, shared), below
-
-    if (window[1:] < window[:-1]).any():
-        raise ValueError("the Arrow array is damaged: its offsets decrease")
-    # A null row may lie over items, which mean nothing.
-    lengths, is_live = np.diff(window), span.kept
-    if nulls is not None:
-        is_live = ~nulls if is_live is None else is_live & ~nulls
-    assert is_live is not None
-    if lengths[~is_live].any():
-        below = below._replace(kept=np.repeat(is_live, lengths))
-    elif span.kept is None:
-        return _Level(span.start, window, shared), below
-    lengths = (lengths * is_live)[slice(None) if span.kept is None else span.kept]
-    return _Level(span.start, np.cumsum(np.r_[window[0], lengths], dtype=window.dtype), None), below
-
-
-def _read_items(span: _Span, kind: ListType, fill: Array | None, trims: bool) -> tuple[Array, int]:
-    """The values, and the number of the first. Fixed-size lists are their inner axes."""
-    top, origin, missing = span, 0, None
-    for axis, size in enumerate([*kind.inner_shape, None], len(kind.levels)):
-        if (nulls := span.find_nulls(size is None and kind.item_format == NULL)) is not None:
-            if fill is None:
-                raise _refuse_nulls(nulls, axis, "a fill")
-            missing = nulls if missing is None else missing | nulls
-        if size is not None:
-            origin, *ends = ((span.node.offset + n) * size for n in (origin, span.start, span.end))
-            kept, missing = (m if m is None else np.repeat(m, size) for m in (span.kept, missing))
-            span = span.descend(ends[0], ends[1], kept)
-
-    is_plain = kind.item_format not in (NULL, BOOLEAN, DAYS)
-    if is_plain and missing is None and span.kept is None and not trims:
-        return span.read(kind.dtype, origin, span.end).reshape(top.end, *kind.inner_shape), 0
-    if kind.item_format == NULL or span.start == span.end:
-        values = np.zeros(span.end - span.start, kind.dtype)
-    elif kind.item_format == BOOLEAN:
-        values = np.asarray(span.read_bits(1))
-    else:
-        values = span.read(kind.dtype if is_plain else _INT32, span.start, span.end)
-    values = values.astype(kind.dtype, copy=False)
-    if missing is not None and fill is not None:
-        values = np.where(missing, fill, values)
-    values = values.reshape(top.end - top.start, *kind.inner_shape)
-    return values if top.kept is None else values[top.kept], top.start
-
-
-def _read_chunk(
-    node: "_native.ArrowNode",
-    kind: ListType,
-    takes_null_rows: bool,
-    fill: Array | None,
-    trims: bool,
-) -> list[Array]:
-    """The offsets of each jagged axis, and the values. With `trims`, all offsets start at 0."""
-    span, levels = _Span(node, 0, node.length, None), []
-    for axis, level_kind in enumerate(kind.levels):
-        if (nulls := span.find_nulls()) is not None and not takes_null_rows:
-            raise _refuse_nulls(nulls, axis, 'null_rows="empty"')
-        level, span = _read_level(span, level_kind, nulls)
-        levels.append(level)
-    values, first = _read_items(span, kind, fill, trims)
-    arrays = [values]
-    for level in reversed(levels):
-        if level.shared is not None and not first and not trims:
-            arrays.append(level.shared)
-        else:
-            arrays.append(level.window - first)
-            first = level.start
-    return arrays[::-1]
-
-
-def _join_offsets(lists: list[Array], kind: DType | int) -> Array:
-    ends = list(itertools.accumulate((int(offsets[-1]) for offsets in lists), initial=0))
-    is_narrow = not isinstance(kind, int) and kind == _INT32 and ends[-1] < 2**31
-    dtype = _INT32 if is_narrow else INT64
-    pairs = zip(lists, ends, strict=False)
-    return np.concatenate([np.zeros(1, dtype), *(np.add(a[1:], n, dtype=dtype) for a, n in pairs)])
-
-
-def _open(source: Any) -> tuple[ListType, "list[_native.ArrowNode]"]:
+def _open(source: Any) -> tuple[Field, "list[_native.ArrowNode]"]:
     if hasattr(source, "__arrow_c_array__"):
         schema, array = source.__arrow_c_array__()
-        return read_type(schema), [_native.take_arrow_array(array)]
+        return read_type(_native.read_arrow_schema(schema)), [_native.take_arrow_array(array)]
     if not hasattr(source, "__arrow_c_stream__"):
         raise TypeError(
             "expected an Arrow array, with __arrow_c_array__ or __arrow_c_stream__, but got "
             f"{type(source).__name__}"
         )
     stream = source.__arrow_c_stream__()
-    kind = read_type(_native.arrow_stream_schema(stream))
+    field = read_type(_native.read_arrow_schema(_native.arrow_stream_schema(stream)))
     arrays = iter(lambda: _native.next_arrow_array(stream), None)
-    return kind, list(map(_native.take_arrow_array, arrays))
+    return field, list(map(_native.take_arrow_array, arrays))
 
 
 @breaks_graph
 def from_arrow(
     array: object, *, null_rows: Literal["raise", "empty"] = "raise", fill: Any = None
-) -> JaggedTensor[Array]:
-    """A column of Arrow lists of numbers, from pyarrow, Polars or any other producer.
+) -> Any:
+    """A column of Arrow lists, maps or strings, from pyarrow, Polars or any other producer.
 
-    Fixed-size lists at the bottom become inner axes, and all other lists jagged axes. Nulls are
-    refused, unless `null_rows="empty"` makes null lists empty rows and `fill` replaces null items.
-    One chunk of plain numbers is not copied.
+    Fixed-size lists at the bottom become inner axes, all other lists jagged axes, and strings a
+    last jagged axis of bytes. Structs and maps give a dict of tensors that share their offsets.
+    Nulls are refused, unless `null_rows="empty"` makes null lists and strings empty rows and `fill`
+    replaces null items; it may be a dict by field. One chunk of plain numbers is not copied.
     """
     if null_rows not in ("raise", "empty"):
         raise ValueError(f"null_rows must be 'raise' or 'empty', but it is {null_rows!r}")
-    kind, nodes = _open(array)
-    if fill is not None and (fill := to_elements(require_shallow(fill), kind.dtype)).ndim:
-        raise ValueError(f"the fill must be a scalar, but its shape is {fill.shape}")
-    nodes = [node for node in nodes if node.length]
-    chunks = [_read_chunk(n, kind, null_rows == "empty", fill, len(nodes) > 1) for n in nodes]
-    if len(chunks) == 1:
-        *levels, values = chunks[0]
-    else:
-        levels = [
-            _join_offsets([chunk[axis] for chunk in chunks], level)
-            for axis, level in enumerate(kind.levels)
-        ]
-        nothing = np.empty((0, *kind.inner_shape), kind.dtype)
-        values = np.concatenate([nothing, *(chunk[-1] for chunk in chunks)])
-    x = from_offsets(values, levels)
-    for axis, size in enumerate(kind.levels, 1):
-        if isinstance(size, int) and null_rows == "raise":
-            x = x.assume(length=size, axis=axis)
-    return x
+    field, nodes = _open(array)
+    reader = _Reader(null_rows == "empty", fill, INT64 if field.has_wide_offsets() else INT32)
+    return reader.read(field, [Span.of(node, range(node.length)) for node in nodes])

@@ -1,14 +1,17 @@
-"""The formats of Arrow's C data interface that a jagged tensor has a counterpart for."""
+"""The types of Arrow's C data interface that jagged tensors have a counterpart for."""
 
-from typing import NamedTuple
+import json
+import math
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .. import _native
-from .._core.elements import DType, element_of
+from .._core.elements import INT64, DType, element_of
 from .._core.nesting import MOST_AXES
+from .._core.times import with_zone, zone_of
 
-LISTS: dict[str, DType] = {"+l": np.dtype(np.int32), "+L": np.dtype(np.int64)}
+BYTE, INT32 = np.dtype(np.uint8), np.dtype(np.int32)
+LISTS: dict[str, DType] = {"+l": INT32, "+L": INT64}
 FIXED_SIZE_LIST, NULL, BOOLEAN, DAYS = "+w:", "n", "b", "tdD"
 
 _UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
@@ -26,60 +29,140 @@ _ITEMS: dict[str, DType] = {
 }
 _FORMATS = {dtype: code for code, dtype in _ITEMS.items()}
 
+_Layout = Literal["items", "offsets", "views", "fixed", "struct", "dictionary", "runs"]
+_ROWS: dict[str, tuple[_Layout, DType]] = {
+    **dict.fromkeys(["+l", "+m", "u", "z"], ("offsets", INT32)),
+    **dict.fromkeys(["+L", "U", "Z"], ("offsets", INT64)),
+    **dict.fromkeys(["+vl", "vu", "vz"], ("views", INT32)),
+    "+vL": ("views", INT64),
+}
+_TENSOR = "arrow.fixed_shape_tensor"
+# These mean no more than the strings that they are stored as.
+_STRINGS = ("arrow.json", "arrow.uuid")
+
 # By how their formats start.
 _REFUSED = {
-    ("u", "U", "vu"): "strings; hash or encode them as integers",
-    ("z", "Z", "vz", "w:"): "binary strings; hash or encode them as integers",
-    ("+s",): "structs, or a table's columns; take one field or column",
-    ("+m",): "maps; take their keys or their values",
     ("+u",): "unions",
-    ("+v",): "list views; make them plain lists",
-    ("+r",): "run-end encoded values; decode them",
     ("d:",): "decimals; cast them to floats or integers",
-    ("ts",): "timestamps with a time zone, which NumPy would lose; cast it away",
     ("tt", "ti"): "times of day or intervals; cast them to integers",
 }
 
 
-class ListType(NamedTuple):
-    # Of each jagged axis: the dtype of its offsets, or the size of a fixed-size list.
-    levels: list[DType | int]
-    inner_shape: list[int]
-    item_format: str
+class Field(NamedTuple):
+    """An Arrow type. Rows that have no child are strings."""
+
+    layout: _Layout
+    # Of the items, the offsets, the indices or the ends of the runs.
+    dtype: DType
+    children: tuple["Field", ...] = ()
+    names: tuple[str, ...] = ()
+    format: str = ""
+    # Of a fixed-size list or a tensor, as it is stored, and the order in which its axes are shown.
+    stored_shape: tuple[int, ...] = ()
+    permutation: tuple[int, ...] = (0,)
 
     @property
-    def dtype(self) -> DType:
-        return _ITEMS[self.item_format]
+    def decoded(self) -> "Field":
+        return self.children[0].decoded if self.layout in ("dictionary", "runs") else self
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.stored_shape[axis] for axis in self.permutation)
+
+    @property
+    def block(self) -> tuple[DType, tuple[int, ...]] | None:
+        """The dtype and shape of an entry, if it is an item or fixed-size lists of items."""
+        own = self.decoded
+        if own.layout == "fixed" and own.children and (below := own.children[0].block):
+            return below[0], own.shape + below[1]
+        return (own.dtype, ()) if own.layout == "items" else None
+
+    def has_wide_offsets(self, is_outermost: bool = True) -> bool:
+        own = self.decoded
+        if own.block and not is_outermost:
+            return False
+        is_struct = own.layout == "struct"
+        below = (child.has_wide_offsets(is_outermost and is_struct) for child in own.children)
+        return (not is_struct and own.dtype == INT64) or any(below)
 
 
-def read_type(schema: object) -> ListType:
-    levels: list[DType | int] = []
-    for code, extension, has_dictionary in _native.read_arrow_schema(schema):
-        if extension is not None:
-            reason = f"the extension type {extension!r}; take its storage"
-        elif has_dictionary:
-            reason = "dictionary-encoded values; decode them, or take their indices"
-        elif code in LISTS or code.startswith(FIXED_SIZE_LIST):
-            levels.append(LISTS[code] if code in LISTS else int(code[len(FIXED_SIZE_LIST) :]))
-            if len(levels) == MOST_AXES:
-                raise ValueError(f"expected Arrow lists that are nested under {MOST_AXES} deep")
-            continue
-        elif code not in _ITEMS:
-            reasons = (text for starts, text in _REFUSED.items() if code.startswith(starts))
-            reason = next(reasons, f"the format {code!r}")
-        elif not levels:
-            reason = f"plain {'nulls' if code == NULL else _ITEMS[code]}"
-        else:
-            inner: list[int] = []
-            while levels[1:] and isinstance(levels[-1], int):
-                inner.insert(0, levels[-1])
-                levels.pop()
-            return ListType(levels, inner, code)
-        raise TypeError(f"expected Arrow lists of numbers, but axis {len(levels)} has {reason}")
-    raise ValueError("an Arrow list type must have one child")
+def name_place(axis: int, path: tuple[str, ...]) -> str:
+    return f"axis {axis}" + (f" of the field {'.'.join(path)!r}" if path else "")
+
+
+def read_type(schema: tuple[Any, ...], axis: int = 0, path: tuple[str, ...] = ()) -> Field:
+    code, _, metadata, children, dictionary = schema
+
+    def refuse(reason: str) -> TypeError:
+        place = name_place(axis, path)
+        return TypeError(f"expected Arrow lists of numbers or strings, but {place} has {reason}")
+
+    if axis == MOST_AXES:
+        raise ValueError(f"expected Arrow lists that are nested under {MOST_AXES} deep")
+    extension = metadata.get(b"ARROW:extension:name", b"").decode(errors="replace")
+    is_tensor = extension == _TENSOR and code.startswith(FIXED_SIZE_LIST)
+    if extension and not is_tensor and extension not in _STRINGS:
+        raise refuse(f"the extension type {extension!r}; take its storage")
+    if dictionary is not None:
+        return Field("dictionary", _index_dtype(code), (read_type(dictionary, axis, path),))
+    if code == "+r":
+        ends, values = _require_count(children, 2)
+        return Field("runs", _index_dtype(ends[0]), (read_type(values, axis, path),))
+    if code == "+s":
+        names = tuple(child[1] for child in children)
+        if len(set(names)) < len(names):
+            raise refuse(f"a struct whose fields {names} repeat a name")
+        fields = tuple(read_type(child, axis, (*path, child[1])) for child in children)
+        return Field("struct", BYTE, fields, names)
+    if code == "+m":
+        # Producers may name the two as they like.
+        key, value = _require_count(_require_count(children, 1)[0][3], 2)
+        pair = [(key[0], "key", *key[2:]), (value[0], "value", *value[2:])]
+        children = [("+s", "", {}, pair, None)]
+    if code in _ROWS or code.startswith((FIXED_SIZE_LIST, "w:")):
+        children = _require_count(children, int(code[0] == "+"))
+        below = tuple(read_type(child, axis + 1, path) for child in children)
+        if code in _ROWS:
+            return Field(*_ROWS[code], below)
+        field = Field("fixed", INT64, below, stored_shape=(int(code.partition(":")[2]),))
+        if is_tensor and not field.block:
+            raise refuse("tensors that hold no numbers; take their storage")
+        return _as_tensor(field, metadata.get(b"ARROW:extension:metadata")) if is_tensor else field
+    code, zone = (code[:4], code[4:]) if code.startswith("ts") else (code, None)
+    if code not in _ITEMS:
+        reasons = (text for starts, text in _REFUSED.items() if code.startswith(starts))
+        raise refuse(next(reasons, f"the format {code!r}"))
+    if not axis:
+        remedy = "; take one field or column, or leave this one out" if path else ""
+        raise refuse(f"plain {'nulls' if code == NULL else _ITEMS[code]}{remedy}")
+    return Field("items", with_zone(_ITEMS[code], zone), format=code)
+
+
+def _require_count(children: list[Any], count: int) -> list[Any]:
+    if len(children) != count:
+        raise ValueError(f"the Arrow type is damaged: it has {len(children)} children, not {count}")
+    return children
+
+
+def _index_dtype(code: str) -> DType:
+    if code not in _ITEMS or _ITEMS[code].kind not in "iu":
+        raise ValueError(f"the Arrow type is damaged: its indices have the format {code!r}")
+    return _ITEMS[code]
+
+
+def _as_tensor(storage: Field, metadata: bytes | None) -> Field:
+    given = json.loads(metadata or "{}")
+    shape = tuple(given.get("shape", [-1])) or (1,)
+    order = tuple(given.get("permutation") or range(len(shape)))
+    fits = min(shape) >= 0 and (math.prod(shape),) == storage.stored_shape
+    if not fits or sorted(order) != list(range(len(shape))):
+        raise ValueError(f"the Arrow type is damaged: lists of {storage.shape[0]} are no {given}")
+    return storage._replace(stored_shape=shape, permutation=order)
 
 
 def format_of(dtype: DType) -> str:
-    if dtype not in _FORMATS:
-        raise TypeError(f"Arrow has no type for {element_of(dtype).name}; convert it by astype")
-    return _FORMATS[dtype]
+    code, zone = _FORMATS.get(dtype), zone_of(dtype) or ""
+    if code is None or (zone and code == DAYS):
+        name = element_of(dtype).name + " with a zone" * bool(zone)
+        raise TypeError(f"Arrow has no type for {name}; convert it by astype")
+    return code + zone

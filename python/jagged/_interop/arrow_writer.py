@@ -1,17 +1,14 @@
 """Jagged tensors for whatever takes Arrow's PyCapsule interface."""
 
 import math
-import types
-from typing import Any
 
 import numpy as np
 
 from .. import _native
 from .._core.conversions import cast_exactly
-from .._core.dynamo import breaks_graph
 from .._core.elements import Array
 from .._core.operators import method_op
-from .._core.tensor import JaggedTensor, read_facts, require_arrays
+from .._core.tensor import JaggedTensor, read_facts
 from .._ops.layouts import packed_on_host
 from .arrow_types import BOOLEAN, DAYS, FIXED_SIZE_LIST, LISTS, format_of
 
@@ -55,13 +52,3 @@ def export_array(x: JaggedTensor) -> object:
     levels += [(math.prod(values.shape[:axis]), None) for axis in range(1, values.ndim)]
     levels.append((values.size, _to_bytes(_encode(values, formats[-1]))))
     return _native.export_arrow_array(levels)
-
-
-@method_op
-@breaks_graph
-def to_arrow(x: JaggedTensor) -> Any:
-    """`pyarrow.array(x)`: lists over the memory of `x`, with inner axes as fixed-size lists."""
-    import pyarrow
-
-    capsules = types.SimpleNamespace(__arrow_c_array__=require_arrays(x).__arrow_c_array__)
-    return pyarrow.array(capsules)

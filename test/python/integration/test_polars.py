@@ -1,3 +1,5 @@
+import datetime
+
 import jagged
 import numpy as np
 import polars as pl
@@ -38,16 +40,39 @@ def test_rows_that_a_query_has_made_null(tmp_path):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (pl.Series([["a"]]), "strings"),
-        (pl.Series([["a"]], dtype=pl.List(pl.Categorical)), "dictionary"),
         (pl.Series([[1]], dtype=pl.List(pl.Int128)), "i128"),
-        (pl.DataFrame({"ids": ROWS}), "take one field or column"),
+        (pl.DataFrame({"ids": ROWS, "user": range(4)}), "take one field or column"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_other_types_are_refused(source, message):
     with pytest.raises(TypeError, match=message):
         jagged.from_arrow(source)
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.String, pl.Categorical, pl.Enum(["", "né", "x" * 40])], ids=str
+)
+def test_strings(dtype):
+    rows = [["né", "x" * 40], [], ["", "x" * 40, None]]
+    whole = pl.Series(rows, dtype=pl.List(dtype))
+    x = jagged.from_arrow(pl.concat([whole[2:], whole], rechunk=False), null_rows="empty")
+    assert x.to_list() == [[list((s or "").encode()) for s in row] for row in rows[2:] + rows]
+
+
+def test_an_event_log_both_ways():
+    times = pl.datetime_range(
+        datetime.datetime(2024, 3, 30), datetime.datetime(2024, 4, 1), "1d", eager=True
+    ).dt.replace_time_zone("Europe/Paris")
+    log = pl.DataFrame({"user": [1, 1, 1], "at": times, "page": ["a", "b" * 20, "c"]})
+    column = log.group_by("user").agg(event=pl.struct("at", "page"))["event"]
+    events = jagged.from_arrow(column)
+    # The clocks went forward that night.
+    gaps = events["at"][:, 1:] - events["at"][:, :-1]
+    assert (gaps / np.timedelta64(1, "h")).to_list() == [[24, 23]]
+    assert pl.Series(events["at"][:, 1:]).dtype == pl.List(times.dtype)
+    back = pl.Series(jagged.to_arrow(events, column.to_arrow().type))
+    assert back.equals(column, check_dtypes=True)
 
 
 def test_a_round_trip_copies_nothing():
