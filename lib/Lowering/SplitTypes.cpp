@@ -98,7 +98,7 @@ StorageTypeConverter::StorageTypeConverter() {
 
 void populateStorageConversion(const StorageTypeConverter &converter, RewritePatternSet &patterns,
                                ConversionTarget &target) {
-  target.addLegalOp<YieldOp>();
+  target.addLegalOp<YieldOp, AcrossOp>();
   target.addLegalOp<UnrealizedConversionCastOp>();
   target.markUnknownOpDynamicallyLegal([&](Operation *op) {
     return isa<LoweringOpInterface, DecomposableOpInterface>(op) || converter.isLegal(op);

@@ -23,6 +23,12 @@ bool isNumberType(Type type) {
   return isa<IndexType, FloatType, ComplexType>(type);
 }
 
+bool isWord(Type type) {
+  if (type.isInteger())
+    return llvm::is_contained({1U, 8U, 16U, 32U, 64U}, type.getIntOrFloatBitWidth());
+  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+}
+
 Type dropSign(Type type) {
   auto integer = dyn_cast<IntegerType>(type);
   return integer ? IntegerType::get(type.getContext(), integer.getWidth()) : type;

@@ -8,16 +8,31 @@ from ._core.tensor import JaggedTensor
 from ._interop.arrow_columns import to_arrow
 from ._interop.arrow_reader import from_arrow
 from ._interop.ragged import from_awkward, from_tensorflow, to_awkward, to_tensorflow
+from ._ops import spellings as _spellings  # noqa: F401
 from ._ops.elementwise import where
+from ._ops.embedding import embed, embed_grad
 from ._ops.imported import compile
 from ._ops.indexing import getitem, getitem_grad, slice_rows
 from ._ops.keyed import KeyedJaggedTensor
 from ._ops.layouts import from_lengths, from_offsets, from_row_ids
 from ._ops.lists import from_list
 from ._ops.padding import pad, pad_grad
-from ._ops.pooling import embed, embed_grad, reduce
 from ._ops.rectangles import from_dense, to_dense
-from ._ops.structure import concat, flatten, mask, positions, regroup
+from ._ops.reductions import reduce
+from ._ops.row_math import (
+    cumsum,
+    gelu,
+    hash_bytes,
+    layer_norm,
+    log_softmax,
+    relu,
+    rms_norm,
+    sigmoid,
+    silu,
+    softmax,
+)
+from ._ops.sorting import argsort, bucketize, group_by, sort, top_k, unique, unique_ids
+from ._ops.structure import concat, flatten, mask, positions, regroup, repeat, reshape
 from ._ops.vjp import vjp
 from ._tables.hashed_table import HashedTable
 from ._tables.remap import remap
@@ -33,10 +48,13 @@ __all__ = [
     "SortedTable",
     "StatelessTable",
     "TableStatistics",
+    "argsort",
+    "bucketize",
     "check",
     "checks",
     "compile",
     "concat",
+    "cumsum",
     "embed",
     "embed_grad",
     "flatten",
@@ -48,10 +66,15 @@ __all__ = [
     "from_offsets",
     "from_row_ids",
     "from_tensorflow",
+    "gelu",
     "getitem",
     "getitem_grad",
+    "group_by",
+    "hash_bytes",
     "jit",
+    "layer_norm",
     "load_table",
+    "log_softmax",
     "mask",
     "pad",
     "pad_grad",
@@ -60,12 +83,23 @@ __all__ = [
     "reduce",
     "regroup",
     "release_memory",
+    "relu",
     "remap",
+    "repeat",
+    "reshape",
+    "rms_norm",
+    "sigmoid",
+    "silu",
     "slice_rows",
+    "softmax",
+    "sort",
     "to_arrow",
     "to_awkward",
     "to_dense",
     "to_tensorflow",
+    "top_k",
+    "unique",
+    "unique_ids",
     "vjp",
     "where",
 ]

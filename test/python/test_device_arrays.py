@@ -363,7 +363,7 @@ def test_all_keys_are_taken_apart_with_one_wait(gpu, is_variable, rng):
     with jagged.profile() as p:
         parts = [(x.values, x.offsets) for x in keyed.to_dict().values()]
     assert p.host_reads == 1
-    assert p.launches <= 6
+    assert p.launches <= 4
     assert [(values.tolist(), offsets.tolist()) for values, offsets in parts] == [
         (host[key].values.tolist(), host[key].offsets.tolist()) for key in keys
     ]

@@ -16,12 +16,18 @@ struct Contributions;
 class Mask;
 struct Packing;
 struct RowReduction;
+class RowSort;
 struct Scan;
 struct Sorted;
+struct Teams;
 
 struct Tuning {
   /// The elements that one iteration of a parallel loop takes, and the same if it counts them.
   int64_t taskCells = 16384, countedCells = 16384;
+  /// The least items of a piece of a long row.
+  int64_t pieceItems = 1024;
+  /// The items that `sortRuns` sorts together, and those that one iteration of a merge gives.
+  int64_t runItems = 128, mergedItems = 16;
   /// A load outside a parallel loop makes the host wait for the device, so kernels load instead.
   bool avoidsHostReads = false;
   /// There are many light threads, and neighbours should touch neighbouring memory.
@@ -64,6 +70,9 @@ public:
   virtual Value scan(const Scan &scan) const;
   /// Removes axis 1 of `rows`, whose elements are numbers as `reduction` holds them.
   virtual Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const;
+  virtual void runTeams(LinalgEmitter &emit, const Teams &teams) const;
+  /// Sorts each run of each row. Unless it `clearsGaps`, it also zeroes the values in no row.
+  virtual void sortRuns(const RowSort &sort) const;
   /// Sorts the positions in `[0, count)` by the low bits of their keys, which `keyMask` has set.
   virtual Sorted sort(LinalgEmitter &emit, Expr count, Expr keyMask,
                       function_ref<Expr(Expr)> keyOf) const;

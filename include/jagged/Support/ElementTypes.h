@@ -19,6 +19,9 @@ bool isQuantizedPerAxis(Type type);
 /// Whether sums of `type` have a meaning: it is not i1, and not quantized.
 bool isNumberType(Type type);
 
+/// Whether it is a boolean, an integer of 8 to 64 bits or a usual float of 16 to 64 bits.
+bool isWord(Type type);
+
 /// An integer type without its sign, or any other type itself.
 Type dropSign(Type type);
 

@@ -81,6 +81,11 @@ public:
   Real fromBits(Expr bits) const {
     return {*emit, emit->create<arith::BitcastOp>(getType(), bits)};
   }
+  /// The same number by way of its bits, which have no gradient. The two casts fold away.
+  Real detach() const {
+    Type bits = emit->builder.getIntegerType(getType().getIntOrFloatBitWidth());
+    return fromBits((*emit)(emit->create<arith::BitcastOp>(bits, *this)));
+  }
   Expr getBits() const {
     return emit->fold<arith::BitcastOp>(
         emit->builder.getIntegerType(getType().getIntOrFloatBitWidth()), *this);

@@ -36,7 +36,26 @@ static Real emitTail(Real size) {
   return flat / (x * 2.0 + 1.0) * ofRest * emitExp(-high * high);
 }
 
+/// Near 0 it is `x` times a polynomial, and then 1 less the power of one.
+static Real emitSingleErf(Real x) {
+  auto near = [](long double place) {
+    long double size = std::sqrt((place + 1) / 2);
+    return std::erf(size) / size - 1;
+  };
+  auto far = [](long double place) {
+    long double size = 1.5L * place + 2.5L;
+    return std::log(std::erfc(size)) + size * size;
+  };
+  Real size = x.abs().clamp(0, 4), square = size * size;
+  Real tail = emitExp(interpolate(far, 9, (size - 2.5) * (1 / 1.5)) - square);
+  return (x.lift(1.0) - tail)
+      .unless(size < 1.0, size + size * interpolate(near, 6, square * 2.0 - 1.0))
+      .withSignOf(x);
+}
+
 Real emitErf(Real x) {
+  if (x.getType().isF32())
+    return emitSingleErf(x);
   Real square = x * x, series = x.lift(0.0);
   for (int term = 11; term >= 0; --term)
     series = x.lift(2 * llvm::numbers::inv_sqrtpi / std::tgamma(term + 1) / (2 * term + 1)) -

@@ -8,32 +8,52 @@
 namespace mlir::jagged {
 namespace {
 
-/// The logarithm of 2 in two parts, of which any exponent times the first is exact.
-constexpr double kLn2High = 0x1.62e42feep-1, kLn2Low = 0x1.a39ef35793c76p-33;
-constexpr int64_t kFractionBits = 52, kBias = 1023;
-/// Added to a small number, it leaves that number, rounded, in the low bits.
-constexpr double kRounder = 0x1.8p52;
+/// What the series need to know of `f32` or `f64`.
+struct Format {
+  explicit Format(Real x) : isSingle(x.getType().isF32()) {}
+
+  int64_t bitsOf(double number) const {
+    return isSingle ? llvm::bit_cast<int32_t>(static_cast<float>(number))
+                    : llvm::bit_cast<int64_t>(number);
+  }
+
+  bool isSingle;
+  int64_t fractionBits = isSingle ? 23 : 52, bias = isSingle ? 127 : 1023;
+  /// Added to a small number, it leaves that number, rounded, in the low bits.
+  double rounder = isSingle ? 0x1.8p23 : 0x1.8p52;
+  /// The logarithm of 2 in two parts, of which any exponent times the first is exact.
+  double ln2High = isSingle ? 0x1.62e4p-1 : 0x1.62e42feep-1;
+  double ln2Low = isSingle ? 0x1.7f7d1cp-20 : 0x1.a39ef35793c76p-33;
+  /// Beyond these, `exp` is 0 or infinite, and 1 is lost beside it.
+  double least = isSingle ? -104 : -746, greatest = isSingle ? 89 : 710, large = isSingle ? 20 : 50;
+  int expTerms = isSingle ? 7 : 13, logTerms = isSingle ? 9 : 21;
+};
 
 /// `exp(x)` as `2^exponent * (1 + fraction)`.
-struct Exponential {
-  explicit Exponential(Real x) : fraction(x) {
-    x = x.clamp(-746, 710);
-    Real shifted = x * llvm::numbers::log2e + kRounder, whole = shifted - kRounder;
-    exponent = shifted.getBits() - llvm::bit_cast<int64_t>(kRounder);
-    Real rest = x - whole * kLn2High - whole * kLn2Low, series = x.lift(0.0);
-    for (int term = 13; term >= 2; --term)
+struct Exponential : Format {
+  explicit Exponential(Real x) : Format(x), fraction(x) {
+    x = x.clamp(least, greatest);
+    Real shifted = x * llvm::numbers::log2e + rounder, whole = shifted - rounder;
+    exponent = shifted.getBits() - bitsOf(rounder);
+    Real rest = x - whole * ln2High - whole * ln2Low,
+         series = x.lift(1 / std::tgamma(expTerms + 1));
+    for (int term = expTerms - 1; term >= 2; --term)
       series = series * rest + 1 / std::tgamma(term + 1);
     fraction = rest + rest * rest * series;
   }
 
-  Real getPowerOfTwo(Expr power) const {
-    return fraction.fromBits((power + kBias) << kFractionBits);
-  }
+  Real getPowerOfTwo(Expr power) const { return fraction.fromBits((power + bias) << fractionBits); }
 
   /// In two steps, since the whole power may be no normal number.
   Real get() const {
-    Expr half = ((exponent + 2 * kBias) >> 1) - kBias;
+    Expr half = ((exponent + 2 * bias) >> 1) - bias;
     return (fraction + 1.0) * getPowerOfTwo(half) * getPowerOfTwo(exponent - half);
+  }
+
+  /// For an exponent that is not large.
+  Real getLessOne() const {
+    Real scale = getPowerOfTwo(exponent);
+    return scale * fraction + (scale - 1.0);
   }
 
   Expr exponent;
@@ -41,19 +61,20 @@ struct Exponential {
 };
 
 /// A positive `x` as `2^exponent * exp(fraction)`.
-struct Logarithm {
-  explicit Logarithm(Real x) : x(x), exponent(x), fraction(x) {
+struct Logarithm : Format {
+  explicit Logarithm(Real x) : Format(x), x(x), exponent(x), fraction(x) {
     constexpr double kScale = 0x1p64;
-    Expr isTiny = x < std::numeric_limits<double>::min();
+    Expr isTiny = x < std::exp2(1 - bias);
     // Counted from the root of a half, the mantissa lies around 1.
-    auto origin = llvm::bit_cast<int64_t>(llvm::numbers::inv_sqrt2);
-    Expr bits = x.unless(isTiny, x * kScale).getBits() - origin + (kBias << kFractionBits);
-    exponent = x.fromBits((bits >> kFractionBits) + llvm::bit_cast<int64_t>(kRounder)) -
-               (kRounder + kBias);
+    int64_t origin = bitsOf(llvm::numbers::inv_sqrt2);
+    Expr bits = x.unless(isTiny, x * kScale).getBits() - origin + (bias << fractionBits);
+    exponent = x.fromBits((bits >> fractionBits) + bitsOf(rounder)) -
+               (rounder + static_cast<double>(bias));
     exponent = exponent.unless(isTiny, exponent - std::log2(kScale));
-    Real excess = x.fromBits((bits & ((int64_t{1} << kFractionBits) - 1)) + origin) - 1.0;
-    Real ratio = excess / (excess + 2.0), square = ratio * ratio, series = x.lift(0.0);
-    for (int term = 21; term >= 3; term -= 2)
+    Real excess = x.fromBits((bits & ((int64_t{1} << fractionBits) - 1)) + origin) - 1.0;
+    Real ratio = excess / (excess + 2.0), square = ratio * ratio,
+         series = square * (2.0 / logTerms);
+    for (int term = logTerms - 2; term >= 3; term -= 2)
       series = (series + 2.0 / term) * square;
     fraction = excess - ratio * (excess - series);
   }
@@ -72,24 +93,24 @@ struct Logarithm {
 Real emitExp(Real x) { return Exponential(x).get(); }
 
 Real emitExp2(Real x) {
-  x = x.clamp(-1076, 1025);
-  Real shifted = x + kRounder;
-  Exponential power((x - (shifted - kRounder)) * llvm::numbers::ln2);
-  power.exponent = power.exponent + (shifted.getBits() - llvm::bit_cast<int64_t>(kRounder));
+  Format format(x);
+  x = x.clamp(format.least * llvm::numbers::log2e, format.greatest * llvm::numbers::log2e);
+  Real shifted = x + format.rounder;
+  Exponential power((x - (shifted - format.rounder)) * llvm::numbers::ln2);
+  power.exponent = power.exponent + (shifted.getBits() - format.bitsOf(format.rounder));
   return power.get();
 }
 
 Real emitExpMinusOne(Real x) {
-  Exponential power(x.clamp(-50, 710));
-  Real scale = power.getPowerOfTwo(power.exponent);
-  return (scale * power.fraction + (scale - 1.0))
-      .unless(x > 50.0, power.get())
-      .unless(x.equals(0.0), x);
+  Format format(x);
+  Exponential power(x.unless(x < -format.large, -format.large));
+  return power.getLessOne().unless(x > format.large, power.get()).unless(x.equals(0.0), x);
 }
 
 Real emitLog(Real x) {
   Logarithm log(x);
-  return log.withSpecialCases(log.exponent * kLn2High + (log.fraction + log.exponent * kLn2Low));
+  return log.withSpecialCases(log.exponent * log.ln2High +
+                              (log.fraction + log.exponent * log.ln2Low));
 }
 
 Real emitLog2(Real x) {
@@ -131,7 +152,7 @@ Real emitCosh(Real x) {
 }
 
 Real emitTanh(Real x) {
-  Real grown = emitExpMinusOne(x.abs().clamp(0, 20) * 2.0);
+  Real size = x.abs(), grown = Exponential(size.unless(size > 20.0, 20.0) * 2.0).getLessOne();
   return (grown / (grown + 2.0)).withSignOf(x);
 }
 

@@ -85,6 +85,10 @@ Value expandFunction(Emitter &emit, Operation *op, bool usesLibrary) {
     return Real(emit, op->getOperand(operand)).to(emit.builder.getF64Type());
   };
   auto [function, isLeft] = getFunctions().lookup(op->getName().getStringRef());
+  if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::Log2Op, math::TanhOp,
+          math::ErfOp>(op) &&
+      type.isF32())
+    return function(Real(emit, op->getOperand(0)));
   if (function != nullptr && (!usesLibrary || !isLeft))
     return function(wide(0)).to(type);
   auto *ofTwo = isa<math::PowFOp>(op)    ? emitPow

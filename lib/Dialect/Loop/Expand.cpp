@@ -96,6 +96,21 @@ Values CellsOp::decompose(Emitter &emit) {
   return emit.moveBody(getBody(), loop.getInductionVar());
 }
 
+Values LanesOp::decompose(Emitter &emit) {
+  auto step = [&](Expr position, ArrayRef<Expr> before) {
+    Values given = toValues(before);
+    given.append(emit.moveBody(getTerms(), Value(position)));
+    Values through = emit.moveBody(getCombiner(), given);
+    given.resize(before.size());
+    given.insert(given.begin(), position);
+    given.append(through);
+    if (!getFinish().empty())
+      emit.moveBody(getFinish(), given);
+    return through;
+  };
+  return toValues(emit.loop(emit.index(0), getCount(), emit.index(1), getIdentities(), step));
+}
+
 Values RunsOp::decompose(Emitter &emit) {
   Value dest = getGaps() ? fillList(emit, getDest()) : getDest();
   auto loop =

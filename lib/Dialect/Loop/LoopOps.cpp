@@ -35,6 +35,17 @@ LogicalResult TasksOp::verifyRegions() { return verifyBody(getBody(), getCount()
 
 LogicalResult CellsOp::verifyRegions() { return verifyBody(getBody(), getEnd().getType(), {}); }
 
+LogicalResult LanesOp::verifyRegions() {
+  auto totals = llvm::to_vector(getResultTypes());
+  if (getIdentities().getTypes() != TypeRange(totals))
+    return emitOpError("expected an identity for each total");
+  SmallVector<Type> all = {getCount().getType()};
+  llvm::append_range(all, llvm::concat<Type>(totals, totals));
+  return failure(failed(verifyBody(getTerms(), all.front(), totals)) ||
+                 failed(verifyBody(getCombiner(), ArrayRef(all).drop_front(), totals)) ||
+                 (!getFinish().empty() && failed(verifyBody(getFinish(), all, {}))));
+}
+
 LogicalResult RunsOp::verifyRegions() {
   if (getCounts().empty() || getBody().getArgumentTypes() != TypeRange(getCounts()) ||
       !isa<RunOp>(getBody().front().back()))

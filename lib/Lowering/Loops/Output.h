@@ -12,6 +12,7 @@ public:
   Output(LinalgEmitter &emit, ArrayRef<Expr> shape, Type elementType);
 
   Value getMemory() const { return memory; }
+  Type getElementType() const { return elementType; }
   /// The cells of one position on `axis`.
   Expr getItemCells(size_t axis) const { return itemCells[axis]; }
 

@@ -283,13 +283,17 @@ struct Zip : std::enable_shared_from_this<Zip> {
 };
 
 /// The same on the values alone, if nothing depends on the row.
-std::shared_ptr<View> zipItems(const Zip &rows, unsigned rank, Type elementType) {
+std::shared_ptr<View> zipItems(const Zip &rows, unsigned rank, Type elementType,
+                               bool spreadsChannels) {
   const View &lead = rows.operands[rows.lead].view;
   SmallVector<Aligned, 2> items;
   SmallVector<ItemWindow> windows;
   for (const Aligned &operand : rows.operands) {
     const View &view = operand.view;
-    if (view.getRank() > 0 && (!view.items || !haveSameOffsets(view, lead)))
+    bool isShared = view.getRank() == 0 ||
+                    (spreadsChannels && !view.layout && view.sizes[0].getConstant() == 1 &&
+                     !llvm::is_contained(operand.axes, 1));
+    if (!isShared && (!view.items || !haveSameOffsets(view, lead)))
       return nullptr;
     const View &own = view.items ? *view.items : view;
     items.push_back({own, llvm::to_vector(llvm::seq(own.getRank())), operand.isJagged});
@@ -313,7 +317,7 @@ std::shared_ptr<View> zipItems(const Zip &rows, unsigned rank, Type elementType)
 
 View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, unsigned depth,
               Type elementType, const std::function<Value(ValueRange)> &combine,
-              std::optional<size_t> laneOps) {
+              std::optional<size_t> laneOps, bool spreadsChannels) {
   auto rows = std::make_shared<Zip>(emit, operands, combine);
   if ((emit.target.tuning.usesVectors || emit.target.tuning.coalesces) &&
       isMappedElement(elementType))
@@ -324,7 +328,7 @@ View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, un
     return view;
   const View &lead = operands[rows->lead].view;
   view.layout = lead.layout;
-  view.items = zipItems(*rows, rank, elementType);
+  view.items = zipItems(*rows, rank, elementType, spreadsChannels);
   for (const Aligned &operand : operands)
     if (&operand.view != &lead && llvm::is_contained(operand.axes, 1))
       view.comparesRows |= operand.isJagged
@@ -376,6 +380,14 @@ static View makeView(LinalgEmitter &emit, PositionsOp op) {
   return view;
 }
 
-void attachMap(MLIRContext &context) { attachLowerings<MapOp, PositionsOp>(context); }
+static View makeView(LinalgEmitter &emit, IotaOp op) {
+  Expr count = emit(op.getCount());
+  Type type = op.getType().getElementType();
+  emit.checkSizes(count >= 0, Fault::NegativeSize, 0, count);
+  return viewFunction(emit, count.max(0), type,
+                      [type](ArrayRef<Expr> at) { return at[0].to(type); });
+}
+
+void attachMap(MLIRContext &context) { attachLowerings<MapOp, PositionsOp, IotaOp>(context); }
 
 } // namespace mlir::jagged

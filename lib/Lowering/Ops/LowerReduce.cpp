@@ -1,5 +1,5 @@
+#include "Lowering/Loops/AxisRows.h"
 #include "Lowering/Loops/Reduce.h"
-#include "Lowering/View/Write.h"
 #include "Rules.h"
 #include "Views.h"
 
@@ -18,12 +18,36 @@ static Value reduceDense(LinalgEmitter &emit, const View &terms, unsigned axis,
   return emit.unflatten(emit.flatten(emit.target.reduce(emit, rows, reduction)), shape);
 }
 
+/// For an axis that lies below a jagged one. The rows outside the window count as empty.
+static Values reduceWithinRows(const AxisRows &rows, RowReduction reduction) {
+  LinalgEmitter &emit = rows.emit;
+  const View &terms = rows.view;
+  View list = {{rows.rows}, terms.elementType, nullptr, terms.isScattered, terms.comparesRows};
+  list.sizes.append(terms.sizes.begin() + rows.axis, terms.sizes.end());
+  if (!terms.layout->isCompact())
+    list.sizes[1] = {};
+  auto find = [&](Expr row, Expr present) {
+    Span window = rows.findWindow();
+    return rows.find(terms, row, (row - window.start).isBelow(window.length) & present);
+  };
+  list.root = [&] { return Node::of(list.getRank(), {rows.rows, find}); };
+  reduction.itemCount = rows.items;
+  reduction.places = {[&](Expr row) { return rows.startOf(row); },
+                      [&](Expr item) { return rows.rowOf(item); }};
+  Value totals = emit.flatten(emit.target.reduce(emit, list, reduction));
+  return join(emit.unflatten(totals, rows.getShape(/*hasAxis=*/false)),
+              terms.layout->getOffsets().drop_back(rows.isJagged ? 1 : 0));
+}
+
 static Values lower(LinalgEmitter &emit, ReduceOp op, Storage<ReduceOp>) {
   Axes axes = Axes::of(op.getInput().getType());
   unsigned depth = axes.getDepth();
   remarkOnForm(op, "row-by-row", "each row is combined as it is read");
   Numbers numbers(emit, axes.elementType, /*widens=*/true);
-  SmallVector<Aligned, 2> factors = {align(emit, op.getInput(), axes.size(), depth)};
+  bool needsLayout = depth > 1 || op.getAxis();
+  SmallVector<Aligned, 2> factors = {{(needsLayout ? viewWithLayout : viewOf)(emit, op.getInput()),
+                                      llvm::to_vector(llvm::seq<unsigned>(axes.size())),
+                                      depth > 0}};
   if (op.getWeights())
     factors.push_back(align(emit, op.getWeights(), axes.size(), depth));
   View terms =
@@ -43,30 +67,14 @@ static Values lower(LinalgEmitter &emit, ReduceOp op, Storage<ReduceOp>) {
                         [=](Expr item) { return item / length.max(1); }};
     return {reduceDense(emit, terms, *op.getAxis(), reduction)};
   }
+  if (needsLayout)
+    return reduceWithinRows(AxisRows(emit, terms, op.getAxis().value_or(depth)), reduction);
   if (const Layout *stored = terms.layout.get()) {
     reduction.itemCount = stored->findItems().most;
-    reduction.places = {[=](Expr row) { return stored->offset(depth - 1, row); },
-                        [=](Expr item) {
-                          return stored->findRow(depth - 1, stored->windows(depth - 1).back(),
-                                                 item);
-                        }};
+    reduction.places = {[=](Expr row) { return stored->offset(0, row); },
+                        [=](Expr item) { return stored->findRow(0, stored->windows(0)[0], item); }};
   }
-  if (depth == 1)
-    return {emit.target.reduce(emit, terms, reduction)};
-
-  const Layout &layout = *terms.layout;
-  if (terms.comparesRows)
-    validateRows(emit, terms, depth - 1);
-  View rows = {Exprs(ArrayRef(terms.sizes).drop_front(depth - 1)), terms.elementType, nullptr,
-               terms.isScattered, terms.comparesRows};
-  rows.sizes.front() = layout.count(depth - 1);
-  rows.root = [&] {
-    return Node::of(rows.getRank(), {rows.sizes.front(), [&](Expr row, Expr) {
-                                       return findNode(emit, terms, layout,
-                                                       layout.windows(depth - 1), depth - 1, row);
-                                     }});
-  };
-  return join(emit.target.reduce(emit, rows, reduction), layout.getOffsets().drop_back());
+  return {emit.target.reduce(emit, terms, reduction)};
 }
 
 void attachReduce(MLIRContext &context) { attachLowerings<ReduceOp>(context); }

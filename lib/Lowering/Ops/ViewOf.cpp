@@ -47,4 +47,12 @@ View viewOf(LinalgEmitter &emit, Value value) {
   return placeAt(emit, emit.loc, view);
 }
 
+View viewWithLayout(LinalgEmitter &emit, Value value) {
+  View view = viewOf(emit, value);
+  if (view.layout || !isa<JaggedTensorType>(value.getType()))
+    return view;
+  Values storage = write(emit, view, value.getType());
+  return viewJagged(emit, Layout(emit, value.getType(), storage), viewDense(emit, storage.front()));
+}
+
 } // namespace mlir::jagged

@@ -36,6 +36,9 @@ View pad(LinalgEmitter &emit, View input, const Axes &axes, const Padding &paddi
 View fitAxis(LinalgEmitter &emit, const View &view, unsigned axis, Expr size, const Filler &filler,
              PadSide side = PadSide::Right, Keep keep = Keep::First);
 
+/// `viewOf`, with a layout if `value` is jagged. If need be it is stored for that.
+View viewWithLayout(LinalgEmitter &emit, Value value);
+
 /// A view, and the axis of the result that each of its own lies on.
 struct Aligned {
   View view;
@@ -46,10 +49,11 @@ Aligned align(LinalgEmitter &emit, Value value, unsigned rank, unsigned depth);
 /// Null unless all ops of `map` suit lanes.
 std::optional<size_t> countLaneOps(MapOp map);
 /// Computes each element from those of `operands`, the first jagged one of which gives the rows.
-/// `laneOps` counts the ops of `combine`, if all of them suit lanes.
+/// `laneOps` counts the ops of `combine`, if all of them suit lanes. With `spreadsChannels`, the
+/// view has `items` even if some operands are vectors for all of them.
 View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, unsigned depth,
               Type elementType, const std::function<Value(ValueRange)> &combine,
-              std::optional<size_t> laneOps = std::nullopt);
+              std::optional<size_t> laneOps = std::nullopt, bool spreadsChannels = false);
 
 /// The parts of a slice as indices, each null if it is left out.
 struct Bounds {

@@ -60,6 +60,8 @@ bool isArithmeticOnStored(Value value) {
 
 Tuning tuneCpu() {
   Tuning tuning;
+  tuning.pieceItems = 8192;
+  tuning.runItems = tuning.mergedItems = 2048;
   tuning.prefetches = tuning.usesVectors = tuning.keepsRowStarts = tuning.clearsGaps = true;
   return tuning;
 }

@@ -18,6 +18,8 @@ public:
   Values writeSiblings(LinalgEmitter &emit, ArrayRef<View> views) const override;
   Value scan(const Scan &scan) const override;
   Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const override;
+  void runTeams(LinalgEmitter &emit, const Teams &teams) const override;
+  void sortRuns(const RowSort &sort) const override;
   Value scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows,
                    bool mayRepeat) const override;
   Expr packBits(LinalgEmitter &emit, Value list, Span entries) const override;

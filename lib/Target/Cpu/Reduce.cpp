@@ -3,6 +3,7 @@
 #include "CpuTarget.h"
 #include "Nests.h"
 
+#include "Lowering/Loops/Order.h"
 #include "Lowering/Loops/Parallel.h"
 #include "Lowering/Loops/Reduce.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
@@ -12,17 +13,10 @@
 namespace mlir::jagged {
 namespace {
 
-/// Turns the bits of a float into an integer that orders as it does, with -0 before 0, and back.
-Expr flipNegative(Expr bits) {
-  int64_t width = bits.getType().getIntOrFloatBitWidth();
-  return bits ^ ((bits >> (width - 1)) * llvm::maxIntN(width));
-}
-
 class TaskReducer : Reducer {
 public:
   TaskReducer(LinalgEmitter &emit, const View &rows, const RowReduction &reduction)
       : Reducer(emit, rows, reduction) {
-    // Vectors compare integers in one step, but take several over NaNs and the signs of zeros.
     if (isa<FloatType>(numbers.getType()) && (kind == Reduction::Max || kind == Reduction::Min)) {
       floats = numbers;
       numbers =
@@ -103,8 +97,8 @@ private:
   Value finish(Value number, Expr length) const override {
     if (!floats)
       return Reducer::finish(number, length);
-    Expr bits = flipNegative(emit(Reducer::finish(emit(number) - getRotation(), length)));
-    return floats->toElement(emit.create<arith::BitcastOp>(floats->getType(), bits));
+    Value real = fromFloatKey(emit, emit(number), floats->getType(), kind == Reduction::Max);
+    return floats->toElement(emit(real).when(length > 0, emit.zero(real.getType())));
   }
 
   Value readTerm(const Node &row, const Part &part, Expr position,
@@ -115,16 +109,7 @@ private:
 
   /// An item as `numbers` holds it.
   Value toTerm(Value item) const {
-    if (!floats)
-      return item;
-    return flipNegative(emit.fold<arith::BitcastOp>(numbers.getType(), item)) + getRotation();
-  }
-
-  /// NaNs lie at both ends of the order. This carries those that would lose round to the other.
-  int64_t getRotation() const {
-    auto nans = static_cast<int64_t>(
-        llvm::maxUIntN(cast<FloatType>(floats->getType()).getFPMantissaWidth() - 1));
-    return kind == Reduction::Max ? -nans : nans;
+    return floats ? toFloatKey(emit, item, kind == Reduction::Max) : item;
   }
 
   /// Whether an item is only arithmetic on loads that `suit`.

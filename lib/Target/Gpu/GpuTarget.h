@@ -15,6 +15,7 @@ public:
   Value writePacked(const Packing &packing) const override;
   bool sharesKernel(LinalgEmitter &, const View &) const override { return true; }
   Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const override;
+  void runTeams(LinalgEmitter &emit, const Teams &teams) const override;
   /// A thread that copied a whole item would not coalesce.
   bool compressesWell(bool hasInnerAxes) const override { return !hasInnerAxes; }
   Value compress(const Mask &mask, const View &source, size_t axis, Expr room,

@@ -8,6 +8,20 @@ import numpy as np
 from .elements import INT64, DType, element_of, is_stand_in
 
 _HALF = np.dtype(np.float16)
+# Of the ops on rows.
+WIDEN_INTEGERS = ("sum", "prod", "cumsum")
+NEED_FLOATS = (
+    "mean",
+    "var",
+    "average",
+    "logsumexp",
+    "softmax",
+    "layer_norm",
+    "rms_norm",
+    "sigmoid",
+    "silu",
+    "gelu",
+)
 
 
 class Operand(NamedTuple):
@@ -35,6 +49,8 @@ def _as_halves(types: Sequence[Any]) -> tuple[list[Any], DType]:
 class Conventions:
     """`jagged.torch` has a subclass with PyTorch's."""
 
+    # Whose defaults the methods of a traced tensor have.
+    library = "NumPy"
     # Whether a dense operand that could line up with rows or with channels is an error.
     refuses_ambiguity = True
 
@@ -50,9 +66,9 @@ class Conventions:
 
     def of_reduction(self, kind: str, dtype: DType) -> DType:
         """The result's dtype for terms of `dtype`."""
-        if dtype.kind in "biu" and kind == "mean":
+        if dtype.kind in "biu" and kind in NEED_FLOATS:
             return np.dtype(np.float64)
-        if dtype.kind in "biu" and kind == "sum":
+        if dtype.kind in "biu" and kind in WIDEN_INTEGERS:
             return np.dtype(np.uint64) if dtype.kind == "u" else INT64
         return dtype
 

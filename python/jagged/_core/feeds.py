@@ -67,6 +67,11 @@ def array_of_table(table: Any, device: object) -> object:
     return table._lookup_array(device)
 
 
+def require_count(name: str, number: int) -> None:
+    if number < 0:
+        raise ValueError(f"{name} must not be negative, but it is {number}")
+
+
 def require_equal(message: str, *numbers: object) -> None:
     """The message has a `{}` for each of two numbers that differ."""
     if len(distinct := list(dict.fromkeys(numbers))) > 1:

@@ -14,6 +14,9 @@ class MethodOps:
     them, and a later one defines each with `@method_op`."""
 
     apply: Callable[..., Any]
+    array_function: Callable[..., Any]
+    method: Callable[..., Any]
+    concat: Callable[..., Any]
     astype: Callable[[_Tensor, object], _Tensor]
     getitem: Callable[[object, object], Any]
     lengths: Callable[[object], Any]
@@ -49,8 +52,31 @@ def _unary(ufunc: np.ufunc) -> Callable[[_Tensor], _Tensor]:
     return _operator(ufunc)  # type: ignore[no-any-return]
 
 
+def _spelled(name: str) -> Callable[..., Any]:
+    def method(self: "Operators", *args: object, **kwargs: object) -> Any:
+        return self._call_method(name, (self, *args), kwargs)
+
+    return method
+
+
 class Operators:
     __slots__ = ()
+
+    # These have the arguments and the defaults of NumPy's or, in `jagged.torch`, of PyTorch's.
+    sum, mean, prod, var, std = map(_spelled, ("sum", "mean", "prod", "var", "std"))
+    max, min, amax, amin = map(_spelled, ("max", "min", "amax", "amin"))
+    any, all, argmax, argmin = map(_spelled, ("any", "all", "argmax", "argmin"))
+    cumsum, sort, argsort, topk = map(_spelled, ("cumsum", "sort", "argsort", "topk"))
+    softmax, log_softmax, logsumexp = map(_spelled, ("softmax", "log_softmax", "logsumexp"))
+    clip, clamp, relu, sigmoid = map(_spelled, ("clip", "clamp", "relu", "sigmoid"))
+
+    def _call_method(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
+        return MethodOps.method(name, args, kwargs)
+
+    def __array_function__(
+        self, function: object, _: object, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> Any:
+        return MethodOps.array_function(function, args, kwargs)
 
     __add__, __radd__ = _binary(np.add), _binary(np.add, True)
     __sub__, __rsub__ = _binary(np.subtract), _binary(np.subtract, True)

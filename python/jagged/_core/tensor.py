@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeAlias, TypeVar, overload
 
@@ -173,8 +173,8 @@ class JaggedTensor(_Methods[Held]):
 
         return describe(self) == describe(other)
 
-    # Otherwise Python would try to iterate through __getitem__, and NumPy to make an array of that.
-    __iter__ = None
+    def __iter__(self) -> Iterator[Any]:
+        return (self[row] for row in range(len(self)))
 
     def __array__(self, *_: object, **__: object) -> Array:
         raise TypeError("a jagged tensor is no rectangle; use jagged.to_dense or its .values")

@@ -24,7 +24,20 @@ Pads: TypeAlias = Sequence[Sequence[Size]] | NDArray[Any]
 PadSide: TypeAlias = Literal["right", "left"]
 Keep: TypeAlias = Literal["first", "last"]
 PadMode: TypeAlias = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
-Reduction: TypeAlias = Literal["sum", "mean", "max", "min"]
+Reduction: TypeAlias = Literal[
+    "sum",
+    "mean",
+    "max",
+    "min",
+    "prod",
+    "any",
+    "all",
+    "argmax",
+    "argmin",
+    "logsumexp",
+    "var",
+    "average",
+]
 
 # The class of a library's arrays. Not for NumPy, whose types tell a dtype that a result may lack.
 Foreign = TypeVar("Foreign", bound=SupportsDLPack)

@@ -1,7 +1,7 @@
 """The rows of several named features in one tensor, as TorchRec's `KeyedJaggedTensor` has them."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, Self, overload
 
 import numpy as np
@@ -10,8 +10,10 @@ from .._core.arrays import Portable, take_entries, to_host, to_numpy
 from .._core.constants import as_array
 from .._core.dynamo import breaks_graph
 from .._core.elements import Array, to_index
+from .._core.feeds import require_equal
+from .._core.operators import MethodOps
 from .._core.printing import show_keyed
-from .._core.tensor import JaggedTensor, RowsIndex, TracedJagged, to_picklable
+from .._core.tensor import JaggedTensor, RowsIndex, TracedJagged, to_picklable, trace_jagged
 from .._core.tracing import WEIGHTED, active_trace
 from .._core.types import Dense, Foreign, Held, HostLike
 from . import keyed_ops
@@ -64,6 +66,26 @@ class KeyedJaggedTensor(Keyed, Generic[Held]):
         self._keys = read_keys(keys)
         metadata = weights, stride_per_key_per_rank, inverse_indices
         self._parts = read_parts(self._keys, values, lengths, *metadata)
+
+    @classmethod
+    def from_dict(cls, rows: Mapping[str, JaggedTensor]) -> Self:
+        """A copy of a jagged tensor for each key. Unequal row counts make a variable batch."""
+        keys, tensors = list(rows), list(rows.values())
+        if not tensors or any(len(getattr(x, "nested_offsets", ())) != 1 for x in tensors):
+            raise TypeError("expected a dict of one or more tensors, each with one jagged axis")
+        if any(x._marks & WEIGHTED for x in tensors):
+            raise ValueError("these items came with weights; pass all parts to the constructor")
+        return cls._join_rows(keys, tensors)  # type: ignore[no-any-return]
+
+    @classmethod
+    def _join_rows(cls, keys: list[str], tensors: list[Any]) -> Any:
+        if (trace := active_trace.get()) is not None:
+            counts = [trace_jagged(trace, x).shape[0] for x in tensors]
+            trace.check(require_equal, "under jit, the keys cannot have {} and {} rows", *counts)
+        ranks = [] if trace else [[len(x)] for x in tensors]
+        rows: Any = MethodOps.concat(tensors)
+        is_variable = any(own != ranks[0] for own in ranks)
+        return cls(keys, rows.values, rows.lengths, None, ranks if is_variable else None)
 
     @property
     def keys(self) -> list[str]:

@@ -8,10 +8,9 @@ from .._core.elements import INT64, DType, dense_type
 from .._core.feeds import require_equal
 from .._core.program import compiled
 from .._core.tensor import result_like, trace_jagged, with_one_dtype
-from .._core.tracing import SLICE, Trace, TracedNumber, TracedSize
+from .._core.tracing import SLICE, Trace, TracedArray, TracedNumber, TracedSize
 from .._dialects import ir, jagged_ops, tensor_ops
 from .keyed_parts import Keyed
-from .layouts import from_lengths
 from .padding import pad
 
 _Keyed = TypeVar("_Keyed", bound=Keyed)
@@ -70,11 +69,8 @@ def unpack(
 
 def _count_up(trace: Trace, count: Any) -> Any:
     """`np.arange(count)`, in the program."""
-    length: Any = trace.size_as_array(TracedSize(trace, trace.size(count, "a count")))[None]
-    filler = pad(length[:0].astype(bool), [(0, count)])
-    row: Any = from_lengths(filler, length)
-    numbers: Any = result_like(row, jagged_ops.positions(trace, row), INT64)._laid_out_as(row)
-    return numbers.values
+    value = jagged_ops.iota(trace, trace.size(count, "a count"))
+    return TracedArray(trace, value, INT64, 1, None, False)
 
 
 def lookup(trace: Trace, keyed: Keyed, key: str) -> Any:

@@ -92,7 +92,7 @@ def build_body(
         operands = [code.select(*operands)]
     elif name != "astype":
         operands = [code.apply(name, operands, Type.of(result))]
-    jagged_ops.yield_(code.body, operands[0].value)
+    jagged_ops.yield_(code.body, [operands[0].value])
     return code.body
 
 

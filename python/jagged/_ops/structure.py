@@ -8,6 +8,7 @@ import numpy as np
 from .._core.constants import as_array
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, Array, to_index
+from .._core.operators import method_op
 from .._core.program import compiled
 from .._core.tensor import (
     JaggedTensor,
@@ -56,6 +57,7 @@ def concat(xs: Sequence[Dense], axis: int = 0, *, capacity: Size | None = None) 
 def concat(
     xs: Sequence[JaggedTensor[Held] | Dense], axis: int = 0, *, capacity: Size | None = None
 ) -> JaggedTensor[Held]: ...
+@method_op
 @breaks_graph
 def concat(xs: Sequence[Any], axis: int = 0, *, capacity: Size | None = None) -> Any:
     """Joins tensors along the rows, or for a later `axis` within each row.
@@ -126,3 +128,30 @@ def _mask(trace: Trace, pad_side: PadSide, rows: object, width: object) -> Trace
 def mask(x: JaggedTensor[Held], width: Size | None = None, *, pad_side: PadSide = "right") -> Held:
     """True for the cells that `to_dense` of the same `width` and `pad_side` gives an item."""
     return _mask((pad_side,), x, width)  # type: ignore[no-any-return]
+
+
+@compiled
+def _reshape(trace: Trace, shape: tuple[int, ...], rows: object) -> TracedTensor:
+    x = trace_jagged(trace, rows)
+    value = jagged_ops.reshape(trace, x, inner_shape=shape)
+    return result_like(x, value, may_share=x._may_share)._laid_out_as(x)
+
+
+@breaks_graph
+def reshape(x: JaggedTensor[Held], inner_shape: Sequence[int] | int) -> JaggedTensor[Held]:
+    """Gives each item the shape `inner_shape`, one of whose sizes may be -1."""
+    sizes = inner_shape if isinstance(inner_shape, Sequence) else [inner_shape]
+    return _reshape((tuple(to_index(size, "a size") for size in sizes),), x)  # type: ignore[no-any-return]
+
+
+@compiled
+def _repeat(trace: Trace, array: object, rows: object) -> TracedTensor:
+    dense, like = trace.array(array), trace_jagged(trace, rows)
+    value = jagged_ops.repeat(trace, trace.specialize(dense, ["inner"]), like)
+    return result_like(dense, value)._laid_out_as(like)
+
+
+@breaks_graph
+def repeat(dense: Dense, like: JaggedTensor) -> JaggedTensor:
+    """The rows of `like`, in which each item is the entry that `dense` has for its row."""
+    return _repeat((), as_array(dense, float), like)  # type: ignore[no-any-return]

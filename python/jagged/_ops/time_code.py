@@ -45,7 +45,7 @@ def build_time_body(
         operands = [code.select(*operands)]
     elif name != "astype":
         operands = [code.apply_to_times(name, operands, taken, result)]
-    jagged_ops.yield_(code.body, operands[0].value)
+    jagged_ops.yield_(code.body, [operands[0].value])
     return code.body
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._core.conventions import Conventions, Operand
+from .._core.conventions import NEED_FLOATS, WIDEN_INTEGERS, Conventions, Operand
 from .._core.elements import INT64, DType, is_narrow_float, kind_of, to_dtype
 from .._core.tensor import TracedJagged
 from .._ops.scalar_code import COMPARISONS, REAL_FUNCTIONS
@@ -21,7 +21,19 @@ _TAKE_BOOLS = (
     *("bitwise_and", "bitwise_or", "bitwise_xor", "invert"),
 )
 # On a GPU, autocast runs these in float32. On a CPU it changes none of our ops.
-_UPCAST = ("exp", "expm1", "log", "log1p", "log2", "power", "square", "sum")
+_UPCAST = (
+    "exp",
+    "expm1",
+    "log",
+    "log1p",
+    "log2",
+    "power",
+    "square",
+    *WIDEN_INTEGERS,
+    "logsumexp",
+    "softmax",
+    "layer_norm",
+)
 
 
 def _category(dtype: DType) -> int:
@@ -42,6 +54,8 @@ def _is_below_single(dtype: DType) -> bool:
 
 class TorchConventions(Conventions):
     """`floats` names the default dtype, and `upcasts` says whether a GPU's autocast is on."""
+
+    library = "PyTorch"
 
     def __init__(self, floats: str, upcasts: bool) -> None:
         self._floats, self._upcasts = to_dtype(getattr(torch, floats)), upcasts
@@ -93,8 +107,8 @@ class TorchConventions(Conventions):
         return [dtype] * (count + 1)
 
     def of_reduction(self, kind: str, dtype: DType) -> DType:
-        if dtype.kind in "biu" and kind in ("sum", "mean"):
-            return INT64 if kind == "sum" else self._floats
+        if dtype.kind in "biu" and kind in WIDEN_INTEGERS + NEED_FLOATS:
+            return INT64 if kind in WIDEN_INTEGERS else self._floats
         return self._autocast(kind, dtype)
 
     def of_concat(self, operands: Sequence[Operand]) -> DType:

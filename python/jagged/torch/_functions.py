@@ -5,8 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from ._spellings import SPELLINGS
+
 _RENAMED = {
     "and": "bitwise_and",
+    **{name: f"arc{name[1:]}" for name in ("acos", "acosh", "asin", "asinh", "atan", "atanh")},
+    "atan2": "arctan2",
     "div": "divide",
     "eq": "equal",
     "floordiv": "floor_divide",
@@ -29,20 +33,19 @@ _RENAMED = {
 
 
 # They treat each element alone, so PyTorch can run them on the values.
-_ON_VALUES = (
-    "clamp", "clip", "cos", "dropout", "elu", "erf", "gelu", "leaky_relu", "nan_to_num",
-    "reciprocal", "relu", "rsqrt", "sigmoid", "silu", "sin", "softplus",
-)  # fmt: skip
+_ON_VALUES = ("dropout", "erf", "nan_to_num")
 
 
 def _translate(function: Callable[..., object]) -> str:
     """A ufunc's name, after a "~" if the operands are swapped; "getitem"; "where"; "~where" if the
-    condition is second; "on values"; or nothing."""
+    condition is second; "on values"; a name in `SPELLINGS` after a "="; or nothing."""
     own: str = function.__name__
     if function is torch.Tensor.where:
         return "~where"
     if own in _ON_VALUES:
         return "on values"
+    if own in SPELLINGS:
+        return "=" + own
     if own == "equal":
         # Unlike NumPy's, it gives one boolean.
         return ""

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._core.tracing import active_trace
 from .._core.types import Dense
 from .._ops import keyed as plain
 from .._ops.keyed_parts import (
@@ -94,6 +95,15 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
         keyed = object.__new__(cls if isinstance(parts[0], JaggedTensor) else _Plain)
         keyed._keys, keyed._parts = static, Parts(*parts)
         return keyed
+
+    @classmethod
+    def _join_rows(cls, keys: list[str], tensors: list[Any]) -> Any:
+        if not torch.compiler.is_dynamo_compiling() and active_trace.get() is not None:
+            return _Plain._join_rows(keys, tensors)
+        rows, counts = MethodOps.concat(tensors), [x.offsets.shape[0] - 1 for x in tensors]
+        is_variable = any(count != counts[0] for count in counts)
+        ranks = [[count] for count in counts] if is_variable else None
+        return cls(keys, rows.values, rows.lengths, None, ranks)
 
     def __repr__(self) -> str:
         return f"KeyedJaggedTensor({self.keys}, {self.rows!r}, weights={self.weights!r})"

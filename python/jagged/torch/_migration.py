@@ -15,7 +15,7 @@ from .._core.conventions import Conventions
 from .._core.operators import MethodOps
 from .._core.program_cache import MOST_PROGRAMS
 from .._core.tracing import SLICE, TracedTensor, TracedValue
-from .._ops.pooling import embed_keyed
+from .._ops.embedding import embed_keyed
 from .._tables.remap import remap_keyed
 from ._arrays import Integer
 from ._forms import leaves_of

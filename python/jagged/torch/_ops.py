@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 import jagged
 
 from .._ops.elementwise import apply as apply_ufunc
+from .._ops.spellings import call_spelled
 from . import _lists, _views
 from ._custom_ops import define
 from ._forms import Literal, Slice
@@ -126,6 +127,23 @@ def apply(ufunc: str, *operands: object) -> Any:
     return _apply(ufunc, *[as_operand(operand, operands) for operand in operands])
 
 
+_function = Operator(
+    define("function"), lambda name, args, kwargs: call_spelled("PyTorch", name, args, kwargs)
+)
+
+
+def _spell(name: str, args: Sequence[object], kwargs: dict[str, object]) -> object:
+    """Integers name axes, and so are part of the code, unless they are bounds."""
+
+    def read(value: Any) -> object:
+        is_shape = isinstance(value, (tuple, list)) and all(isinstance(n, int) for n in value)
+        if is_shape or (isinstance(value, int) and not name.startswith(("clamp", "clip"))):
+            return Literal(tuple(value) if is_shape else value)
+        return value
+
+    return _function(name, tuple(map(read, args)), {key: read(x) for key, x in kwargs.items()})
+
+
 _permute = Operator(define("permute"), jagged.KeyedJaggedTensor.permute)
 
 for _name, _op in {
@@ -139,6 +157,7 @@ for _name, _op in {
     "lengths": Operator(define("lengths"), lambda x: x.lengths),
     "map_items": _views.map_items,
     "max_length": Operator(define("max_length"), lambda x: x.max_length),
+    "spell": _spell,
     "permute": lambda keyed, order: _permute(keyed, Literal(order)),
 }.items():
     setattr(MethodOps, _name, _op)

@@ -36,6 +36,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
 _FUNCTIONS: dict[str, Callable[..., object]] = {
     **ARITHMETIC,
     "constant": feeds.identity,
+    "count": feeds.require_count,
     "divisor": feeds.require_divisor,
     "elements": to_elements,
     "equal": feeds.require_equal,

@@ -36,6 +36,7 @@ class MethodOps:
     map_items: Callable[..., "JaggedTensor"]
     max_length: Callable[..., Integer]
     permute: Callable[..., Any]
+    spell: Callable[..., Any]
     where: Callable[..., Any]
 
 
@@ -160,6 +161,12 @@ class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
     def astype(self, dtype: object) -> Any:
         return MethodOps.astype(self, dtype)
 
+    def _call_method(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
+        return MethodOps.spell(name, args, kwargs)
+
+    def __array_function__(self, function: Any, *_: object) -> Any:  # type: ignore[override]
+        raise TypeError(f"numpy.{function.__name__} takes no tensor of jagged.torch; see to_plain")
+
     def _map(self, on_values: Move, on_offsets: Move) -> Any:
         offsets = [on_offsets(level) for level in self.nested_offsets]
         return JaggedTensor(on_values(self.values), offsets, self._levels, self._is_weighted)
@@ -207,6 +214,9 @@ class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
     ) -> object:
         """`torch.exp(x)` and the like. Operators with a tensor beside `x` come here too."""
         name, kwargs = translate(function), kwargs or {}
+        if name.startswith("=") and not (kwargs.get("inplace") and type(args[0]) is JaggedTensor):
+            return MethodOps.spell(name[1:], args, kwargs)
+        name = "on values" if name.startswith("=") else name
         if name == "on values" and args and isinstance(args[0], JaggedTensor):
             x, *options = args
             if not any(hasattr(option, "ndim") for option in (*options, *kwargs.values())):

@@ -60,6 +60,18 @@ def Loop_CellsOp : Loop_RegionOp<"cells", 0> {
   let regions = (region SizedRegion<1>:$body);
 }
 
+def Loop_LanesOp : Loop_RegionOp<"lanes", 0> {
+  let summary = "Combines the `terms` of the positions below `count`, which do not depend on each other";
+  let description = [{
+    The `combiner` is associative, and the `identities` change nothing. With a `finish`, the terms
+    are combined in order, and that takes each position, what comes before it, and that with its own
+    terms. The stores of a position may also be made for those up to `room`, with any values.
+  }];
+  let arguments = (ins Index:$count, Index:$room, Variadic<AnyType>:$identities);
+  let results = (outs Variadic<AnyType>:$totals);
+  let regions = (region SizedRegion<1>:$terms, SizedRegion<1>:$combiner, MaxSizedRegion<1>:$finish);
+}
+
 def Loop_RunsOp : Loop_RegionOp<"runs", 1> {
   let summary = "Writes a flat result as runs, each of which copies or fills adjacent cells";
   let description = [{

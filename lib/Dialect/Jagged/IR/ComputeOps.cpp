@@ -40,73 +40,57 @@ void MapOp::build(OpBuilder &builder, OperationState &state, ValueRange inputs,
     mlir::detail::reportFatalInferReturnTypesError(state);
 }
 
-static LogicalResult checkRegion(OptionalLoc loc, MapOp::Adaptor op) {
-  Constraints<MapOp> constraints{loc};
-  Block &body = op.getBody().front();
-  auto elements = llvm::map_to_vector(op.getInputs(),
-                                      [](Value input) { return dropSign(getElementType(input)); });
-  if (body.getArgumentTypes() != TypeRange(elements))
-    return constraints.violated(2, "expected a region that takes ", TypeRange(elements));
-  if (body.empty() || !isa<YieldOp>(body.back()) || body.back().getNumOperands() != 1)
-    return constraints.violated(2, "expected a region that ends in 'jagged.yield'");
-  auto isOnScalars = [](Operation *inner) {
-    return llvm::none_of(inner->getResultTypes(),
-                         llvm::IsaPred<TensorType, JaggedTensorType, LayoutType>);
-  };
-  for (Operation &inner : body)
-    if (!isMemoryEffectFree(&inner) || !isOnScalars(&inner))
-      return constraints.violated(2, "expected only ops on scalars with no memory effect, but ",
-                                  "there is '", inner.getName(), "'");
-  return success();
-}
-
-LogicalResult MapOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
-  Constraints<MapOp> constraints{loc};
-  if (llvm::none_of(op.getInputs().getTypes(), llvm::IsaPred<TensorType, JaggedTensorType>))
-    return constraints.violated(1, "expected a tensor among the operands");
-  if (failed(checkRegion(loc, op)))
-    return failure();
-  Value rows = findJagged(op.getInputs());
+FailureOr<Axes> broadcastAxes(ValueRange inputs, Value &culprit) {
+  Value rows = findJagged(inputs);
   Axes result = rows ? axesOf(rows) : Axes();
   unsigned depth = result.getDepth(), rank = 0;
-  for (Value input : op.getInputs())
-    if (axesOf(input).getDepth() == depth)
-      rank = std::max<unsigned>(rank, axesOf(input).size());
+  for (Value input : inputs)
+    if (depthOf(input) == depth)
+      rank = std::max(rank, rankOf(input));
   result.resize(rank, Axis::dense(1));
-  for (Value input : op.getInputs()) {
-    Axes axes = axesOf(input);
-    for (auto [axis, number] : llvm::zip_equal(axes, alignAxes(axes, rank, depth))) {
+  for (Value input : inputs) {
+    Axes axes = axesOf(culprit = input);
+    for (auto [axis, number] : llvm::zip_equal(axes, MapOp::alignAxes(axes, rank, depth))) {
       if (number >= rank)
-        return constraints.violated(3, "expected no more inner axes than a jagged operand has, ",
-                                    "but there is ", input.getType());
+        return failure();
       int64_t size = result[number].getStaticSize();
       if ((!rows || number > depth) &&
           (size == 1 || (ShapedType::isDynamic(size) && axis.getStaticSize() != 1)))
         result[number] = axis;
     }
   }
-  result.elementType = dropSign(op.getBody().front().back().getOperand(0).getType());
-  return add(types, loc, result);
+  return result;
 }
 
-Size MapOp::describeSize(OpResult, unsigned axis) {
-  if (axis == 0 && getLayoutSource())
-    return Size::of(getLayoutSource(), 0);
-  Axes result = axesOf(*this);
+Size describeMapped(ValueRange inputs, unsigned rank, unsigned axis) {
+  Value rows = findJagged(inputs);
+  if (axis == 0 && rows)
+    return Size::of(rows, 0);
   SmallVector<Term> terms;
-  for (Value input : llvm::SetVector<Value>(llvm::from_range, getInputs()))
+  for (Value input : llvm::SetVector<Value>(llvm::from_range, inputs))
     for (auto [own, aligned] :
-         llvm::enumerate(MapOp::alignAxes(axesOf(input), result.size(), result.getDepth())))
+         llvm::enumerate(MapOp::alignAxes(axesOf(input), rank, rows ? depthOf(rows) : 0)))
       if (aligned == axis && axesOf(input)[own].getStaticSize() != 1)
         terms.push_back({input, own});
   return Size::broadcast(terms);
 }
 
-OpOperand *MapOp::getLayoutOperand() {
-  Value source = getLayoutSource();
-  return source ? &getInputsMutable()[llvm::find(getInputs(), source) - getInputs().begin()]
-                : nullptr;
+OpOperand *findLead(MutableOperandRange inputs) {
+  OperandRange values = inputs.getAsOperandRange();
+  Value rows = findJagged(values);
+  return rows ? &inputs[llvm::find(values, rows) - values.begin()] : nullptr;
 }
+
+LogicalResult MapOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
+  FailureOr<Axes> axes = inferMapped(Constraints<MapOp>{loc}, op.getInputs(), op.getBody());
+  return failed(axes) ? failure() : add(types, loc, *axes);
+}
+
+Size MapOp::describeSize(OpResult, unsigned axis) {
+  return describeMapped(getInputs(), rankOf(*this), axis);
+}
+
+OpOperand *MapOp::getLayoutOperand() { return findLead(getInputsMutable()); }
 
 bool MapOp::readsElements(OpOperand &use) {
   return !getBody().getArgument(use.getOperandNumber()).use_empty();
@@ -149,6 +133,24 @@ FusionCost MapOp::getFusionCost() {
   return {1, body.getOperations().size() > kCheapSteps || llvm::any_of(body, isSlow)};
 }
 
+LogicalResult MultiMapOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                           Types &types) {
+  FailureOr<Axes> axes = inferMapped(Constraints<MultiMapOp>{loc}, op.getInputs(), op.getBody());
+  return success(succeeded(axes) &&
+                 llvm::all_of(op.getBody().front().back().getOperandTypes(), [&](Type element) {
+                   axes->elementType = dropSign(element);
+                   return succeeded(add(types, loc, *axes));
+                 }));
+}
+
+Values MultiMapOp::decompose(Emitter &emit) {
+  return llvm::map_to_vector(getResults(), [&](OpResult result) {
+    return emitMap(emit, getInputs(), [&](ValueRange elements) {
+      return emit.cloneBody(getBody(), elements)[result.getResultNumber()];
+    });
+  });
+}
+
 LogicalResult ReduceOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
   Constraints<ReduceOp> constraints{loc};
   Axes result = axesOf(op.getInput());
@@ -158,15 +160,12 @@ LogicalResult ReduceOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor
       (op.getKind() == Reduction::Mean && type.isIntOrIndex()))
     return constraints.violated(1, "expected elements that have a ", stringifyEnum(op.getKind()),
                                 ", but they are ", type);
-  unsigned depth = result.getDepth();
-  if (Value weights = op.getWeights();
-      weights && (getElementType(weights) != type || jaggedType(weights).getDepth() != depth ||
-                  !jaggedType(weights).getInnerShape().empty()))
-    return constraints.violated(2, "expected one weight of type ", type, " for each item, but ",
-                                "they are ", weights.getType());
-  if (op.getAxis().has_value() != (depth == 0) || op.getAxis().value_or(0) >= result.size())
-    return constraints.violated(3, "expected an axis of the input just if that is dense");
-  result.erase(result.begin() + op.getAxis().value_or(depth));
+  if (failed(checkWeights(constraints, op.getInput(), op.getWeights())) ||
+      failed(checkAxis(constraints, 3, op.getInput(), op.getAxis())))
+    return failure();
+  if (op.getWeights() && op.getAxis())
+    return constraints.violated(3, "expected no weights beside an axis");
+  result.erase(result.begin() + op.getAxis().value_or(result.getDepth()));
   return add(types, loc, result);
 }
 
@@ -179,6 +178,12 @@ Speculation::Speculatability ReduceOp::getSpeculatability() {
   return speculateOnValidRows(*this, !getWeights());
 }
 
-bool ReduceOp::takesView(OpOperand &) { return axesOf(getInput()).getDepth() <= 1; }
+OpOperand *ReduceOp::getLayoutOperand() {
+  return getAxis() && depthOf(getInput()) > 0 ? &getInputMutable() : nullptr;
+}
+
+bool ReduceOp::takesView(OpOperand &use) {
+  return getAxis() || depthOf(getInput()) > 1 ? hasStoredRows(use.get()) : true;
+}
 
 } // namespace mlir::jagged

@@ -4,6 +4,7 @@
 
 #include "TableSyntax.h"
 
+#include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

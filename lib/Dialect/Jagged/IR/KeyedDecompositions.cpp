@@ -210,8 +210,13 @@ Values KeyedReduceOp::decompose(Emitter &emit) {
   // Rows that samples share are pooled only once.
   if (!parts.inverse)
     parts.changeRows(bySample);
-  Value pooled =
-      emit.create<ReduceOp>(getKind(), parts.rows, parts.weights, /*axis=*/IntegerAttr());
+  Value pooled;
+  if (getKind() <= Statistic::Min)
+    pooled = emit.create<ReduceOp>(static_cast<Reduction>(getKind()), parts.rows, parts.weights,
+                                   /*axis=*/IntegerAttr());
+  else
+    pooled = emit.create<AggregateOp>(getKind(), parts.rows, parts.weights, /*initial=*/Value(),
+                                      /*axes=*/DenseI64ArrayAttr());
   if (parts.inverse)
     pooled = bySample(pooled);
 

@@ -199,21 +199,27 @@ LogicalResult KeyedReduceOp::inferReturnTypes(MLIRContext *context, OptionalLoc 
   KeyedType input = keyedType(op.getInput());
   if (input.getKeys().empty())
     return Constraints<KeyedReduceOp>{loc}.violated(2, "expected at least 1 key, but there are 0");
-  // The parts must be what `reduce` takes.
+  // The parts must be what the pooling takes.
   Block parts;
   for (Type type : input.getPartTypes())
     if (isa<JaggedTensorType>(type))
       parts.addArgument(type, UnknownLoc::get(context));
-  ReduceOp::Properties properties;
-  properties.kind = op.getKindAttr();
+  ReduceOp::Properties plain;
+  AggregateOp::Properties other;
+  other.kind = op.getKindAttr();
+  other.correction = Builder(context).getI64IntegerAttr(0);
+  other.operandSegmentSizes = {1, input.getWeights() ? 1 : 0, 0};
+  if (op.getKind() <= Statistic::Min)
+    plain.kind = ReductionAttr::get(context, static_cast<Reduction>(op.getKind()));
+  ValueRange given = parts.getArguments();
   SmallVector<Type> pooled;
   if (failed(checkHasSamples<KeyedReduceOp>(loc, input)) ||
-      failed(
-          ReduceOp::inferReturnTypes(context, loc, {parts.getArguments(), {}, properties}, pooled)))
+      failed(plain.kind ? ReduceOp::inferReturnTypes(context, loc, {given, {}, plain}, pooled)
+                        : AggregateOp::inferReturnTypes(context, loc, {given, {}, other}, pooled)))
     return failure();
   SmallVector<int64_t> shape = {ShapedType::kDynamic, static_cast<int64_t>(input.getKeys().size())};
   llvm::append_range(shape, input.getRows().getInnerShape());
-  return add(types, RankedTensorType::get(shape, input.getRows().getElementType()));
+  return add(types, RankedTensorType::get(shape, Axes::of(pooled.front()).elementType));
 }
 
 } // namespace mlir::jagged

@@ -3,7 +3,8 @@
 #ifndef JAGGED_DIALECT_JAGGED_IR_RULES_H
 #define JAGGED_DIALECT_JAGGED_IR_RULES_H
 
-#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Dialect/Jagged/IR/Builders.h"
+#include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -79,6 +80,79 @@ LogicalResult checkNames(OptionalLoc loc, int constraint, StringRef what, ArrayR
       return Constraints<Op>{loc}.violated(constraint, what, " ", number,
                                            " is out of range, as there are ", count);
   return success();
+}
+
+/// For the `axis` of an op that by default takes the last jagged axis of `input`.
+template <typename Op>
+LogicalResult checkAxis(Constraints<Op> constraints, int number, Value input,
+                        std::optional<uint64_t> axis) {
+  unsigned depth = depthOf(input);
+  if (axis ? *axis < rankOf(input) && (depth == 0 || *axis > depth) : depth > 0)
+    return success();
+  return constraints.violated(number, depth == 0 ? "expected an axis of the dense input"
+                                                 : "expected an inner axis, or none for the "
+                                                   "last jagged axis");
+}
+
+template <typename Op>
+LogicalResult checkWeights(Constraints<Op> constraints, Value input, Value weights) {
+  if (weights && (getElementType(weights) != getElementType(input) ||
+                  depthOf(weights) != depthOf(input) || rankOf(weights) != depthOf(input) + 1))
+    return constraints.violated(2, "expected one weight of type ", getElementType(input),
+                                " for each item, but they are ", weights.getType());
+  return success();
+}
+
+template <typename Op>
+LogicalResult checkScalarRegion(Constraints<Op> constraints, Region &region, TypeRange arguments) {
+  Block &body = region.front();
+  if (body.getArgumentTypes() != arguments)
+    return constraints.violated(2, "expected a region that takes ", arguments);
+  if (body.empty() || !isa<YieldOp>(body.back()) || body.back().getNumOperands() == 0)
+    return constraints.violated(2, "expected a region that ends in 'jagged.yield'");
+  for (Operation &inner : body)
+    if (!isMemoryEffectFree(&inner) ||
+        llvm::any_of(inner.getResultTypes(),
+                     llvm::IsaPred<TensorType, JaggedTensorType, LayoutType>))
+      return constraints.violated(2, "expected only ops on scalars with no memory effect, but ",
+                                  "there is '", inner.getName(), "'");
+  return success();
+}
+
+/// The axes that the operands of a map broadcast to. It fails at one that has too many.
+FailureOr<Axes> broadcastAxes(ValueRange inputs, Value &culprit);
+/// The size of an axis of those, of which there are `rank`.
+Size describeMapped(ValueRange inputs, unsigned rank, unsigned axis);
+/// The first operand with the most jagged axes, or null if none has any.
+OpOperand *findLead(MutableOperandRange inputs);
+
+/// The axes and the first element of an op like `map`, whose region may take a `further` type.
+template <typename Op>
+FailureOr<Axes> inferMapped(Constraints<Op> constraints, ValueRange inputs, Region &body,
+                            Type further = nullptr) {
+  if (llvm::none_of(inputs.getTypes(), llvm::IsaPred<TensorType, JaggedTensorType>))
+    return constraints.violated(1, "expected a tensor among the operands");
+  auto elements =
+      llvm::map_to_vector(inputs, [](Value input) { return dropSign(getElementType(input)); });
+  if (further)
+    elements.push_back(further);
+  if (failed(checkScalarRegion(constraints, body, elements)))
+    return failure();
+  Operation &end = body.front().back();
+  if (Op::template hasTrait<OpTrait::OneResult>() && end.getNumOperands() > 1)
+    return constraints.violated(2, "expected a region that yields one element");
+  Value culprit;
+  FailureOr<Axes> axes = broadcastAxes(inputs, culprit);
+  if (failed(axes))
+    return constraints.violated(3, "expected no more inner axes than a jagged operand has, ",
+                                "but there is ", culprit.getType());
+  axes->elementType = dropSign(end.getOperand(0).getType());
+  return axes;
+}
+
+/// Whether `tensor` is dense, or has offsets that exist even if it is fused.
+inline bool hasStoredRows(Value tensor) {
+  return depthOf(tensor) == 0 || !isFusable(findRowsOrigin(tensor));
 }
 
 /// Neither negative, nor large enough to overflow.

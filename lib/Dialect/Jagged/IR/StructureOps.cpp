@@ -2,6 +2,8 @@
 
 #include "Rules.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 namespace mlir::jagged {
 
 /// The axis that `axis` and `other` make, `distance` axes after the joined one.
@@ -131,5 +133,77 @@ LogicalResult PositionsOp::inferReturnTypes(MLIRContext *context, OptionalLoc, A
 Size PositionsOp::describeSize(OpResult, unsigned axis) { return Size::of(getInput(), axis); }
 
 OpFoldResult PositionsOp::fold(FoldAdaptor) { return skipValueChanges(*this); }
+
+LogicalResult IotaOp::inferReturnTypes(MLIRContext *context, OptionalLoc, Adaptor, Types &types) {
+  return add(types, RankedTensorType::get(ShapedType::kDynamic, IntegerType::get(context, 64)));
+}
+
+Size IotaOp::describeSize(OpResult, unsigned) { return Size::of(getCount()); }
+
+/// The sizes of a `reshape` without a -1, or nothing if they do not fit.
+static std::optional<SmallVector<int64_t>> resolveShape(ReshapeOp::Adaptor op) {
+  SmallVector<int64_t> shape(op.getInnerShape());
+  int64_t cells = 1, known = 1;
+  for (int64_t size : jaggedType(op.getInput()).getInnerShape())
+    if (llvm::MulOverflow(cells, size, cells) != 0)
+      return std::nullopt;
+  for (int64_t size : shape)
+    if (size < -1 || (size >= 0 && llvm::MulOverflow(known, size, known) != 0))
+      return std::nullopt;
+  if (llvm::count(shape, -1) == 1 && known > 0 && cells % known == 0)
+    *llvm::find(shape, -1) = cells / known;
+  else if (llvm::is_contained(shape, -1) || known != cells)
+    return std::nullopt;
+  return shape;
+}
+
+LogicalResult ReshapeOp::check(OptionalLoc loc, Adaptor op) {
+  Constraints<ReshapeOp> constraints{loc};
+  ArrayRef<int64_t> inner = jaggedType(op.getInput()).getInnerShape();
+  if (ShapedType::isDynamicShape(inner))
+    return constraints.violated(1, "expected inner axes of static sizes");
+  if (!resolveShape(op) || depthOf(op.getInput()) + op.getInnerShape().size() >= kMaxRank)
+    return constraints.violated(2, "expected a shape that fits items of [", inner, "], but it is [",
+                                op.getInnerShape(), "]");
+  return checkSizes(loc, op.getInnerShape());
+}
+
+Values ReshapeOp::emitParts(Emitter &emit, Adaptor op) {
+  Value values = emit.create<ValuesOp>(op.getInput());
+  SmallVector<OpFoldResult> sizes = {countRows(emit, values).fold()};
+  llvm::append_range(sizes, getAsIndexOpFoldResult(values.getContext(), *resolveShape(op)));
+  RankedTensorType type = denseType(values).clone(decomposeMixedValues(sizes).first);
+  auto groupInner = [](int64_t rank) {
+    return SmallVector<ReassociationIndices>{{0}, llvm::to_vector<2>(llvm::seq<int64_t>(1, rank))};
+  };
+  if (llvm::is_contained(type.getShape(), 0)) {
+    values = emit.create<tensor::EmptyOp>(sizes, type.getElementType());
+  } else if (rankOf(values) == 1) {
+    values = insertAxes(emit, values, 1, type.getRank() - 1);
+  } else if (type.getRank() == 1) {
+    values = emit.create<tensor::CollapseShapeOp>(
+        values,
+        ArrayRef<ReassociationIndices>{llvm::to_vector<2>(llvm::seq<int64_t>(rankOf(values)))});
+  } else {
+    values = emit.fold<tensor::CollapseShapeOp>(values, groupInner(rankOf(values)));
+    values = emit.fold<tensor::ExpandShapeOp>(type, values, groupInner(type.getRank()), sizes);
+  }
+  return {emit.create<PackOp>(values, emit.create<LayoutOp>(op.getInput()))};
+}
+
+LogicalResult RepeatOp::check(OptionalLoc loc, Adaptor op) {
+  unsigned rank = rankOf(op.getDense()), most = kMaxRank - depthOf(op.getLike());
+  if (rank == 0 || rank > most)
+    return Constraints<RepeatOp>{loc}.violated(1, "expected a dense tensor of 1 to ", most,
+                                               " axes, but it has ", rank);
+  return checkSizes(loc, denseType(op.getDense()).getShape());
+}
+
+Values RepeatOp::emitParts(Emitter &emit, Adaptor op) {
+  Value rows = emit.create<PositionsOp>(op.getLike()), dense = op.getDense();
+  return {emitMap(
+      emit, {insertAxes(emit, rows, rankOf(rows), rankOf(dense) - 1), dense},
+      [](ValueRange elements) { return elements[1]; }, getElementType(dense))};
+}
 
 } // namespace mlir::jagged

@@ -270,13 +270,23 @@ LogicalResult concatUniform(ConcatOp op, PatternRewriter &rewriter) {
              : failure();
 }
 
+/// Whether maps take `value` back to rows of `depth`, so that all of it can be one kernel.
+bool returnsToRows(Value value, unsigned depth, int stepsLeft = 3) {
+  return stepsLeft > 0 && llvm::any_of(value.getUsers(), [&](Operation *user) {
+           auto map = dyn_cast<MapOp>(user);
+           return map && (depthOf(map) == depth || returnsToRows(map, depth, stepsLeft - 1));
+         });
+}
+
 LogicalResult reduceUniform(ReduceOp op, PatternRewriter &rewriter) {
-  if (op.getWeights() || !suitsDenseForm(op))
+  if (op.getWeights() || op.getAxis() || !suitsDenseForm(op))
     return failure();
   Emitter emit(rewriter, op.getLoc());
   unsigned depth = axesOf(op.getInput()).getDepth();
   if (depth == 1 && hasSingleItems(op.getInput().getType()))
     return replaceInForm(rewriter, op, takeSingleItems(emit, op.getInput()), "that is its result");
+  if (returnsToRows(op, depth))
+    return failure();
   Value dense = emit.create<ReduceOp>(op.getKind(), toRectangle(emit, op.getInput()),
                                       /*weights=*/Value(), rewriter.getI64IntegerAttr(depth));
   return replaceInForm(rewriter, op, fromRectangle(emit, dense, op.getType()),

@@ -181,6 +181,8 @@ void markFusion(Operation *root, ReasonToStore askTarget, bool liftsChains) {
       root, std::move(patterns),
       GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
           GreedySimplifyRegionLevel::Disabled));
+  if (liftsChains)
+    fuseRowScopes(root);
   Fuser().run(root, askTarget);
 
   int64_t number = 0;

@@ -18,6 +18,7 @@ namespace {
 using RowOperands = SmallVector<OpOperand *>;
 
 RowOperands findRowOperands(ToDenseOp op) { return {&op.getInputMutable()}; }
+RowOperands findRowOperands(BucketizeOp op) { return {&op.getInputMutable()}; }
 RowOperands findRowOperands(MaskOp op) { return {&op.getInputMutable()}; }
 RowOperands findRowOperands(LengthsOp op) {
   return isa<LayoutType>(op.getInput().getType()) ? RowOperands()
@@ -191,7 +192,7 @@ void registerTilingExternalModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, JaggedDialect *) {
     attachTiling<ToDenseOp, MaskOp, RepadOp, PadOp, GetItemOp, ConcatOp, MapOp, ReduceOp, EmbedOp,
                  RemapOp, LengthsOp, OffsetsOp, ValuesOp, FlattenOp, SelectKeysOp, GetItemGradOp,
-                 PadGradOp, EmbedGradOp>(context);
+                 PadGradOp, EmbedGradOp, IotaOp, BucketizeOp>(context);
   });
 }
 

@@ -32,10 +32,8 @@ Value Lanes::get(Value scalar) const {
 }
 
 void Lanes::add(Operation *op) {
-  if (llvm::none_of(op->getOperands(), [&](Value operand) { return vectors.contains(operand); })) {
-    emit.builder.clone(*op, uniform);
-    return;
-  }
+  if (llvm::none_of(op->getOperands(), [&](Value operand) { return vectors.contains(operand); }))
+    return addUniform(op);
   IRMapping operands;
   for (Value operand : op->getOperands())
     operands.map(operand, get(operand));
@@ -46,6 +44,12 @@ void Lanes::add(Operation *op) {
   Value result = emit.builder.clone(*op, operands)->getResult(0);
   result.setType(type);
   set(op->getResult(0), result);
+}
+
+bool computesWithBFloat(Operation &op) {
+  return !isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op) &&
+         (llvm::any_of(op.getOperandTypes(), llvm::IsaPred<BFloat16Type>) ||
+          llvm::any_of(op.getResultTypes(), llvm::IsaPred<BFloat16Type>));
 }
 
 } // namespace mlir::jagged

@@ -23,14 +23,20 @@ public:
 
   void set(Value scalar, Value vector) { vectors.map(scalar, vector); }
   Value get(Value scalar) const;
-  /// Computes an op that suits lanes.
+  void setUniform(Value scalar, Value renamed) { uniform.map(scalar, renamed); }
+  Value getUniform(Value scalar) const { return uniform.lookupOrDefault(scalar); }
+  /// Computes an op that suits lanes, and any op that is the same in all.
   void add(Operation *op);
+  void addUniform(Operation *op) { emit.builder.clone(*op, uniform); }
 
 private:
   Emitter &emit;
   int64_t count;
   IRMapping uniform, vectors;
 };
+
+/// By now a `bf16` is only moved, unless the portable math has not run.
+bool computesWithBFloat(Operation &op);
 
 } // namespace mlir::jagged
 

@@ -1,5 +1,6 @@
 // The pass, and the schedules for element maps and maxima. LLVM vectorizes their inner loops.
 
+#include "Lanes.h"
 #include "Tasks.h"
 
 #include "Target/Common/DataLoops.h"
@@ -128,13 +129,6 @@ scf::ForallOp scheduleForall(Emitter &emit, scf::ForallOp loop) {
   });
 }
 
-/// By now a `bf16` is only moved, unless the portable math has not run.
-bool computesWithBFloat(Operation &op) {
-  return !isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op) &&
-         (llvm::any_of(op.getOperandTypes(), llvm::IsaPred<BFloat16Type>) ||
-          llvm::any_of(op.getResultTypes(), llvm::IsaPred<BFloat16Type>));
-}
-
 bool isLanewise(RunsOp runs) {
   Region &map = runs.getBody().front().back().getRegion(0);
   return map.empty() || (llvm::all_of(map.getArgumentTypes(), isMappedElement) &&
@@ -177,6 +171,7 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
     getOperation().walk([&](ClearOp op) { scheduleClear(op, symbols); });
     scheduleMaskLoops(getOperation(), symbols);
     scheduleRowCells(getOperation(), sweeps);
+    scheduleLanes(getOperation());
     for (Operation *loop : findDataLoops(getOperation())) {
       rewriter.setInsertionPoint(loop);
       scf::ForallOp tasks = schedule(rewriter, loop, sweeps);

@@ -170,6 +170,17 @@ def Jagged_PadMode : I32EnumAttr<"PadMode", "what lies outside the input", [
 def Jagged_Reduction : I32EnumAttr<"Reduction", "how the items of a row combine", [
   I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Mean", 1, "mean">,
   I32EnumAttrCase<"Max", 2, "max">, I32EnumAttrCase<"Min", 3, "min">]>;
+// It begins with the reductions, under their numbers.
+def Jagged_Statistic : I32EnumAttr<"Statistic", "what is made of the items of a row", [
+  I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Mean", 1, "mean">,
+  I32EnumAttrCase<"Max", 2, "max">, I32EnumAttrCase<"Min", 3, "min">,
+  I32EnumAttrCase<"Prod", 4, "prod">, I32EnumAttrCase<"Any", 5, "any">,
+  I32EnumAttrCase<"All", 6, "all">, I32EnumAttrCase<"Argmax", 7, "argmax">,
+  I32EnumAttrCase<"Argmin", 8, "argmin">, I32EnumAttrCase<"Logsumexp", 9, "logsumexp">,
+  I32EnumAttrCase<"Var", 10, "var">, I32EnumAttrCase<"Average", 11, "average">]>;
+def Jagged_Activation : I32EnumAttr<"Activation", "an activation function", [
+  I32EnumAttrCase<"Relu", 0, "relu">, I32EnumAttrCase<"Sigmoid", 1, "sigmoid">,
+  I32EnumAttrCase<"Silu", 2, "silu">, I32EnumAttrCase<"Gelu", 3, "gelu">]>;
 }
 
 #endif // JAGGED_BASE

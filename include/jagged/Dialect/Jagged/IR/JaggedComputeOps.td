@@ -43,14 +43,39 @@ def Jagged_MapOp : Jagged_PrimitiveOp<"map", [
   }];
 }
 
-def Jagged_YieldOp : Op<Jagged_Dialect, "yield", [Pure, Terminator, HasParent<"MapOp">]> {
-  let summary = "Gives the element that a `map` computes";
-  let arguments = (ins Jagged_Element:$element);
-  let assemblyFormat = "$element attr-dict `:` type($element)";
+def Jagged_MultiMapOp : Jagged_CompositeOp<"multi_map", [IsolatedFromAbove, SingleBlock]> {
+  let summary = "A `map` with a result for each element that its region yields";
+  let description = [{
+    - (C1) At least one operand is a tensor.
+    - (C2) The region takes the operands' elements, has no memory effect, and yields elements.
+    - (C3) Jagged operands have equal lengths, and dense axes broadcast.
+
+    ```mlir
+    %low, %high = jagged.multi_map %x, %y
+        : (tensor<?xi32>, tensor<?xi32>) -> (tensor<?xi32>, tensor<?xi32>) {
+    ^bb0(%left: i32, %right: i32):
+      %least = arith.minsi %left, %right : i32
+      %most = arith.maxsi %left, %right : i32
+      jagged.yield %least, %most : i32, i32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<AnyTypeOf<[Jagged_DenseOrJagged, Jagged_Element]>>:$inputs);
+  let results = (outs Variadic<Jagged_DenseOrJagged>:$results);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "$inputs attr-dict `:` functional-type(operands, results) $body";
+}
+
+def Jagged_YieldOp : Op<Jagged_Dialect, "yield", [
+    Pure, Terminator, ParentOneOf<["MapOp", "MultiMapOp", "CombineOp", "ScanOp", "RowMapOp"]>]> {
+  let summary = "Gives the elements that a region computes";
+  let arguments = (ins Variadic<Jagged_Element>:$elements);
+  let assemblyFormat = "$elements attr-dict `:` type($elements)";
 }
 
 def Jagged_ReduceOp : Jagged_PrimitiveOp<"reduce", [
-    Jagged_SometimesSpeculatable, Jagged_EndsFusion, Jagged_Fusable<["takesView"]>]> {
+    Jagged_SometimesSpeculatable, Jagged_EndsFusion, Jagged_Fusable<["takesView"]>,
+    Jagged_RowRules<["getLayoutOperand"]>]> {
   let summary = "Combines the items of each row of the last jagged axis";
   let description = [{
     `[[1, 2], [], [5]]` has the sums `[3, 0, 5]`. With `weights`, each item is first multiplied by
@@ -60,7 +85,8 @@ def Jagged_ReduceOp : Jagged_PrimitiveOp<"reduce", [
 
     - (C1) The elements are numbers: for a mean not integers, and for `max` and `min` not complex.
     - (C2) `weights` has the element type and the lengths of the input, and no inner axes.
-    - (C3) There is an `axis` just if the input is dense. It names the axis that goes.
+    - (C3) `axis` names the axis that goes: any of a dense input, which needs one, or an inner axis
+      of a jagged input, which then takes no weights.
 
     ```mlir
     %pooled = jagged.reduce sum %x : (!jagged.tensor<?x[?]x64xf32>) -> tensor<?x64xf32>

@@ -94,6 +94,6 @@ def Jagged_KeyedEmbedOp : Jagged_KeyedOp<"embed", "$input `in` $weights `keys` $
 
 def Jagged_KeyedReduceOp : Jagged_KeyedOp<"reduce", "$kind $input",
     "Pools each row with its weights. Axis 0 of the result counts samples, and axis 1 keys"> {
-  let arguments = (ins Jagged_Reduction:$kind, Jagged_KeyedType:$input);
+  let arguments = (ins Jagged_Statistic:$kind, Jagged_KeyedType:$input);
   let results = (outs Jagged_Dense:$result);
 }

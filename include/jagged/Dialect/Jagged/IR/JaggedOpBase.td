@@ -40,4 +40,25 @@ class Jagged_PrimitiveOp<string mnemonic, list<Trait> traits = [], string compat
 class Jagged_CompositeOp<string mnemonic, list<Trait> traits = []>
     : Jagged_InferredOp<mnemonic, traits # [DeclareOpInterfaceMethods<DecomposableOpInterface>]>;
 
+// A composite whose types are those of its parts. Its C++ file defines `check` and `emitParts`.
+class Jagged_PartsOp<string mnemonic, list<Trait> traits = []>
+    : Jagged_CompositeOp<mnemonic, traits> {
+  let extraClassDeclaration = [{
+    static LogicalResult check(std::optional<Location> loc, Adaptor op);
+    static Values emitParts(Emitter &emit, Adaptor op);
+  }];
+  let extraClassDefinition = [{
+    bool $cppClass::isCompatibleReturnTypes(TypeRange inferred, TypeRange declared) {
+      return llvm::equal(inferred, declared, refines);
+    }
+    LogicalResult $cppClass::inferReturnTypes(MLIRContext *context, std::optional<Location> loc,
+                                              Adaptor op, SmallVectorImpl<Type> &types) {
+      auto parts = [&](Emitter &emit, ValueRange own) { return emitParts(emit, Adaptor(own, op)); };
+      return failed(check(loc, op)) ? failure()
+                                    : inferFromParts(context, op.getOperands(), types, parts);
+    }
+    Values $cppClass::decompose(Emitter &emit) { return emitParts(emit, Adaptor(*this)); }
+  }];
+}
+
 #endif // JAGGED_OP_BASE

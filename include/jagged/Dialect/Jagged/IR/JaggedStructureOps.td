@@ -106,3 +106,49 @@ def Jagged_PositionsOp : Jagged_PrimitiveOp<"positions", [
   let results = (outs Jagged_TensorType:$result);
   let hasFolder = 1;
 }
+
+def Jagged_IotaOp : Jagged_PrimitiveOp<"iota", [Jagged_Fusable<>]> {
+  let summary = "The numbers from 0 to below `count`";
+  let description = [{
+    - (C1) The count is not negative.
+
+    ```mlir
+    %numbers = jagged.iota %count : (index) -> tensor<?xi64>
+    ```
+  }];
+  let arguments = (ins Index:$count);
+  let results = (outs 1DTensorOf<[I64]>:$result);
+}
+
+def Jagged_ReshapeOp : Jagged_PartsOp<"reshape", [Jagged_KeepsLayout]> {
+  let summary = "Gives the items another shape";
+  let description = [{
+    - (C1) The inner axes of the input have static sizes.
+    - (C2) `inner_shape` has as many elements. One of its sizes may be -1, for what is left.
+
+    ```mlir
+    %heads = jagged.reshape %x [4, -1] : (!jagged.tensor<?x[?]x64xf32>) -> !jagged.tensor<?x[?]x4x16xf32>
+    ```
+  }];
+  let arguments = (ins Jagged_TensorType:$input, DenseI64ArrayAttr:$inner_shape);
+  let results = (outs Jagged_TensorType:$result);
+  let assemblyFormat = "$input $inner_shape attr-dict `:` functional-type(operands, results)";
+}
+
+def Jagged_RepeatOp : Jagged_PartsOp<"repeat"> {
+  let summary = "Gives each item of a row the entry that `dense` has for that row";
+  let description = [{
+    `[7, 8, 9]` like `[[1, 2], [], [3]]` gives `[[7, 7], [], [9]]`.
+
+    - (C1) `dense` has at least one axis, and the result no more than the most.
+    - (C2) It has an entry for each row, or one for all.
+
+    ```mlir
+    %y = jagged.repeat %users like %x
+        : (tensor<?x8xf32>, !jagged.tensor<?x[?]xi64>) -> !jagged.tensor<?x[?]x8xf32>
+    ```
+  }];
+  let arguments = (ins Jagged_Dense:$dense, Jagged_TensorType:$like);
+  let results = (outs Jagged_TensorType:$result);
+  let assemblyFormat = "$dense `like` $like attr-dict `:` functional-type(operands, results)";
+}

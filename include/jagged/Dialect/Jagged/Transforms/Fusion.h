@@ -16,6 +16,9 @@ using ReasonToStore = function_ref<StringRef(Operation *)>;
 /// Decides what is fused, and marks it.
 void markFusion(Operation *root, ReasonToStore askTarget, bool liftsChains);
 
+/// Makes a `row_map` of maps and reductions whose results return to the items of their rows.
+void fuseRowScopes(Operation *root);
+
 /// Removes the marks that cannot be followed, and gives the groups of siblings, each in order.
 SmallVector<SmallVector<Operation *>> readFusionMarks(Operation *root);
 

@@ -55,7 +55,7 @@ static Value spread(VjpBuilder &vjp, ReduceOp op, Value gradient) {
   Value input = op.getInput(), count, takes;
   std::optional<uint64_t> axis = op.getAxis();
   Type type = getElementType(input), wide = widen(type);
-  auto alongRows = [&](Value result) { return axis ? insertAxes(vjp, result, *axis) : result; };
+  auto alongRows = [&](Value result) { return restoreAxis(vjp, result, axis); };
   if (op.getKind() == Reduction::Mean) {
     count = axis ? vjp.size(input, *axis)
                  : onInnerRows(vjp, input, depthOf(input) - 1,
@@ -142,7 +142,7 @@ static void addRule(VjpBuilder &vjp, EmbedOp op, Value gradient) {
   };
   if (wanted.size() > 1) {
     // Looking the places up also checks each id against the rows of its own table.
-    Values places = split(emitIota(vjp, ends.back()));
+    Values places = split(vjp.create<IotaOp>(ends.back()));
     ids = vjp.create<EmbedOp>(ids, places[0], ValueRange(places).drop_front(), keyRows, choices);
   }
   Values sums = split(vjp.create<EmbedGradOp>(gradient, ids, ends.back()));
@@ -159,7 +159,7 @@ static void addRule(VjpBuilder &vjp, EmbedGradOp op, Value gradient) {
 /// The ids in use are a sorted table, in which each id finds the row of its sum.
 static LogicalResult addRule(VjpBuilder &vjp, SparseEmbedGradOp op) {
   vjp.addGradient(op.getUpstream(), [&] {
-    Value places = emitIota(vjp, vjp.size(op.getUsed(), 0));
+    Value places = vjp.create<IotaOp>(vjp.size(op.getUsed(), 0));
     Value miss = vjp.constant(vjp.builder.getI64Type(), -1);
     Value rows =
         vjp.create<RemapOp>(op.getIds(), ValueRange{op.getUsed(), places, miss}, ValueRange(),

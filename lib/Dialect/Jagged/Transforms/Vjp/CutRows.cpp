@@ -70,7 +70,7 @@ private:
     if (!select) {
       sources.insert(selectedFrom = rows);
       Expr count = vjp.fold<tensor::DimOp>(vjp.create<ValuesOp>(rows), 0);
-      return vjp.create<PackOp>(emitIota(vjp, count), vjp.create<LayoutOp>(rows));
+      return vjp.create<PackOp>(vjp.create<IotaOp>(count), vjp.create<LayoutOp>(rows));
     }
     auto keepsItems = [](const IndexItem &item) {
       return item.kind != IndexItem::NewAxis && item.kind != IndexItem::Position &&

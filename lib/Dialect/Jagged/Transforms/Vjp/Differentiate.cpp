@@ -215,6 +215,7 @@ void registerVjpExternalModels(DialectRegistry &registry) {
     attachLayoutRules(*context);
     attachGatherRules(*context);
     attachComputeRules(*context);
+    attachRowRules(*context);
   });
   registerScalarRules(registry);
   registerLinalgRules(registry);

@@ -174,7 +174,7 @@ bool isPermutation(SelectKeysOp op) {
 Value emitInversePermutation(VjpBuilder &vjp, SelectKeysOp op, Value gradient) {
   ArrayRef<int64_t> order = op.getOrder();
   if (op.getInterleaved()) {
-    Value rows = emitIota(vjp, vjp.size(op, 0)), batch = vjp(op.getKeyRows()[0]).max(1);
+    Value rows = vjp.create<IotaOp>(vjp.size(op, 0)), batch = vjp(op.getKeyRows()[0]).max(1);
     Value places = vjp.map({rows, batch}, [&](ValueRange elements) {
       Expr row = vjp.toIndex(elements[0]), sample = row % elements[1];
       return sample * order.size() + row / elements[1];
@@ -192,7 +192,7 @@ static void addRule(VjpBuilder &vjp, SelectKeysOp op, Value gradient) {
     if (isPermutation(op))
       return emitInversePermutation(vjp, op, gradient);
     Value rows =
-        vjp.create<SelectKeysOp>(emitIota(vjp, vjp.size(op.getInput(), 0)), op.getKeyRows(),
+        vjp.create<SelectKeysOp>(vjp.create<IotaOp>(vjp.size(op.getInput(), 0)), op.getKeyRows(),
                                  op.getSamples(), op.getOrder(), op.getInterleaved());
     return emitScatter(vjp, gradient, op.getInput(),
                        vjp.builder.getArrayAttr(vjp.builder.getUnitAttr()), rows);

@@ -3,7 +3,7 @@
 #ifndef JAGGED_DIALECT_JAGGED_TRANSFORMS_VJP_RULES_H
 #define JAGGED_DIALECT_JAGGED_TRANSFORMS_VJP_RULES_H
 
-#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Dialect/Jagged/Transforms/Vjp.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -36,6 +36,7 @@ void attachRules(MLIRContext &context) {
 void attachLayoutRules(MLIRContext &context);
 void attachGatherRules(MLIRContext &context);
 void attachComputeRules(MLIRContext &context);
+void attachRowRules(MLIRContext &context);
 void registerScalarRules(DialectRegistry &registry);
 void registerLinalgRules(DialectRegistry &registry);
 void registerTensorRules(DialectRegistry &registry);
@@ -52,9 +53,6 @@ LogicalResult addBranches(VjpBuilder &vjp, Value condition, ValueRange inputs, V
 
 /// Whether it is a float, or a dense, jagged or keyed tensor that holds some.
 bool hasFloats(Type type);
-/// The type in which floats of `type` are added up.
-Type widen(Type type);
-Value emitFloat(Emitter &emit, Type type, double number);
 /// A float or a tensor of floats, with the elements of `type`.
 Value convertFloats(VjpBuilder &vjp, Value value, Type type);
 /// `gradient` as a term of a sum: wide, and without a last rounding.
@@ -62,26 +60,13 @@ Value toTerm(VjpBuilder &vjp, Value gradient);
 
 //===- Tensors -===//
 
-inline unsigned rankOf(Value value) { return Axes::of(value.getType()).size(); }
-inline unsigned depthOf(Value value) { return Axes::of(value.getType()).getDepth(); }
 /// The sizes of a dense tensor, or of the inner axes of a jagged one.
 SmallVector<OpFoldResult> emitDenseShape(VjpBuilder &vjp, Value tensor);
 /// An operand that gives a `map` the shape of `tensor`, and is not read.
 Value emitShapeOperand(VjpBuilder &vjp, Value tensor);
-/// `[0, 1, ...]`, of `i64`.
-Value emitIota(Emitter &emit, Expr count);
-
-/// `tensor[:, ..., start:stop]`. A bound may be null, or have an entry for each row.
-Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop,
-                Value capacity = nullptr);
-Value insertAxes(Emitter &emit, Value tensor, unsigned axis, unsigned count = 1);
-/// Of the last jagged axis, or of `axis` of a dense tensor.
-Value emitSum(Emitter &emit, Value tensor, std::optional<uint64_t> axis = std::nullopt);
 /// `to_dense` with a size for each jagged axis, which is null for the natural one.
 Value emitRectangle(Emitter &emit, Value rows, ValueRange widths, PadSide side = PadSide::Right,
                     Keep keep = Keep::First);
-/// Flattens `count` axes, applies `change`, and groups the rows as they were.
-Value onInnerRows(Emitter &emit, Value rows, unsigned count, function_ref<Value(Value)> change);
 
 /// The gradient of `input[items]`.
 Value emitScatter(VjpBuilder &vjp, Value gradient, Value input, ArrayAttr items,

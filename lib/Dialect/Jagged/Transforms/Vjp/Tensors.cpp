@@ -15,14 +15,6 @@ bool hasFloats(Type type) {
   return isa<FloatType>(Axes::of(type).elementType);
 }
 
-Type widen(Type type) {
-  return type.getIntOrFloatBitWidth() < 32 ? Float32Type::get(type.getContext()) : type;
-}
-
-Value emitFloat(Emitter &emit, Type type, double number) {
-  return emit.create<arith::ConstantOp>(emit.builder.getFloatAttr(type, number));
-}
-
 Value convertFloats(VjpBuilder &vjp, Value value, Type type) {
   if (getElementType(value) == type)
     return value;
@@ -92,41 +84,6 @@ Value VjpBuilder::zerosLike(Value value) {
   });
 }
 
-Value emitIota(Emitter &emit, Expr count) {
-  Value items = emit.create<tensor::EmptyOp>(OpFoldResult(count), emit.builder.getI1Type());
-  Value length = emit.create<tensor::FromElementsOp>(Value(count.to(emit.builder.getI64Type())));
-  return emit.create<ValuesOp>(emit.create<PositionsOp>(emit.create<RegroupOp>(items, length)));
-}
-
-/// `tensor[:, ..., items]`, where a unit attribute stands for the next of `operands`.
-static Value indexFrom(Emitter &emit, Value tensor, unsigned axis, ArrayRef<Attribute> items,
-                       ValueRange operands, Value capacity = nullptr) {
-  Attribute none = emit.builder.getStringAttr("none");
-  SmallVector<Attribute> all(axis, emit.builder.getArrayAttr({none, none, none}));
-  llvm::append_range(all, items);
-  return emit.create<GetItemOp>(tensor, operands, capacity, emit.builder.getArrayAttr(all));
-}
-
-Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop,
-                Value capacity) {
-  Attribute none = emit.builder.getStringAttr("none"), given = emit.builder.getUnitAttr();
-  Values bounds = {start, stop};
-  llvm::erase(bounds, nullptr);
-  return indexFrom(emit, tensor, axis,
-                   emit.builder.getArrayAttr({start ? given : none, stop ? given : none, none}),
-                   bounds, capacity);
-}
-
-Value insertAxes(Emitter &emit, Value tensor, unsigned axis, unsigned count) {
-  return indexFrom(emit, tensor, axis,
-                   SmallVector<Attribute>(count, emit.builder.getStringAttr("new")), {});
-}
-
-Value emitSum(Emitter &emit, Value tensor, std::optional<uint64_t> axis) {
-  return emit.create<ReduceOp>(Reduction::Sum, tensor, /*weights=*/Value(),
-                               axis ? emit.builder.getI64IntegerAttr(*axis) : IntegerAttr());
-}
-
 Value emitRectangle(Emitter &emit, Value rows, ValueRange widths, PadSide side, Keep keep) {
   SmallVector<int64_t> axes;
   Values sizes;
@@ -137,13 +94,6 @@ Value emitRectangle(Emitter &emit, Value rows, ValueRange widths, PadSide side, 
     }
   }
   return emit.create<ToDenseOp>(rows, /*fill=*/Value(), sizes, axes, side, keep);
-}
-
-Value onInnerRows(Emitter &emit, Value rows, unsigned count, function_ref<Value(Value)> change) {
-  if (count == 0)
-    return change(rows);
-  Value inner = onInnerRows(emit, emit.create<FlattenOp>(rows), count - 1, change);
-  return emit.create<RegroupOp>(inner, emit.create<LengthsOp>(rows));
 }
 
 Value zipParts(Emitter &emit, ValueRange values, function_ref<Value(ValueRange)> combine) {

@@ -120,6 +120,8 @@ Value Unbroadcast::apply(Value gradient) {
   } else if (depth == 0) {
     gradient = sumDenseAxes(gradient, 0);
   } else {
+    while (rankOf(gradient) > rankOf(operand))
+      gradient = emitSum(vjp, gradient, rankOf(gradient) - 1);
     Value values = vjp.create<ValuesOp>(gradient);
     if (Value sums = sumDenseAxes(values, depth); sums != values)
       gradient = vjp.create<PackOp>(sums, vjp.create<LayoutOp>(gradient));

@@ -1,31 +1,26 @@
-"""Embedding lookups, and reductions of rows."""
+"""Embedding lookups, and their gradients."""
 
 from collections.abc import Mapping
 from typing import Any, overload
 
-import numpy as np
-
 from .._core.constants import as_array
 from .._core.dynamo import breaks_graph
-from .._core.elements import INT64, Array, DType, element_of, require_numbers
+from .._core.elements import INT64, Array, element_of, require_numbers
 from .._core.program import compiled
 from .._core.shortcuts import with_shortcut
-from .._core.tensor import JaggedTensor, result_like, trace_jagged, trace_tensor
-from .._core.tracing import SLICE, WEIGHTED, Trace, TracedArray, TracedTensor
-from .._core.types import Dense, Foreign, Held, HostLike, Reduction, Size
+from .._core.tensor import JaggedTensor, result_like, trace_tensor
+from .._core.tracing import Trace, TracedTensor
+from .._core.types import Dense, Foreign, HostLike, Size
 from .._dialects import jagged_ops
 from .keyed import KeyedJaggedTensor
 from .keyed_ops import (
     choose_by_key,
     pack,
-    require_samples,
     share_row_type,
     show_inner_shape,
     trace_ids,
-    trace_keyed,
     unpack,
 )
-from .layouts import depth_of, with_values
 
 
 @compiled
@@ -129,71 +124,3 @@ def embed_grad(
             raise ValueError(f"a dict of gradients needs distinct keys, but they are {ids.keys}")
         return {k: embed_grad(upstream[k], n, ids[k], sparse=sparse) for k, n in rows.items()}
     return _embed_grad((bool(sparse),), as_array(upstream, float), rows, as_array(ids))
-
-
-def _result_dtype(
-    trace: Trace, kind: Reduction, x: TracedTensor, weights: TracedTensor | None
-) -> DType:
-    operands, dtype = [part._describe() for part in (x, weights) if part is not None], x.dtype
-    if any(operand.type != dtype for operand in operands):
-        dtype = trace.conventions.promote(operands)
-    return trace.conventions.of_reduction(kind, dtype)
-
-
-@compiled
-def _reduce(trace: Trace, kind: Reduction, rows: object, given: object) -> TracedTensor:
-    x, weights = trace_jagged(trace, rows), None if given is None else trace_tensor(trace, given)
-    if weights is None and x._marks & WEIGHTED:
-        raise ValueError(
-            "these items came with weights, which reduce would ignore: pass them as `weights`, "
-            "or start from the tensor's without_weights()"
-        )
-    factors = with_values(x, weights) if isinstance(weights, TracedArray) else weights
-    dtype = _result_dtype(trace, kind, x, weights)
-    held = np.dtype(np.uint8) if dtype.kind == "b" else dtype
-    require_numbers(held, "the values")
-    terms, factors = x._as(held), None if factors is None else factors._as(held)
-    result = result_like(terms, jagged_ops.reduce(trace, terms, factors, kind=kind))
-    result._marks = x._marks & SLICE if depth_of(result) else 0
-    return result._as(dtype)
-
-
-@compiled
-def _reduce_keyed(trace: Trace, kind: Reduction, keyed: KeyedJaggedTensor) -> object:
-    require_samples(keyed)
-    keyed, count = trace_keyed(trace, keyed), len(keyed._keys)
-    rows, weights = keyed._parts[:2]
-    if not count:
-        return reduce(rows, kind, weights)[:, None][:, :0]
-    dtype = _result_dtype(trace, kind, rows, weights)
-    require_numbers(dtype, "the values")
-    rows, weights = rows._as(dtype), None if weights is None else weights._as(dtype)
-    operand = pack(trace, keyed._replace(rows=rows, weights=weights))
-    return result_like(rows, jagged_ops.keyed_reduce(trace, operand, kind=kind))
-
-
-@overload
-def reduce(
-    x: KeyedJaggedTensor[Held], kind: Reduction = "sum", weights: JaggedTensor | Dense | None = None
-) -> Held: ...
-@overload
-def reduce(
-    x: JaggedTensor, kind: Reduction = "sum", weights: JaggedTensor | Dense | None = None
-) -> Any: ...
-@with_shortcut
-def reduce(
-    x: JaggedTensor | KeyedJaggedTensor,
-    kind: Reduction = "sum",
-    weights: JaggedTensor | Dense | None = None,
-) -> Any:
-    """The sum, mean, max or min of each row of the last jagged axis. An empty row gives 0.
-
-    `weights` is a jagged tensor with the same rows, or an array with an entry for each of
-    `x.values`. Each item is multiplied by its weight first.
-
-    A keyed tensor brings its own weights, and gives an array of the shape `[samples, keys, ...]`.
-    """
-    if isinstance(x, KeyedJaggedTensor):
-        own = {} if weights is None else {"weights": with_values(x.rows, weights)}
-        return _reduce_keyed((kind,), x._replace(**own))
-    return _reduce((kind,), x, as_array(weights, float))

@@ -1,0 +1,46 @@
+// The small programs on dense and jagged tensors that composites and gradients are made of.
+
+#ifndef JAGGED_DIALECT_JAGGED_IR_BUILDERS_H
+#define JAGGED_DIALECT_JAGGED_IR_BUILDERS_H
+
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+
+namespace mlir::jagged {
+
+inline unsigned rankOf(Value value) { return Axes::of(value.getType()).size(); }
+inline unsigned depthOf(Value value) { return Axes::of(value.getType()).getDepth(); }
+
+/// The type in which floats of `type` are added up.
+Type widen(Type type);
+Value emitFloat(Emitter &emit, Type type, double number);
+
+/// A `map`. With an `element` type, that gives the result its sign.
+Value emitMap(Emitter &emit, ValueRange operands, function_ref<Value(ValueRange)> emitElement,
+              Type element = nullptr);
+/// Fills the region of a `combine` or a `scan`.
+void emitCombiner(Emitter &emit, Region &region, TypeRange types,
+                  function_ref<Values(ValueRange earlier, ValueRange later)> combine);
+/// The `axis` attribute of an op like `reduce`, which is null for the last jagged axis.
+IntegerAttr nameAxis(Value tensor, unsigned axis);
+
+/// `tensor[:, ..., start:stop]`. A bound may be null, or have an entry for each row.
+Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop,
+                Value capacity = nullptr);
+Value insertAxes(Emitter &emit, Value tensor, unsigned axis, unsigned count = 1);
+/// Lines `reduced`, which has lost `axis`, up with the tensor that had it, for a `map`.
+Value restoreAxis(Emitter &emit, Value reduced, std::optional<uint64_t> axis);
+/// Of the last jagged axis, or of a dense `axis`.
+Value emitSum(Emitter &emit, Value tensor, std::optional<uint64_t> axis = std::nullopt);
+/// Flattens `count` axes, applies `change`, and groups the rows as they were.
+Value onInnerRows(Emitter &emit, Value rows, unsigned count, function_ref<Value(Value)> change);
+/// The size of axis 0.
+Expr countRows(Emitter &emit, Value tensor);
+
+/// The types of the `parts` of a composite, which are built on stand-ins for its operands.
+LogicalResult inferFromParts(MLIRContext *context, ValueRange operands,
+                             SmallVectorImpl<Type> &types,
+                             function_ref<Values(Emitter &, ValueRange)> parts);
+
+} // namespace mlir::jagged
+
+#endif // JAGGED_DIALECT_JAGGED_IR_BUILDERS_H

@@ -1,0 +1,103 @@
+#include "jagged/Dialect/Jagged/IR/Builders.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace mlir::jagged {
+
+Type widen(Type type) {
+  return type.getIntOrFloatBitWidth() < 32 ? Float32Type::get(type.getContext()) : type;
+}
+
+Value emitFloat(Emitter &emit, Type type, double number) {
+  return emit.create<arith::ConstantOp>(emit.builder.getFloatAttr(type, number));
+}
+
+Value emitMap(Emitter &emit, ValueRange operands, function_ref<Value(ValueRange)> emitElement,
+              Type element) {
+  Value result =
+      emit.create<MapOp>(operands, [&](Emitter &, ValueRange given) { return emitElement(given); });
+  Axes axes = Axes::of(result.getType());
+  axes.elementType = element ? element : axes.elementType;
+  result.setType(axes.getType());
+  return result;
+}
+
+void emitCombiner(Emitter &emit, Region &region, TypeRange types,
+                  function_ref<Values(ValueRange, ValueRange)> combine) {
+  OpBuilder::InsertionGuard guard(emit.builder);
+  Block *body = emit.builder.createBlock(&region);
+  for (Type type : llvm::concat<Type>(llvm::to_vector(types), llvm::to_vector(types)))
+    body->addArgument(type, emit.loc);
+  ValueRange elements = body->getArguments();
+  emit.create<YieldOp>(
+      combine(elements.take_front(types.size()), elements.take_back(types.size())));
+}
+
+IntegerAttr nameAxis(Value tensor, unsigned axis) {
+  bool isJagged = axis > 0 && axis == depthOf(tensor);
+  return isJagged ? nullptr : Builder(tensor.getContext()).getI64IntegerAttr(axis);
+}
+
+/// `tensor[:, ..., items]`, where a unit attribute stands for the next of `operands`.
+static Value indexFrom(Emitter &emit, Value tensor, unsigned axis, ArrayRef<Attribute> items,
+                       ValueRange operands, Value capacity = nullptr) {
+  Attribute none = emit.builder.getStringAttr("none");
+  SmallVector<Attribute> all(axis, emit.builder.getArrayAttr({none, none, none}));
+  llvm::append_range(all, items);
+  return emit.create<GetItemOp>(tensor, operands, capacity, emit.builder.getArrayAttr(all));
+}
+
+Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop,
+                Value capacity) {
+  Attribute none = emit.builder.getStringAttr("none"), given = emit.builder.getUnitAttr();
+  Values bounds = {start, stop};
+  llvm::erase(bounds, nullptr);
+  return indexFrom(emit, tensor, axis,
+                   emit.builder.getArrayAttr({start ? given : none, stop ? given : none, none}),
+                   bounds, capacity);
+}
+
+Value insertAxes(Emitter &emit, Value tensor, unsigned axis, unsigned count) {
+  if (count == 0)
+    return tensor;
+  return indexFrom(emit, tensor, axis,
+                   SmallVector<Attribute>(count, emit.builder.getStringAttr("new")), {});
+}
+
+Value restoreAxis(Emitter &emit, Value reduced, std::optional<uint64_t> axis) {
+  // A map adds the last axis and the jagged ones itself.
+  return axis && *axis < rankOf(reduced) ? insertAxes(emit, reduced, *axis) : reduced;
+}
+
+Value emitSum(Emitter &emit, Value tensor, std::optional<uint64_t> axis) {
+  return emit.create<ReduceOp>(Reduction::Sum, tensor, /*weights=*/Value(),
+                               axis ? emit.builder.getI64IntegerAttr(*axis) : IntegerAttr());
+}
+
+Value onInnerRows(Emitter &emit, Value rows, unsigned count, function_ref<Value(Value)> change) {
+  if (count == 0)
+    return change(rows);
+  Value inner = onInnerRows(emit, emit.create<FlattenOp>(rows), count - 1, change);
+  return emit.create<RegroupOp>(inner, emit.create<LengthsOp>(rows));
+}
+
+Expr countRows(Emitter &emit, Value tensor) {
+  return depthOf(tensor) > 0 ? emit.fold<RowCountOp>(tensor) : emit.fold<tensor::DimOp>(tensor, 0);
+}
+
+LogicalResult inferFromParts(MLIRContext *context, ValueRange operands,
+                             SmallVectorImpl<Type> &types,
+                             function_ref<Values(Emitter &, ValueRange)> parts) {
+  Block scratch;
+  OpBuilder builder(context);
+  builder.setInsertionPointToEnd(&scratch);
+  Emitter emit(builder, builder.getUnknownLoc());
+  for (Type type : operands.getTypes())
+    scratch.addArgument(type, emit.loc);
+  for (Value result : parts(emit, scratch.getArguments()))
+    types.push_back(result.getType());
+  return success();
+}
+
+} // namespace mlir::jagged

@@ -1,0 +1,69 @@
+// The ops that order values.
+
+#include "Lowering/Loops/RowSort.h"
+#include "Lowering/Loops/Sort.h"
+#include "Views.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace mlir::jagged {
+
+/// One row may have any length, so it is sorted by its digits.
+static Value sortOneRow(LinalgEmitter &emit, SortOp op, const AxisRows &rows) {
+  SortOrder order(emit, rows.view.elementType, op.getDescending());
+  Type word = emit.builder.getI64Type();
+  auto read = [&](const Node &row, Expr position) {
+    return descendWithin(emit, row, position, Expr()).element;
+  };
+  auto findRow = [&] { return rows.find(rows.view, emit.index(0), rows.rows > 0); };
+  int64_t bits = order.keyType.getWidth();
+  Sorted sorted = emitSort(emit, rows.mostItems, emit.index(bits), [&](Expr position) {
+    Node row = findRow();
+    Expr key = emit.toIndex(order.toRank(read(row, position))) - llvm::minIntN(bits);
+    return key.when(position < row.length, -1);
+  });
+  return emit.generate(rows.items, op.getType().getElementType(), [&](ArrayRef<Expr> at) {
+    Span items = rows.locate(emit.index(0), rows.rows > 0);
+    return emit.choose((at[0] - items.start).isBelow(items.length.min(rows.mostItems)), [&] {
+      Expr position = emit.load(sorted.order, at[0] - items.start);
+      return op.getPositions() ? position.to(word) : read(findRow(), position);
+    });
+  });
+}
+
+static Values lower(LinalgEmitter &emit, SortOp op, Storage<SortOp>) {
+  View view = viewWithLayout(emit, op.getInput());
+  AxisRows rows(emit, view, op.getType().getDepth());
+  if (rows.depth == 1 && op.getType().getLayout().getRows() == 1) {
+    remarkOnForm(op, "radix", "there is one row, so all items are sorted together");
+    return join(sortOneRow(emit, op, rows), view.layout->getOffsets());
+  }
+  remarkOnForm(op, "row-by-row", "short rows are sorted whole, and the runs of long ones merged");
+  return join(RowSort(rows, op.getDescending(), op.getPositions()).emitResult(),
+              view.layout->getOffsets());
+}
+
+static View makeView(LinalgEmitter &emit, BucketizeOp op) {
+  View input = viewOf(emit, op.getInput());
+  Value boundaries = op.getBoundaries();
+  Type word = emit.builder.getI64Type();
+  SortOrder order(emit, input.elementType, /*isDescending=*/false);
+  auto search = [=, &emit, count = emit.dim(boundaries, 0)](const Node &node, Expr, Expr) {
+    Expr rank = order.toRank(node.element);
+    // Every search takes as many steps, so none is mispredicted.
+    auto halve = [&](ArrayRef<Expr> range) {
+      Expr half = range[1].ceilDiv(2);
+      Expr boundary = order.toRank(emit.create<tensor::ExtractOp>(boundaries, range[0] + half - 1));
+      return Values{range[0] + half.when(boundary < rank, 0), range[1] - half};
+    };
+    return Node::of(
+        emit.loopWhile(
+                {emit.index(0), count}, [](ArrayRef<Expr> range) { return range[1] > 0; }, halve)[0]
+            .to(word));
+  };
+  return mapInnerAxis(emit, input, input.getRank(), input.sizes, word, search);
+}
+
+void attachSort(MLIRContext &context) { attachLowerings<SortOp, BucketizeOp>(context); }
+
+} // namespace mlir::jagged

@@ -1,0 +1,205 @@
+"""PyTorch's functions and methods on our tensors, with PyTorch's defaults."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import jagged
+
+from .._core.elements import element_of
+from .._ops.spellings import LIBRARIES, Spellings, require_last_jagged, summarize
+
+
+class Ranked(NamedTuple):
+    """What `sort`, `topk`, and `max` and `min` along an axis give."""
+
+    values: Any
+    indices: Any
+
+
+def _total(kind: str) -> Callable[..., Any]:
+    def spelled(
+        input: Any,
+        dim: object = None,
+        keepdim: bool = False,
+        *,
+        dtype: object = None,
+        axis: object = None,
+        keepdims: bool = False,
+    ) -> Any:
+        dim = axis if dim is None else dim
+        return summarize(kind, input, None if dim in ((), []) else dim, keepdim or keepdims, dtype)
+
+    return spelled
+
+
+def _extreme(kind: str, of_two: np.ufunc) -> Callable[..., Any]:
+    def spelled(input: Any, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
+        if other is not None or hasattr(dim, "ndim"):
+            return of_two(input, dim if other is None else other)
+        if dim is None:
+            return summarize(kind, input)
+        # Unlike `amax`, it sends the gradient of a tie to the first item alone.
+        positions = summarize(f"arg{kind}", input, dim, keepdim)
+        is_first = _positions(input, dim) == summarize(f"arg{kind}", input, dim, True)
+        chosen = jagged.where(
+            is_first, input, input.dtype.type(0) if input.dtype.kind == "b" else 0
+        )
+        return Ranked(summarize("sum", chosen, dim, keepdim).astype(input.dtype), positions)
+
+    return spelled
+
+
+def _positions(x: Any, dim: int) -> Any:
+    return jagged.cumsum(jagged.where(True, 1, x == x), exclusive=True, axis=dim)
+
+
+def _var(
+    input: Any,
+    dim: object = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: object = None,
+) -> Any:
+    if isinstance(dim, bool):
+        dim, unbiased = None, dim
+    correction = int(unbiased is not False) if correction is None else correction
+    return summarize("var", input, dim, keepdim, None, None, correction)
+
+
+def _softmax(function: Callable[..., Any]) -> Callable[..., Any]:
+    def spelled(input: Any, dim: Any = None, dtype: object = None, *, _stacklevel: int = 3) -> Any:
+        if dim is None:
+            raise TypeError(f"{function.__name__} of a jagged or traced tensor needs a dim")
+        return function(input if dtype is None else input.astype(dtype), dim)
+
+    return spelled
+
+
+def _cumsum(input: Any, dim: int, *, dtype: object = None) -> Any:
+    if dtype is None:
+        return jagged.cumsum(input, axis=dim)
+    return jagged.cumsum(input.astype(dtype), axis=dim).astype(dtype)
+
+
+def _argsort(input: Any, dim: int = -1, descending: bool = False, stable: object = None) -> Any:
+    require_last_jagged("sort", input, dim)
+    return jagged.argsort(input, descending=descending)
+
+
+def _sort(input: Any, dim: int = -1, descending: bool = False, stable: object = None) -> Ranked:
+    order = _argsort(input, dim, descending)
+    return Ranked(jagged.sort(input, descending=descending), order)
+
+
+def _topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Ranked:
+    require_last_jagged("topk", input, dim)
+    if largest:
+        return Ranked(*jagged.top_k(input, k))
+    if k < 0:
+        raise ValueError(f"k must not be negative, but it is {k}")
+    order = jagged.argsort(input)[..., :k]
+    return Ranked(input[order], order)
+
+
+def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
+    """An element that equals a bound keeps all of its gradient, and a NaN among the three wins."""
+    if min is None and max is None:
+        raise TypeError("clamp needs a min or a max")
+    for bound, is_inside in (min, np.greater_equal), (max, np.less_equal):
+        if bound is not None:
+            input = jagged.where(is_inside(input, bound) | (input != input), input, bound)
+    return input
+
+
+def _gelu(input: Any, approximate: str = "none") -> Any:
+    if approximate == "none":
+        return jagged.gelu(input)
+    if approximate != "tanh":
+        raise ValueError(f"approximate must be 'none' or 'tanh', but it is {approximate!r}")
+    x = input.astype(np.float32) if element_of(input.dtype).size < 4 else input
+    return (x * jagged.sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x))).astype(
+        input.dtype
+    )
+
+
+def _require_last_axis(input: Any, shape: Any) -> None:
+    shape = [shape] if isinstance(shape, int) else list(shape)
+    if len(shape) != 1:
+        raise TypeError("a norm takes only the last axis; jagged.reshape joins the inner axes")
+    if (size := input._type.shape[-1]) >= 0 and size != shape[0]:
+        raise ValueError(f"expected a last axis of size {shape[0]}, but it has {size}")
+
+
+def _layer_norm(
+    input: Any,
+    normalized_shape: Any,
+    weight: Any = None,
+    bias: Any = None,
+    eps: float = 1e-5,
+    cudnn_enable: bool = True,
+) -> Any:
+    _require_last_axis(input, normalized_shape)
+    return jagged.layer_norm(input, weight, bias, eps)
+
+
+def _rms_norm(input: Any, normalized_shape: Any, weight: Any = None, eps: Any = None) -> Any:
+    _require_last_axis(input, normalized_shape)
+    default = 2.0 ** (-52 if element_of(input.dtype).size == 8 else -23)
+    return jagged.rms_norm(input, weight, default if eps is None else eps)
+
+
+def _activation(function: Callable[..., Any]) -> Callable[..., Any]:
+    def spelled(input: Any, *args: Any, inplace: bool = False, **kwargs: Any) -> Any:
+        if inplace:
+            raise TypeError("a traced tensor cannot be changed in place; pass inplace=False")
+        return function(input, *args, **kwargs)
+
+    return spelled
+
+
+def _softplus(x: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
+    is_linear = x * beta > threshold
+    return jagged.where(is_linear, x, np.log1p(np.exp(jagged.where(is_linear, 0, x * beta))) / beta)
+
+
+_TOTALS = ("sum", "mean", "prod", "any", "all", "argmax", "argmin", "logsumexp")
+SPELLINGS: Spellings = {
+    **{kind: _total(kind) for kind in _TOTALS},
+    **{f.__name__: _activation(f) for f in (jagged.relu, jagged.sigmoid, jagged.silu)},
+    **dict.fromkeys(["clamp", "clip"], _clamp),
+    **dict.fromkeys(
+        ["cat", "concat"], lambda tensors, dim=0: jagged.concat(list(tensors), axis=dim)
+    ),
+    "amax": _total("max"),
+    "amin": _total("min"),
+    "argsort": _argsort,
+    "bucketize": lambda input, boundaries: jagged.bucketize(input, boundaries),
+    "clamp_max": lambda input, max: _clamp(input, None, max),
+    "clamp_min": lambda input, min: _clamp(input, min),
+    "cumsum": _cumsum,
+    "elu": _activation(
+        lambda x, alpha=1.0: jagged.where(x > 0, x, np.expm1(jagged.where(x > 0, 0, x)) * alpha)
+    ),
+    "gelu": _gelu,
+    "layer_norm": _layer_norm,
+    "leaky_relu": _activation(
+        lambda x, negative_slope=0.01: jagged.where(x > 0, x, x * negative_slope)
+    ),
+    "log_softmax": _softmax(jagged.log_softmax),
+    "max": _extreme("max", np.maximum),
+    "min": _extreme("min", np.minimum),
+    "rms_norm": _rms_norm,
+    "rsqrt": lambda input: 1 / np.sqrt(input),
+    "softmax": _softmax(jagged.softmax),
+    "softplus": _softplus,
+    "sort": _sort,
+    "std": functools.wraps(_var)(lambda *args, **kwargs: np.sqrt(_var(*args, **kwargs))),
+    "topk": _topk,
+    "var": _var,
+}
+LIBRARIES["PyTorch"] = SPELLINGS
