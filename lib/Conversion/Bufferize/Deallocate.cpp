@@ -19,7 +19,8 @@ bool mayOwnBuffers(func::FuncOp function) {
     return llvm::any_of(types, llvm::IsaPred<BaseMemRefType>);
   };
   auto findOwner = [&](Operation *op) {
-    bool takesOver = isa<func::CallOp>(op) || hasSingleEffect<MemoryEffects::Allocate>(op);
+    bool takesOver = isa<func::CallOp>(op) ||
+                     (hasSingleEffect<MemoryEffects::Allocate>(op) && !isa<memref::AllocaOp>(op));
     return takesOver && hasBuffer(op->getResultTypes()) ? WalkResult::interrupt()
                                                         : WalkResult::advance();
   };
