@@ -29,6 +29,7 @@ SmallVector<std::pair<std::string, void *>> getSimulatorSymbols() {
           standIn("barrier.cta.sync.aligned.all", simulator::barrier),
           standIn("shfl.sync.up.i32", simulator::shuffleUp),
           standIn("shfl.sync.bfly.i32", simulator::shuffleXor),
+          standIn("shfl.sync.idx.i32", simulator::shuffleFrom),
           standIn("access", simulator::access)};
 }
 

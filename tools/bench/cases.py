@@ -28,6 +28,11 @@ def jagged_result(result: Any) -> Arrays:
     return np.asarray(compact.values), np.asarray(compact.lengths)
 
 
+def joined(rows: Sequence[Array]) -> Arrays:
+    """A list of rows in the form of `jagged_result`."""
+    return np.concatenate(rows), np.array([len(row) for row in rows])
+
+
 @dataclass(frozen=True)
 class Candidate(Generic[Input]):
     """One way to do a case's work with one library."""
@@ -44,6 +49,7 @@ class Candidate(Generic[Input]):
 class Target:
     speedup: float | None = None
     of_copy: float | None = None
+    of_yardstick: float | None = None
     of_lookup: float | None = None
     # The peer that `speedup` is against, where it is not the fastest one.
     against: str | None = None
@@ -67,3 +73,5 @@ class Case(Generic[Input]):
     candidates: Sequence[Candidate[Input]]
     # The array that jagged's result should be a view of.
     viewed: Callable[[Input], Array] | None = None
+    # The error that is allowed in floats, as a share of the largest.
+    tolerance: float = 0

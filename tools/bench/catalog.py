@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from cases import Case
+from rows_events import m5
 from rows_features import f1, f2
 from rows_from_dense import from_dense
 from rows_gather import g2, g3
@@ -12,7 +13,9 @@ from rows_keyed import k1, k2
 from rows_mask import g1
 from rows_pad import p1, p2
 from rows_remap import r1, r2, r3
+from rows_scans import w1, w4
 from rows_select import g4, g5
+from rows_sort import w2, w3
 from rows_to_dense import t1, t2, t3, t4
 from rows_torch import r1_torch, t2_torch
 from sweep import SWEEPS
@@ -37,6 +40,11 @@ ROWS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "R3": r3,
     "K1": k1,
     "K2": k2,
+    "W1": w1,
+    "W2": w2,
+    "W3": w3,
+    "W4": w4,
+    "M5": m5,
     "H1": h1,
     "T2-torch": t2_torch,
     "R1-torch": r1_torch,

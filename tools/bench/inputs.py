@@ -21,6 +21,9 @@ class Rows:
     offsets: Array
     lengths: Array
 
+    def split(self) -> list[Array]:
+        return np.split(self.values, self.offsets[1:-1])
+
 
 def generators(count: int) -> list[np.random.Generator]:
     return [np.random.default_rng(seed) for seed in range(count)]
@@ -53,6 +56,16 @@ def offsets_of(lengths: Array) -> Array:
 def float_rows(rng: np.random.Generator, lengths: Array, inner: tuple[int, ...] = ()) -> Rows:
     values = rng.random((int(lengths.sum()), *inner), np.float32)
     return Rows(values, offsets_of(lengths), lengths)
+
+
+def normal_rows(count: int, longest: int) -> list[Rows]:
+    """Three batches of float32 rows with uniform lengths."""
+    batches = []
+    for rng in generators(3):
+        lengths = draw_lengths(rng, count, longest, UNIFORM)
+        values = rng.standard_normal(lengths.sum(), np.float32)
+        batches.append(Rows(values, offsets_of(lengths), lengths))
+    return batches
 
 
 def id_rows(rng: np.random.Generator, lengths: Array) -> Rows:

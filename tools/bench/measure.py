@@ -15,18 +15,22 @@ from timing import Runner, interleave
 logger = logging.getLogger(__name__)
 
 
-def _compare(actual: Arrays, expected: Arrays) -> None:
+def _compare(actual: Arrays, expected: Arrays, tolerance: float) -> None:
     for got, wanted in zip(actual, expected, strict=True):
         if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
             raise ValueError(
                 f"wrong result: {got.dtype}{got.shape}, expected {wanted.dtype}{wanted.shape}"
             )
-        if not np.array_equal(got, wanted):
+        if tolerance and wanted.dtype.kind == "f":
+            agrees = np.allclose(got, wanted, rtol=0, atol=tolerance * abs(wanted).max())
+        else:
+            agrees = np.array_equal(got, wanted)
+        if not agrees:
             raise ValueError("wrong result: values differ from the reference")
 
 
 def _checked_runner(
-    candidate: Candidate[Any], inputs: Sequence[Any], expected: Sequence[Arrays]
+    candidate: Candidate[Any], inputs: Sequence[Any], expected: Sequence[Arrays], tolerance: float
 ) -> Runner:
     calls = [candidate.bind(item) for item in inputs]
     durations = []
@@ -35,7 +39,7 @@ def _checked_runner(
         result = call()
         durations.append(time.perf_counter() - start)
         if candidate.unpack:
-            _compare(candidate.unpack(result), wanted)
+            _compare(candidate.unpack(result), wanted, tolerance)
         del result
     return Runner(candidate.library, candidate.way, calls, min(durations))
 
@@ -70,16 +74,15 @@ def measure(row_id: str, case: Case[Any], libraries: Collection[str]) -> Record:
     expected = [case.reference(item) for item in case.inputs]
     # Copied, because the untouched pages of a zeroed array all read from one cached page.
     outputs = [arrays[0].copy() for arrays in expected]
-    entries = [
-        (candidate, case.inputs) for candidate in case.candidates if candidate.library in libraries
-    ]
+    chosen = {*libraries, peers.YARDSTICK}
+    entries = [(one, case.inputs) for one in case.candidates if one.library in chosen]
     record.partial = len(entries) < len(case.candidates)
     entries += [(candidate, outputs) for candidate in _copies(outputs)]
 
     runners = []
     for candidate, inputs in entries:
         try:
-            runners.append(_checked_runner(candidate, inputs, expected))
+            runners.append(_checked_runner(candidate, inputs, expected, case.tolerance))
         except Exception as error:  # Any library may fail; the report says which, and why.
             if case.target.allows_refusals and candidate.library != peers.JAGGED:
                 continue

@@ -21,7 +21,11 @@ TRACT = "tract"
 AWKWARD = "Awkward"
 ARROW = "Arrow"
 IREE = "IREE"
+POLARS = "Polars"
+NUMBA = "Numba"
 COPY = "copy"
+# Other work, which shows how fast a case could be at best.
+YARDSTICK = "yardstick"
 
 DISTRIBUTIONS = {
     FBGEMM: "fbgemm-gpu-cpu",
@@ -36,6 +40,8 @@ DISTRIBUTIONS = {
     AWKWARD: "awkward",
     ARROW: "pyarrow",
     IREE: "iree-base-runtime",
+    POLARS: "polars",
+    NUMBA: "numba",
 }
 
 
@@ -51,7 +57,8 @@ AVX2_ONLY = {
 
 def environment(count: int) -> dict[str, str]:
     """The environment of a child process whose libraries each get `count` threads."""
-    names = ("JAGGED_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+    names = [f"{name}_NUM_THREADS" for name in ("JAGGED", "OMP", "MKL", "OPENBLAS", "NUMBA")]
+    names.append("POLARS_MAX_THREADS")
     defaults = {
         # NumPy asks for huge pages by default. torch, and so FBGEMM, does only when told to.
         "THP_MEM_ALLOC_ENABLE": "1",

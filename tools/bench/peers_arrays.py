@@ -1,10 +1,12 @@
-"""Paddle, Awkward and Arrow, and their views of the inputs."""
+"""Paddle, Awkward, Arrow, Polars and Numba, and their views of the inputs."""
 
 import functools
 import importlib
 from typing import Any
 
+import numpy as np
 import peers
+from cases import Arrays
 from inputs import Array, Rows
 
 
@@ -37,3 +39,22 @@ def arrow() -> Any:
     importlib.import_module("pyarrow.compute")
     module.set_cpu_count(peers.threads())
     return module
+
+
+@functools.cache
+def polars() -> Any:
+    return importlib.import_module("polars")
+
+
+def polars_rows(rows: Rows) -> Any:
+    return polars().Series(arrow().LargeListArray.from_arrays(rows.offsets, rows.values))
+
+
+def polars_result(series: Any) -> Arrays:
+    lengths = series.list.len().to_numpy().astype(np.int64)
+    return series.to_arrow().flatten().to_numpy(), lengths
+
+
+@functools.cache
+def numba() -> Any:
+    return importlib.import_module("numba")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cases import CALL, Target
-from peers import COPY, JAGGED
+from peers import COPY, JAGGED, YARDSTICK
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Record:
         return min(ways, key=lambda t: t.median_us, default=None)
 
     def fastest_peer(self) -> Timing | None:
-        others = [t for t in self.timings if t.library not in (JAGGED, COPY)]
+        others = [t for t in self.timings if t.library not in (JAGGED, COPY, YARDSTICK)]
         return min(others, key=lambda t: t.median_us, default=None)
 
     def absent(self) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cases import LOOKUP, SMALL, UNFUSED
-from peers import COPY, JAGGED
+from peers import COPY, JAGGED, YARDSTICK
 from records import Record, Timing
 from rows_to_dense import SMALL_ROWS
 
@@ -32,6 +32,9 @@ def _checks(record: Record, ours: Timing, run: Sequence[Record]) -> Iterator[tup
         yield peer.median_us / ours.median_us <= limit, f"peer within {limit:g}x"
     if target.of_copy and (copy := record.best(COPY)):
         yield ours.median_us / copy.median_us <= target.of_copy, f"{target.of_copy:g}x of copy"
+    if target.of_yardstick and (stick := record.best(YARDSTICK)):
+        ratio, limit = ours.median_us / stick.median_us, target.of_yardstick
+        yield ratio <= limit, f"{limit:g}x of {stick.way} ({ratio:.2f}x)"
     if target.over_unfused and (unfused := record.ours(UNFUSED)):
         gain = unfused.median_us / ours.median_us
         yield gain >= target.over_unfused, f"{target.over_unfused:g}x unfused"

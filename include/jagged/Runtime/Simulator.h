@@ -29,6 +29,8 @@ int32_t shuffleUp(int32_t members, int32_t value, int32_t distance,
                   int32_t clamp) asm("jagged.simulator.shfl.sync.up.i32");
 int32_t shuffleXor(int32_t members, int32_t value, int32_t bits,
                    int32_t clamp) asm("jagged.simulator.shfl.sync.bfly.i32");
+int32_t shuffleFrom(int32_t members, int32_t value, int32_t lane,
+                    int32_t clamp) asm("jagged.simulator.shfl.sync.idx.i32");
 
 /// Where an access to device memory really goes. A bad one fails the launch.
 void *access(uint64_t address, uint64_t bytes, uint64_t alignment) asm("jagged.simulator.access");

@@ -133,4 +133,6 @@ int32_t shuffleXor(int32_t, int32_t value, int32_t bits, int32_t) {
   return shuffle(value, (state.thread % kWarpThreads) ^ bits);
 }
 
+int32_t shuffleFrom(int32_t, int32_t value, int32_t lane, int32_t) { return shuffle(value, lane); }
+
 } // namespace jagged::simulator
