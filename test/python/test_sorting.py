@@ -37,9 +37,25 @@ def test_zeros_and_nans_keep_their_order_and_bits(rng, dtype, descending):
     assert found.tobytes() == np.concatenate(list(map(np.take, rows, places))).tobytes()
 
 
-@pytest.mark.parametrize("k", [0, 3, 2000])
-def test_top_k_is_the_head_of_the_descending_sort(rng, k):
-    x, rows = draw(rng, LENGTHS["short"] + LENGTHS["medium"], "int32")
+def test_wide_keys_that_differ_only_in_their_low_bits(rng):
+    x, rows = draw(rng, LENGTHS["short"] + LENGTHS["medium"], "int64")
+    x.values[:] += rng.choice([-(2**63) + 9, -(2**50), 0, 2**49, 2**63 - 9], len(x.values))
+    assert_rows(jagged.argsort(x), list(map(order, rows)))
+    assert_rows(jagged.top_k(x, 5)[1], [order(row, True)[:5] for row in rows])
+    assert jagged.sort(jagged.from_list([[2**63 - 1, -(2**63)], []]))[0].tolist()[0] < 0
+
+
+@pytest.mark.parametrize("stop", [2, -2])
+def test_a_sort_of_which_only_a_head_is_read(rng, stop):
+    x, rows = draw(rng, LENGTHS["medium"], "float64")
+    head = jagged.jit(lambda x: jagged.sort(x)[:, :stop])
+    assert_rows(head(x), [np.sort(row)[:stop] for row in rows])
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+@pytest.mark.parametrize("k", [0, 3, 40, 2000])
+def test_top_k_is_the_head_of_the_descending_sort(rng, k, dtype):
+    x, rows = draw(rng, [*LENGTHS["short"], *LENGTHS["medium"], 2500], dtype)
     values, positions = jagged.top_k(x, k)
     assert_rows(positions, [order(row, True)[:k] for row in rows])
     assert_rows(values, [np.sort(row)[::-1][:k] for row in rows])

@@ -91,4 +91,6 @@ def w3() -> Iterator[Case[Rows]]:
             # Polars is timed without putting the ids in order.
             replace(_polars("list.unique", lambda rows: rows.list.unique()), unpack=_sorted_result),
         ]
-        yield Case(f"unique of {size} ids", target, ids, partial(_by_rows, np.unique), candidates)
+        reference = partial(_by_rows, np.unique)
+        yield Case(f"unique of {size}", target, inputs, reference, candidates)
+        yield Case(f"unique of {size} int64 ids", Target(speedup=1), ids, reference, candidates)

@@ -7,8 +7,8 @@
 
 namespace mlir::jagged {
 
-RowSort::RowSort(const AxisRows &rows, bool isDescending, bool givesPositions)
-    : emit(rows.emit), rows(rows), order(emit, rows.view.elementType, isDescending),
+RowSort::RowSort(const AxisRows &rows, bool isDescending, bool givesPositions, Expr head)
+    : emit(rows.emit), rows(rows), order(emit, rows.view.elementType, isDescending), head(head),
       runItems(emit.target.tuning.runItems),
       mayMerge(rows.view.layout->getFacts(rows.depth - 1).max > runItems),
       values(emit, givesPositions ? rows.items.when(rows.longest > runItems, 0) : rows.items,

@@ -13,7 +13,7 @@ namespace mlir::jagged {
 
 class RowSort {
 public:
-  RowSort(const AxisRows &rows, bool isDescending, bool givesPositions);
+  RowSort(const AxisRows &rows, bool isDescending, bool givesPositions, Expr head);
 
   /// The sorted values, or where each came from.
   Value emitResult() const;
@@ -25,6 +25,8 @@ public:
   LinalgEmitter &emit;
   const AxisRows &rows;
   const SortOrder order;
+  /// Unless it is null, only so many items of each row are read, and the rest need not be written.
+  const Expr head;
   const int64_t runItems;
   const bool mayMerge;
   /// With `positions`, only rows of several runs need their `values`.

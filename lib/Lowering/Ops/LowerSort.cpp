@@ -5,6 +5,7 @@
 #include "Views.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
 
 namespace mlir::jagged {
 
@@ -31,6 +32,21 @@ static Value sortOneRow(LinalgEmitter &emit, SortOp op, const AxisRows &rows) {
   });
 }
 
+/// If all that is read of the result is `[:, :k]`, that `k`. Otherwise it is null.
+static Expr findHead(LinalgEmitter &emit, SortOp op) {
+  auto user = op->hasOneUse() ? dyn_cast<GetItemOp>(*op->user_begin()) : nullptr;
+  if (!user || user.getInput() != op.getResult())
+    return {};
+  IndexItem last = user.getIndexing().items.back();
+  if (last.kind != IndexItem::Slice || last.start || !last.stop || !last.hasUnitStep() ||
+      last.hasBoundsForEachRow())
+    return {};
+  if (auto stop = dyn_cast<Value>(last.stop); stop && !DominanceInfo().properlyDominates(stop, op))
+    return {};
+  Expr head = Bounds(emit, last).stop;
+  return head.when(head >= 0, INT64_MAX);
+}
+
 static Values lower(LinalgEmitter &emit, SortOp op, Storage<SortOp>) {
   View view = viewWithLayout(emit, op.getInput());
   AxisRows rows(emit, view, op.getType().getDepth());
@@ -39,7 +55,7 @@ static Values lower(LinalgEmitter &emit, SortOp op, Storage<SortOp>) {
     return join(sortOneRow(emit, op, rows), view.layout->getOffsets());
   }
   remarkOnForm(op, "row-by-row", "short rows are sorted whole, and the runs of long ones merged");
-  return join(RowSort(rows, op.getDescending(), op.getPositions()).emitResult(),
+  return join(RowSort(rows, op.getDescending(), op.getPositions(), findHead(emit, op)).emitResult(),
               view.layout->getOffsets());
 }
 

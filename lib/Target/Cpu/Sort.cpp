@@ -14,20 +14,26 @@
 namespace mlir::jagged {
 namespace {
 
-/// Sorts entries in memory. An entry is a word in each list, and the first list decides first.
+Value allocateOnStack(LinalgEmitter &emit, int64_t size, Type element) {
+  return emit.create<memref::AllocaOp>(MemRefType::get(size, element),
+                                       emit.builder.getI64IntegerAttr(64));
+}
+
+/// Sorts a list of integers. Those of 64 bits must be the bits of positive doubles, since x86 has a
+/// minimum of those, but none of such integers.
 class Network {
 public:
-  Network(LinalgEmitter &emit, ArrayRef<Type> words, int64_t capacity)
-      : lanes(words.front().isInteger(32) ? 32 : 16), emit(emit) {
-    for (Type word : words)
-      lists.push_back(emit.create<memref::AllocaOp>(MemRefType::get(capacity, word),
-                                                    emit.builder.getI64IntegerAttr(64)));
-  }
+  Network(LinalgEmitter &emit, IntegerType word, int64_t capacity)
+      : lanes(512 * 2 / word.getWidth()), emit(emit), type(VectorType::get(lanes, word)),
+        list(allocateOnStack(emit, capacity, word)) {}
+
+  Expr operator[](Expr place) const { return emit(emit.create<memref::LoadOp>(list, place)); }
+  void set(Expr place, Expr entry) const { emit.create<memref::StoreOp>(entry, list, place); }
 
   void sort(Expr blocks) const {
     Expr zero = emit.index(0), one = emit.index(1);
     emit.loop(zero, blocks, one, [&](Expr block) {
-      Values entries = load(block);
+      Value entries = load(block);
       for (int64_t size = 1; size < lanes; size *= 2)
         entries = mergeLanes(exchangeLanes(entries, 2 * size - 1), size / 2);
       store(block, entries);
@@ -47,63 +53,61 @@ public:
     emit.loopWhile(one, [&](Expr size) { return size < blocks; }, mergePairs);
   }
 
-  Values lists;
+  /// An entry that at least `some` whole blocks' worth of the `blocks` do not exceed.
+  Expr findBound(Expr blocks, Expr some) const {
+    auto takeColumns = [&](Expr first, ArrayRef<Expr> bound) {
+      auto takeLeast = [&](Expr block, ArrayRef<Expr> least) {
+        return Values{compare(least[0], load(block)).first};
+      };
+      return Values{
+          compare(bound[0], emit.loop(first, blocks, some, load(first), takeLeast)[0]).second};
+    };
+    Value bounds = emit.loop(emit.index(0), some, emit.index(1), Value(emit.constant(type, 0)),
+                             takeColumns)[0];
+    return emit.fold<vector::ReductionOp>(vector::CombiningKind::MAXSI, bounds);
+  }
+
   /// The entries of a block, which stays in registers.
   const int64_t lanes;
 
 private:
-  Values load(Expr block) const {
-    return llvm::map_to_vector(lists, [&](Value list) -> Value {
-      Type word = cast<MemRefType>(list.getType()).getElementType();
-      return emit.create<vector::LoadOp>(VectorType::get(lanes, word), list, block * lanes);
-    });
-  }
-
-  void store(Expr block, ValueRange entries) const {
-    for (auto [list, words] : llvm::zip_equal(lists, entries))
-      emit.create<vector::StoreOp>(words, list, block * lanes);
+  Value load(Expr block) const { return emit.create<vector::LoadOp>(type, list, block * lanes); }
+  void store(Expr block, Value entries) const {
+    emit.create<vector::StoreOp>(entries, list, block * lanes);
   }
 
   /// Lane `n` is lane `pick(n)` of both, taken as one list.
-  Values shuffle(ValueRange first, ValueRange second, function_ref<int64_t(int64_t)> pick) const {
-    auto picks = llvm::map_to_vector(llvm::seq(lanes), pick);
-    return llvm::map_to_vector(llvm::seq(first.size()), [&](size_t word) -> Value {
-      return emit.create<vector::ShuffleOp>(first[word], second[word], picks);
-    });
+  Value shuffle(Value first, Value second, function_ref<int64_t(int64_t)> pick) const {
+    return emit.create<vector::ShuffleOp>(first, second,
+                                          llvm::map_to_vector(llvm::seq(lanes), pick));
   }
 
   /// The lesser and the greater of each pair.
-  std::pair<Values, Values> compare(ValueRange first, ValueRange second) const {
-    if (isa<FloatType>(getElementTypeOrSelf(first[0]))) {
-      Real left(emit, first[0]);
-      return {{left.when(left < second[0], second[0])}, {left.when(left > second[0], second[0])}};
-    }
-    Expr left = emit(first[0]), isLess = left < second[0];
-    if (first.size() > 1)
-      isLess = isLess | (left.equals(second[0]) & (emit(first[1]) < second[1]));
-    std::pair<Values, Values> both;
-    for (auto [own, other] : llvm::zip_equal(first, second)) {
-      both.first.push_back(emit(own).when(isLess, other));
-      both.second.push_back(emit(other).when(isLess, own));
-    }
-    return both;
+  std::pair<Value, Value> compare(Value first, Value second) const {
+    if (type.getElementType().isInteger(32))
+      return {emit(first).min(second), emit(first).max(second)};
+    Type reals = VectorType::get(lanes, emit.builder.getF64Type());
+    Real left(emit, emit.create<arith::BitcastOp>(reals, first));
+    Value right = emit.create<arith::BitcastOp>(reals, second);
+    return {emit.create<arith::BitcastOp>(type, left.when(left < right, right)),
+            emit.create<arith::BitcastOp>(type, left.when(left > right, right))};
   }
 
   /// Orders each lane with the one whose number differs by the bits of `flip`.
-  Values exchangeLanes(ValueRange entries, int64_t flip) const {
+  Value exchangeLanes(Value entries, int64_t flip) const {
     auto [low, high] =
         compare(entries, shuffle(entries, entries, [&](int64_t n) { return n ^ flip; }));
     return shuffle(low, high, [&](int64_t n) { return (n ^ flip) < n ? n + lanes : n; });
   }
 
-  Values mergeLanes(Values entries, int64_t distance) const {
+  Value mergeLanes(Value entries, int64_t distance) const {
     for (; distance > 0; distance /= 2)
       entries = exchangeLanes(entries, distance);
     return entries;
   }
 
   void exchangeBlocks(Expr blocks, Expr distance, bool isMirrored) const {
-    auto mirror = [&](const Values &entries) {
+    auto mirror = [&](Value entries) {
       return isMirrored ? shuffle(entries, entries, [&](int64_t n) { return lanes - 1 - n; })
                         : entries;
     };
@@ -119,75 +123,145 @@ private:
   }
 
   LinalgEmitter &emit;
+  VectorType type;
+  Value list;
 };
 
+/// Values of up to 32 bits are sorted by their keys alone. Any other entry is a digit of the rank
+/// above the item's place, which makes the sort stable.
 class RunSorter {
 public:
   explicit RunSorter(const RowSort &sort)
       : sort(sort), emit(sort.emit), order(sort.order), team(emit), word(emit.builder.getI64Type()),
-        isPacked(sort.positions && order.keyType.isInteger(32)),
-        network(emit,
-                isPacked         ? SmallVector<Type>{emit.builder.getF64Type()}
-                : sort.positions ? SmallVector<Type>{word, word}
-                                 : SmallVector<Type>{order.keyType},
-                sort.runItems) {}
+        isWide(order.keyType == word), hasPlaces(sort.positions || isWide),
+        network(emit, hasPlaces ? word : order.keyType, sort.runItems),
+        ranks(isWide ? allocateOnStack(emit, sort.runItems, word) : nullptr) {}
 
   /// Sorts the `run` of a row with these `items`. The cells before `limit` are yet to be written.
   void emitRun(const Node &row, Span items, Span run, Expr limit) const {
-    Expr blocks = run.length.ceilDiv(network.lanes), first = items.start + run.start;
-    Expr hasTies = listEntries(row, run, blocks * network.lanes);
-    network.sort(blocks);
+    Expr first = items.start + run.start, count = run.length;
     auto write = [&](const Output &output, function_ref<Value(Expr)> element) {
-      team.visit(run.length, limit - first,
+      team.visit(count, limit - first,
                  [&](Expr place) { output.store(first + place, element(place)); });
     };
-    if (!sort.positions) {
-      write(sort.values, [&](Expr place) { return order.fromKey(load(0, place)); });
+    if (!hasPlaces) {
+      Expr hasTies = listKeys(row, run);
+      network.sort(countBlocks(count));
+      write(sort.values, [&](Expr place) { return order.fromKey(network[place]); });
       return emit.ifThen(hasTies, [&] { orderTies(row, run, first); });
     }
-    auto positionAt = [&](Expr place) {
-      Expr own =
-          isPacked ? Real(emit, load(0, place)).getBits() & (sort.runItems - 1) : load(1, place);
-      return own + run.start.to(word);
-    };
-    write(*sort.positions, positionAt);
-    emit.loop(emit.index(0), run.length.when(items.length > sort.runItems, 0), emit.index(1),
-              [&](Expr place) {
-                sort.values.store(first + place, sort.read(row, emit.toIndex(positionAt(place))));
+    Expr isCoarse = listDigits(row, run);
+    if (sort.head)
+      count = dropLateEntries(count, sort.head.when(items.length <= sort.runItems, count));
+    // It goes round again if the low bits of the ranks change the order.
+    emit.loopWhile(
+        {emit.boolean(true), isCoarse}, [](ArrayRef<Expr> now) { return now[0]; },
+        [&](ArrayRef<Expr> now) {
+          network.sort(countBlocks(count));
+          return Values{refineDigits(count.when(now[1], 0)), emit.boolean(false)};
+        });
+    auto positionAt = [&](Expr place) { return emit.toIndex(placeIn(network[place])) + run.start; };
+    if (sort.positions)
+      write(*sort.positions, [&](Expr place) { return positionAt(place).to(word); });
+    emit.loop(emit.index(0), sort.positions ? count.when(items.length > sort.runItems, 0) : count,
+              emit.index(1), [&](Expr place) {
+                sort.values.store(first + place, sort.read(row, positionAt(place)));
               });
   }
 
 private:
-  Expr load(size_t list, Expr place) const {
-    return emit(emit.create<memref::LoadOp>(network.lists[list], place));
+  static constexpr int64_t kPlaceBits = 11, kDigitBits = 50, kLowBits = 64 - kDigitBits;
+  static constexpr int64_t kLeastEntry = int64_t{1} << (kPlaceBits + kDigitBits);
+
+  Expr countBlocks(Expr entries) const { return entries.ceilDiv(network.lanes); }
+  Expr toEntry(Expr digit, Expr place) const {
+    return (digit << kPlaceBits) | place.to(word) | kLeastEntry;
+  }
+  static Expr placeIn(Expr entry) { return entry & llvm::maxUIntN(kPlaceBits); }
+
+  /// Visits whole blocks, and gives whether `list` has given any bit.
+  Expr listBlocks(Expr entries, function_ref<Expr(Expr)> list, Type bits) const {
+    auto either = [&](ValueRange some, ValueRange others) {
+      return Values{emit(some[0]) | others[0]};
+    };
+    Expr count = countBlocks(entries) * network.lanes;
+    auto terms = [&](Expr place) { return Values{list(place)}; };
+    return emit(team.combine(count, count, {{emit.zero(bits)}, either}, terms)[0]).differs(0);
   }
 
-  /// Fills `count` entries, those past the run with the greatest key. It gives whether some keys
-  /// differ though their elements are equal.
-  Expr listEntries(const Node &row, Span run, Expr count) const {
-    bool mayTie = !sort.positions && isa<FloatType>(order.element);
-    auto either = [&](ValueRange some, ValueRange others) {
-      return mayTie ? Values{emit(some[0]) | others[0]} : Values();
-    };
+  /// Gives whether some keys differ though their elements are equal.
+  Expr listKeys(const Node &row, Span run) const {
     auto list = [&](Expr place) {
       Value element = descend(emit, row, run.start + place, place < run.length).element;
-      Expr key = sort.positions ? order.toRank(element) : order.toKey(element);
-      Values entry = {key.when(place < run.length, llvm::maxIntN(order.keyType.getWidth()))};
-      // x86 has a minimum of doubles, but none of 64-bit integers. These are whole and positive.
-      constexpr int64_t kOrigin = 0x4338000000000000;
-      if (isPacked)
-        entry[0] = emit.create<arith::BitcastOp>(emit.builder.getF64Type(),
-                                                 emit(entry[0]).to(word) * sort.runItems +
-                                                     place.to(word) + kOrigin);
-      else if (sort.positions)
-        entry.push_back(place.to(word));
-      for (auto [own, memory] : llvm::zip_equal(entry, network.lists))
-        emit.create<memref::StoreOp>(own, memory, place);
-      return mayTie ? Values{key ^ order.toRank(element)} : Values();
+      Expr key = order.toKey(element);
+      network.set(place, key.when(place < run.length, INT32_MAX));
+      return key ^ order.toRank(element);
     };
-    Values ties = team.combine(count, count,
-                               {Values(mayTie ? 1 : 0, emit.zero(order.keyType)), either}, list);
-    return mayTie ? emit(ties[0]).differs(0) : emit.boolean(false);
+    Expr hasTies = listBlocks(run.length, list, order.keyType);
+    return isa<FloatType>(order.element) ? hasTies : emit.boolean(false);
+  }
+
+  /// Ranks that lie near the first fit a digit. Otherwise it is their high bits, and this is true.
+  Expr listDigits(const Node &row, Span run) const {
+    Expr origin = isWide ? order.toRank(sort.read(row, run.start)) : emit.constant(word, 0);
+    // The two ends of the integers are not near each other.
+    constexpr int64_t kReach = int64_t{1} << (kDigitBits - 1);
+    origin = origin.clamp(INT64_MIN + kReach, INT64_MAX - kReach);
+    auto set = [&](Expr place, Expr digit) {
+      network.set(place, toEntry(digit, place).when(place < run.length, 2 * kLeastEntry));
+    };
+    auto list = [&](Expr place) {
+      Expr rank = order.toRank(descend(emit, row, run.start + place, place < run.length).element);
+      Expr digit = rank.to(word) - origin + kReach;
+      set(place, digit);
+      if (!isWide)
+        return emit.constant(word, 0);
+      emit.create<memref::StoreOp>(rank, ranks, place);
+      return (digit >> kDigitBits).when(place < run.length, 0);
+    };
+    Expr isCoarse = listBlocks(run.length, list, word);
+    if (!isWide)
+      return emit.boolean(false);
+    team.visit(run.length.when(isCoarse, 0), countBlocks(run.length) * network.lanes,
+               [&](Expr place) { set(place, (rankAt(place) ^ INT64_MIN) >> kLowBits); });
+    return isCoarse;
+  }
+
+  Expr rankAt(Expr place) const { return emit(emit.create<memref::LoadOp>(ranks, place)); }
+
+  /// Of sorted entries, makes each digit the place of the first with its high bits, above its low
+  /// bits. It gives whether they are then out of order.
+  Expr refineDigits(Expr count) const {
+    Expr zero = emit.constant(word, 0);
+    auto refine = [&](Expr place, ArrayRef<Expr> before) {
+      Expr own = placeIn(network[place]), digit = network[place] >> kPlaceBits;
+      Expr group = before[1].when(digit.equals(before[0]), place.to(word));
+      Expr low = rankAt(emit.toIndex(own)) & llvm::maxUIntN(kLowBits);
+      Expr entry = toEntry((group << kLowBits) | low, own);
+      network.set(place, entry);
+      return Values{digit, group, entry, before[3] | (entry < before[2])};
+    };
+    return isWide ? emit.loop(emit.index(0), count, emit.index(1),
+                              Values{zero, zero, zero, emit.boolean(false)}, refine)[3]
+                  : emit.boolean(false);
+  }
+
+  /// Drops most of the entries that are not among the `wanted` least, and counts the others.
+  Expr dropLateEntries(Expr count, Expr wanted) const {
+    Expr some = countBlocks(wanted.clamp(1, count)), zero = emit.index(0), one = emit.index(1);
+    auto drop = [&] {
+      Expr bound = network.findBound(countBlocks(count), some) | llvm::maxUIntN(kPlaceBits);
+      Expr kept = emit.loop(zero, count, one, Value(zero), [&](Expr place, ArrayRef<Expr> next) {
+        Expr entry = network[place];
+        network.set(next[0], entry);
+        return Values{next[0] + one.when(entry <= bound, 0)};
+      })[0];
+      team.visit(countBlocks(kept) * network.lanes - kept, zero, [&](Expr step) {
+        network.set(kept + step, emit.constant(word, 2 * kLeastEntry));
+      });
+      return Values{kept};
+    };
+    return emit.ifElse(countBlocks(count) > some * 4, drop, [&] { return Values{count}; })[0];
   }
 
   /// Writes the zeros and the NaNs again, in the order in which they came.
@@ -197,7 +271,7 @@ private:
       Expr rank = order.toRank(
           emit.create<arith::ConstantOp>(emit.builder.getFloatAttr(order.element, number)));
       Expr start = emit.partitionPoint(zero, run.length, [&](Expr place) {
-        return order.toRank(order.fromKey(load(0, place))) < rank;
+        return order.toRank(order.fromKey(network[place])) < rank;
       });
       emit.loop(zero, run.length, emit.index(1), start, [&](Expr place, ArrayRef<Expr> next) {
         Value element = sort.read(row, run.start + place);
@@ -212,10 +286,10 @@ private:
   LinalgEmitter &emit;
   const SortOrder &order;
   LaneTeam team;
-  Type word;
-  /// Whether a key and its position share a word.
-  bool isPacked;
+  IntegerType word;
+  bool isWide, hasPlaces;
   Network network;
+  Value ranks;
 };
 
 } // namespace

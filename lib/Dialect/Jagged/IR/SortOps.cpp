@@ -67,8 +67,9 @@ LogicalResult TopKOp::check(OptionalLoc loc, Adaptor op) {
 
 Values TopKOp::emitParts(Emitter &emit, Adaptor op) {
   Value rows = op.getInput();
-  Value best = sliceAxis(emit, findOrder(emit, rows, /*isDescending=*/true), depthOf(rows), nullptr,
-                         emit(op.getK()).max(0));
+  Expr count = emit(op.getK()).max(0);
+  Value best =
+      sliceAxis(emit, findOrder(emit, rows, /*isDescending=*/true), depthOf(rows), nullptr, count);
   return {emit.create<GetItemOp>(rows, best), best};
 }
 
