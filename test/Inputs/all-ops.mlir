@@ -84,3 +84,57 @@ func.func @gradients(%upstream: !list, %index: !list, %n: index) -> (!list, !lis
       : (!list, !list, index) -> (!list, !list)
   return %b, %c, %used, %d : !list, !list, !list, !list
 }
+
+func.func @ordering(%x: !rows, %ids: !list, %n: index) -> (!rows, !rows, !rows, !list, !rows) {
+  %sorted = jagged.sort descending %x : (!rows) -> !rows
+  %best, %places = jagged.top_k %x, %n : (!rows, index) -> (!rows, !rows)
+  %firsts = jagged.mark_firsts %best : (!rows) -> !jagged.tensor<?x[?]xi1>
+  %kept = jagged.getitem %places[%firsts] : (!rows, !jagged.tensor<?x[?]xi1>) -> !rows
+  %numbers = jagged.iota %n : (index) -> !list
+  %buckets = jagged.bucketize %kept by %numbers : (!rows, !list) -> !rows
+  %distinct, %inverse = jagged.unique_ids %x : (!rows) -> (!list, !rows)
+  %groups = jagged.group_by %ids by %ids rows %n : (!list, !list, index) -> !rows
+  %unique = jagged.unique %groups : (!rows) -> !rows
+  return %sorted, %buckets, %inverse, %distinct, %unique : !rows, !rows, !rows, !list, !rows
+}
+
+func.func @regions(%x: !rows, %zero: i64) -> (!list, !rows) {
+  %twice, %square = jagged.multi_map %x : (!rows) -> (!rows, !rows) {
+  ^bb0(%item: i64):
+    %sum = arith.addi %item, %item : i64
+    %product = arith.muli %item, %item : i64
+    jagged.yield %sum, %product : i64, i64
+  }
+  %parities = jagged.combine %twice from %zero : (!rows, i64) -> !list {
+  ^bb0(%left: i64, %right: i64):
+    %both = arith.xori %left, %right : i64
+    jagged.yield %both : i64
+  }
+  %highs = jagged.scan %square from %zero : (!rows, i64) -> !rows {
+  ^bb0(%earlier: i64, %later: i64):
+    %high = arith.maxui %earlier, %later : i64
+    jagged.yield %high : i64
+  }
+  %excess = jagged.row_map %highs axis 1 : (!rows) -> !rows {
+  ^bb0(%item: i64, %length: index):
+    %least = jagged.across min %item : i64
+    %over = arith.subi %item, %least : i64
+    jagged.yield %over : i64
+  }
+  return %parities, %excess : !list, !rows
+}
+
+!vectors = !jagged.tensor<?x[?]x8xf32>
+!heads = !jagged.tensor<?x[?]x2x4xf32>
+func.func @row_math(%words: !jagged.tensor<?x[?]x[?]xui8>, %users: tensor<?x8xf32>, %epsilon: f32)
+    -> (!heads, tensor<?x8xf32>) {
+  %ids = jagged.hash_bytes %words : (!jagged.tensor<?x[?]x[?]xui8>) -> !rows
+  %x = jagged.repeat %users like %ids : (tensor<?x8xf32>, !rows) -> !vectors
+  %sums = jagged.cumsum %x : (!vectors) -> !vectors
+  %normal = jagged.normalize centered %sums epsilon %epsilon : (!vectors, f32) -> !vectors
+  %active = jagged.activate gelu %normal : (!vectors) -> !vectors
+  %shares = jagged.softmax %active : (!vectors) -> !vectors
+  %heads = jagged.reshape %shares [2, -1] : (!vectors) -> !heads
+  %spread = jagged.aggregate var %sums : (!vectors) -> tensor<?x8xf32>
+  return %heads, %spread : !heads, tensor<?x8xf32>
+}

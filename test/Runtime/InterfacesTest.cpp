@@ -98,7 +98,8 @@ TEST_F(InterfacesTest, EachOpDecomposesOrLowersAndSaysItsGradient) {
   ASSERT_FALSE(ops.empty());
   for (RegisteredOperationName op : ops) {
     SCOPED_TRACE(op.getStringRef().str());
-    if (op.hasInterface<DecomposableOpInterface>())
+    // `across` is a part of the region of a `row_map`.
+    if (op.hasInterface<DecomposableOpInterface>() || op.getTypeID() == TypeID::get<AcrossOp>())
       continue;
     EXPECT_TRUE(op.hasInterface<LoweringOpInterface>() || op.hasTrait<OpTrait::IsTerminator>());
     EXPECT_TRUE(op.hasInterface<VjpOpInterface>());

@@ -92,6 +92,21 @@ OPS = {
     "embed": lambda embedding, ids: jagged.embed(embedding, ids),
     "weighted sum": lambda x, y: reduce(x, "sum", y),
     "max of vectors": lambda vectors: reduce(vectors, "max"),
+    "softmax": lambda x, vectors: (jagged.softmax(x), jagged.log_softmax(vectors)),
+    "layer_norm": lambda vectors, fill: jagged.gelu(jagged.layer_norm(vectors, fill)),
+    "cumsum": lambda x, nested: (jagged.cumsum(x), jagged.cumsum(nested, reverse=True)),
+    "statistics": lambda x, nested: (reduce(x, "argmax"), reduce(nested, "var", axis=(1, 2))),
+    "sum across rows": lambda nested: reduce(nested, axis=1),
+    "sort": lambda x, raw_ids: (jagged.sort(x), jagged.argsort(raw_ids)),
+    "top_k": lambda x, width: jagged.top_k(x, width),
+    "unique": lambda x, raw_ids: (jagged.unique(x), jagged.unique(raw_ids, order="first")),
+    "unique_ids": lambda raw_ids: jagged.unique_ids(raw_ids),
+    "group_by": lambda packed_values, row_ids, row_count: jagged.group_by(
+        packed_values, row_ids, row_count
+    ),
+    "bucketize": lambda x, per_row: jagged.bucketize(x, per_row),
+    "repeat": lambda per_row, x: jagged.reshape(jagged.repeat(per_row, x), (1, 1)),
+    "hash_bytes": lambda bytes: jagged.hash_bytes(bytes),
     "getitem_grad": lambda dense, row_count, width, rows: jagged.getitem_grad(
         dense, (row_count, width), rows
     ),

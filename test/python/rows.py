@@ -1,5 +1,7 @@
 """Batches for the ops on rows, and NumPy applied to one row at a time."""
 
+from itertools import pairwise
+
 import jagged
 import numpy as np
 
@@ -24,7 +26,7 @@ def draw(rng, lengths, dtype="float32", inner=(), spare=(3, 2)):
 
 
 def split(values, offsets):
-    return [values[start:end] for start, end in zip(offsets, offsets[1:], strict=False)]
+    return [values[start:end] for start, end in pairwise(offsets)]
 
 
 def assert_rows(actual, expected, tolerance=0.0):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,8 @@ def _sort_padded(rows: Rows) -> Arrays:
 
 
 def _sort_in_a_loop(rows: Rows) -> Arrays:
-    values, ends = rows.values.copy(), rows.offsets.tolist()
-    for start, end in zip(ends, ends[1:], strict=False):
+    values = rows.values.copy()
+    for start, end in pairwise(rows.offsets.tolist()):
         values[start:end].sort()
     return values, rows.lengths
 

@@ -50,6 +50,8 @@ public:
   }
   Expr isNan() const { return is(arith::CmpFPredicate::UNO, *this); }
 
+  /// Rounded once.
+  Real timesPlus(Operand factor, Operand term) const { return apply<math::FmaOp>(factor, term); }
   Real abs() const { return apply<math::AbsFOp>(); }
   Real floor() const { return apply<math::FloorOp>(); }
   Real sqrt() const { return apply<math::SqrtOp>(); }

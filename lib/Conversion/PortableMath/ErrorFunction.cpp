@@ -14,7 +14,7 @@ Real interpolate(function_ref<long double(long double)> function, int degree, Re
       long double angle = pi * (node + 0.5L) / nodes;
       weight += function(std::cos(angle)) * std::cos(order * angle) * (order > 0 ? 2 : 1) / nodes;
     }
-    Real next = (order > 0 ? twice : x) * sum - before + static_cast<double>(weight);
+    Real next = sum.timesPlus(order > 0 ? twice : x, x.lift(static_cast<double>(weight)) - before);
     before = std::exchange(sum, next);
   }
   return sum;

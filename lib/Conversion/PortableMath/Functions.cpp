@@ -33,13 +33,13 @@ struct Format {
 struct Exponential : Format {
   explicit Exponential(Real x) : Format(x), fraction(x) {
     x = x.clamp(least, greatest);
-    Real shifted = x * llvm::numbers::log2e + rounder, whole = shifted - rounder;
+    Real shifted = x.timesPlus(llvm::numbers::log2e, rounder), whole = shifted - rounder;
     exponent = shifted.getBits() - bitsOf(rounder);
-    Real rest = x - whole * ln2High - whole * ln2Low,
+    Real rest = whole.timesPlus(-ln2Low, whole.timesPlus(-ln2High, x)),
          series = x.lift(1 / std::tgamma(expTerms + 1));
     for (int term = expTerms - 1; term >= 2; --term)
-      series = series * rest + 1 / std::tgamma(term + 1);
-    fraction = rest + rest * rest * series;
+      series = series.timesPlus(rest, 1 / std::tgamma(term + 1));
+    fraction = (rest * rest).timesPlus(series, rest);
   }
 
   Real getPowerOfTwo(Expr power) const { return fraction.fromBits((power + bias) << fractionBits); }

@@ -31,7 +31,7 @@ static bool isCheapInLanes(Operation *op) {
              MaxSIOp, MaxUIOp, MinimumFOp, MinNumFOp, MinSIOp, MinUIOp, MulFOp, MulIOp, NegFOp,
              OrIOp, SelectOp, ShLIOp, ShRSIOp, ShRUIOp, SIToFPOp, SubFOp, SubIOp, TruncIOp,
              UIToFPOp, XOrIOp, index::CastUOp, math::AbsFOp, math::CeilOp, math::CopySignOp,
-             math::FloorOp, math::RoundEvenOp, math::SqrtOp, math::TruncOp>(op);
+             math::FloorOp, math::FmaOp, math::RoundEvenOp, math::SqrtOp, math::TruncOp>(op);
 }
 
 bool suitsLanes(Operation *op) {

@@ -214,6 +214,13 @@ Values RowLoops::combine(ArrayRef<Pass> passes,
   return toTensors();
 }
 
+Values RowLoops::visit(Body body) const {
+  forEachShortRow(body);
+  if (pieces)
+    forEachPiece(body);
+  return toTensors();
+}
+
 Values RowLoops::scan(const Pass &pass, bool isExclusive, bool isReversed) {
   auto inOrder = [&](Span span, Expr step) {
     return isReversed ? span.end() - 1 - step : span.start + step;

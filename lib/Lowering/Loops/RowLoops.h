@@ -58,11 +58,14 @@ public:
                  function_ref<Values(const Row &, Expr position, ArrayRef<Values> totals)> finish);
   Values scan(const Pass &pass, bool isExclusive, bool isReversed);
 
+  /// `body` writes the outputs itself, for the `part` of a row.
+  using Body = function_ref<void(const Row &)>;
+  Values visit(Body body) const;
+
   const AxisRows &rows;
   SmallVector<Output> outputs;
 
 private:
-  using Body = function_ref<void(const Row &)>;
   class Partials;
 
   Row makeRow(const Team &team, Expr number, Expr present, Expr cell) const;

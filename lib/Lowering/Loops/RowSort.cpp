@@ -7,8 +7,8 @@
 
 namespace mlir::jagged {
 
-RowSort::RowSort(const AxisRows &rows, bool isDescending, bool givesPositions, Expr head)
-    : emit(rows.emit), rows(rows), order(emit, rows.view.elementType, isDescending), head(head),
+RowSort::RowSort(const AxisRows &rows, bool isDescending, bool givesPositions)
+    : emit(rows.emit), rows(rows), order(emit, rows.view.elementType, isDescending),
       runItems(emit.target.tuning.runItems),
       mayMerge(rows.view.layout->getFacts(rows.depth - 1).max > runItems),
       values(emit, givesPositions ? rows.items.when(rows.longest > runItems, 0) : rows.items,
@@ -27,6 +27,8 @@ std::pair<Node, Span> RowSort::findRow(Expr row, Expr present) const {
   llvm::SaveAndRestore quiet(emit.isQuiet, true);
   Span items = rows.locate(row, present);
   items.length = items.length.min(node.length).min(rows.longest);
+  if (leastItems > 0)
+    items.length = items.length.when(items.length >= leastItems, 0);
   if (mayMerge)
     emit.ifThen(items.length > runItems,
                 [&] { longest->combine(arith::AtomicRMWKind::maxs, emit.index(0), items.length); });

@@ -13,7 +13,7 @@ namespace mlir::jagged {
 
 class RowSort {
 public:
-  RowSort(const AxisRows &rows, bool isDescending, bool givesPositions, Expr head);
+  RowSort(const AxisRows &rows, bool isDescending, bool givesPositions);
 
   /// The sorted values, or where each came from.
   Value emitResult() const;
@@ -25,8 +25,10 @@ public:
   LinalgEmitter &emit;
   const AxisRows &rows;
   const SortOrder order;
-  /// Unless it is null, only so many items of each row are read, and the rest need not be written.
-  const Expr head;
+  /// What need not be written: the items of a row after its `head`, unless that is null, and the
+  /// rows that have fewer than `leastItems`.
+  Expr head;
+  int64_t leastItems = 0;
   const int64_t runItems;
   const bool mayMerge;
   /// With `positions`, only rows of several runs need their `values`.

@@ -1,5 +1,6 @@
 // The ops that order values.
 
+#include "Lowering/Loops/RowLoops.h"
 #include "Lowering/Loops/RowSort.h"
 #include "Lowering/Loops/Sort.h"
 #include "Views.h"
@@ -55,8 +56,45 @@ static Values lower(LinalgEmitter &emit, SortOp op, Storage<SortOp>) {
     return join(sortOneRow(emit, op, rows), view.layout->getOffsets());
   }
   remarkOnForm(op, "row-by-row", "short rows are sorted whole, and the runs of long ones merged");
-  return join(RowSort(rows, op.getDescending(), op.getPositions(), findHead(emit, op)).emitResult(),
-              view.layout->getOffsets());
+  RowSort sort(rows, op.getDescending(), op.getPositions());
+  sort.head = findHead(emit, op);
+  return join(sort.emitResult(), view.layout->getOffsets());
+}
+
+/// An item of a short row is held against all before it. In a long one, sorting brings them
+/// together.
+static Values lower(LinalgEmitter &emit, MarkFirstsOp op, Storage<MarkFirstsOp>) {
+  View view = viewWithLayout(emit, op.getInput());
+  AxisRows rows(emit, view, op.getType().getDepth());
+  RowSort sort(rows, /*isDescending=*/false, /*givesPositions=*/true);
+  sort.leastItems = 64;
+  Value order = sort.emitResult();
+  RowLoops loops(rows, view, emit.builder.getI1Type(), /*givesItems=*/true);
+  auto mark = [&](const RowLoops::Row &row) {
+    auto rankAt = [&](Expr position) { return sort.order.toRank(row.read(0, position)); };
+    auto compareAll = [&](Expr position) {
+      Expr rank = rankAt(position), own = position.to(rank.getType());
+      auto findEarlier = [&](Expr step, ArrayRef<Expr> first) {
+        Expr other = row.items.length - 1 - step;
+        return Values{other.to(rank.getType()).when(rankAt(other).equals(rank), first[0])};
+      };
+      Expr first = emit.loop(emit.index(0), row.items.length, emit.index(1), own, findEarlier)[0];
+      loops.outputs[0].store(row.placeOf(position), first.equals(own));
+    };
+    auto compareSorted = [&](Expr step) {
+      auto positionAt = [&](Expr place) {
+        return emit.load(order, row.items.start + place).minUnsigned(row.items.length - 1);
+      };
+      Expr place = row.part.start + step, own = positionAt(place);
+      Expr differs = rankAt(own).differs(rankAt(positionAt((place - 1).max(0))));
+      loops.outputs[0].store(row.placeOf(own), differs | place.equals(0));
+    };
+    emit.ifThen(
+        row.items.length < sort.leastItems,
+        [&] { row.team.visit(row.part.length, row.room, compareAll); },
+        [&] { row.team.visit(row.part.length, emit.index(0), compareSorted); });
+  };
+  return join(loops.visit(mark)[0], view.layout->getOffsets());
 }
 
 static View makeView(LinalgEmitter &emit, BucketizeOp op) {
@@ -80,6 +118,8 @@ static View makeView(LinalgEmitter &emit, BucketizeOp op) {
   return mapInnerAxis(emit, input, input.getRank(), input.sizes, word, search);
 }
 
-void attachSort(MLIRContext &context) { attachLowerings<SortOp, BucketizeOp>(context); }
+void attachSort(MLIRContext &context) {
+  attachLowerings<SortOp, MarkFirstsOp, BucketizeOp>(context);
+}
 
 } // namespace mlir::jagged

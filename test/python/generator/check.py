@@ -25,7 +25,7 @@ PIPELINES = {
 MOST_SIMULATED_ELEMENTS = 20_000
 POISON = b"\xcd"
 # A NaN's bits and the sign of a zero are open after these.
-ARITHMETIC = ("map", "reduce", "_grad", "addf")
+ARITHMETIC = ("map", "reduce", "_grad", "addf", "cumsum", "activate")
 NEVER_VIEWS = (".embed", ".remap", ".positions", ".map", ".unpad")
 
 
@@ -56,7 +56,8 @@ def _is_computed(program, value):
     return value.step.name.endswith(ARITHMETIC) or any(_is_computed(program, x) for x in operands)
 
 
-def _compare(actual, expected, type, is_computed):
+def _compare(actual, expected, value, is_computed):
+    type = value.type
     assert actual.shape == expected.shape, f"the shape is {actual.shape}, not {expected.shape}"
     assert have_same_rows(actual, expected, actual.depth + 1), "the lengths differ"
     if type.kind == "layout":
@@ -65,7 +66,10 @@ def _compare(actual, expected, type, is_computed):
     if found.tobytes() == wanted.tobytes():
         return
     differs = found.copy().view(f"V{found.itemsize}") != wanted.copy().view(f"V{found.itemsize}")
-    if is_computed and type.element_kind in ("float", "complex"):
+    if value.is_rough:
+        bound = {"f64": 1e-10, "f32": 1e-4}.get(type.element, 2e-2)
+        differs = ~np.isclose(found.astype(float), wanted.astype(float), bound, bound)
+    elif is_computed and type.element_kind in ("float", "complex"):
         with np.errstate(all="ignore"):
             differs = (found != wanted) & ~(np.isnan(found) & np.isnan(wanted))
     at = differs.argmax()
@@ -109,7 +113,7 @@ def run(program, compiled, case):
     for value in program.results:
         parts = [next(arrays) for _ in storage.part_elements(value.type)]
         actual = storage.from_arrays(parts, value.type)
-        _compare(actual, case.values[value], value.type, _is_computed(program, value))
+        _compare(actual, case.values[value], value, _is_computed(program, value))
         if value.type.kind != "layout" and value.type.depth:
             is_new = not program.is_argument(value) and value.step.name.endswith(NEVER_VIEWS)
             # The zero of a quantized type may have bits.

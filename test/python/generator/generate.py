@@ -9,6 +9,8 @@ from .ops import (
     padding,
     pooling,
     rectangles,
+    row_math,
+    sorting,
     tables,
     upstream,
 )
@@ -50,6 +52,12 @@ WEIGHTS = {
     tables.update_hashed: 0.8,
     tables.update_sorted: 5,
     pooling.embed_grad: 4,
+    **dict.fromkeys([sorting.sort, row_math.monoid, row_math.aggregate, row_math.softmax], 5),
+    **dict.fromkeys([sorting.top_k, sorting.unique, sorting.mark_firsts, sorting.hash_bytes], 3),
+    **dict.fromkeys([row_math.cumsum, row_math.normalize, row_math.row_map], 3),
+    **dict.fromkeys([sorting.unique_ids, sorting.bucketize, sorting.group_by], 1.5),
+    **dict.fromkeys([row_math.activate, row_math.multi_map, row_math.reshape], 1.5),
+    **dict.fromkeys([row_math.iota, row_math.repeat], 1),
 }
 _ON_LAYOUTS = [layouts.pack, layouts.pack, layouts.pack, rectangles.from_dense]
 # What best follows a recipe, because a rewrite or a fusion rule looks for the two.
@@ -106,4 +114,4 @@ def generate(seed):
     made = [value for value in s.pool if value.step.text and value.type.kind != "keyed"]
     unused = _unused(s)
     results = [value for value in made if value in unused or s.chance(0.1)]
-    return Program(s.steps, results or made[-1:] or s.pool[:1]), s.cases
+    return Program(s.steps, results + s.rough or made[-1:] or s.pool[:1]), s.cases

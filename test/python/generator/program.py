@@ -16,6 +16,8 @@ class Value:
     # The reference does not know its contents, only what the ops that use it give.
     is_opaque: bool = False
     is_strided: bool = False
+    # The reference knows it only within rounding.
+    is_rough: bool = False
 
 
 @dataclasses.dataclass(eq=False)

@@ -46,6 +46,8 @@ class Sketch:
         self.steps = []
         # What later ops may take, and what they do best to share: sizes and fills.
         self.pool, self.scalars = [], []
+        # Results that the reference knows only within rounding, and so no later op takes.
+        self.rough = []
         self._builder = _native.Builder()
 
     def chance(self, chance):
@@ -176,9 +178,14 @@ class Sketch:
         return results[0] if len(results) == 1 else results
 
     def written(self, name, text, operands, compute, type, shared=True):
-        """An op that does not infer its type."""
-        step = Step(name, operands, lambda _, *values: [compute(*values)], text)
-        return self._share(self._add(step, lambda _: [type]), shared)
+        """An op that does not infer its type. With a list of types, `compute` gives a list."""
+        listed = (lambda found: found) if isinstance(type, list) else lambda found: [found]
+        step = Step(name, operands, lambda _, *values: listed(compute(*values)), text)
+        return self._share(self._add(step, lambda _: listed(type)), shared)
+
+    def rough_op(self, *arguments, **options):
+        self.rough.append(self.op(*arguments, shared=False, **options))
+        self.rough[-1].is_rough = True
 
     def infer(self, operands, add, count=1):
         stand_ins = [self._builder.add_argument(str(value.type), False) for value in operands]

@@ -19,21 +19,30 @@ static LogicalResult checkSortable(OptionalLoc loc, Value rows) {
   return success();
 }
 
-static Type withPositions(Value tensor) {
+static Type withIntegers(Value tensor, unsigned width) {
   Axes axes = axesOf(tensor);
-  axes.elementType = IntegerType::get(tensor.getContext(), 64);
+  axes.elementType = IntegerType::get(tensor.getContext(), width);
   return axes.getType();
 }
 
 LogicalResult SortOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
   if (failed(checkSortable<SortOp>(loc, op.getInput())))
     return failure();
-  return add(types, op.getPositions() ? withPositions(op.getInput()) : op.getInput().getType());
+  return add(types, op.getPositions() ? withIntegers(op.getInput(), 64) : op.getInput().getType());
 }
 
 Size SortOp::describeSize(OpResult, unsigned axis) { return Size::of(getInput(), axis); }
 
 bool SortOp::takesView(OpOperand &use) { return hasStoredRows(use.get()); }
+
+LogicalResult MarkFirstsOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
+                                             Types &types) {
+  if (failed(checkSortable<MarkFirstsOp>(loc, op.getInput())))
+    return failure();
+  return add(types, withIntegers(op.getInput(), 1));
+}
+
+Size MarkFirstsOp::describeSize(OpResult, unsigned axis) { return Size::of(getInput(), axis); }
 
 LogicalResult BucketizeOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op,
                                             Types &types) {
@@ -42,7 +51,7 @@ LogicalResult BucketizeOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adap
     return Constraints<BucketizeOp>{loc}.violated(
         1, "expected integers or floats of one type, but they are ", element, " and ",
         getElementType(op.getBoundaries()));
-  return add(types, withPositions(op.getInput()));
+  return add(types, withIntegers(op.getInput(), 64));
 }
 
 Size BucketizeOp::describeSize(OpResult, unsigned axis) { return Size::of(getInput(), axis); }
@@ -74,7 +83,7 @@ Values TopKOp::emitParts(Emitter &emit, Adaptor op) {
 }
 
 /// Which items of `sorted` rows differ from the one before.
-static Value markFirsts(Emitter &emit, Value sorted) {
+static Value markChanges(Emitter &emit, Value sorted) {
   Value values = emit.create<ValuesOp>(sorted);
   Value shifted = emit.create<PadOp>(values, emit.index(1).fold(), emit.index(0).fold(), Value());
   Value before = emit.create<PackOp>(sliceAxis(emit, shifted, 0, nullptr, countRows(emit, values)),
@@ -94,14 +103,10 @@ LogicalResult UniqueOp::check(OptionalLoc loc, Adaptor op) {
 
 Values UniqueOp::emitParts(Emitter &emit, Adaptor op) {
   Value rows = op.getInput();
-  if (!op.getInOrder()) {
-    Value sorted = emit.create<SortOp>(rows);
-    return {emit.create<GetItemOp>(sorted, markFirsts(emit, sorted))};
-  }
-  Value order = findOrder(emit, rows);
-  Value firsts =
-      emit.create<GetItemOp>(order, markFirsts(emit, emit.create<GetItemOp>(rows, order)));
-  return {emit.create<GetItemOp>(rows, emit.create<SortOp>(firsts))};
+  if (op.getInOrder())
+    return {emit.create<GetItemOp>(rows, emit.create<MarkFirstsOp>(rows).getResult())};
+  Value sorted = emit.create<SortOp>(rows);
+  return {emit.create<GetItemOp>(sorted, markChanges(emit, sorted))};
 }
 
 LogicalResult UniqueIdsOp::check(OptionalLoc loc, Adaptor op) {

@@ -8,7 +8,7 @@ from table_models import HashedModel, SortedModel, murmur
 
 from ..ragged import dense, number, require
 from ..sketch import enum, i64_array
-from .embedding import random_keys, table_of_each_id
+from .pooling import random_keys, table_of_each_id
 
 # The models take one id at a time.
 MOST_IDS = 3000

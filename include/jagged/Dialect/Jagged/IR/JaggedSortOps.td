@@ -24,6 +24,22 @@ def Jagged_SortOp : Jagged_PrimitiveOp<"sort", [
   let hasCanonicalizeMethod = 1;
 }
 
+def Jagged_MarkFirstsOp : Jagged_PrimitiveOp<"mark_firsts", [
+    Jagged_FaultsOnlyOnBadRows, Jagged_KeepsLayout, Jagged_EndsFusion]> {
+  let summary = "Whether no earlier item of its row is equal to each item";
+  let description = [{
+    `[[3, 1, 3], [3]]` gives `[[true, true, false], [true]]`. All NaNs are equal.
+
+    - (C1) `sort` takes the input.
+
+    ```mlir
+    %firsts = jagged.mark_firsts %x : (!jagged.tensor<?x[?]xi64>) -> !jagged.tensor<?x[?]xi1>
+    ```
+  }];
+  let arguments = (ins Jagged_TensorType:$input);
+  let results = (outs Jagged_TensorType:$result);
+}
+
 def Jagged_BucketizeOp : Jagged_PrimitiveOp<"bucketize", [
     Jagged_KeepsLayout, Jagged_RowRules<["mapsItems"]>, Jagged_Fusable<["getFusionCost"]>]> {
   let summary = "Counts the `boundaries` that are less than each element";
