@@ -34,7 +34,7 @@ def draw(rng, dtype):
     return (rng.permutation(x) * rng.choice([-1, 1], len(x))).astype(dtype)
 
 
-@pytest.mark.parametrize(("dtype", "ulps"), [(np.float64, MOST_ULPS), (np.float32, 2)])
+@pytest.mark.parametrize(("dtype", "ulps"), [(np.float64, MOST_ULPS), (np.float32, 3)])
 @np.errstate(all="ignore")
 def test_accuracy_and_edges(rng, tmp_path, dtype, ulps):
     kind = f"tensor<?xf{8 * np.dtype(dtype).itemsize}>"

@@ -69,6 +69,8 @@ class Operators:
     cumsum, sort, argsort, topk = map(_spelled, ("cumsum", "sort", "argsort", "topk"))
     softmax, log_softmax, logsumexp = map(_spelled, ("softmax", "log_softmax", "logsumexp"))
     clip, clamp, relu, sigmoid = map(_spelled, ("clip", "clamp", "relu", "sigmoid"))
+    abs, exp, log, log1p, tanh = map(_spelled, ("abs", "exp", "log", "log1p", "tanh"))
+    pow, round, rsqrt, sqrt, square = map(_spelled, ("pow", "round", "rsqrt", "sqrt", "square"))
 
     def _call_method(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
         return MethodOps.method(name, args, kwargs)

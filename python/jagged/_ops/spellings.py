@@ -150,6 +150,7 @@ _NUMPY: Spellings = {
     "clip": _clip,
     "concatenate": lambda arrays, axis=0: concat(list(arrays), axis),
     "cumsum": _cumsum,
+    "round": lambda a: a if a.dtype.kind in "iu" else np.rint(a),
     "searchsorted": _searchsorted,
     "sort": _ordering(sort),
     "std": functools.wraps(_var)(lambda *args, **kwargs: np.sqrt(_var(*args, **kwargs))),
@@ -199,6 +200,7 @@ def method(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     library = trace.conventions.library if trace else "NumPy"
     # NumPy's method sorts in place.
     if name not in LIBRARIES[library] or (library, name) == ("NumPy", "sort"):
-        own = {"topk": "top_k", "clamp": "where"}.get(name, name)
-        raise TypeError(f"as in {library}, no method {name} gives a new tensor; use jagged.{own}")
+        own = {"topk": "top_k", "clamp": "clip", "rsqrt": "sqrt"}.get(name, name)
+        own = f"numpy.{own}" if hasattr(np, own) else f"jagged.{own}"
+        raise TypeError(f"as in {library}, no method {name} gives a new tensor; use {own}")
     return call_spelled(library, name, args, kwargs)

@@ -44,8 +44,6 @@ def _translate(function: Callable[..., object]) -> str:
         return "~where"
     if own in _ON_VALUES:
         return "on values"
-    if own in SPELLINGS:
-        return "=" + own
     if own == "equal":
         # Unlike NumPy's, it gives one boolean.
         return ""
@@ -54,6 +52,8 @@ def _translate(function: Callable[..., object]) -> str:
     for mark, name in [("", own), *[("~", own[1:])] * may_be_reflected]:
         if isinstance(ufunc := getattr(np, _RENAMED.get(name, name), None), np.ufunc):
             return "" if ufunc.signature or ufunc.nout > 1 else mark + ufunc.__name__
+    if function.__name__ in SPELLINGS:
+        return "=" + own
     return own if own in ("getitem", "where") else ""
 
 

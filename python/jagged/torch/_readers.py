@@ -145,7 +145,8 @@ def choose_reader(op: Callable[..., object], name: str, is_first: bool) -> Reade
     """By its annotations, a parameter is part of the code, a size, or else an operand."""
     if name in _BY_NAME:
         return _BY_NAME[name]
-    annotations = [form.__annotations__.get(name, Any) for form in typing.get_overloads(op) or [op]]
+    forms = [form.__annotations__ for form in typing.get_overloads(op) or [op]]
+    annotations = [form[name] for form in forms if name in form] or [Any]
     classes = {kind for annotation in annotations for kind in _classes_in(annotation)}
     if int in classes and classes <= {int, bool, type(None), ...}:
         return lambda value, _: Literal(value)

@@ -167,10 +167,16 @@ def _softplus(x: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
     return jagged.where(is_linear, x, np.log1p(np.exp(jagged.where(is_linear, 0, x * beta))) / beta)
 
 
+def _unary(ufunc: np.ufunc) -> Callable[[Any], Any]:
+    return lambda input: ufunc(input)
+
+
+_UFUNCS = ("abs", "exp", "log", "log1p", "sqrt", "square", "tanh")
 _TOTALS = ("sum", "mean", "prod", "any", "all", "argmax", "argmin", "logsumexp")
 SPELLINGS: Spellings = {
     **{kind: _total(kind) for kind in _TOTALS},
     **{f.__name__: _activation(f) for f in (jagged.relu, jagged.sigmoid, jagged.silu)},
+    **{name: _unary(getattr(np, name)) for name in _UFUNCS},
     **dict.fromkeys(["clamp", "clip"], _clamp),
     **dict.fromkeys(
         ["cat", "concat"], lambda tensors, dim=0: jagged.concat(list(tensors), axis=dim)
@@ -193,7 +199,9 @@ SPELLINGS: Spellings = {
     "log_softmax": _softmax(jagged.log_softmax),
     "max": _extreme("max", np.maximum),
     "min": _extreme("min", np.minimum),
+    "pow": lambda input, exponent: input**exponent,
     "rms_norm": _rms_norm,
+    "round": _unary(np.rint),
     "rsqrt": lambda input: 1 / np.sqrt(input),
     "softmax": _softmax(jagged.softmax),
     "softplus": _softplus,

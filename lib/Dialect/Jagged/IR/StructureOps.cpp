@@ -2,6 +2,7 @@
 
 #include "Rules.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::jagged {
@@ -144,15 +145,17 @@ Size IotaOp::describeSize(OpResult, unsigned) { return Size::of(getCount()); }
 static std::optional<SmallVector<int64_t>> resolveShape(ReshapeOp::Adaptor op) {
   SmallVector<int64_t> shape(op.getInnerShape());
   int64_t cells = 1, known = 1;
-  for (int64_t size : jaggedType(op.getInput()).getInnerShape())
-    if (llvm::MulOverflow(cells, size, cells) != 0)
+  ArrayRef<int64_t> inner = jaggedType(op.getInput()).getInnerShape();
+  bool isKnown = ShapedType::isStaticShape(inner);
+  for (int64_t size : inner)
+    if (isKnown && llvm::MulOverflow(cells, size, cells) != 0)
       return std::nullopt;
   for (int64_t size : shape)
     if (size < -1 || (size >= 0 && llvm::MulOverflow(known, size, known) != 0))
       return std::nullopt;
-  if (llvm::count(shape, -1) == 1 && known > 0 && cells % known == 0)
-    *llvm::find(shape, -1) = cells / known;
-  else if (llvm::is_contained(shape, -1) || known != cells)
+  if (llvm::count(shape, -1) == 1 && known > 0 && (!isKnown || cells % known == 0))
+    *llvm::find(shape, -1) = isKnown ? cells / known : ShapedType::kDynamic;
+  else if (llvm::is_contained(shape, -1) || (isKnown && known != cells))
     return std::nullopt;
   return shape;
 }
@@ -160,18 +163,26 @@ static std::optional<SmallVector<int64_t>> resolveShape(ReshapeOp::Adaptor op) {
 LogicalResult ReshapeOp::check(OptionalLoc loc, Adaptor op) {
   Constraints<ReshapeOp> constraints{loc};
   ArrayRef<int64_t> inner = jaggedType(op.getInput()).getInnerShape();
-  if (ShapedType::isDynamicShape(inner))
-    return constraints.violated(1, "expected inner axes of static sizes");
   if (!resolveShape(op) || depthOf(op.getInput()) + op.getInnerShape().size() >= kMaxRank)
-    return constraints.violated(2, "expected a shape that fits items of [", inner, "], but it is [",
-                                op.getInnerShape(), "]");
+    return constraints.violated(1, "expected a shape that fits items of ",
+                                RankedTensorType::get(inner, getElementType(op.getInput())),
+                                ", but it is [", op.getInnerShape(), "]");
   return checkSizes(loc, op.getInnerShape());
 }
 
 Values ReshapeOp::emitParts(Emitter &emit, Adaptor op) {
   Value values = emit.create<ValuesOp>(op.getInput());
   SmallVector<OpFoldResult> sizes = {countRows(emit, values).fold()};
-  llvm::append_range(sizes, getAsIndexOpFoldResult(values.getContext(), *resolveShape(op)));
+  Expr cells = emit.index(1), known = cells;
+  for (unsigned axis : llvm::seq(1U, rankOf(values)))
+    cells = cells * emit.fold<tensor::DimOp>(values, axis);
+  for (int64_t size : op.getInnerShape())
+    known = size < 0 ? known : known * size;
+  Expr rest = llvm::is_contained(op.getInnerShape(), -1) ? cells / known : emit.index(1);
+  for (int64_t size : op.getInnerShape())
+    sizes.push_back((size < 0 ? rest : emit.index(size)).fold());
+  if (Expr fits = cells.equals(known * rest); !fits.getConstant())
+    emit.create<cf::AssertOp>(fits, "the shape of a reshape does not fit the items");
   RankedTensorType type = denseType(values).clone(decomposeMixedValues(sizes).first);
   auto groupInner = [](int64_t rank) {
     return SmallVector<ReassociationIndices>{{0}, llvm::to_vector<2>(llvm::seq<int64_t>(1, rank))};
@@ -186,6 +197,12 @@ Values ReshapeOp::emitParts(Emitter &emit, Adaptor op) {
         ArrayRef<ReassociationIndices>{llvm::to_vector<2>(llvm::seq<int64_t>(rankOf(values)))});
   } else {
     values = emit.fold<tensor::CollapseShapeOp>(values, groupInner(rankOf(values)));
+    // Upstream wants a product to be dynamic just if one of its factors is.
+    bool isOpen = ShapedType::isDynamicShape(type.getShape().drop_front());
+    values = emit.fold<tensor::CastOp>(
+        type.clone(
+            {type.getDimSize(0), isOpen ? ShapedType::kDynamic : *(known * rest).getConstant()}),
+        values);
     values = emit.fold<tensor::ExpandShapeOp>(type, values, groupInner(type.getRank()), sizes);
   }
   return {emit.create<PackOp>(values, emit.create<LayoutOp>(op.getInput()))};

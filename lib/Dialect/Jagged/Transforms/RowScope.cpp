@@ -5,6 +5,7 @@
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 #include "jagged/Support/ElementTypes.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace mlir::jagged {
@@ -80,13 +81,18 @@ private:
     return rankOf(value) == full.size() && depthOf(value) + (isJagged ? 1 : 0) == depth &&
            getStaticSize(value, axis) == 1;
   }
-  bool restoresAxis(GetItemOp select) const {
+  /// Whether it only adds that axis, or takes it away.
+  bool keepsElements(GetItemOp select) const {
+    bool adds = isOfRows(select.getInput()) && hasUnitAxis(select);
+    auto fits = [&](auto item) {
+      if (item.index() != axis)
+        return item.value().isWhole();
+      return adds ? item.value().kind == IndexItem::NewAxis
+                  : item.value().kind == IndexItem::Position && isZeroInteger(item.value().value);
+    };
     Indexing indexing = select.getIndexing();
-    return isOfRows(select.getInput()) && hasUnitAxis(select) &&
-           llvm::all_of(llvm::enumerate(indexing.items), [&](auto item) {
-             return item.index() == axis ? item.value().kind == IndexItem::NewAxis
-                                         : item.value().isWhole();
-           });
+    return (adds || (hasUnitAxis(select.getInput()) && isOfRows(select))) &&
+           llvm::all_of(llvm::enumerate(indexing.items), fits);
   }
 
   /// The earliest tensors that decide the length of the axis in `items`.
@@ -147,7 +153,7 @@ private:
       return isJagged && depth == 1 && isa<JaggedTensorType>(lengths.getInput().getType()) &&
              depthOf(lengths.getInput()) == 1 && spansAxis(lengths.getInput());
     if (auto select = dyn_cast<GetItemOp>(op))
-      return restoresAxis(select);
+      return keepsElements(select);
     auto map = dyn_cast<MapOp>(op);
     if (map && isJagged && hasUnitAxis(map))
       return llvm::all_of(map.getInputs(),

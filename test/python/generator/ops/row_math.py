@@ -182,7 +182,8 @@ def normalize(s):
 def row_map(s):
     x, axis = _pick(s, ("i32", "i64"))
     kind, element = s.rng.choice(["sum", "max"]), x.type.element
-    text = f"""jagged.row_map $0 axis {x.type.depth if axis is None else axis} : ({x.type}) -> {x.type} {{
+    number = x.type.depth if axis is None else axis
+    text = f"""jagged.row_map $0 axis {number} : ({x.type}) -> {x.type} {{
 ^bb0(%a: {element}, %length: index):
 %b = jagged.across {kind} %a : {element}
 %y = arith.subi %a, %b : {element}

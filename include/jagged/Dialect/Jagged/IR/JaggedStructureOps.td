@@ -123,8 +123,7 @@ def Jagged_IotaOp : Jagged_PrimitiveOp<"iota", [Jagged_Fusable<>]> {
 def Jagged_ReshapeOp : Jagged_PartsOp<"reshape", [Jagged_KeepsLayout]> {
   let summary = "Gives the items another shape";
   let description = [{
-    - (C1) The inner axes of the input have static sizes.
-    - (C2) `inner_shape` has as many elements. One of its sizes may be -1, for what is left.
+    - (C1) `inner_shape` has as many elements as an item. One of its sizes may be -1, for what is left.
 
     ```mlir
     %heads = jagged.reshape %x [4, -1] : (!jagged.tensor<?x[?]x64xf32>) -> !jagged.tensor<?x[?]x4x16xf32>

@@ -114,8 +114,18 @@ Value emitScatter(VjpBuilder &vjp, Value gradient, Value input, ArrayAttr items,
 static void addRule(VjpBuilder &vjp, GetItemOp op, Value gradient) {
   Indexing indexing = op.getIndexing();
   vjp.addGradient(op.getInput(), [&] {
+    auto isNew = [](const IndexItem &item) { return item.kind == IndexItem::NewAxis; };
     if (llvm::all_of(indexing.items, std::mem_fn(&IndexItem::isWhole)))
       return gradient;
+    if (depthOf(op) == 0 &&
+        llvm::all_of(indexing.items, [&](auto &item) { return item.isWhole() || isNew(item); })) {
+      Attribute none = vjp.builder.getStringAttr("none"), first = vjp.builder.getI64IntegerAttr(0);
+      auto items = llvm::map_to_vector(indexing.items, [&](const IndexItem &item) {
+        return isNew(item) ? first : vjp.builder.getArrayAttr({none, none, none});
+      });
+      return Value(vjp.create<GetItemOp>(gradient, ValueRange(), /*capacity=*/Value(),
+                                         vjp.builder.getArrayAttr(items)));
+    }
     if (op.getCapacity() && indexing.isMaskBounded()) {
       // What the mask leaves over of the capacity comes from nowhere.
       Value mask = indexing.getLoneMask()->getOperand();
