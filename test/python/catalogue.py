@@ -244,6 +244,39 @@ IR = {
           return %values : !words
         }""",
     ),
+    "regions": _ir(
+        "raw_ids row_count",
+        3,
+        """func.func @main(%x: !ids, %n: index) -> (!words, !words, !words) {
+          %zero = arith.constant 0 : i64
+          %same, %twice = jagged.multi_map %x : (!ids) -> (!ids, !ids) {
+          ^bb0(%item: i64):
+            %sum = arith.addi %item, %item : i64
+            jagged.yield %item, %sum : i64, i64
+          }
+          %parities = jagged.scan %twice from %zero : (!ids, i64) -> !ids {
+          ^bb0(%left: i64, %right: i64):
+            %both = arith.xori %left, %right : i64
+            jagged.yield %both : i64
+          }
+          %bits = jagged.combine %parities from %zero : (!ids, i64) -> !words {
+          ^bb0(%left: i64, %right: i64):
+            %both = arith.ori %left, %right : i64
+            jagged.yield %both : i64
+          }
+          %most = jagged.row_map %same axis 1 reduces : (!ids) -> !words {
+          ^bb0(%item: i64, %length: index):
+            %greatest = jagged.across max %item : i64
+            jagged.yield %greatest : i64
+          }
+          %firsts = jagged.mark_firsts %x : (!ids) -> !jagged.tensor<?x[?]xi1>
+          %kept = jagged.getitem %x[%firsts] : (!ids, !jagged.tensor<?x[?]xi1>) -> !ids
+          %sums = jagged.reduce sum %kept : (!ids) -> !words
+          %numbers = jagged.iota %n : (index) -> !words
+          %places = jagged.bucketize %sums by %numbers : (!words, !words) -> !words
+          return %bits, %most, %places : !words, !words, !words
+        }""",
+    ),
     "index_table": _ir(
         "raw_list sorted_ids slots",
         1,

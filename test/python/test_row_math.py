@@ -212,7 +212,7 @@ def test_the_hash_of_a_string_is_that_of_its_formula():
         (lambda x: jagged.softmax(jagged.regroup(x, [2]), 1), "axis 1 has a jagged axis after"),
         (lambda x: jagged.layer_norm(x[:, :, 0]), "needs an inner axis"),
         (lambda x: jagged.layer_norm(x, [1.0]), "size 2, but the weight has 1"),
-        (lambda x: jagged.reshape(x, (3, -1)), r"fits items of \[2\]"),
+        (lambda x: jagged.reshape(x, (3, -1)), r"fits items of .tensor<2x"),
         (lambda x: jagged.repeat([1, 2, 3], x), "2.* 3|3.* 2"),
         (jagged.hash_bytes, "rows of bytes"),
     ],

@@ -180,7 +180,7 @@ def test_a_keyed_tensor_from_a_dict():
         (lambda x: np.sum(x, axis=0), "axis 0 has the rows"),
         (lambda x: np.sum(x, where=True), r"takes only \(a, axis"),
         (lambda x: np.sort(x, axis=None), "only the last axis"),
-        (lambda x: x.sort(), "use jagged.sort"),
+        (lambda x: x.sort(), "use numpy.sort"),
         (np.unique, r"jagged.unique\(x\) for each row"),
         (np.median, "use jagged.to_dense"),
     ],

@@ -305,7 +305,8 @@ void CpuTarget::sortRuns(const RowSort &sort) const {
     Expr last = (sort.rows.rowOf(end) + 1).min(rows.end()).when(end < all.end(), rows.end());
     emit.loop(first, last, emit.index(1), [&](Expr number) {
       auto [row, items] = sort.findRow(number, emit.boolean(true));
-      Expr skipped = (begin - items.start).max(0).ceilDiv(sort.runItems) * sort.runItems;
+      Expr skipped =
+          (begin - items.start).clamp(0, items.length).ceilDiv(sort.runItems) * sort.runItems;
       emit.loop(skipped, items.length.min(end - items.start), emit.index(sort.runItems),
                 [&, &row = row, &items = items](Expr start) {
                   sorter.emitRun(row, items, {start, (items.length - start).min(sort.runItems)},

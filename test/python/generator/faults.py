@@ -49,11 +49,11 @@ FAULTS = [
         "jagged.cast",
     ),
     Fault(
-        "fusion: `reduce` computes an input of two jagged axes as it goes",
-        "lib/Dialect/Jagged/IR/ComputeOps.cpp",
-        "getDepth() <= 1;",
-        "getDepth() <= 2;",
-        "jagged.reduce",
+        "`mark_firsts` marks the last of the equal items of a short row",
+        "lib/Lowering/Ops/LowerSort.cpp",
+        "other = row.items.length - 1 - step;",
+        "other = step;",
+        "jagged.mark_firsts",
     ),
     Fault(
         "lowering: `wrap` goes wrong where it adds more than a row's length",

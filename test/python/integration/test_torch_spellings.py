@@ -77,7 +77,7 @@ def test_what_is_refused_says_what_to_write():
         x.sum(0)
     with pytest.raises(TypeError, match="needs a dim"):
         F.softmax(x)
-    with pytest.raises(TypeError, match="map_items|with_values"):
+    with pytest.raises(TypeError, match="with_values"):
         torch.lgamma(x)
 
 

@@ -169,7 +169,8 @@ void attachLayoutRules(MLIRContext &context) {
   // These give layouts, sizes, masks and the slots of tables.
   attachNoGradient<FromOffsetsOp, FromLengthsOp, FromRowIdsOp, LayoutOp, OffsetsOp, LengthsOp,
                    RowCountOp, MaxLengthOp, PositionsOp, MaskOp, RemapOp, IndexTableOp, AppendIdsOp,
-                   UpdateSortedOp, UpdateHashedOp, YieldOp, IotaOp, BucketizeOp>(context);
+                   UpdateSortedOp, UpdateHashedOp, YieldOp, IotaOp, BucketizeOp, MarkFirstsOp>(
+      context);
 }
 
 } // namespace mlir::jagged
