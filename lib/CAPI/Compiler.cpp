@@ -45,6 +45,7 @@ JaggedStatus jaggedExplainFor(const char *source, bool isForGpu, JaggedTextCallb
   auto lowerFor = [&](LoopForm form) {
     OwningOpRef<ModuleOp> module = frontend.readModule(source);
     PassManager passes(&frontend.context);
+    passes.addPass(createJaggedLegalizePass({form == LoopForm::GpuRows}));
     buildJaggedOptimizePipeline(passes, {}, form);
     passes.addPass(createConvertJaggedToLinalgPass({form, FaultReports::All, /*loopOps=*/true}));
     return module && succeeded(passes.run(*module));

@@ -30,6 +30,10 @@ SmallVector<std::pair<std::string, void *>> getSimulatorSymbols() {
           standIn("shfl.sync.up.i32", simulator::shuffleUp),
           standIn("shfl.sync.bfly.i32", simulator::shuffleXor),
           standIn("shfl.sync.idx.i32", simulator::shuffleFrom),
+          standIn("ldmatrix.sync.aligned.m8n8.x4.b16.p3", simulator::loadMatrices),
+          standIn("ldmatrix.sync.aligned.m8n8.x4.trans.b16.p3", simulator::loadTransposed),
+          standIn("mma.m16n8k16.row.col.f32.f32", simulator::multiplyHalves),
+          standIn("mma.m16n8k16.row.col.bf16", simulator::multiplyBFloats),
           standIn("access", simulator::access)};
 }
 
@@ -50,6 +54,22 @@ static void checkAccess(Access *access, llvm::Type *type) {
                                  builder.getInt64(access->getAlign().value())}));
 }
 
+/// LLVM and C++ do not return a struct in the same way, so it goes through memory.
+static void callByAddress(llvm::CallInst *call, const Twine &name) {
+  llvm::IRBuilder<> builder(&call->getFunction()->getEntryBlock().front());
+  auto *type = llvm::StructType::get(call->getContext(), call->getFunctionType()->params());
+  llvm::Value *operands = builder.CreateAlloca(type),
+              *results = builder.CreateAlloca(call->getType());
+  builder.SetInsertPoint(call);
+  for (llvm::Use &operand : call->args())
+    builder.CreateStore(operand, builder.CreateStructGEP(type, operands, operand.getOperandNo()));
+  builder.CreateCall(call->getModule()->getOrInsertFunction(name.str(), builder.getVoidTy(),
+                                                            builder.getPtrTy(), builder.getPtrTy()),
+                     {operands, results});
+  call->replaceAllUsesWith(builder.CreateLoad(call->getType(), results));
+  call->eraseFromParent();
+}
+
 /// Gives whether the kernel synchronizes.
 static bool instrument(llvm::Function &kernel) {
   // A kernel calls nothing, so for its thread to exit is to return.
@@ -63,7 +83,7 @@ static bool instrument(llvm::Function &kernel) {
         break;
       }
   bool synchronizes = false;
-  for (llvm::Instruction &step : llvm::instructions(kernel)) {
+  for (llvm::Instruction &step : llvm::make_early_inc_range(llvm::instructions(kernel))) {
     if (auto *load = dyn_cast<llvm::LoadInst>(&step))
       checkAccess(load, load->getType());
     else if (auto *store = dyn_cast<llvm::StoreInst>(&step))
@@ -75,8 +95,12 @@ static bool instrument(llvm::Function &kernel) {
 
     auto *call = dyn_cast<llvm::CallInst>(&step);
     StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";
-    if (name.consume_front(kIntrinsicPrefix)) {
-      synchronizes |= call->isConvergent();
+    if (!name.consume_front(kIntrinsicPrefix))
+      continue;
+    synchronizes |= call->isConvergent();
+    if (call->getType()->isStructTy()) {
+      callByAddress(call, kStandInPrefix + name);
+    } else {
       call->setCalledFunction(kernel.getParent()->getOrInsertFunction((kStandInPrefix + name).str(),
                                                                       call->getFunctionType()));
     }

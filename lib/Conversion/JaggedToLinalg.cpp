@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -62,7 +63,7 @@ struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJagged
   void getDependentDialects(DialectRegistry &registry) const override {
     Base::getDependentDialects(registry);
     if (form == LoopForm::GpuRows)
-      registry.insert<gpu::GPUDialect>();
+      registry.insert<gpu::GPUDialect, LLVM::LLVMDialect>();
   }
 
   void runOnOperation() override {

@@ -179,8 +179,8 @@ void registerLoweringExternalModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, JaggedDialect *) {
     for (auto attach : {attachLayouts, attachDense, attachMasked, attachPad, attachGetItem,
                         attachConcat, attachKeyed, attachMap, attachReduce, attachRows, attachSort,
-                        attachEmbed, attachGradients, attachIds, attachRemap, attachTableIndex,
-                        attachSortedUpdate, attachHashedUpdate})
+                        attachProducts, attachEmbed, attachGradients, attachIds, attachRemap,
+                        attachTableIndex, attachSortedUpdate, attachHashedUpdate})
       attach(*context);
   });
 }

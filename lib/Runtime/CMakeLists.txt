@@ -2,7 +2,7 @@
 add_library(JaggedRuntime STATIC
   Allocator.cpp Call.cpp Clear.cpp Errors.cpp Executor.cpp Faults.cpp Invoke.cpp Signature.cpp Staging.cpp
   Cuda/Api.cpp Cuda/Device.cpp Cuda/Driver.cpp Cuda/SimulatedBlock.cpp Cuda/SimulatedDriver.cpp
-  Cuda/SimulatedGpu.cpp Cuda/Stream.cpp)
+  Cuda/SimulatedGpu.cpp Cuda/SimulatedMatrices.cpp Cuda/Stream.cpp)
 target_link_libraries(JaggedRuntime PRIVATE Eigen3::Eigen Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(JaggedRuntime PRIVATE -O2)
 

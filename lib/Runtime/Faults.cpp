@@ -207,6 +207,17 @@ static Error describeKind(const FaultRecord &fault) {
                     " rows");
   case abi::Fault::Assertion:
     return invalid("an assertion has failed");
+  case abi::Fault::ItemCounts:
+    return invalid("one operand has ", first, " items, but another has ", second);
+  case abi::Fault::FactorShapes: {
+    auto [lhs, rhs] = takeShapes(first, second);
+    return invalid("cannot multiply values of the shapes ", lhs, " and ", rhs);
+  }
+  case abi::Fault::HeadShapes: {
+    auto [one, other] = takeShapes(first, second);
+    return invalid("the heads and channels of items of the shapes ", one, " and ", other,
+                   " do not fit");
+  }
   case abi::Fault::KeyRowCount:
     return invalid("the keys have ", first, " rows, but there are ", second);
   }

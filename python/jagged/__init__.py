@@ -17,6 +17,7 @@ from ._ops.keyed import KeyedJaggedTensor
 from ._ops.layouts import from_lengths, from_offsets, from_row_ids
 from ._ops.lists import from_list
 from ._ops.padding import pad, pad_grad
+from ._ops.products import attention, hstu_attention, linear, matmul, outer_sum
 from ._ops.rectangles import from_dense, to_dense
 from ._ops.reductions import reduce
 from ._ops.row_math import (
@@ -49,6 +50,7 @@ __all__ = [
     "StatelessTable",
     "TableStatistics",
     "argsort",
+    "attention",
     "bucketize",
     "check",
     "checks",
@@ -71,11 +73,15 @@ __all__ = [
     "getitem_grad",
     "group_by",
     "hash_bytes",
+    "hstu_attention",
     "jit",
     "layer_norm",
+    "linear",
     "load_table",
     "log_softmax",
     "mask",
+    "matmul",
+    "outer_sum",
     "pad",
     "pad_grad",
     "positions",

@@ -58,3 +58,21 @@ def order(row, descending=False):
     if not descending:
         return np.argsort(row, kind="stable")
     return len(row) - 1 - np.argsort(row[::-1], kind="stable")[::-1]
+
+
+def assert_slopes(rng, function, arguments):
+    """The gradient agrees with a difference along a random direction. All is in float64."""
+
+    def values(x):
+        return x.compact().values if hasattr(x, "values") else x
+
+    def draw_like(x):
+        noise = rng.normal(size=getattr(x, "values", x).shape)
+        return x.with_values(noise) if hasattr(x, "values") else noise
+
+    jitted, directions = jagged.jit(function), list(map(draw_like, arguments))
+    upstream, pairs = draw_like(jitted(*arguments)), list(zip(arguments, directions, strict=True))
+    above, below = (values(jitted(*(x + h * own for x, own in pairs))) for h in (1e-6, -1e-6))
+    gradients = jagged.vjp(jitted, tuple(range(len(arguments))))(upstream, *arguments)
+    slope = sum((values(g) * values(d)).sum() for g, d in zip(gradients, directions, strict=True))
+    np.testing.assert_allclose(slope, ((above - below) * values(upstream)).sum() / 2e-6, 1e-5, 1e-6)

@@ -1,5 +1,7 @@
 """The kinds and the axes of `reduce`, and NumPy's spellings of them."""
 
+import datetime
+
 import jagged
 import numpy as np
 import pytest
@@ -188,3 +190,27 @@ def test_a_keyed_tensor_from_a_dict():
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(jagged.from_list([[1, 2], [3]]))
+
+
+def test_an_initial_time_in_another_unit():
+    times = jagged.from_lengths(np.array([5, 1], "m8[s]"), [2, 0])
+    found = jagged.reduce(times, "max", initial=datetime.timedelta(seconds=3))
+    assert found.astype(int).tolist() == [5, 3]
+    with pytest.raises(ValueError, match="5 milliseconds"):
+        jagged.reduce(times, "sum", initial=np.timedelta64(5, "ms"))
+
+
+def test_the_spread_of_empty_and_constant_rows():
+    x = jagged.from_list([[3.0, 1.0], [], [2.0, 2.0]])
+    assert np.var(x, 1, ddof=1).tolist() == [2, 0, 0]
+    assert jagged.vjp(lambda x: np.std(x, 1))(np.ones(3), x).to_list() == [[0.5, -0.5], [], [0, 0]]
+
+
+def test_strings_are_compared_whole():
+    rows = [["cart", "car", "carts"], [], ["", "cart", "card"]]
+    words = jagged.from_list([[list(word.encode()) for word in row] for row in rows], "uint8")
+    for text in "cart", "":
+        assert (words == text).to_list() == [[word == text for word in row] for row in rows]
+    assert jagged.jit(lambda x: x != b"car")(words)[0].tolist() == [True, False, True]
+    with pytest.raises(TypeError, match="x == y"):
+        np.array_equal(words, words)

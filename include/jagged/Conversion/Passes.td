@@ -10,7 +10,8 @@ def JaggedLegalizePass : Pass<"jagged-legalize", "ModuleOp"> {
   let description = [{
     Nested modules are merged, `affine` and `cf` become `scf`, and the globals of `ml_program` become
     constants. `softmax`, `pack`, `unpack`, `gather`, `scatter` and `bitcast` become loops over their
-    elements, and a `tensor.pad` that may crop becomes ours. A `linalg` reduction with few results is split, so that it runs in parallel.
+    elements, and a `tensor.pad` that may crop becomes ours. A `linalg` product of matrices
+    becomes a `contract`. Any other reduction with few results is split, so that it runs in parallel.
   }];
   let options = [Option<"forGpu", "for-gpu", "bool", "false", "Split reductions for many threads">];
   let dependentDialects = [

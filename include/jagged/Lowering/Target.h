@@ -20,6 +20,7 @@ class RowSort;
 struct Scan;
 struct Sorted;
 struct Teams;
+class Tiles;
 
 struct Tuning {
   /// The elements that one iteration of a parallel loop takes, and the same if it counts them.
@@ -28,6 +29,10 @@ struct Tuning {
   int64_t pieceItems = 1024;
   /// The items that `sortRuns` sorts together, and those that one iteration of a merge gives.
   int64_t runItems = 128, mergedItems = 16;
+  /// The most that the tiles of a product have, with `float` sums, and the queries or keys of one.
+  int64_t productRows = 64, productColumns = 64, productDepthBytes = 128, attendedItems = 64;
+  /// The fast memory of a task, and the tasks with tiles that keep the machine busy.
+  int64_t tileBytes = 48 << 10, busyTiles = 256;
   /// A load outside a parallel loop makes the host wait for the device, so kernels load instead.
   bool avoidsHostReads = false;
   /// There are many light threads, and neighbours should touch neighbouring memory.
@@ -71,6 +76,10 @@ public:
   /// Removes axis 1 of `rows`, whose elements are numbers as `reduction` holds them.
   virtual Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const;
   virtual void runTeams(LinalgEmitter &emit, const Teams &teams) const;
+  virtual void runTiles(LinalgEmitter &emit, Expr tasks,
+                        function_ref<void(Tiles &, Expr task)> body) const;
+  /// The type in which tiles hold floats that are to be multiplied.
+  virtual Type getFactorType(Type element) const;
   /// Sorts each run of each row. Unless it `clearsGaps`, it also zeroes the values in no row.
   virtual void sortRuns(const RowSort &sort) const;
   /// Sorts the positions in `[0, count)` by the low bits of their keys, which `keyMask` has set.

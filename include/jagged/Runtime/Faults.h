@@ -45,7 +45,7 @@ enum class Fault : uint8_t {
   GroupedRows,      // sum of the lengths, rows
   MarkedCells,      // length, marked cells
   UpstreamCount,    // size, set entries
-  // No fault, but a size of one of the two shapes that one of the next four names.
+  // No fault, but a size of one of the two shapes that a later one names.
   Size,               // size
   MaskShape,          // rank, other rank
   AttentionMaskShape, // the same
@@ -61,6 +61,9 @@ enum class Fault : uint8_t {
   SampleLists,        // lists of samples, keys
   SampleOutOfRange,   // sample, rows of its key, whether it is unsigned
   Assertion,          //
+  ItemCounts,         // items, other items
+  FactorShapes,       // as for `MaskShape`
+  HeadShapes,         // the same
 };
 
 /// A note ends the message of a fault. It is known by this hash, which the word of the fault's kind

@@ -32,6 +32,17 @@ int32_t shuffleXor(int32_t members, int32_t value, int32_t bits,
 int32_t shuffleFrom(int32_t members, int32_t value, int32_t lane,
                     int32_t clamp) asm("jagged.simulator.shfl.sync.idx.i32");
 
+// An intrinsic with several results takes the address of its operands, and that of those.
+using Words = uint32_t *;
+void loadMatrices(const void *operands,
+                  Words results) asm("jagged.simulator.ldmatrix.sync.aligned.m8n8.x4.b16.p3");
+void loadTransposed(const void *operands, Words results) asm(
+    "jagged.simulator.ldmatrix.sync.aligned.m8n8.x4.trans.b16.p3");
+void multiplyHalves(const void *operands,
+                    float *results) asm("jagged.simulator.mma.m16n8k16.row.col.f32.f32");
+void multiplyBFloats(const void *operands,
+                     float *results) asm("jagged.simulator.mma.m16n8k16.row.col.bf16");
+
 /// Where an access to device memory really goes. A bad one fails the launch.
 void *access(uint64_t address, uint64_t bytes, uint64_t alignment) asm("jagged.simulator.access");
 

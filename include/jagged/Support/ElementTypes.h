@@ -21,6 +21,7 @@ bool isNumberType(Type type);
 
 /// Whether it is a boolean, an integer of 8 to 64 bits or a usual float of 16 to 64 bits.
 bool isWord(Type type);
+inline bool isWordFloat(Type type) { return isWord(type) && isa<FloatType>(type); }
 
 /// An integer type without its sign, or any other type itself.
 Type dropSign(Type type);

@@ -122,7 +122,10 @@ struct JaggedLegalize : impl::JaggedLegalizePassBase<JaggedLegalize> {
     for (auto global : llvm::make_early_inc_range(module.getOps<ml_program::GlobalOp>()))
       if (global.symbolKnownUseEmpty(module))
         global.erase();
-    module.walk([&](linalg::LinalgOp op) { splitReduction(rewriter, op, forGpu); });
+    module.walk([&](linalg::LinalgOp op) {
+      if (failed(raiseContraction(rewriter, op)))
+        splitReduction(rewriter, op, forGpu);
+    });
   }
 
   /// Upstream's passes would take their time even where they have nothing to do.

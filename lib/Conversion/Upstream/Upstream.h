@@ -10,6 +10,9 @@ namespace mlir::jagged {
 /// Replaces `op` if upstream cannot bufferize it or make loops of it.
 LogicalResult expandTensorOp(RewriterBase &rewriter, Operation *op);
 
+/// Replaces a `linalg` op by a `contract`, if it is one.
+LogicalResult raiseContraction(RewriterBase &rewriter, Operation *op);
+
 /// Splits a reduction that has too few parallel iterations into parts, and one that joins them.
 void splitReduction(RewriterBase &rewriter, Operation *op, bool isForGpu, bool isJoin = false);
 

@@ -172,6 +172,22 @@ Values CompressOp::decompose(Emitter &emit) {
   return {};
 }
 
+Values ProductOp::decompose(Emitter &emit) {
+  auto slice = [&](Value tile, Value rows, Value columns) -> Value {
+    return emit.create<memref::SubViewOp>(tile, Values(2, emit.index(0)), Values{rows, columns},
+                                          Values(2, emit.index(1)));
+  };
+  Value sums = slice(getDest(), getRows(), getColumns());
+  emit.ifThen(~emit(getAdds()), [&] { fillList(emit, sums); });
+  Value rhs = slice(getRhs(), getDepth(), getColumns());
+  if (getTransposed())
+    linalg::MatmulTransposeAOp::create(emit.builder, emit.loc,
+                                       Values{slice(getLhs(), getDepth(), getRows()), rhs}, sums);
+  else
+    emit.create<linalg::MatmulOp>(Values{slice(getLhs(), getRows(), getDepth()), rhs}, sums);
+  return {};
+}
+
 Values ClearOp::decompose(Emitter &emit) {
   return Values(getNumResults(), fillList(emit, getDest()));
 }

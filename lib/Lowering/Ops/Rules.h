@@ -87,8 +87,9 @@ void attachLowerings(MLIRContext &context) {
 /// Each attaches the rules of one file.
 using Attach = void(MLIRContext &);
 Attach attachLayouts, attachDense, attachMasked, attachPad, attachGetItem, attachConcat,
-    attachKeyed, attachMap, attachReduce, attachRows, attachSort, attachEmbed, attachGradients,
-    attachIds, attachRemap, attachTableIndex, attachSortedUpdate, attachHashedUpdate;
+    attachKeyed, attachMap, attachReduce, attachRows, attachSort, attachProducts, attachEmbed,
+    attachGradients, attachIds, attachRemap, attachTableIndex, attachSortedUpdate,
+    attachHashedUpdate;
 
 /// The storage of operands that are not jagged, and so are one value each.
 inline Values getPlain(ArrayRef<ValueRange> operands) {

@@ -36,6 +36,7 @@ struct Thread {
   uint64_t round = 0;
   /// Shuffles take turns between two slots, so that a fast lane cannot overwrite an unread one.
   std::array<int32_t, 2> offered = {};
+  const void *operands = nullptr;
 };
 
 struct {
@@ -118,6 +119,18 @@ bool runBlock(const Launch &launch, int32_t block) {
   }
   return std::all_of(state.threads.begin(), state.threads.end(),
                      [](const Thread &thread) { return thread.isDone; });
+}
+
+void withWarp(const void *operands, const std::function<void(int32_t, const WarpOperands &)> &run) {
+  int32_t lane = state.thread % kWarpThreads, first = state.thread - lane;
+  Meeting &warp = state.warps[first / kWarpThreads];
+  state.threads[state.thread].operands = operands;
+  meet(warp, kWarpThreads);
+  WarpOperands all;
+  for (int32_t other = 0; other < kWarpThreads; ++other)
+    all[other] = state.threads[first + other].operands;
+  run(lane, all);
+  meet(warp, kWarpThreads);
 }
 
 int32_t getThreadId() { return state.thread; }

@@ -5,6 +5,8 @@
 
 #include "jagged/Runtime/Simulator.h"
 
+#include <array>
+
 namespace jagged::simulator {
 
 struct Launch {
@@ -15,6 +17,11 @@ struct Launch {
 
 /// False if some threads wait for others that never come.
 bool runBlock(const Launch &launch, int32_t block);
+
+/// Runs an instruction of a whole warp for this lane, with the operands of all lanes.
+using WarpOperands = std::array<const void *, 32>;
+void withWarp(const void *operands,
+              const std::function<void(int32_t lane, const WarpOperands &)> &run);
 
 } // namespace jagged::simulator
 

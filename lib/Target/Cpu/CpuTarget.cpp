@@ -62,6 +62,11 @@ Tuning tuneCpu() {
   Tuning tuning;
   tuning.pieceItems = 8192;
   tuning.runItems = tuning.mergedItems = 2048;
+  tuning.productRows = 192;
+  tuning.productColumns = 128;
+  tuning.productDepthBytes = 512;
+  tuning.tileBytes = 384 << 10;
+  tuning.busyTiles = 64;
   tuning.prefetches = tuning.usesVectors = tuning.keepsRowStarts = tuning.clearsGaps = true;
   return tuning;
 }

@@ -19,6 +19,8 @@ public:
   Value scan(const Scan &scan) const override;
   Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const override;
   void runTeams(LinalgEmitter &emit, const Teams &teams) const override;
+  void runTiles(LinalgEmitter &emit, Expr tasks,
+                function_ref<void(Tiles &, Expr)> body) const override;
   void sortRuns(const RowSort &sort) const override;
   Value scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows,
                    bool mayRepeat) const override;

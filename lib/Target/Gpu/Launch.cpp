@@ -45,11 +45,14 @@ Expr Thread::shuffle(Value value, gpu::ShuffleMode mode, Expr distance) const {
   return emit(fromBits(emit, moved.to(bits.getType()), value.getType()));
 }
 
-List Thread::share(int64_t size, Type element) {
+Value Thread::share(ArrayRef<int64_t> shape, Type element) {
   auto space = gpu::AddressSpaceAttr::get(launch.getContext(), gpu::AddressSpace::Workgroup);
-  auto type = MemRefType::get(size, element ? element : emit.builder.getIndexType(),
-                              MemRefLayoutAttrInterface(), space);
-  return {emit, launch.addWorkgroupAttribution(type, emit.loc)};
+  return launch.addWorkgroupAttribution(
+      MemRefType::get(shape, element, MemRefLayoutAttrInterface(), space), emit.loc);
+}
+
+List Thread::share(int64_t size, Type element) {
+  return {emit, share(ArrayRef(size), element ? element : emit.builder.getIndexType())};
 }
 
 BlockSums scanBlock(Emitter &emit, const Thread &thread, const List &warpSums, Expr term) {

@@ -12,6 +12,7 @@ namespace mlir::jagged {
 inline constexpr int64_t kWarpThreads = 32;
 inline constexpr int64_t kBlockThreads = 256;
 inline constexpr int64_t kBlockWarps = kBlockThreads / kWarpThreads;
+inline constexpr unsigned kGlobalAddressSpace = 1, kSharedAddressSpace = 3;
 /// Memory moves in sectors of this size, however little of one is used.
 inline constexpr int64_t kSectorBytes = 32;
 
@@ -44,6 +45,7 @@ public:
   Expr shuffle(Value value, gpu::ShuffleMode mode, Expr distance) const;
   /// Memory that the threads of the block share. By default the elements are indices.
   List share(int64_t size, Type element = nullptr);
+  Value share(ArrayRef<int64_t> shape, Type element);
   /// The whole block must take part.
   void waitForBlock() const { emit.create<gpu::BarrierOp>(); }
 

@@ -1,10 +1,8 @@
-// On a GPU, some lanes of a warp are a team. They take the items of a row in turn.
+#include "Teams.h"
 
 #include "GpuTarget.h"
-#include "Launch.h"
 
 #include "Lowering/Loops/Sort.h"
-#include "Lowering/Loops/Team.h"
 
 namespace mlir::jagged {
 namespace {
@@ -85,6 +83,10 @@ private:
 };
 
 } // namespace
+
+std::unique_ptr<Team> makeWarpTeam(LinalgEmitter &emit, const Thread &thread, Expr lanes) {
+  return std::make_unique<WarpTeam>(emit, thread, lanes);
+}
 
 void GpuTarget::runTeams(LinalgEmitter &emit, const Teams &teams) const {
   if (teams.cells)

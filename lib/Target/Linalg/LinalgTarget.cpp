@@ -1,5 +1,6 @@
 // The form for other compilers: whole-tensor steps, with no loop that carries a tensor.
 
+#include "Products.h"
 #include "Structure.h"
 
 #include "Lowering/Loops/Reduce.h"
@@ -179,6 +180,9 @@ struct LinalgTarget : Target {
   }
 
   std::optional<Values> lowerWhole(LinalgEmitter &emit, Operation *op) const override {
+    if (isa<ContractOp, AttendOp>(op))
+      return isa<AttendOp>(op) ? emitMatmuls(emit, cast<AttendOp>(op))
+                               : emitMatmuls(emit, cast<ContractOp>(op));
     bool isDense = op->getNumResults() == 1 && isa<TensorType>(op->getResult(0).getType());
     if (!isDense || llvm::any_of(op->getOperands(), isFused) ||
         !getElementType(op->getResult(0)).isSignlessIntOrIndexOrFloat())

@@ -72,6 +72,10 @@ class Conventions:
             return np.dtype(np.uint64) if dtype.kind == "u" else INT64
         return dtype
 
+    def of_product(self, operands: Sequence[Operand]) -> DType:
+        """The dtype in which matrices are multiplied."""
+        return self.promote(operands)
+
     def of_concat(self, operands: Sequence[Operand]) -> DType:
         """The result's dtype for operands that have several."""
         names = " and ".join(list(dict.fromkeys(element_of(x.type).name for x in operands))[:2])

@@ -72,6 +72,11 @@ def require_count(name: str, number: int) -> None:
         raise ValueError(f"{name} must not be negative, but it is {number}")
 
 
+def require_reach(reach: int) -> None:
+    if reach < -1:
+        raise ValueError(f"a side of the window must be at least -1, but it is {reach}")
+
+
 def require_equal(message: str, *numbers: object) -> None:
     """The message has a `{}` for each of two numbers that differ."""
     if len(distinct := list(dict.fromkeys(numbers))) > 1:

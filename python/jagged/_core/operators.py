@@ -15,6 +15,8 @@ class MethodOps:
 
     apply: Callable[..., Any]
     array_function: Callable[..., Any]
+    equals_text: Callable[[Any, str | bytes], Any]
+    matmul: Callable[..., Any]
     method: Callable[..., Any]
     concat: Callable[..., Any]
     astype: Callable[[_Tensor, object], _Tensor]
@@ -37,6 +39,9 @@ def method_op(function: _Function) -> _Function:
 
 def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Any:
     def method(*operands: object) -> object:
+        if ufunc in (np.equal, np.not_equal) and isinstance(text := operands[-1], str | bytes):
+            same = MethodOps.equals_text(operands[0], text)
+            return same if ufunc is np.equal or same is NotImplemented else ~same
         if operands[-1] is None or isinstance(operands[-1], str):
             return NotImplemented
         return MethodOps.apply(ufunc, *(operands[::-1] if is_reflected else operands))
@@ -102,9 +107,19 @@ class Operators:
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *operands: object, **options: object
     ) -> Any:
+        if method in ("reduce", "accumulate"):
+            own = "reduce" if method == "reduce" else "cumsum"
+            raise TypeError(
+                f"a ufunc's {method} takes no jagged or traced tensor; see jagged.{own}"
+            )
+        if ufunc is np.matmul and not options:
+            return MethodOps.matmul(*operands)
         if method != "__call__" or options or ufunc.nout != 1 or ufunc.signature:
             return NotImplemented
         return MethodOps.apply(ufunc, *operands)
+
+    def __matmul__(self, other: object) -> Any:
+        return self._call_method("matmul", (self, other), {})
 
     def astype(self, dtype: object) -> Self:
         """The values in another dtype. A float that an integer cannot hold saturates."""

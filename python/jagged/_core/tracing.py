@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import re
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar, copy_context
@@ -44,10 +45,13 @@ from .size_arithmetic import emit_arithmetic, emit_size
 from .times import PYTHON_TIMES
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# The files whose lines mean nothing to a user.
+_LIBRARIES = re.compile(f"^{re.escape(_PACKAGE)}|-packages/torch/")
 
 Result = TypeVar("Result")
-# The sizes of an array that may become part of the code: all but the first, or those that are 1.
-StaticSizes: TypeAlias = Literal["inner", "units"]
+# The sizes of an array that may become part of the code: "inner" leaves out the first, and "units"
+# has those that are 1.
+StaticSizes: TypeAlias = Literal["all", "inner", "units"]
 
 active_trace: ContextVar["Trace | None"] = ContextVar("active_trace", default=None)
 
@@ -335,7 +339,7 @@ class Trace:
     def locate(self) -> None:
         """Gives the next ops the line of the user's code that asks for them."""
         frame = sys._getframe()
-        while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        while frame.f_back is not None and _LIBRARIES.search(frame.f_code.co_filename):
             frame = frame.f_back
         file = frame.f_code.co_filename.encode(errors="replace").decode()
         self.builder.set_location(file, frame.f_lineno)
@@ -364,7 +368,8 @@ class Trace:
         """An argument with those sizes in its type."""
         if (feed := array._feed) is None or not isinstance(array, TracedArray) or not which:
             return array._value
-        first, unit = 1 if "inner" in which else array.ndim, 1 if "units" in which else None
+        first = 0 if "all" in which else 1 if "inner" in which else array.ndim
+        unit = 1 if "units" in which else None
 
         def describe(given: Array) -> list[int]:
             return [n if a >= first or n == unit else ir.DYNAMIC for a, n in enumerate(given.shape)]

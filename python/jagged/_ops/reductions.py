@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 
 from .._core.constants import as_array
+from .._core.conversions import to_elements
 from .._core.elements import INT64, INT64_MAX, DType, dtype_named, require_numbers, to_index
 from .._core.program import compiled
 from .._core.shortcuts import with_shortcut
@@ -114,7 +115,10 @@ def _aggregate_times(
     if kind not in _PLAIN or (kind == "sum" and x.dtype.kind == "M"):
         raise TypeError(f"{x.dtype} has no {kind}")
     if initial is not None:
-        initial = where(True, initial, trace.array(as_array([0])).astype(x.dtype))[0].astype(INT64)  # type: ignore[arg-type]
+        if not isinstance(initial, TracedTensor):
+            trace.check(to_elements, initial, x.dtype)
+        holder: Any = trace.array(as_array([0])).astype(x.dtype)
+        initial = where(True, initial, holder)[0].astype(x.dtype).astype(INT64)
 
     def combine(own: str, terms: Any) -> Any:
         return aggregate(trace, own, axes, terms, None, initial)

@@ -14,10 +14,12 @@ from .._core.program import compiled
 from .._core.tensor import trace_tensor
 from .._core.tracing import WEIGHTED, Trace, active_trace
 from .elementwise import where
+from .embedding import embed
+from .products import matmul
 from .reductions import aggregate, read_axes, reduce, resolve_axes
 from .row_math import cumsum
 from .sorting import argsort, bucketize, sort
-from .structure import concat, flatten
+from .structure import concat, flatten, positions
 
 Spellings = dict[str, Callable[..., Any]]
 
@@ -103,6 +105,17 @@ def _var(
     return summarize("var", a, axis, keepdims, dtype, None, correction or ddof)
 
 
+def rooted(variance: Callable[..., Any]) -> Callable[..., Any]:
+    """As in PyTorch, a deviation of 0 has the gradient 0."""
+
+    @functools.wraps(variance)
+    def deviation(*args: Any, **kwargs: Any) -> Any:
+        square = variance(*args, **kwargs)
+        return where(square == 0, square * 0, np.sqrt(where(square == 0, 1, square)))
+
+    return deviation
+
+
 def _average(a: Any, axis: Any = None, weights: Any = None) -> Any:
     if weights is None:
         return summarize("mean", a, axis)
@@ -151,19 +164,25 @@ _NUMPY: Spellings = {
     "concatenate": lambda arrays, axis=0: concat(list(arrays), axis),
     "cumsum": _cumsum,
     "round": lambda a: a if a.dtype.kind in "iu" else np.rint(a),
+    "matmul": lambda x1, x2: matmul(x1, x2),
     "searchsorted": _searchsorted,
     "sort": _ordering(sort),
-    "std": functools.wraps(_var)(lambda *args, **kwargs: np.sqrt(_var(*args, **kwargs))),
+    "std": rooted(_var),
     "var": _var,
     "where": where,
 }
 _INSTEAD = {
     "unique": "jagged.unique(x) for each row, or jagged.unique_ids(x) for all",
+    **dict.fromkeys(["array_equal", "array_equiv", "allclose"], "(x == y).all() and the like"),
+    "dot": "x @ w",
+    "ptp": "x.max(axis) - x.min(axis)",
+    "take_along_axis": "x[positions]",
     "digitize": "jagged.bucketize(x, boundaries)",
     "pad": "jagged.pad",
     "repeat": "jagged.repeat(dense, like=x)",
     "reshape": "jagged.reshape(x, inner_shape)",
 }
+_ALIASES = {"axis": "dim", "keepdims": "keepdim"}
 # By the name of the library. `jagged.torch` adds its own.
 LIBRARIES: dict[str, Spellings] = {"NumPy": _NUMPY}
 
@@ -171,6 +190,8 @@ LIBRARIES: dict[str, Spellings] = {"NumPy": _NUMPY}
 def call_spelled(library: str, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     function = LIBRARIES[library][name]
     kwargs = {key: value for key, value in kwargs.items() if key != "out" or value is not None}
+    if library == "PyTorch":
+        kwargs = {_ALIASES.get(key, key): value for key, value in kwargs.items()}
     try:
         inspect.signature(function).bind(*args, **kwargs)
     except TypeError as error:
@@ -204,3 +225,13 @@ def method(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         own = f"numpy.{own}" if hasattr(np, own) else f"jagged.{own}"
         raise TypeError(f"as in {library}, no method {name} gives a new tensor; use {own}")
     return call_spelled(library, name, args, kwargs)
+
+
+@method_op
+def equals_text(x: Any, text: str | bytes) -> Any:
+    """Of strings, which are rows of bytes, whether each is `text`."""
+    if not hasattr(type(x), "nested_offsets") or x.dtype != np.uint8:
+        return NotImplemented
+    data = text.encode() if isinstance(text, str) else text
+    same = embed(as_array([*data, -1]), np.minimum(positions(x), len(data))) == x
+    return reduce(same, "all") & (reduce(same) == len(data))

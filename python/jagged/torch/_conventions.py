@@ -20,7 +20,7 @@ _TAKE_BOOLS = (
     *("add", "multiply", "maximum", "minimum", "sign"),
     *("bitwise_and", "bitwise_or", "bitwise_xor", "invert"),
 )
-# On a GPU, autocast runs these in float32. On a CPU it changes none of our ops.
+# On a GPU, autocast runs these in float32. On a CPU it changes only products.
 _UPCAST = (
     "exp",
     "expm1",
@@ -53,11 +53,13 @@ def _is_below_single(dtype: DType) -> bool:
 
 
 class TorchConventions(Conventions):
-    """`floats` names the default dtype, and `upcasts` says whether a GPU's autocast is on."""
+    """`floats` names the default dtype, and `autocast` any that products take. With `upcasts`, that
+    autocast is a GPU's."""
 
     library = "PyTorch"
 
-    def __init__(self, floats: str, upcasts: bool) -> None:
+    def __init__(self, floats: str, autocast: str, upcasts: bool) -> None:
+        self._narrow = to_dtype(getattr(torch, autocast)) if autocast else None
         self._floats, self._upcasts = to_dtype(getattr(torch, floats)), upcasts
 
     def _dtype_of(self, operand: Operand) -> DType:
@@ -110,6 +112,12 @@ class TorchConventions(Conventions):
         if dtype.kind in "biu" and kind in WIDEN_INTEGERS + NEED_FLOATS:
             return INT64 if kind in WIDEN_INTEGERS else self._floats
         return self._autocast(kind, dtype)
+
+    def of_product(self, operands: Sequence[Operand]) -> DType:
+        dtypes = [self._dtype_of(operand) for operand in operands]
+        if self._narrow and all(kind_of(own) == "f" and own != np.float64 for own in dtypes):
+            return self._narrow
+        return self.promote(operands)
 
     def of_concat(self, operands: Sequence[Operand]) -> DType:
         return self.promote(operands)

@@ -34,6 +34,25 @@ _RENAMED = {
 
 # They treat each element alone, so PyTorch can run them on the values.
 _ON_VALUES = ("dropout", "erf", "nan_to_num")
+_INSTEAD = {
+    "gather": "x[positions]",
+    "masked_fill": "torch.where(mask, fill, x)",
+    "reshape": "jagged.torch.reshape(x, inner_shape)",
+    "scaled_dot_product_attention": "jagged.torch.attention(q, k, v)",
+    "unique": "jagged.torch.unique(x)",
+    "unsqueeze": "x[..., None]",
+    "var_mean": "x.var(dim) and x.mean(dim)",
+}
+
+
+def advise(name: str) -> str:
+    """What to write in place of a function that we lack."""
+    if name in _INSTEAD:
+        return f"use {_INSTEAD[name]}"
+    return (
+        "outside a jitted function, x.with_values(f(x.values)) serves if f takes each item alone, "
+        "and to_dense(x) is a tensor"
+    )
 
 
 def _translate(function: Callable[..., object]) -> str:
@@ -51,6 +70,8 @@ def _translate(function: Callable[..., object]) -> str:
     own = own[2:-2] if own.startswith("__") else own
     for mark, name in [("", own), *[("~", own[1:])] * may_be_reflected]:
         if isinstance(ufunc := getattr(np, _RENAMED.get(name, name), None), np.ufunc):
+            if ufunc is np.matmul and not mark:
+                return "=matmul"
             return "" if ufunc.signature or ufunc.nout > 1 else mark + ufunc.__name__
     if function.__name__ in SPELLINGS:
         return "=" + own

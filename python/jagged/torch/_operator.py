@@ -44,6 +44,14 @@ _watch, _renew = torch.compiler.disable(Captures), torch.compiler.disable(Captur
 _waits = torch.compiler.assume_constant_result(lambda recipe: waits(recipe))
 
 
+def _find_autocast(tensors: list[Any]) -> tuple[str, bool]:
+    """The name of its dtype, if it is on for these tensors, and whether it is a GPU's."""
+    for kind in "cpu", "cuda":
+        if torch.is_autocast_enabled(kind) and device_of(tensors).type == kind:
+            return _FLOATS[torch.get_autocast_dtype(kind)], kind == "cuda"
+    return "", False
+
+
 class Operator:
     """With `is_window`, the result's values are a slice or an entry of its first argument's."""
 
@@ -84,11 +92,10 @@ class Operator:
             return self._function(*args, **kwargs)
         leaves = Leaves()
         form = leaves.take((args, kwargs))
-        upcasts = torch.is_autocast_enabled("cuda") and device_of(leaves.tensors).type == "cuda"
-        floats = _FLOATS[torch.get_default_dtype()]
+        settings = _FLOATS[torch.get_default_dtype()], *_find_autocast(leaves.tensors)
         facts: tuple[Question, ...] = ()
         while True:
-            plan = getattr(self, self._find_plan((form, facts, floats, upcasts)))
+            plan = getattr(self, self._find_plan((form, facts, *settings)))
             if not (more := find_facts(plan.questions, leaves.integers)):
                 break
             facts += more

@@ -46,6 +46,7 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "list": feeds.list_as_array,
     "lookup": feeds.array_of_table,
     "operand": to_operand,
+    "reach": feeds.require_reach,
     "size": feeds.size_of,
     "table": TableArray,
 }

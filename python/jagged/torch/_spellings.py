@@ -1,6 +1,5 @@
 """PyTorch's functions and methods on our tensors, with PyTorch's defaults."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 import jagged
 
 from .._core.elements import element_of
-from .._ops.spellings import LIBRARIES, Spellings, require_last_jagged, summarize
+from .._ops.spellings import LIBRARIES, Spellings, require_last_jagged, rooted, summarize
 
 
 class Ranked(NamedTuple):
@@ -27,11 +26,9 @@ def _total(kind: str) -> Callable[..., Any]:
         keepdim: bool = False,
         *,
         dtype: object = None,
-        axis: object = None,
-        keepdims: bool = False,
     ) -> Any:
-        dim = axis if dim is None else dim
-        return summarize(kind, input, None if dim in ((), []) else dim, keepdim or keepdims, dtype)
+        is_all = dim in ((), []) and kind not in ("any", "all")
+        return summarize(kind, input, None if is_all else dim, keepdim, dtype)
 
     return spelled
 
@@ -107,11 +104,13 @@ def _topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool 
 
 
 def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
-    """An element that equals a bound keeps all of its gradient, and a NaN among the three wins."""
+    """An element at a bound shares its gradient with a tensor, and loses it to a number."""
     if min is None and max is None:
         raise TypeError("clamp needs a min or a max")
-    for bound, is_inside in (min, np.greater_equal), (max, np.less_equal):
-        if bound is not None:
+    for bound, limit, is_inside in (min, np.maximum, np.greater), (max, np.minimum, np.less):
+        if hasattr(bound, "ndim"):
+            input = limit(input, bound)
+        elif bound is not None:
             input = jagged.where(is_inside(input, bound) | (input != input), input, bound)
     return input
 
@@ -177,6 +176,7 @@ SPELLINGS: Spellings = {
     **{kind: _total(kind) for kind in _TOTALS},
     **{f.__name__: _activation(f) for f in (jagged.relu, jagged.sigmoid, jagged.silu)},
     **{name: _unary(getattr(np, name)) for name in _UFUNCS},
+    **dict.fromkeys(["matmul", "bmm"], lambda input, other: jagged.matmul(input, other)),
     **dict.fromkeys(["clamp", "clip"], _clamp),
     **dict.fromkeys(
         ["cat", "concat"], lambda tensors, dim=0: jagged.concat(list(tensors), axis=dim)
@@ -196,6 +196,7 @@ SPELLINGS: Spellings = {
     "leaky_relu": _activation(
         lambda x, negative_slope=0.01: jagged.where(x > 0, x, x * negative_slope)
     ),
+    "linear": lambda input, weight, bias=None: jagged.linear(input, weight, bias),
     "log_softmax": _softmax(jagged.log_softmax),
     "max": _extreme("max", np.maximum),
     "min": _extreme("min", np.minimum),
@@ -206,7 +207,7 @@ SPELLINGS: Spellings = {
     "softmax": _softmax(jagged.softmax),
     "softplus": _softplus,
     "sort": _sort,
-    "std": functools.wraps(_var)(lambda *args, **kwargs: np.sqrt(_var(*args, **kwargs))),
+    "std": rooted(_var),
     "topk": _topk,
     "var": _var,
 }

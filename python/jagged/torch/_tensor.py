@@ -14,7 +14,7 @@ from .._core.arrays import to_numpy
 from .._core.dynamo import breaks_graph
 from .._core.tracing import WEIGHTED, TracedTensor
 from ._arrays import Integer, require_equal
-from ._functions import translate
+from ._functions import advise, translate
 from ._movable import Movable, Move
 
 Plain = plain.JaggedTensor[Tensor]
@@ -48,7 +48,9 @@ def join(values: Tensor, offsets: Sequence[Tensor], levels: str, marks: int = 0)
 
 
 def _operator(ufunc: str, is_reflected: bool = False) -> Any:
-    def method(*operands: object) -> object:
+    def method(*operands: Any) -> object:
+        if isinstance(operands[-1], str) and operands[0].dtype == torch.uint8:
+            raise TypeError("compare strings before from_plain, or their hash_bytes")
         if operands[-1] is None or isinstance(operands[-1], str):
             return NotImplemented
         return MethodOps.apply(ufunc, *(operands[::-1] if is_reflected else operands))
@@ -224,8 +226,7 @@ class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
         if name in ("", "on values") or kwargs:
             raise TypeError(
                 f"PyTorch's {function.__name__} cannot take a jagged or traced tensor"
-                f"{' with these arguments' if name else ''}; outside a jitted function, "
-                "x.with_values(f(x.values)) applies f to each item, and to_dense(x) is a tensor"
+                f"{' with these arguments' if name else ''}; {advise(function.__name__)}"
             )
         if name == "~where":
             return MethodOps.where(args[1], args[0], args[2])

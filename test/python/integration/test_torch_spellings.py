@@ -8,6 +8,7 @@ from torch.utils._pytree import tree_leaves
 from torch_checks import compile_whole, floats
 
 WEIGHT = torch.linspace(0.5, 2, 4, dtype=torch.float64)
+MATRIX = floats(4, 2, seed=2).detach()
 BOUNDARIES = torch.tensor([-1, 0, 0.5], dtype=torch.float64)
 # Each takes a tensor of the shape [3, 5, 4].
 CASES = {
@@ -23,6 +24,7 @@ CASES = {
     "clamp": lambda x: (x.clamp(-1, 0.5), torch.clamp(x, min=0), x.abs().rsqrt()),
     "order": lambda x: (*x[..., 0].sort(descending=True), *x[..., 1].topk(2), x[..., 2].argsort()),
     "bucketize": lambda x: (torch.bucketize(x * 1, BOUNDARIES), torch.cat([x, x], 1)),
+    "products": lambda x: (x @ MATRIX, F.linear(x, MATRIX.T, WEIGHT[:2]), torch.matmul(x, WEIGHT)),
     "standardized": lambda x: [(x - x.mean(1, keepdim=True)) / x.std(1, keepdim=True)],
 }
 
@@ -79,6 +81,14 @@ def test_what_is_refused_says_what_to_write():
         F.softmax(x)
     with pytest.raises(TypeError, match="with_values"):
         torch.lgamma(x)
+
+
+def test_the_gradient_at_a_bound():
+    values = torch.tensor([0.0, 1, 2], requires_grad=True)
+    for bounds in (0, 2), (torch.tensor(0.0), torch.tensor(2.0)):
+        ours = jt.from_lengths(values, [3]).clamp(*bounds).values
+        found = (torch.autograd.grad(y.sum(), values) for y in (ours, values.clamp(*bounds)))
+        torch.testing.assert_close(*found)
 
 
 def test_rows_and_keys():

@@ -23,6 +23,8 @@ def Loop_Dialect : Dialect {
 }
 
 def Loop_List : AnyTypeOf<[1DTensorOf<[AnyType]>, MemRefRankOf<[AnyType], [1]>]>;
+def Loop_Tile : ConfinedType<MemRefRankOf<[AnyFloat], [2]>, [HasStaticShapePred], "tile",
+                             "::mlir::MemRefType">;
 
 // It writes its first `inits` operands, and reads any other tensor or buffer.
 class Loop_BaseOp<string mnemonic, int inits, list<Trait> traits>
@@ -128,6 +130,21 @@ def Loop_CompressOp : Loop_Op<"compress", 1> {
   let description = "It may overwrite the later cells of `dest` with anything.";
   let arguments = (ins MemRefRankOf<[AnyType], [1]>:$dest, Loop_List:$source, Index:$bits,
                        Index:$count);
+}
+
+def Loop_ProductOp : Loop_Op<"product", 1> {
+  let summary = "Sets the first `rows` and `columns` of `dest` to a product of matrices, or adds that";
+  let description = [{
+    It has `depth` terms, and `lhs` may be `transposed`. A schedule takes whole blocks: all three must
+    have room for 3 more rows of the result, and for its columns up to a multiple of 16. It may leave
+    anything in those cells of `dest`.
+  }];
+  let arguments = (ins Loop_Tile:$dest, Loop_Tile:$lhs, Loop_Tile:$rhs, Index:$rows, Index:$columns,
+                       Index:$depth, I1:$adds, UnitAttr:$transposed);
+  let extraClassDeclaration = [{
+    static constexpr int64_t kSpare = 3;
+    MutableOperandRange getDpsInitsMutable() { return {*this, 0, 1}; }
+  }];
 }
 
 def Loop_ClearOp : Loop_Op<"clear", 1> {

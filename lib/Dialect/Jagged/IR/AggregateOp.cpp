@@ -263,7 +263,7 @@ private:
       return reduce(Kind::Mean, squares);
     return emitMap(emit, {reduce(Kind::Sum, squares), countTerms()}, [&](ValueRange own) {
       Real sum(emit, own[0]);
-      return sum / sum.fromInteger((emit(own[1]) - correction).max(0));
+      return sum / sum.fromInteger((emit(own[1]) - correction).max(0).when(emit(own[1]) > 0, 1));
     });
   }
 

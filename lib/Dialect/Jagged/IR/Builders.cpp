@@ -1,6 +1,7 @@
 #include "jagged/Dialect/Jagged/IR/Builders.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "jagged/Support/Real.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::jagged {
@@ -13,6 +14,18 @@ Value emitFloat(Emitter &emit, Type type, double number) {
   return emit.create<arith::ConstantOp>(emit.builder.getFloatAttr(type, number));
 }
 
+Value emitSigmoid(Emitter &emit, Value x) {
+  Expr isPositive = Real(emit, x) > 0.0;
+  Real power = (-Real(emit, x)).when(isPositive, x).apply<math::ExpOp>();
+  return power.unless(isPositive, 1.0) / (power + 1.0);
+}
+
+Value emitSmallExp(Emitter &emit, Value x) {
+  double least = x.getType().isF32() ? -80 : -700;
+  Expr isTiny = Real(emit, x) < least;
+  return Real(emit, x).unless(isTiny, least).apply<math::ExpOp>().unless(isTiny, 0.0);
+}
+
 Value emitMap(Emitter &emit, ValueRange operands, function_ref<Value(ValueRange)> emitElement,
               Type element) {
   Value result =
@@ -23,15 +36,20 @@ Value emitMap(Emitter &emit, ValueRange operands, function_ref<Value(ValueRange)
   return result;
 }
 
+void emitScalarRegion(Emitter &emit, Region &region, TypeRange types,
+                      function_ref<Values(ValueRange)> body) {
+  OpBuilder::InsertionGuard guard(emit.builder);
+  Block *block = emit.builder.createBlock(&region, {}, types, SmallVector(types.size(), emit.loc));
+  emit.create<YieldOp>(body(block->getArguments()));
+}
+
 void emitCombiner(Emitter &emit, Region &region, TypeRange types,
                   function_ref<Values(ValueRange, ValueRange)> combine) {
-  OpBuilder::InsertionGuard guard(emit.builder);
-  Block *body = emit.builder.createBlock(&region);
-  for (Type type : llvm::concat<Type>(llvm::to_vector(types), llvm::to_vector(types)))
-    body->addArgument(type, emit.loc);
-  ValueRange elements = body->getArguments();
-  emit.create<YieldOp>(
-      combine(elements.take_front(types.size()), elements.take_back(types.size())));
+  SmallVector<Type> twice(types);
+  llvm::append_range(twice, types);
+  emitScalarRegion(emit, region, twice, [&](ValueRange own) {
+    return combine(own.take_front(types.size()), own.take_back(types.size()));
+  });
 }
 
 IntegerAttr nameAxis(Value tensor, unsigned axis) {

@@ -85,13 +85,6 @@ LogicalResult ActivateOp::check(OptionalLoc loc, Adaptor op) {
   return checkFloats<ActivateOp>(loc, op.getInput());
 }
 
-/// The power never overflows, so the gradient is finite too.
-static Real emitSigmoid(Real x) {
-  Expr isPositive = x > 0.0;
-  Real power = (-x).when(isPositive, x).apply<math::ExpOp>();
-  return power.unless(isPositive, 1.0) / (power + 1.0);
-}
-
 Values ActivateOp::emitParts(Emitter &emit, Adaptor op) {
   return {mapFloats(emit, op.getInput(), getElementType(op.getInput()), [&](ArrayRef<Real> own) {
     Real x = own[0];
@@ -99,7 +92,8 @@ Values ActivateOp::emitParts(Emitter &emit, Adaptor op) {
       return x.unless(x.is(arith::CmpFPredicate::OLE, 0.0), 0.0);
     if (op.getKind() == Activation::Gelu)
       return x * 0.5 * ((x * llvm::numbers::inv_sqrt2).apply<math::ErfOp>() + 1.0);
-    return op.getKind() == Activation::Silu ? x * emitSigmoid(x) : emitSigmoid(x);
+    Real share(emit, emitSigmoid(emit, x));
+    return op.getKind() == Activation::Silu ? x * share : share;
   })};
 }
 

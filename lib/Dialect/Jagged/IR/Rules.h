@@ -104,17 +104,19 @@ LogicalResult checkWeights(Constraints<Op> constraints, Value input, Value weigh
 }
 
 template <typename Op>
-LogicalResult checkScalarRegion(Constraints<Op> constraints, Region &region, TypeRange arguments) {
+LogicalResult checkScalarRegion(Constraints<Op> constraints, Region &region, TypeRange arguments,
+                                int number = 2) {
   Block &body = region.front();
   if (body.getArgumentTypes() != arguments)
-    return constraints.violated(2, "expected a region that takes ", arguments);
+    return constraints.violated(number, "expected a region that takes ", arguments);
   if (body.empty() || !isa<YieldOp>(body.back()) || body.back().getNumOperands() == 0)
-    return constraints.violated(2, "expected a region that ends in 'jagged.yield'");
+    return constraints.violated(number, "expected a region that ends in 'jagged.yield'");
   for (Operation &inner : body)
     if (!isMemoryEffectFree(&inner) ||
         llvm::any_of(inner.getResultTypes(),
                      llvm::IsaPred<TensorType, JaggedTensorType, LayoutType>))
-      return constraints.violated(2, "expected only ops on scalars with no memory effect, but ",
+      return constraints.violated(number,
+                                  "expected only ops on scalars with no memory effect, but ",
                                   "there is '", inner.getName(), "'");
   return success();
 }

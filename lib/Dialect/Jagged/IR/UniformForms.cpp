@@ -293,6 +293,10 @@ LogicalResult reduceUniform(ReduceOp op, PatternRewriter &rewriter) {
                        "an axis of a rectangle is reduced");
 }
 
+LogicalResult contractUniform(ContractOp op, PatternRewriter &rewriter) {
+  return op.getByRow() && suitsDenseForm(op) ? replaceOnRectangles(rewriter, op) : failure();
+}
+
 LogicalResult packRectangle(FromDenseOp op, PatternRewriter &rewriter) {
   Axes dense = axesOf(op.getDense()), rows = axesOf(op);
   auto isKnown = [&](unsigned axis) {
@@ -441,7 +445,7 @@ void JaggedDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) con
   patterns.add(+[](PackOp op, PatternRewriter &rewriter) { return stateEvenRows(op, rewriter); });
   patterns.add(getItemOfUniform).add(padUniform).add(concatUniform).add(reduceUniform);
   patterns.add(packRectangle).add(splatLengths).add(unpadWholeRows);
-  patterns.add(maskUniform).add(countUniform);
+  patterns.add(maskUniform).add(countUniform).add(contractUniform);
 }
 
 } // namespace mlir::jagged

@@ -181,8 +181,10 @@ void markFusion(Operation *root, ReasonToStore askTarget, bool liftsChains) {
       root, std::move(patterns),
       GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
           GreedySimplifyRegionLevel::Disabled));
-  if (liftsChains)
+  if (liftsChains) {
+    fuseEpilogues(root);
     fuseRowScopes(root);
+  }
   Fuser().run(root, askTarget);
 
   int64_t number = 0;

@@ -172,6 +172,7 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
     scheduleMaskLoops(getOperation(), symbols);
     scheduleRowCells(getOperation(), sweeps);
     scheduleLanes(getOperation());
+    scheduleProducts(getOperation(), vectorBytes);
     for (Operation *loop : findDataLoops(getOperation())) {
       rewriter.setInsertionPoint(loop);
       scf::ForallOp tasks = schedule(rewriter, loop, sweeps);

@@ -33,6 +33,8 @@ void scheduleMaskLoops(Operation *root, SymbolTable &symbols);
 /// Gives the loops in `root` over the cells of a row faster ways for short rows and for wide ones.
 void scheduleRowCells(Operation *root, Sweeps &sweeps);
 
+void scheduleProducts(Operation *root, int64_t vectorBytes);
+
 /// Makes vectors of the `lanes` ops in `root`, where their regions allow it.
 void scheduleLanes(Operation *root);
 

@@ -10,7 +10,6 @@
 
 namespace mlir::jagged {
 
-inline constexpr unsigned kGlobalAddressSpace = 1, kSharedAddressSpace = 3;
 /// The most that one instruction loads or stores for a thread.
 inline constexpr int64_t kVectorBytes = 16;
 

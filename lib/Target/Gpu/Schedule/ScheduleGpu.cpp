@@ -112,7 +112,8 @@ Value widenIfOdd(Emitter &emit, gpu::LaunchOp launch, Value capture) {
 int countResidentBlocks(gpu::LaunchOp launch, size_t operands) {
   constexpr size_t kFewOperands = 18;
   auto wanted = launch->getAttrOfType<IntegerAttr>(kResidentBlocksAttrName);
-  return wanted && operands <= kFewOperands ? static_cast<int>(wanted.getInt()) : 4;
+  int blocks = wanted ? static_cast<int>(wanted.getInt()) : 4;
+  return operands <= kFewOperands ? blocks : std::min(blocks, 4);
 }
 
 class Kernels {

@@ -13,10 +13,17 @@ inline unsigned depthOf(Value value) { return Axes::of(value.getType()).getDepth
 /// The type in which floats of `type` are added up.
 Type widen(Type type);
 Value emitFloat(Emitter &emit, Type type, double number);
+/// The power never overflows, so the gradient is finite too.
+Value emitSigmoid(Emitter &emit, Value x);
+/// `exp(x)`, but 0 where that is nearly subnormal. Some CPUs are slow to multiply by those.
+Value emitSmallExp(Emitter &emit, Value x);
 
 /// A `map`. With an `element` type, that gives the result its sign.
 Value emitMap(Emitter &emit, ValueRange operands, function_ref<Value(ValueRange)> emitElement,
               Type element = nullptr);
+/// Gives `region` a block that takes `types`, and yields what `body` gives.
+void emitScalarRegion(Emitter &emit, Region &region, TypeRange types,
+                      function_ref<Values(ValueRange)> body);
 /// Fills the region of a `combine` or a `scan`.
 void emitCombiner(Emitter &emit, Region &region, TypeRange types,
                   function_ref<Values(ValueRange earlier, ValueRange later)> combine);

@@ -16,6 +16,8 @@ using ReasonToStore = function_ref<StringRef(Operation *)>;
 /// Decides what is fused, and marks it.
 void markFusion(Operation *root, ReasonToStore askTarget, bool liftsChains);
 
+/// Makes a `contract_map` of a product and the maps that follow it.
+void fuseEpilogues(Operation *root);
 /// Makes a `row_map` of maps and reductions whose results return to the items of their rows.
 void fuseRowScopes(Operation *root);
 

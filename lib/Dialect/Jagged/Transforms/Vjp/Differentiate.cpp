@@ -216,6 +216,7 @@ void registerVjpExternalModels(DialectRegistry &registry) {
     attachGatherRules(*context);
     attachComputeRules(*context);
     attachRowRules(*context);
+    attachProductRules(*context);
   });
   registerScalarRules(registry);
   registerLinalgRules(registry);

@@ -37,6 +37,7 @@ void attachLayoutRules(MLIRContext &context);
 void attachGatherRules(MLIRContext &context);
 void attachComputeRules(MLIRContext &context);
 void attachRowRules(MLIRContext &context);
+void attachProductRules(MLIRContext &context);
 void registerScalarRules(DialectRegistry &registry);
 void registerLinalgRules(DialectRegistry &registry);
 void registerTensorRules(DialectRegistry &registry);

@@ -1,0 +1,75 @@
+// The schedule for `product`. A block of the result stays in registers while the terms go by. Each
+// term loads a few vectors of the right factor, and spreads a few elements of the left.
+
+#include "Tasks.h"
+
+#include "jagged/Support/ElementTypes.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::jagged {
+
+/// The sums start from zero, so the rounding error is that of a sum in blocks.
+static void emitBlock(Emitter &emit, ProductOp op, VectorType type, Expr row, int64_t rows,
+                      Expr column, int64_t vectors) {
+  auto placeOf = [&](Expr line, int64_t vector) {
+    return Values{line, column + vector * type.getNumElements()};
+  };
+  auto addTerm = [&](Expr term, ArrayRef<Expr> before) {
+    Values right = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) -> Value {
+      return emit.create<vector::LoadOp>(type, op.getRhs(), placeOf(term, vector));
+    });
+    Values sums;
+    for (int64_t own : llvm::seq(rows)) {
+      Values at = op.getTransposed() ? Values{term, row + own} : Values{row + own, term};
+      Value left =
+          emit.create<vector::BroadcastOp>(type, emit.create<memref::LoadOp>(op.getLhs(), at));
+      for (Value factor : right)
+        sums.push_back(emit.create<vector::FMAOp>(left, factor, before[sums.size()]));
+    }
+    return sums;
+  };
+  Value zeros = emit.create<arith::ConstantOp>(emit.builder.getZeroAttr(type));
+  Exprs sums = emit.loop(emit.index(0), op.getDepth(), emit.index(1), Values(rows * vectors, zeros),
+                         addTerm);
+  auto storeAll = [&](bool adds) {
+    for (int64_t number : llvm::seq(rows * vectors)) {
+      Values at = placeOf(row + number / vectors, number % vectors);
+      Value sum = sums[number];
+      if (adds)
+        sum = emit.create<arith::AddFOp>(sum, emit.create<vector::LoadOp>(type, op.getDest(), at));
+      emit.create<vector::StoreOp>(sum, op.getDest(), at);
+    }
+  };
+  emit.ifThen(op.getAdds(), [&] { storeAll(true); }, [&] { storeAll(false); });
+}
+
+void scheduleProducts(Operation *root, int64_t vectorBytes) {
+  root->walk([&](ProductOp op) {
+    IRRewriter rewriter(op);
+    Emitter emit(rewriter, op.getLoc());
+    Type element = op.getDest().getType().getElementType();
+    auto type = VectorType::get(vectorBytes / getElementBytes(element), element);
+    // Six rows of two vectors fill 16 registers, and with AVX-512 of four vectors 32.
+    constexpr int64_t kRows = 6, kLastRows = ProductOp::kSpare + 1;
+    Expr rows = emit(op.getRows()), done = emit.index(0);
+    Expr whole = (rows + kRows - kLastRows - 1) / kRows * kRows;
+    int64_t least = std::min<int64_t>(2, 16 / type.getNumElements());
+    for (int64_t vectors = vectorBytes == 64 ? 4 : 2; vectors >= least; vectors /= 2) {
+      int64_t step = vectors * type.getNumElements();
+      Expr end = emit(op.getColumns()).ceilDiv(least * type.getNumElements()) *
+                 (least * type.getNumElements()) / step * step;
+      emit.loop(done, end, emit.index(step), [&](Expr column) {
+        emit.loop(emit.index(0), whole, emit.index(kRows),
+                  [&](Expr row) { emitBlock(emit, op, type, row, kRows, column, vectors); });
+        emit.ifThen(whole < rows,
+                    [&] { emitBlock(emit, op, type, whole, kLastRows, column, vectors); });
+      });
+      done = end;
+    }
+    op.erase();
+  });
+}
+
+} // namespace mlir::jagged
