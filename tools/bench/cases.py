@@ -50,6 +50,8 @@ class Target:
     speedup: float | None = None
     of_copy: float | None = None
     of_yardstick: float | None = None
+    # The part of the yardstick's time that stands for the work of the case.
+    yardstick_share: float = 1
     of_lookup: float | None = None
     # The peer that `speedup` is against, where it is not the fastest one.
     against: str | None = None

@@ -1,9 +1,11 @@
 """The benchmark rows by id. Each yields its cases one at a time, as their inputs are large."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from cases import Case
+from rows_attention import a4, a5, forward
 from rows_events import m5
 from rows_features import f1, f2
 from rows_from_dense import from_dense
@@ -11,7 +13,9 @@ from rows_gather import g2, g3
 from rows_handed_over import h1
 from rows_keyed import k1, k2
 from rows_mask import g1
+from rows_models import m3, m4
 from rows_pad import p1, p2
+from rows_products import d1, d2
 from rows_remap import r1, r2, r3
 from rows_scans import w1, w4
 from rows_select import g4, g5
@@ -44,6 +48,13 @@ ROWS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "W2": w2,
     "W3": w3,
     "W4": w4,
+    "D1": d1,
+    "D2": d2,
+    **{f"A{number}": partial(forward, number) for number in (1, 2, 3)},
+    "A4": a4,
+    "A5": a5,
+    "M3": m3,
+    "M4": m4,
     "M5": m5,
     "H1": h1,
     "T2-torch": t2_torch,

@@ -33,7 +33,10 @@ def _checks(record: Record, ours: Timing, run: Sequence[Record]) -> Iterator[tup
     if target.of_copy and (copy := record.best(COPY)):
         yield ours.median_us / copy.median_us <= target.of_copy, f"{target.of_copy:g}x of copy"
     if target.of_yardstick and (stick := record.best(YARDSTICK)):
-        ratio, limit = ours.median_us / stick.median_us, target.of_yardstick
+        ratio, limit = (
+            ours.median_us / stick.median_us / target.yardstick_share,
+            target.of_yardstick,
+        )
         yield ratio <= limit, f"{limit:g}x of {stick.way} ({ratio:.2f}x)"
     if target.over_unfused and (unfused := record.ours(UNFUSED)):
         gain = unfused.median_us / ours.median_us

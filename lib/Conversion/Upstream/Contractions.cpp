@@ -145,7 +145,7 @@ LogicalResult raiseContraction(RewriterBase &rewriter, Operation *any) {
   }
   sums = reorder(emit, sums, found, result);
   if (auto fill = earlier.getDefiningOp<linalg::FillOp>();
-      !fill || !matchPattern(fill.value(), m_AnyZeroFloat()))
+      !matchPattern(fill ? fill.value() : earlier, m_AnyZeroFloat()))
     sums = emitMap(emit, {sums, earlier},
                    [&](ValueRange own) { return emit.create<arith::AddFOp>(own[1], own[0]); });
   rewriter.replaceOp(op, emit.fold<tensor::CastOp>(earlier.getType(), sums));
