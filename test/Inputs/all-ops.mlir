@@ -138,3 +138,14 @@ func.func @row_math(%words: !jagged.tensor<?x[?]x[?]xui8>, %users: tensor<?x8xf3
   %spread = jagged.aggregate var %sums : (!vectors) -> tensor<?x8xf32>
   return %heads, %spread : !heads, tensor<?x8xf32>
 }
+
+!halves = !jagged.tensor<?x[?]x2x64xbf16>
+func.func @products(%x: !vectors, %w: tensor<8x8xf32>, %bias: tensor<8xf32>, %q: !halves, %n: index)
+    -> (tensor<?x8x8xf32>, !halves) {
+  %y = jagged.linear %x, %w bias %bias : (!vectors, tensor<8x8xf32>, tensor<8xf32>) -> !vectors
+  %outer = jagged.contract by_row %x transposed, %y : (!vectors, !vectors) -> tensor<?x8x8xf32>
+  %mixed = jagged.attention causal %q, %q, %q : (!halves, !halves, !halves) -> !halves
+  %gated = jagged.hstu_attention %q, %q, %mixed max_length %n contextual %n
+      : (!halves, !halves, !halves, index, index) -> !halves
+  return %outer, %gated : tensor<?x8x8xf32>, !halves
+}

@@ -107,6 +107,14 @@ OPS = {
     "bucketize": lambda x, per_row: jagged.bucketize(x, per_row),
     "repeat": lambda per_row, x: jagged.reshape(jagged.repeat(per_row, x), (1, 1)),
     "hash_bytes": lambda bytes: jagged.hash_bytes(bytes),
+    "linear": lambda vectors, embedding: jagged.linear(vectors, embedding, embedding[:, 0]),
+    "matmul by row": lambda vectors: vectors @ jagged.outer_sum(vectors, vectors),
+    "attention": lambda vectors, width: jagged.attention(
+        *[jagged.reshape(vectors, (1, -1))] * 3, window=(width, 1)
+    ),
+    "hstu_attention": lambda x, y, width: jagged.hstu_attention(
+        x[..., None, None], y[..., None, None], x[..., None, None], 2**40, contextual=width
+    ),
     "getitem_grad": lambda dense, row_count, width, rows: jagged.getitem_grad(
         dense, (row_count, width), rows
     ),
@@ -275,6 +283,38 @@ IR = {
           %numbers = jagged.iota %n : (index) -> !words
           %places = jagged.bucketize %sums by %numbers : (!words, !words) -> !words
           return %bits, %most, %places : !words, !words, !words
+        }""",
+    ),
+    "products with regions": _ir(
+        "raw_ids",
+        1,
+        """!heads = !jagged.tensor<?x[?]x1x1xf64>
+        func.func @main(%ids: !ids) -> !words {
+          %spread = jagged.getitem %ids[:, :, new, new] : (!ids) -> !jagged.tensor<?x[?]x1x1xi64>
+          %x = jagged.map %spread : (!jagged.tensor<?x[?]x1x1xi64>) -> !heads {
+          ^bb0(%id: i64):
+            %byte = arith.trunci %id : i64 to i8
+            %real = arith.sitofp %byte : i8 to f64
+            jagged.yield %real : f64
+          }
+          %y = jagged.attend queries(%x) keys(%x) values(%x) query_terms(%ids) key_terms(%ids)
+              : (!heads, !heads, !heads, !ids, !ids) -> !heads score {
+          ^bb0(%dot: f64, %own: i64, %other: i64):
+            jagged.yield %dot : f64
+          } mask {
+          ^bb0(%own: i64, %other: i64):
+            %is_less = arith.cmpi slt, %other, %own : i64
+            jagged.yield %is_less : i1
+          }
+          %sum = jagged.contract_map %x transposed, %y : (!heads, !heads) -> tensor<1x1xf64> {
+          ^bb0(%total: f64):
+            %size = math.absf %total : f64
+            jagged.yield %size : f64
+          }
+          %first = jagged.getitem %sum[0] : (tensor<1x1xf64>) -> tensor<1xf64>
+          %bits = arith.bitcast %first : tensor<1xf64> to tensor<1xi64>
+          %words = tensor.cast %bits : tensor<1xi64> to !words
+          return %words : !words
         }""",
     ),
     "index_table": _ir(

@@ -31,8 +31,8 @@ struct Format {
 
 /// `exp(x)` as `2^exponent * (1 + fraction)`.
 struct Exponential : Format {
-  explicit Exponential(Real x) : Format(x), fraction(x) {
-    x = x.clamp(least, greatest);
+  explicit Exponential(Real x, bool isNormal = false) : Format(x), fraction(x) {
+    x = isNormal ? x : x.clamp(least, greatest);
     Real shifted = x.timesPlus(llvm::numbers::log2e, rounder), whole = shifted - rounder;
     exponent = shifted.getBits() - bitsOf(rounder);
     Real rest = whole.timesPlus(-ln2Low, whole.timesPlus(-ln2High, x)),
@@ -91,6 +91,12 @@ struct Logarithm : Format {
 } // namespace
 
 Real emitExp(Real x) { return Exponential(x).get(); }
+
+Real emitNormalExp(Real x) {
+  Exponential power(x, /*isNormal=*/true);
+  Real scale = power.getPowerOfTwo(power.exponent);
+  return scale.timesPlus(power.fraction, scale);
+}
 
 Real emitExp2(Real x) {
   Format format(x);

@@ -1,6 +1,7 @@
 #include "PortableMath.h"
 
 #include "jagged/Conversion/Passes.h"
+#include "jagged/Dialect/Jagged/IR/Builders.h"
 
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -84,6 +85,8 @@ Value expandFunction(Emitter &emit, Operation *op, bool usesLibrary) {
   auto wide = [&](unsigned operand) {
     return Real(emit, op->getOperand(operand)).to(emit.builder.getF64Type());
   };
+  if (isa<math::ExpOp>(op) && op->hasAttr(kNormalAttrName))
+    return emitNormalExp(Real(emit, op->getOperand(0)));
   auto [function, isLeft] = getFunctions().lookup(op->getName().getStringRef());
   if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::Log2Op, math::TanhOp,
           math::ErfOp>(op) &&

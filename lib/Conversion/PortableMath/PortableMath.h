@@ -7,6 +7,9 @@
 
 namespace mlir::jagged {
 
+/// For an `x` whose power is a normal number.
+Real emitNormalExp(Real x);
+
 /// An 8-bit float as an f32, and the nearest such float to an f32, with ties to even.
 Value widenFloat8(Emitter &emit, Value narrow);
 Value narrowToFloat8(Emitter &emit, Value wide, FloatType type);

@@ -46,6 +46,10 @@ LogicalResult LanesOp::verifyRegions() {
                  (!getFinish().empty() && failed(verifyBody(getFinish(), all, {}))));
 }
 
+LogicalResult ProductOp::verifyRegions() {
+  return verifyBody(getMeanwhile(), getErrands().getType(), {});
+}
+
 LogicalResult RunsOp::verifyRegions() {
   if (getCounts().empty() || getBody().getArgumentTypes() != TypeRange(getCounts()) ||
       !isa<RunOp>(getBody().front().back()))

@@ -25,6 +25,9 @@ struct Attention {
     Row(const Side &side, Expr number);
 
     Value read(size_t vector, Expr item, Expr head, Expr channel) const;
+    void prefetch(size_t vector, Expr item, Expr head, Expr channel, int64_t cells) const {
+      side.operands[vector].prefetch(starts[vector] + item, {head, channel}, cells);
+    }
     Value readTerm(size_t term, Expr item, Expr head) const;
     Values readTerms(Expr item, Expr head) const;
 

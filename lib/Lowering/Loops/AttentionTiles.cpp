@@ -42,9 +42,10 @@ struct Sides {
 
 class Task {
 public:
-  Task(const Attention &all, const Sides &sides, Tiles &tiles, Expr head, Expr firstChannel)
-      : all(all), emit(all.emit), op(all.op), sides(sides), tiles(tiles), head(head),
-        firstChannel(firstChannel),
+  Task(const Attention &all, const Sides &sides, Tiles &tiles, ArrayRef<Output> outputs, Expr head,
+       Expr firstChannel)
+      : all(all), emit(all.emit), op(all.op), sides(sides), tiles(tiles), outputs(outputs),
+        head(head), firstChannel(firstChannel),
         keyTile(tiles.allocate(sides.keys, sides.channels, sides.factor)) {
     for ([[maybe_unused]] size_t pair : llvm::seq(all.pairs)) {
       queryTiles.push_back(tiles.allocate(sides.channels, sides.queries, sides.factor));
@@ -62,8 +63,7 @@ public:
       state = tiles.allocate(3, sides.queries, all.wide);
   }
 
-  void emitBlock(const Attention::Row &queries, const Attention::Row &keys, Span own,
-                 ArrayRef<Output> outputs) {
+  void emitBlock(const Attention::Row &queries, const Attention::Row &keys, Span own) {
     this->queries = &queries;
     this->keys = &keys;
     block = own;
@@ -76,6 +76,8 @@ public:
       emit.loop(begin, end, emit.index(sides.keys), [&](Expr first) {
         keyHead = each;
         keyBlock = {first, (end - first).min(sides.keys)};
+        hasSums = (each > heads.start) | (first > begin);
+        isLastKeys = keyBlock.end() >= end;
         Expr isAnySeen = op.getMask().empty()
                              ? emit.boolean(true)
                              : tiles.holdsAnywhere(getPairs(), [&](Expr key, Expr query) {
@@ -84,7 +86,7 @@ public:
         emit.ifThen(isAnySeen, [&] { addKeys(); });
       });
     });
-    finish(outputs);
+    finish();
   }
 
 private:
@@ -169,6 +171,23 @@ private:
     return all.weigh(isSeen(key, query), readArguments, otherwise);
   }
 
+  Expr countErrands() const { return keyBlock.length.max(block.length.when(isLastKeys, 0)); }
+
+  /// A tile further on lie the next keys of this row, or those of later rows.
+  void prefetchKey(size_t vector, Expr number, Expr channel) const {
+    emit.ifThen(number < keyBlock.length, [&] {
+      keys->prefetch(vector, keyBlock.start + sides.keys + number, keyHead, channel,
+                     sides.channels);
+    });
+  }
+
+  Expr findLine(Expr query) const {
+    return (queries->starts.front() + block.start + query) * all.queries.heads + head;
+  }
+  Expr findCell(size_t sum, Expr query) const {
+    return findLine(query) * all.countChannels(all.pairs + sum) + firstChannel;
+  }
+
   void addKeys() {
     for (size_t pair : llvm::seq(all.pairs)) {
       Expr channels = all.countChannels(pair);
@@ -179,7 +198,14 @@ private:
         emit.ifThen(channels > sides.channels, [&] { fillQueries(pair, part); });
         fillKeys(pair, part);
         tiles.multiply(dots[pair], getPairs(), keyTile, /*isTransposed=*/false, queryTiles[pair],
-                       part.length, first > 0);
+                       part.length, first > 0,
+                       {countErrands(), [&](Expr number) {
+                          prefetchKey(pair, number, first);
+                          emit.ifThen(isLastKeys & (number < block.length), [&] {
+                            queries->prefetch(pair, block.start + sides.queries + number, head,
+                                              first, sides.channels);
+                          });
+                        }});
       });
     }
     if (op.getSoftmax())
@@ -192,7 +218,14 @@ private:
     for (size_t sum : llvm::seq(sums.size())) {
       fillKeys(all.pairs + sum, {firstChannel, getSums(sum).rows});
       tiles.multiply(sums[sum], getSums(sum), keyTile, /*isTransposed=*/true, weights[sum],
-                     keyBlock.length, emit.boolean(true));
+                     keyBlock.length, emit.boolean(true),
+                     {countErrands(), [&](Expr number) {
+                        prefetchKey(all.pairs + sum, number, firstChannel);
+                        emit.ifThen(isLastKeys & (number < block.length), [&] {
+                          emit.prefetch(outputs[sum].getMemory(),
+                                        {findCell(sum, number), emit.index(sides.channels)});
+                        });
+                      }});
     }
   }
 
@@ -225,27 +258,23 @@ private:
         set(Change, query, change);
       });
     });
-    tiles.forEachCell(getSums(0), sides.queries, [&](Expr channel, Expr query) {
+    Extent earlier = {getSums(0).rows.when(hasSums, 0), block.length};
+    tiles.forEachCell(earlier, sides.queries, [&](Expr channel, Expr query) {
       sums[0].store(channel, query, get(Change, query) * sums[0].load(channel, query));
     });
   }
 
-  void finish(ArrayRef<Output> outputs) {
-    auto lineOf = [&](Expr query) {
-      return (queries->starts.front() + block.start + query) * all.queries.heads + head;
-    };
+  void finish() {
     for (size_t sum : llvm::seq(sums.size()))
-      tiles.drain(sums[sum], getSums(sum), /*runsDown=*/true,
-                  [&](Expr channel, Expr query, Value own) {
-                    own = op.getSoftmax() ? all.normalize(own, get(Total, query)) : own;
-                    outputs[sum].store(lineOf(query) * all.countChannels(all.pairs + sum) +
-                                           firstChannel + channel,
-                                       Real(emit, own).to(all.element));
-                  });
+      tiles.drain(
+          sums[sum], getSums(sum), /*runsDown=*/true, [&](Expr channel, Expr query, Value own) {
+            own = op.getSoftmax() ? all.normalize(own, get(Total, query)) : own;
+            outputs[sum].store(findCell(sum, query) + channel, Real(emit, own).to(all.element));
+          });
     if (op.getSoftmax() && !op.getResult(1).use_empty())
       tiles.forEachCell(
           {emit.index(1).when(firstChannel.equals(0), 0), block.length}, 0, [&](Expr, Expr query) {
-            outputs.back().store(lineOf(query),
+            outputs.back().store(findLine(query),
                                  all.toLogarithm(get(Largest, query), get(Total, query)));
           });
   }
@@ -255,13 +284,14 @@ private:
   AttendOp op;
   const Sides &sides;
   Tiles &tiles;
+  ArrayRef<Output> outputs;
   Expr head, firstChannel;
   Tile keyTile, state = {};
   SmallVector<Tile, 2> queryTiles, dots, weights, sums, terms;
 
   const Attention::Row *queries = nullptr, *keys = nullptr;
   Span block, keyBlock;
-  Expr keyHead;
+  Expr keyHead, isLastKeys, hasSums;
 };
 
 } // namespace
@@ -281,11 +311,11 @@ Values Attention::emitInTiles() const {
   Exprs counts = {queries.heads, parts, lead.countStretches(size)};
   emit.target.runTiles(emit, emit.product(counts).when(isValid, 0), [&](Tiles &tiles, Expr number) {
     Exprs at = emit.delinearize(number, counts);
-    Task task(*this, sides, tiles, at[0], at[1] * sides.channels);
+    Task task(*this, sides, tiles, outputs, at[0], at[1] * sides.channels);
     lead.visitStretch(at[2], size, [&](Expr row, LineList::Blocks blocks) {
       std::pair<Row, Row> rows = findRows(row);
       blocks({rows.first.starts.front(), rows.first.length},
-             [&](Span block) { task.emitBlock(rows.first, rows.second, block, outputs); });
+             [&](Span block) { task.emitBlock(rows.first, rows.second, block); });
     });
   });
   Values storage;

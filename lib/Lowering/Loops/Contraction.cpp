@@ -39,6 +39,31 @@ void Contraction::checkSizes() {
 
 namespace {
 
+/// A part of a matrix: the `kept` positions on one axis, and on the other the terms of the sums.
+struct Factor {
+  Value read(Expr position, Expr term) const {
+    return termsAreLines ? all.read(firstTerm + term, kept.start + position)
+                         : all.read(kept.start + position, firstTerm + term);
+  }
+
+  Expr countLines(Span terms) const { return termsAreLines ? terms.length : kept.length; }
+
+  /// A line of the tile after that of `terms`. The last is followed by the next lines in memory.
+  void prefetchNext(Expr number, Span terms, Expr isLast, int64_t cells) const {
+    all.emit->ifThen(number < countLines(terms), [&] {
+      if (termsAreLines)
+        return all.prefetch(firstTerm + terms.end() + number, kept.start, cells);
+      all.prefetch(kept.end().when(isLast, kept.start) + number,
+                   firstTerm.when(isLast, firstTerm + terms.end()), cells);
+    });
+  }
+
+  const LineList &all;
+  Span kept;
+  Expr firstTerm;
+  bool termsAreLines;
+};
+
 class TiledProduct {
 public:
   TiledProduct(const Contraction &product, Type element, Contraction::Finish finish)
@@ -70,12 +95,11 @@ public:
             blocks(lines, [&](Span block) {
               Expr first = lines.start + block.start;
               multiplier.run(
-                  {block.length, columns.length}, product.width,
-                  [&](Expr line, Expr term) { return lhs.read(first + line, term); },
-                  [&](Expr term, Expr column) {
-                    return product.transposesRhs ? rhs.read(matrix + columns.start + column, term)
-                                                 : rhs.read(matrix + term, columns.start + column);
-                  },
+                  {lhs, {first, block.length}, emit.index(0), /*termsAreLines=*/false},
+                  product.transposesRhs
+                      ? Factor{rhs, {matrix + columns.start, columns.length}, emit.index(0), false}
+                      : Factor{rhs, columns, matrix, true},
+                  product.width, first * product.columns + columns.start,
                   [&](Expr line, Expr column, Value sum) {
                     store(first + line, columns.start + column, sum);
                   });
@@ -101,17 +125,12 @@ public:
       Span columns = findPart(task % columnTiles.max(1), tileColumns, product.columns);
       Span own = lhs.locate(row), other = rhs.locateBeside(row, own), part = findLines(own);
       Multiplier(*this, tiles)
-          .run(
-              {rows.length, columns.length}, part.length,
-              [&](Expr line, Expr term) {
-                return lhs.read(own.start + part.start + term, rows.start + line);
-              },
-              [&](Expr term, Expr column) {
-                return rhs.read(other.start + part.start + term, columns.start + column);
-              },
-              [&](Expr line, Expr column, Value sum) {
-                take(rows.start + line, columns.start + column, sum);
-              });
+          .run({lhs, rows, own.start + part.start, /*termsAreLines=*/true},
+               {rhs, columns, other.start + part.start, true}, part.length,
+               row * cells + rows.start * product.columns + columns.start,
+               [&](Expr line, Expr column, Value sum) {
+                 take(rows.start + line, columns.start + column, sum);
+               });
     };
     emit.target.runTiles(emit, cuts * each, [&](Tiles &tiles, Expr task) {
       Span all = lhs.findWindow();
@@ -155,19 +174,35 @@ private:
           right(tiles.allocate(sizes.tileDepth, sizes.tileColumns, sizes.factor)),
           sums(tiles.allocate(sizes.tileRows, sizes.tileColumns, sizes.wide)) {}
 
-    void run(Extent extent, Expr depth, Tiles::Cell lhs, Tiles::Cell rhs, Tiles::Take take) const {
+    /// The result goes to the output from `firstCell` on.
+    void run(const Factor &lhs, const Factor &rhs, Expr depth, Expr firstCell,
+             Tiles::Take take) const {
       LinalgEmitter &emit = sizes.emit;
+      Extent extent = {lhs.kept.length, rhs.kept.length};
       auto convert = [&](Value element) { return Real(emit, element).to(sizes.factor); };
       emit.loop(emit.index(0), depth.max(1), emit.index(sizes.tileDepth), [&](Expr first) {
-        Expr terms = (depth - first).min(sizes.tileDepth);
-        tiles.fill(left, isTransposed ? Extent{terms, extent.rows} : Extent{extent.rows, terms},
+        Span terms = {first, (depth - first).min(sizes.tileDepth)};
+        tiles.fill(left,
+                   isTransposed ? Extent{terms.length, extent.rows}
+                                : Extent{extent.rows, terms.length},
                    /*runsDown=*/false, [&](Expr row, Expr column) {
-                     return convert(isTransposed ? lhs(column, first + row)
-                                                 : lhs(row, first + column));
+                     return convert(isTransposed ? lhs.read(column, first + row)
+                                                 : lhs.read(row, first + column));
                    });
-        tiles.fill(right, {terms, extent.columns}, sizes.product.transposesRhs,
-                   [&](Expr term, Expr column) { return convert(rhs(first + term, column)); });
-        tiles.multiply(sums, extent, left, isTransposed, right, terms, first > 0);
+        tiles.fill(right, {terms.length, extent.columns}, !rhs.termsAreLines,
+                   [&](Expr term, Expr column) { return convert(rhs.read(column, first + term)); });
+        Expr isLast = terms.end() >= depth;
+        auto prefetch = [&](Expr number) {
+          lhs.prefetchNext(number, terms, isLast, left.columns);
+          rhs.prefetchNext(number, terms, isLast, rhs.termsAreLines ? right.columns : right.rows);
+          emit.ifThen(isLast & (number < extent.rows), [&] {
+            emit.prefetch(sizes.output.getMemory(),
+                          {firstCell + number * sizes.product.columns, emit.index(sums.columns)});
+          });
+        };
+        Expr errands = extent.rows.max(lhs.countLines(terms)).max(rhs.countLines(terms));
+        tiles.multiply(sums, extent, left, isTransposed, right, terms.length, first > 0,
+                       {errands, prefetch});
       });
       tiles.drain(sums, extent, /*runsDown=*/false, take);
     }

@@ -65,6 +65,12 @@ Value LineList::read(Expr line, ArrayRef<Expr> position) const {
   return castSign(*emit, element, dropSign(element.getType()));
 }
 
+void LineList::prefetch(Expr line, ArrayRef<Expr> position, int64_t cells) const {
+  if (flat)
+    emit->prefetch(
+        flat, {line * emit->product(inner) + emit->linearize(position, inner), emit->index(cells)});
+}
+
 void LineList::visitStretch(Expr number, Expr size, function_ref<void(Expr, Blocks)> body) const {
   Span all = findWindow();
   Expr begin = all.start + number * size, end = (begin + size).min(all.end());

@@ -23,6 +23,8 @@ public:
   /// Those of the row of `other` that lies at `own`. Both get the length that they agree on.
   Span locateBeside(Expr row, Span &own) const;
   Value read(Expr line, ArrayRef<Expr> position) const;
+  /// Asks for so many `cells` from there on, which need not exist.
+  void prefetch(Expr line, ArrayRef<Expr> position, int64_t cells) const;
 
   /// The window is cut into stretches of `size` lines, one for each task. A task visits the rows
   /// that reach into its own, and takes the blocks of those that start there.

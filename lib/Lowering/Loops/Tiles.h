@@ -30,6 +30,13 @@ struct Extent {
   Expr rows, columns;
 };
 
+/// Prefetches for the next tiles, which a CPU spreads over a product. Otherwise it would wait for
+/// memory while it copies, and leave the memory idle while it multiplies.
+struct Errands {
+  Expr count;
+  function_ref<void(Expr number)> run;
+};
+
 /// This one is a single thread. All workers make the same calls, each of which ends before the
 /// next.
 class Tiles {
@@ -57,7 +64,7 @@ public:
 
   /// Sets `extent` of `sums` to `lhs` times `rhs`, over `depth` terms, or adds that.
   virtual void multiply(const Tile &sums, Extent extent, const Tile &lhs, bool isTransposed,
-                        const Tile &rhs, Expr depth, Expr adds);
+                        const Tile &rhs, Expr depth, Expr adds, Errands errands);
 
 protected:
   LinalgEmitter &emit;

@@ -25,7 +25,17 @@ PIPELINES = {
 MOST_SIMULATED_ELEMENTS = 20_000
 POISON = b"\xcd"
 # A NaN's bits and the sign of a zero are open after these.
-ARITHMETIC = ("map", "reduce", "_grad", "addf", "cumsum", "activate")
+ARITHMETIC = (
+    "map",
+    "reduce",
+    "_grad",
+    "addf",
+    "cumsum",
+    "activate",
+    "contract",
+    "linear",
+    "attend",
+)
 NEVER_VIEWS = (".embed", ".remap", ".positions", ".map", ".unpad")
 
 

@@ -8,6 +8,7 @@ from .ops import (
     layouts,
     padding,
     pooling,
+    products,
     rectangles,
     row_math,
     sorting,
@@ -58,6 +59,9 @@ WEIGHTS = {
     **dict.fromkeys([sorting.unique_ids, sorting.bucketize, sorting.group_by], 1.5),
     **dict.fromkeys([row_math.activate, row_math.multi_map, row_math.reshape], 1.5),
     **dict.fromkeys([row_math.iota, row_math.repeat], 1),
+    **dict.fromkeys([products.contract, products.outer_sum, products.linear], 8),
+    products.contract_map: 4,
+    **dict.fromkeys([products.attention, products.hstu_attention, products.attend], 1.5),
 }
 _ON_LAYOUTS = [layouts.pack, layouts.pack, layouts.pack, rectangles.from_dense]
 # What best follows a recipe, because a rewrite or a fusion rule looks for the two.

@@ -132,15 +132,17 @@ def Loop_CompressOp : Loop_Op<"compress", 1> {
                        Index:$count);
 }
 
-def Loop_ProductOp : Loop_Op<"product", 1> {
+def Loop_ProductOp : Loop_RegionOp<"product", 1> {
   let summary = "Sets the first `rows` and `columns` of `dest` to a product of matrices, or adds that";
   let description = [{
     It has `depth` terms, and `lhs` may be `transposed`. A schedule takes whole blocks: all three must
     have room for 3 more rows of the result, and for its columns up to a multiple of 16. It may leave
-    anything in those cells of `dest`.
+    anything in those cells of `dest`. `meanwhile` only prefetches. A schedule may run it for each
+    number below `errands`, spread over the time that the product takes.
   }];
   let arguments = (ins Loop_Tile:$dest, Loop_Tile:$lhs, Loop_Tile:$rhs, Index:$rows, Index:$columns,
-                       Index:$depth, I1:$adds, UnitAttr:$transposed);
+                       Index:$depth, I1:$adds, Index:$errands, UnitAttr:$transposed);
+  let regions = (region SizedRegion<1>:$meanwhile);
   let extraClassDeclaration = [{
     static constexpr int64_t kSpare = 3;
     MutableOperandRange getDpsInitsMutable() { return {*this, 0, 1}; }

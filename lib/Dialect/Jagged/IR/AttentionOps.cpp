@@ -179,7 +179,7 @@ Values HstuAttentionOp::emitParts(Emitter &emit, Adaptor op) {
   types.front() = alpha.getType();
   emitScalarRegion(emit, attend.getScore(), types, [&](ValueRange own) {
     Real scaled = alpha * own[0];
-    return Values{scaled * Real(emit, emitSigmoid(emit, scaled)) * share};
+    return Values{scaled * Real(emit, emitSigmoid(emit, scaled, /*flushes=*/true)) * share};
   });
   if (keyTerms.empty())
     return {attend.getResult(0)};

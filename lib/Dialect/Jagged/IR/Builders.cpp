@@ -14,16 +14,19 @@ Value emitFloat(Emitter &emit, Type type, double number) {
   return emit.create<arith::ConstantOp>(emit.builder.getFloatAttr(type, number));
 }
 
-Value emitSigmoid(Emitter &emit, Value x) {
+Value emitSigmoid(Emitter &emit, Value x, bool flushes) {
   Expr isPositive = Real(emit, x) > 0.0;
-  Real power = (-Real(emit, x)).when(isPositive, x).apply<math::ExpOp>();
+  Real power = (-Real(emit, x)).when(isPositive, x);
+  power = flushes ? Real(emit, emitSmallExp(emit, power)) : power.apply<math::ExpOp>();
   return power.unless(isPositive, 1.0) / (power + 1.0);
 }
 
 Value emitSmallExp(Emitter &emit, Value x) {
   double least = x.getType().isF32() ? -80 : -700;
   Expr isTiny = Real(emit, x) < least;
-  return Real(emit, x).unless(isTiny, least).apply<math::ExpOp>().unless(isTiny, 0.0);
+  Real power = Real(emit, x).unless(isTiny, least).apply<math::ExpOp>();
+  power.getDefiningOp()->setDiscardableAttr(kNormalAttrName, emit.builder.getUnitAttr());
+  return power.unless(isTiny, 0.0);
 }
 
 Value emitMap(Emitter &emit, ValueRange operands, function_ref<Value(ValueRange)> emitElement,

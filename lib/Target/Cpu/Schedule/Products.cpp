@@ -53,19 +53,28 @@ void scheduleProducts(Operation *root, int64_t vectorBytes) {
     auto type = VectorType::get(vectorBytes / getElementBytes(element), element);
     // Six rows of two vectors fill 16 registers, and with AVX-512 of four vectors 32.
     constexpr int64_t kRows = 6, kLastRows = ProductOp::kSpare + 1;
-    Expr rows = emit(op.getRows()), done = emit.index(0);
-    Expr whole = (rows + kRows - kLastRows - 1) / kRows * kRows;
-    int64_t least = std::min<int64_t>(2, 16 / type.getNumElements());
-    for (int64_t vectors = vectorBytes == 64 ? 4 : 2; vectors >= least; vectors /= 2) {
-      int64_t step = vectors * type.getNumElements();
-      Expr end = emit(op.getColumns()).ceilDiv(least * type.getNumElements()) *
-                 (least * type.getNumElements()) / step * step;
-      emit.loop(done, end, emit.index(step), [&](Expr column) {
-        emit.loop(emit.index(0), whole, emit.index(kRows),
-                  [&](Expr row) { emitBlock(emit, op, type, row, kRows, column, vectors); });
-        emit.ifThen(whole < rows,
-                    [&] { emitBlock(emit, op, type, whole, kLastRows, column, vectors); });
-      });
+    int64_t lanes = type.getNumElements(), most = vectorBytes == 64 ? 4 : 2;
+    int64_t least = std::min<int64_t>(2, 16 / lanes);
+    Expr rows = emit(op.getRows()), zero = emit.index(0), done = zero, errand = zero;
+    Expr columns = emit(op.getColumns()).ceilDiv(least * lanes) * (least * lanes);
+    Expr blocks = rows.ceilDiv(kRows) * columns.ceilDiv(most * lanes);
+    Expr share = emit(op.getErrands()).ceilDiv(blocks.max(1));
+    for (int64_t vectors = most; vectors >= least; vectors /= 2) {
+      auto takeColumns = [&](Expr column, ArrayRef<Expr> before) {
+        auto takeBlock = [&](Expr row, ArrayRef<Expr> next) {
+          Expr end = (next[0] + share).min(op.getErrands());
+          emit.loop(next[0], end, emit.index(1),
+                    [&](Expr number) { emit.cloneBody(op.getMeanwhile(), Value(number)); });
+          emit.ifThen(
+              rows - row > kLastRows,
+              [&] { emitBlock(emit, op, type, row, kRows, column, vectors); },
+              [&] { emitBlock(emit, op, type, row, kLastRows, column, vectors); });
+          return Values{end};
+        };
+        return toValues(emit.loop(zero, rows, emit.index(kRows), before[0], takeBlock));
+      };
+      Expr end = columns & -(vectors * lanes);
+      errand = emit.loop(done, end, emit.index(vectors * lanes), errand, takeColumns)[0];
       done = end;
     }
     op.erase();

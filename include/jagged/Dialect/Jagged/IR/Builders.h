@@ -13,10 +13,13 @@ inline unsigned depthOf(Value value) { return Axes::of(value.getType()).getDepth
 /// The type in which floats of `type` are added up.
 Type widen(Type type);
 Value emitFloat(Emitter &emit, Type type, double number);
-/// The power never overflows, so the gradient is finite too.
-Value emitSigmoid(Emitter &emit, Value x);
-/// `exp(x)`, but 0 where that is nearly subnormal. Some CPUs are slow to multiply by those.
+/// `exp(x)` for an `x` of at most about 0, but 0 where that is nearly subnormal. Some CPUs are slow
+/// to multiply by those.
 Value emitSmallExp(Emitter &emit, Value x);
+/// On a `math.exp` whose result is a normal number or NaN, which takes fewer steps. It may be lost.
+inline constexpr StringLiteral kNormalAttrName = "jagged.normal";
+/// The power never overflows, so the gradient is finite too. If it `flushes`, it is a small one.
+Value emitSigmoid(Emitter &emit, Value x, bool flushes = false);
 
 /// A `map`. With an `element` type, that gives the result its sign.
 Value emitMap(Emitter &emit, ValueRange operands, function_ref<Value(ValueRange)> emitElement,
