@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import iree.compiler
 import iree.runtime
 import nested
+import jagged
 import numpy as np
 import pytest
 import reference
@@ -274,3 +275,23 @@ def test_the_commands_of_the_manual(tmp_path, device, printed):
     variables = {**LAVAPIPE, "PATH": f"{PEERS}:{TOOLS_ON_PATH['PATH']}"}
     assert printed in run("bash", "-eo", "pipefail", "-c", command, cwd=tmp_path, env=variables)
     assert b"recent" in (tmp_path / "batch.vmfb").read_bytes()
+
+
+def test_products_and_attention():
+    @jagged.jit
+    def block(x, experts, weight):
+        heads = jagged.reshape(jagged.linear(x @ experts, weight), (2, -1))
+        return jagged.attention(heads, heads, heads, causal=True).values
+
+    rng = np.random.default_rng(0)
+    x = jagged.from_lengths(rng.normal(size=(9, 4)).astype("f4"), [4, 0, 5])
+    weights = [rng.normal(size=shape).astype("f4") for shape in [(3, 4, 4), (6, 4)]]
+    flags = ["--jagged-optimize", "--convert-jagged-to-linalg"]
+    binary = iree.compiler.compile_str(
+        run(BUILD / "bin" / "jagged-opt", *flags, input=block.source(x, *weights)),
+        target_backends=["llvm-cpu"],
+        extra_args=["--iree-llvmcpu-target-cpu=host"],
+    )
+    main = iree.runtime.load_vm_flatbuffer(binary, driver="local-task").main
+    found = main(x.values, x.offsets, *weights).to_host()
+    np.testing.assert_allclose(found, block(x, *weights), rtol=1e-4, atol=1e-4)

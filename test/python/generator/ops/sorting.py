@@ -122,8 +122,7 @@ def hash_bytes(s):
         ids = _mix(sums[starts(lengths) + lengths] - sums[starts(lengths)]) % np.uint64(2**63)
         return like(x, ids.astype(np.int64), x.depth)
 
-    s.op(
-        "hash_bytes",
-        [s.pick(lambda t: 0 < t.depth == t.rank - 1 and t.element in ("i8", "ui8"))],
-        compute,
-    )
+    def draw(case, x):
+        return like(x, case.array("ui8", (len(x.array),)).data)
+
+    s.op("hash_bytes", [s.argument("ui8", draw, s.jagged())], compute)
