@@ -94,7 +94,9 @@ class Batch:
             (peers.TORCH, "loop", partial(by_rows, mix)),
             (peers.TORCH, "padded", partial(when_padded, mix, not self.causal)),
         ]
-        candidates = [Candidate(*names, partial(bind, way, trains), unpack) for *names, way in ways]
+        candidates = [
+            Candidate[Any](who, how, partial(bind, way, trains), unpack) for who, how, way in ways
+        ]
         shape = 3, self.lengths.sum(), self.heads, self.channels
         inputs = [(self.lengths, *rng.standard_normal(shape, np.float32)) for rng in generators(2)]
         work = f"{self.name}, {self.heads} heads of {self.channels}" + ", with gradients" * trains

@@ -65,7 +65,9 @@ def m3() -> Iterator[Case[Any]]:
             (peers.TORCH, "loop", partial(_with_torch, block, partial(by_rows, mix))),
             (peers.TORCH, "padded", partial(_with_torch, block, partial(when_padded, mix, False))),
         ]
-        candidates = [Candidate(*names, partial(bind, way, True), unpack) for *names, way in ways]
+        candidates = [
+            Candidate[Any](who, how, partial(bind, way, True), unpack) for who, how, way in ways
+        ]
         inputs = [
             (
                 lengths,

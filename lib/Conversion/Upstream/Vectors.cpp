@@ -85,8 +85,8 @@ void unroll(Operation *op, bool isForGpu) {
   } else if (auto sum = dyn_cast<vector::ReductionOp>(op); sum && hasNarrowFloats(op)) {
     Value total = sum.getAcc();
     for (Value lane : emit.create<vector::ToElementsOp>(sum.getVector()).getResults())
-      total = total ? vector::makeArithReduction(rewriter, emit.loc, sum.getKind(), total, lane)
-                    : lane;
+      total =
+          total ? vector::makeArithReduction(rewriter, emit.loc, sum.getKind(), total, lane) : lane;
     rewriter.replaceOp(op, total);
   } else if (op->hasTrait<OpTrait::Scalarizable>() && op->getNumOperands() > 0 &&
              llvm::all_of(op->getOperandTypes(), llvm::IsaPred<VectorType>) &&
@@ -129,7 +129,8 @@ struct JaggedLowerVectors : impl::JaggedLowerVectorsPassBase<JaggedLowerVectors>
     populateVectorMultiReductionLoweringPatterns(patterns,
                                                  VectorMultiReductionLowering::InnerReduction);
     populateVectorTransferPermutationMapLoweringPatterns(patterns);
-    populateVectorToSCFConversionPatterns(patterns, VectorTransferToSCFOptions().enableFullUnroll());
+    populateVectorToSCFConversionPatterns(patterns,
+                                          VectorTransferToSCFOptions().enableFullUnroll());
     populateVectorTransferLoweringPatterns(patterns, /*maxTransferRank=*/1);
     populateVectorMaskMaterializationPatterns(patterns, /*force32BitVectorIndices=*/false);
     populateVectorMaskedLoadStoreEmulationPatterns(patterns);

@@ -36,7 +36,7 @@ class _Slot(NamedTuple):
 
 
 def _read_slot(fields: dict[str, Any], name: str) -> _Slot:
-    slot = _Slot(**fields | {"keys": tuple(fields.get("keys", ()))})
+    slot = _Slot(**fields)._replace(keys=tuple(fields.get("keys", ())))
     if slot.kind != "keyed" and not is_known(slot.element):
         raise TypeError(f"{name} is or holds a {slot.element}, which Python has no type for")
     if slot.rank_strides and name.startswith("result"):

@@ -38,7 +38,7 @@ def _require_vectors(op: str, x: TracedTensor) -> None:
 
 @compiled
 def _matmul(trace: Trace, given: object, matrix: object) -> Any:
-    x = trace_tensor(trace, given)
+    x: TracedTensor = trace_tensor(trace, given)
     if hasattr(type(matrix), "nested_offsets"):
         raise TypeError("the second factor must be dense; see jagged.outer_sum and attention")
     _require_vectors("matmul", x)
@@ -68,7 +68,8 @@ def matmul(x: Tensor, w: Dense) -> Tensor:
 
 @compiled
 def _linear(trace: Trace, given: object, arrays: list[object]) -> TracedTensor:
-    x, parameters = trace_tensor(trace, given), [_take_parameter(trace, own) for own in arrays]
+    x: TracedTensor = trace_tensor(trace, given)
+    parameters = [_take_parameter(trace, own) for own in arrays]
     _require_vectors("linear", x)
     for name, own, rank in zip(("weight", "bias"), parameters, (2, 1), strict=False):
         if own.ndim != rank:

@@ -93,20 +93,19 @@ def aggregate(
     return result._as(x.dtype) if is_boolean else result
 
 
-def _to_scalar(trace: Trace, initial: object, dtype: DType) -> Any:
+def _to_scalar(trace: Trace, initial: Any, dtype: DType) -> Any:
     """The IR takes it without a sign."""
     if getattr(initial, "ndim", 0) or isinstance(initial, list | tuple):
         raise ValueError("initial must be one number")
     if dtype.kind != "u":
         return trace.fill(initial, dtype)
     holder: Any = trace.array(as_array([0])).astype(dtype)
-    return trace.fill(
-        where(True, initial, holder)[0].astype(f"i{dtype.itemsize}"), np.dtype(f"i{dtype.itemsize}")
-    )  # type: ignore[arg-type]
+    signed = np.dtype(f"i{dtype.itemsize}")
+    return trace.fill(where(True, initial, holder)[0].astype(signed), signed)
 
 
 def _aggregate_times(
-    trace: Trace, kind: str, axes: tuple[int, ...] | None, x: TracedTensor, initial: object
+    trace: Trace, kind: str, axes: tuple[int, ...] | None, x: TracedTensor, initial: Any
 ) -> Any:
     """NaT is the least of the ticks, and spoils its row as NaN does."""
     ticks: Any = x.astype(INT64)

@@ -68,7 +68,7 @@ def _cumsum(trace: Trace, exclusive: bool, reverse: bool, axis: int | None, give
         ticks = _cumsum((exclusive, reverse, axis), x.astype(np.int64))
         return (ticks * (spoiled == 0) + (spoiled > 0) * np.iinfo(np.int64).min).astype(x.dtype)
     x = _take(trace, "cumsum", x)
-    options = {"exclusive": exclusive, "reverse": reverse}
+    options: dict[str, Any] = {"exclusive": exclusive, "reverse": reverse}
     return _shaped_as(x, jagged_ops.cumsum(trace, x, axis=name_axis(x, axis), **options))
 
 

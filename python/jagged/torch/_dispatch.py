@@ -11,7 +11,7 @@ _PLAIN = (Tensor, torch.nn.Parameter)
 
 def is_recorded() -> bool:
     """Whether the call may become part of a graph."""
-    return torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() > 0
+    return bool(torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack())
 
 
 def is_unobserved(tensors: Sequence[Tensor]) -> bool:
@@ -36,4 +36,4 @@ def is_unobserved(tensors: Sequence[Tensor]) -> bool:
 
 
 def wants_gradient(tensors: Sequence[Tensor]) -> bool:
-    return torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)
+    return bool(torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors))

@@ -166,7 +166,7 @@ class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
     def _call_method(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
         return MethodOps.spell(name, args, kwargs)
 
-    def __array_function__(self, function: Any, *_: object) -> Any:  # type: ignore[override]
+    def __array_function__(self, function: Any, *_: object) -> Any:
         raise TypeError(f"numpy.{function.__name__} takes no tensor of jagged.torch; see to_plain")
 
     def _map(self, on_values: Move, on_offsets: Move) -> Any:

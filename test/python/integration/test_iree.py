@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import iree.compiler
 import iree.runtime
-import nested
 import jagged
+import nested
 import numpy as np
 import pytest
 import reference
