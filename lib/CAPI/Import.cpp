@@ -42,7 +42,9 @@ JaggedStatus jaggedImportFunction(const char *content, size_t size, const char *
   std::optional<ForkGuard> guard(std::in_place);
   Frontend frontend;
   OwningOpRef<ModuleOp> module = frontend.readModule({content, size}, file);
-  if (!module || !(module = isolateFunction(*module, function)))
+  if (module)
+    module = isolateFunction(*module, function);
+  if (!module)
     return frontend.fail();
   IRRewriter rewriter(&frontend.context);
   (void)eraseUnreachableBlocks(rewriter, (*module)->getRegions());

@@ -61,6 +61,7 @@ llvm::Error defineRuntime(orc::LLJIT &linker, orc::JITDylib &library) {
   define(abi::kClear, &jaggedRuntimeClear);
   define(abi::kFault, &jaggedRuntimeFault);
   define(abi::kAbandon, &jaggedRuntimeAbandon);
+  define(abi::kListArguments, &jaggedRuntimeListArguments);
   define(abi::kGetConstant, &jaggedRuntimeGetConstant);
   define(abi::kParallelFor, &jaggedRuntimeParallelFor);
   define(abi::kAllocateOnDevice, &jaggedRuntimeAllocateOnDevice);

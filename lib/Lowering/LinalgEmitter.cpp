@@ -28,7 +28,7 @@ void LinalgEmitter::report(Expr valid, Fault fault, int64_t axis, Expr row,
 
 void LinalgEmitter::checkSizes(Expr valid, Fault fault, int64_t axis, ArrayRef<Expr> numbers,
                                Expr row) {
-  if (faults != FaultReports::None)
+  if (faults != FaultReports::None && !(sizesAreData && isQuiet))
     report(valid, fault, axis, row ? row : index(0), numbers);
 }
 

@@ -177,10 +177,11 @@ LogicalResult lowerOps(ModuleOp module, const Target &target, FaultReports fault
 
 void registerLoweringExternalModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, JaggedDialect *) {
-    for (auto attach : {attachLayouts, attachDense, attachMasked, attachPad, attachGetItem,
-                        attachConcat, attachKeyed, attachMap, attachReduce, attachRows, attachSort,
-                        attachProducts, attachEmbed, attachGradients, attachIds, attachRemap,
-                        attachTableIndex, attachSortedUpdate, attachHashedUpdate})
+    for (auto attach :
+         {attachLayouts, attachDense,    attachMasked,     attachPad,          attachGetItem,
+          attachConcat,  attachKeyed,    attachMap,        attachReduce,       attachRows,
+          attachSort,    attachProducts, attachEmbed,      attachQuantized,    attachGradients,
+          attachIds,     attachRemap,    attachTableIndex, attachSortedUpdate, attachHashedUpdate})
       attach(*context);
   });
 }

@@ -1,9 +1,13 @@
 #include "Call.h"
 
 #include "Executor.h"
+#include "Signature.h"
 
 #include <algorithm>
+#include <cstring>
 #include <ctime>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 namespace jagged::runtime {
@@ -72,6 +76,7 @@ Call::Call(const JaggedFunction &function, const JaggedContext &context, DLDevic
 
 void Call::run(const int64_t *arguments, int64_t *results) {
   const Frame outer = std::exchange(frame, {this});
+  argumentWords = arguments;
   // Generated frames own nothing: this object holds their memory.
   if (setjmp(exit) == 0)
     function.entry(arguments, results);
@@ -114,6 +119,30 @@ Block Call::allocateOnDevice(size_t bytes) {
   return blocks.emplace_back(context.deviceAllocator.allocate != nullptr
                                  ? allocateFromLender(context.deviceAllocator, *getStream(), size)
                                  : allocateFromPool(*getStream(), size));
+}
+
+uint64_t Call::listArguments() {
+  Signature signature(function);
+  std::vector<int64_t> list;
+  const int64_t *words = argumentWords;
+  Parameter parameter = signature.getFirst();
+  for (size_t left = signature.getArgumentCount(); left > 0; --left) {
+    const int64_t *sizes = words + 3;
+    if (parameter.getPassing() == abi::Passing::Scalar)
+      list.insert(list.end(), {words[0], 1});
+    else
+      list.insert(list.end(), {words[1] + words[2] * parameter.getElementBytes(),
+                               std::accumulate(sizes, sizes + parameter.getRank(), int64_t{1},
+                                               std::multiplies())});
+    words += parameter.getValueWords();
+    parameter = parameter.next();
+  }
+  size_t bytes = list.size() * sizeof(int64_t);
+  if (!stream)
+    return reinterpret_cast<uint64_t>(std::memcpy(allocate(bytes).get(), list.data(), bytes));
+  auto copy = reinterpret_cast<DeviceAddress>(allocateOnDevice(bytes).get());
+  stream->write(copy, list.data(), bytes);
+  return copy;
 }
 
 void Call::free(const void *data) {
@@ -184,6 +213,12 @@ void jaggedRuntimeAbandon(int64_t kind) {
 
 void jaggedRuntimeParallelFor(int64_t count, void (*task)(void *, int64_t), void *data) {
   frame.call->serve([&] { frame.call->parallelFor(count, task, data); });
+}
+
+uint64_t jaggedRuntimeListArguments() {
+  uint64_t list = 0;
+  frame.call->serve([&] { list = frame.call->listArguments(); });
+  return list;
 }
 
 void *jaggedRuntimeAllocateOnDevice(size_t bytes) {

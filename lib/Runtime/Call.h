@@ -41,6 +41,7 @@ public:
   Block find(const void *data) const;
   Block allocate(size_t bytes);
   Block allocateOnDevice(size_t bytes);
+  uint64_t listArguments();
   void free(const void *data);
   void report(const FaultRecord &reported);
   void parallelFor(int64_t count, void (*task)(void *, int64_t), void *data);
@@ -70,6 +71,7 @@ private:
   const JaggedContext &context;
   /// It outlives the blocks, which may be on the device.
   std::optional<Stream> stream;
+  const int64_t *argumentWords = nullptr;
   std::jmp_buf exit;
   const pthread_t caller = pthread_self();
   int64_t loopCount = 0;

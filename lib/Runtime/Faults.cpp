@@ -104,6 +104,8 @@ static Error describeKind(const FaultRecord &fault) {
   case abi::Fault::FalseLength:
     return invalid(rowOfAxis, " has length ", first, ", but was assumed to have length ",
                    describeLengths(second, third));
+  case abi::Fault::OverMaxLength:
+    return invalid(rowOfAxis, " has length ", first, ", but max_length is ", second);
   case abi::Fault::FalseRowCount:
     return invalid("there are ", first, " rows, but ", second, " were assumed");
   case abi::Fault::NegativeSize:
@@ -225,14 +227,18 @@ static Error describeKind(const FaultRecord &fault) {
 }
 
 static std::mutex notesMutex;
-/// It is never destroyed, since a call may outlive static objects.
-static auto &notes = *new std::map<int64_t, std::string>;
+
+/// They are never destroyed, since a call may outlive static objects.
+static std::map<int64_t, std::string> &getNotes() {
+  static auto &notes = *new std::map<int64_t, std::string>;
+  return notes;
+}
 
 void keepNotes(const JaggedFunction &function) {
   for (std::string_view note = Signature(function).getNotes(); !note.empty();
        note = note.end() + 1) {
     std::scoped_lock lock(notesMutex);
-    notes.try_emplace(abi::hashNote(note), note);
+    getNotes().try_emplace(abi::hashNote(note), note);
   }
 }
 
@@ -240,7 +246,7 @@ Error describe(const FaultRecord &fault) {
   Error error = describeKind(fault);
   if (int64_t hash = fault.kind & ~0xff) {
     std::scoped_lock lock(notesMutex);
-    return makeError(error.status, error.what(), notes[hash]);
+    return makeError(error.status, error.what(), getNotes()[hash]);
   }
   return error;
 }

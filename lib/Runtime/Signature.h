@@ -17,7 +17,7 @@ public:
   }
   int64_t getElementBytes() const { return words[1] / 8; }
   abi::Passing getPassing() const {
-    return static_cast<abi::Passing>(words[2] & ~abi::kDonatedBit);
+    return static_cast<abi::Passing>(words[2] & ~(abi::kDonatedBit | abi::kListedBit));
   }
   bool isDonated() const { return (words[2] & abi::kDonatedBit) != 0; }
   int getRank() const { return static_cast<int>(words[3]); }

@@ -2,6 +2,8 @@
 
 #include "jagged/Support/ElementTypes.h"
 
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -67,6 +69,18 @@ Value toPointer(Emitter &emit, Expr address, unsigned addressSpace) {
   return emit.create<LLVM::IntToPtrOp>(
       LLVM::LLVMPointerType::get(emit.builder.getContext(), addressSpace),
       address.to(emit.builder.getI64Type()));
+}
+
+Value viewAddress(Emitter &emit, Expr address, MemRefType type, Expr size) {
+  SmallVector<int64_t> shape(type.getShape());
+  if (size)
+    shape.front() = 1;
+  MemRefDescriptor descriptor = MemRefDescriptor::fromStaticShape(
+      emit.builder, emit.loc, LLVMTypeConverter(type.getContext()),
+      MemRefType::get(shape, emit.builder.getI8Type()), toPointer(emit, address));
+  if (size)
+    descriptor.setSize(emit.builder, emit.loc, 0, size.to(emit.builder.getI64Type()));
+  return emit.create<UnrealizedConversionCastOp>(type, Value(descriptor)).getResult(0);
 }
 
 } // namespace mlir::jagged

@@ -9,6 +9,7 @@ from ._interop.arrow_columns import to_arrow
 from ._interop.arrow_reader import from_arrow
 from ._interop.ragged import from_awkward, from_tensorflow, to_awkward, to_tensorflow
 from ._ops import spellings as _spellings  # noqa: F401
+from ._ops.bags import embed_bags
 from ._ops.elementwise import where
 from ._ops.embedding import embed, embed_grad
 from ._ops.imported import compile
@@ -16,8 +17,10 @@ from ._ops.indexing import getitem, getitem_grad, slice_rows
 from ._ops.keyed import KeyedJaggedTensor
 from ._ops.layouts import from_lengths, from_offsets, from_row_ids
 from ._ops.lists import from_list
+from ._ops.optimizers import SGD, Adagrad, Adam, RowwiseAdagrad
 from ._ops.padding import pad, pad_grad
 from ._ops.products import attention, hstu_attention, linear, matmul, outer_sum
+from ._ops.quantized import QuantizedRows, quantize_rows
 from ._ops.rectangles import from_dense, to_dense
 from ._ops.reductions import reduce
 from ._ops.row_math import (
@@ -43,9 +46,14 @@ from ._tables.table import TableStatistics
 from ._tables.table_files import load_table
 
 __all__ = [
+    "SGD",
+    "Adagrad",
+    "Adam",
     "HashedTable",
     "JaggedTensor",
     "KeyedJaggedTensor",
+    "QuantizedRows",
+    "RowwiseAdagrad",
     "SortedTable",
     "StatelessTable",
     "TableStatistics",
@@ -58,6 +66,7 @@ __all__ = [
     "concat",
     "cumsum",
     "embed",
+    "embed_bags",
     "embed_grad",
     "flatten",
     "from_arrow",
@@ -86,6 +95,7 @@ __all__ = [
     "pad_grad",
     "positions",
     "profile",
+    "quantize_rows",
     "reduce",
     "regroup",
     "release_memory",
@@ -112,9 +122,14 @@ __all__ = [
 
 # So a pickle names no private module.
 for _own in (
+    SGD,
+    Adagrad,
+    Adam,
     HashedTable,
     JaggedTensor,
     KeyedJaggedTensor,
+    QuantizedRows,
+    RowwiseAdagrad,
     SortedTable,
     StatelessTable,
     TableStatistics,

@@ -219,7 +219,7 @@ void bindDevices(nb::module_ &module) {
   module.def("upload", upload);
   module.def("view_address", viewAddress);
   module.def("locate", [](uintptr_t address) {
-    DLDevice device = {};
+    DLDevice device = {kDLCPU, 0};
     callWithoutGil(runtime::locate, toPointer(address), &device);
     return Place(device.device_type, device.device_id);
   });

@@ -33,7 +33,8 @@ public:
       : Emitter(builder, loc), target(target), faults(faults) {}
 
   /// Whether the code after a check of sizes may rely on it.
-  bool stopsAtFault() const { return faults == FaultReports::Sizes || faults == FaultReports::All; }
+  bool stopsAtFault() const { return hasRuntime() && !sizesAreData; }
+  bool hasRuntime() const { return faults == FaultReports::Sizes || faults == FaultReports::All; }
   bool checksData() const { return faults == FaultReports::All || faults == FaultReports::Result; }
 
   /// Reports a fault that sizes alone decide. It is emitted outside loops.
@@ -87,6 +88,8 @@ public:
   const FaultReports faults;
   /// Whether faults in the data go unreported, since another loop reports them.
   bool isQuiet = false;
+  /// Whether sizes are checked in a loop, which goes on after a fault.
+  bool sizesAreData = false;
   /// Offsets that have been summed from lengths, and are known to ascend from 0.
   DenseSet<Value> ascending;
 

@@ -17,6 +17,7 @@ class Mask;
 struct Packing;
 struct RowReduction;
 class RowSort;
+struct RowUser;
 struct Scan;
 struct Sorted;
 struct Teams;
@@ -33,6 +34,8 @@ struct Tuning {
   int64_t productRows = 64, productColumns = 64, productDepthBytes = 128, attendedItems = 64;
   /// The fast memory of a task, and the tasks with tiles that keep the machine busy.
   int64_t tileBytes = 48 << 10, busyTiles = 256;
+  /// The keys among whose tables a jump chooses. Those of more are found through arrays.
+  int64_t mostJumps = std::numeric_limits<int64_t>::max();
   /// A load outside a parallel loop makes the host wait for the device, so kernels load instead.
   bool avoidsHostReads = false;
   /// There are many light threads, and neighbours should touch neighbouring memory.
@@ -75,6 +78,9 @@ public:
   virtual Value scan(const Scan &scan) const;
   /// Removes axis 1 of `rows`, whose elements are numbers as `reduction` holds them.
   virtual Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const;
+  /// Hands each row of that result to a `user`. By default, all are stored first.
+  virtual void reduceFor(LinalgEmitter &emit, const View &rows, const RowReduction &reduction,
+                         const RowUser &user) const;
   virtual void runTeams(LinalgEmitter &emit, const Teams &teams) const;
   virtual void runTiles(LinalgEmitter &emit, Expr tasks,
                         function_ref<void(Tiles &, Expr task)> body) const;

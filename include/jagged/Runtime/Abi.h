@@ -23,6 +23,10 @@ enum class Target : uint8_t { Cpu, Cuda, CudaSim };
 enum class Passing : uint8_t { Scalar, Contiguous, Strided };
 /// Set beside the `Passing` of an argument that the function may write.
 inline constexpr int64_t kDonatedBit = 1 << 8;
+/// Set if the function reaches an argument only through `jaggedRuntimeListArguments`, if at all.
+inline constexpr int64_t kListedBit = 1 << 9;
+/// In that list, an argument is its value or its first element's address, and its element count.
+inline constexpr int64_t kListedWords = 2;
 
 /// Arguments and results are arrays of 64-bit words too. A tensor is a memref descriptor: its
 /// allocation, its data, an offset, its sizes and its strides. A scalar takes two words.
@@ -36,6 +40,7 @@ inline constexpr const char *kClear = "jaggedRuntimeClear";
 inline constexpr const char *kFault = "jaggedRuntimeFault";
 inline constexpr const char *kAbandon = "jaggedRuntimeAbandon";
 inline constexpr const char *kParallelFor = "jaggedRuntimeParallelFor";
+inline constexpr const char *kListArguments = "jaggedRuntimeListArguments";
 inline constexpr const char *kAllocateOnDevice = "jaggedRuntimeAllocateOnDevice";
 inline constexpr const char *kGetConstant = "jaggedRuntimeGetConstant";
 inline constexpr const char *kReadDevice = "jaggedRuntimeReadDevice";
@@ -63,6 +68,8 @@ JAGGED_EXPORT void jaggedRuntimeFault(int64_t kind, int64_t axis, int64_t row, i
 [[noreturn]] JAGGED_EXPORT void jaggedRuntimeAbandon(int64_t kind);
 JAGGED_EXPORT void jaggedRuntimeParallelFor(int64_t count, void (*task)(void *, int64_t),
                                             void *data);
+/// The address of a list that describes each argument of the call, on the device that runs it.
+JAGGED_EXPORT uint64_t jaggedRuntimeListArguments();
 
 // The host code of the GPU path calls these as well. What is read arrives with the next wait, which
 // raises the fault that a kernel recorded.

@@ -64,6 +64,7 @@ enum class Fault : uint8_t {
   ItemCounts,         // items, other items
   FactorShapes,       // as for `MaskShape`
   HeadShapes,         // the same
+  OverMaxLength,      // length, greatest
 };
 
 /// A note ends the message of a fault. It is known by this hash, which the word of the fault's kind

@@ -27,6 +27,8 @@ struct RawBuffer {
 
 /// The `!llvm.ptr` for an address.
 Value toPointer(Emitter &emit, Expr address, unsigned addressSpace = 0);
+/// A contiguous buffer that nothing owns. Its first axis has `size`, unless that is in the `type`.
+Value viewAddress(Emitter &emit, Expr address, MemRefType type, Expr size = {});
 
 } // namespace mlir::jagged
 

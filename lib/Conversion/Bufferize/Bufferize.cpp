@@ -41,7 +41,8 @@ bool isDonated(func::FuncOp function, unsigned argument) {
 }
 
 /// The words of the signature, unless a type has no place in the ABI.
-std::optional<SmallVector<int64_t>> encodeSignature(func::FuncOp function) {
+std::optional<SmallVector<int64_t>> encodeSignature(func::FuncOp function,
+                                                    const BitVector &listed) {
   SmallVector<int64_t> words = {::jagged::abi::kVersion,
                                 static_cast<int64_t>(::jagged::abi::Target::Cpu),
                                 function.getNumArguments(), function.getNumResults()};
@@ -52,14 +53,25 @@ std::optional<SmallVector<int64_t>> encodeSignature(func::FuncOp function) {
     if (!isElementType(element) && !isQuantizedPerAxis(element))
       return std::nullopt;
     Passing passing = isStrided(function, position) ? Passing::Strided : Passing::Contiguous;
-    int64_t donation = tensor && isDonated(function, position) ? ::jagged::abi::kDonatedBit : 0;
+    int64_t marks = (tensor && isDonated(function, position) ? ::jagged::abi::kDonatedBit : 0) |
+                    (position < listed.size() && listed[position] ? ::jagged::abi::kListedBit : 0);
     ArrayRef<int64_t> shape = tensor ? tensor.getShape() : ArrayRef<int64_t>();
     words.append({getDLPackType(element).code, getDLPackType(element).bits,
-                  static_cast<int64_t>(tensor ? passing : Passing::Scalar) | donation,
+                  static_cast<int64_t>(tensor ? passing : Passing::Scalar) | marks,
                   static_cast<int64_t>(shape.size())});
     llvm::append_range(words, shape);
   }
   return words;
+}
+
+/// Thousands of arguments that are only read from the runtime's list would slow every later pass.
+BitVector findListed(func::FuncOp function) {
+  BitVector listed(function.getNumArguments());
+  for (auto call : function.getOps<func::CallOp>())
+    if (call.getCallee() == ::jagged::abi::kListArguments)
+      for (BlockArgument argument : function.getArguments())
+        listed[argument.getArgNumber()] = argument.use_empty();
+  return listed;
 }
 
 void prepareBoundary(func::FuncOp function) {
@@ -74,8 +86,10 @@ void prepareBoundary(func::FuncOp function) {
       function.setArgAttr(position, BufferizationDialect::kBufferLayoutAttrName,
                           AffineMapAttr::get(builder.getMultiDimIdentityMap(tensor.getRank())));
   }
-  std::optional<SmallVector<int64_t>> signature = encodeSignature(function);
+  BitVector listed = findListed(function);
+  std::optional<SmallVector<int64_t>> signature = encodeSignature(function, listed);
   if (function.isPublic() && signature) {
+    (void)function.eraseArguments(listed);
     function->setAttr(kEntryAttrName, builder.getDenseI64ArrayAttr(*signature));
     function.setPrivate();
   }

@@ -30,6 +30,8 @@ public:
     return convert(emit.create<LLVM::LoadOp>(converter.convertType(type), advance(type), 8), type);
   }
 
+  void skip(int64_t count) { position += count; }
+
   void store(Value value) {
     Type type = value.getType();
     emit.create<LLVM::StoreOp>(convert(value, converter.convertType(type)), advance(type), 8);
@@ -110,8 +112,17 @@ func::FuncOp emitEntry(func::FuncOp function, ArrayRef<int64_t> signature,
   builder.setInsertionPointToEnd(entry.addEntryBlock());
 
   Words arguments(emit, converter, entry.getArgument(0));
-  Values operands = llvm::map_to_vector(function.getArgumentTypes(),
-                                        [&](Type type) { return arguments.load(type); });
+  Values operands;
+  const int64_t *parameter = &signature[abi::kHeaderWords];
+  for (int64_t left = signature[abi::kArgumentsWord]; left > 0; --left) {
+    int64_t passing = parameter[2], rank = parameter[3];
+    bool isScalar = static_cast<abi::Passing>(passing) == abi::Passing::Scalar;
+    if ((passing & abi::kListedBit) != 0)
+      arguments.skip(isScalar ? abi::kScalarWords : abi::getDescriptorWords(rank));
+    else
+      operands.push_back(arguments.load(function.getArgumentTypes()[operands.size()]));
+    parameter += 4 + rank;
+  }
   auto call = emit.create<func::CallOp>(function, operands);
   // The flags that deallocation has added are not needed: the runtime knows what it allocated.
   Words results(emit, converter, entry.getArgument(1));

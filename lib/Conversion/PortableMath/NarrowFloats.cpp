@@ -9,8 +9,8 @@ namespace {
 
 constexpr int64_t kWideFractionBits = 23, kWideBias = 127, kWideInfinity = 0x7f800000;
 
-struct Format {
-  explicit Format(FloatType type)
+struct NarrowFormat {
+  explicit NarrowFormat(FloatType type)
       : semantics(type.getFloatSemantics()),
         droppedBits(kWideFractionBits + 1 - APFloat::semanticsPrecision(semantics)),
         bias(1 - APFloat::semanticsMinExponent(semantics)),
@@ -47,7 +47,7 @@ Expr applyToBits(Emitter &emit, Expr bits, int64_t other) {
 } // namespace
 
 Value widenFloat8(Emitter &emit, Value narrow) {
-  Format format(cast<FloatType>(narrow.getType()));
+  NarrowFormat format(cast<FloatType>(narrow.getType()));
   Type word = emit.builder.getI32Type();
   Expr bits = emit.fold<arith::ExtUIOp>(
       word, emit.fold<arith::BitcastOp>(emit.builder.getI8Type(), narrow));
@@ -64,7 +64,7 @@ Value widenFloat8(Emitter &emit, Value narrow) {
 }
 
 Value narrowToFloat8(Emitter &emit, Value wide, FloatType type) {
-  Format format(type);
+  NarrowFormat format(type);
   Type word = emit.builder.getI32Type();
   Expr bits = emit.fold<arith::BitcastOp>(word, wide), size = bits & 0x7fffffff,
        sign = (bits >> 24) & 0x80;

@@ -4,6 +4,7 @@
 
 #include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Real.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -71,6 +72,31 @@ Value arrange(Emitter &emit, Value tensor, const Loops &own, ArrayRef<Loops> gro
 }
 
 } // namespace
+
+Operation *widenContraction(RewriterBase &rewriter, Operation *any) {
+  auto op = cast<linalg::LinalgOp>(any);
+  if (!op.hasPureTensorSemantics() || op->getNumResults() != 1 || op.getNumReductionLoops() == 0)
+    return op;
+  auto factors = findFactors(op);
+  auto type = cast<RankedTensorType>(op->getResult(0).getType());
+  if (!factors || !isWordFloat(type.getElementType()) || type.getElementTypeBitWidth() > 16)
+    return op;
+  rewriter.setInsertionPoint(op);
+  Emitter emit(rewriter, op.getLoc());
+  Type wide = rewriter.getF32Type();
+  Value earlier = emit.create<arith::ExtFOp>(type.clone(wide), op.getDpsInits().front());
+  auto sums = emit.create<linalg::GenericOp>(
+      earlier.getType(), op.getDpsInputs(), earlier, op.getIndexingMapsArray(),
+      op.getIteratorTypesArray(), [&](OpBuilder &, Location, ValueRange own) {
+        auto read = [&](OpOperand *use) {
+          return Real(emit, own[use->getOperandNumber()]).to(wide);
+        };
+        Value sum = Real(emit, own.back()) + read((*factors)[0]) * read((*factors)[1]);
+        emit.create<linalg::YieldOp>(sum);
+      });
+  rewriter.replaceOpWithNewOp<arith::TruncFOp>(op, type, sums.getResult(0));
+  return sums;
+}
 
 LogicalResult raiseContraction(RewriterBase &rewriter, Operation *any) {
   auto op = cast<linalg::LinalgOp>(any);

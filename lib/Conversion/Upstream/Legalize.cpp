@@ -124,7 +124,7 @@ struct JaggedLegalize : impl::JaggedLegalizePassBase<JaggedLegalize> {
         global.erase();
     module.walk([&](linalg::LinalgOp op) {
       if (failed(raiseContraction(rewriter, op)))
-        splitReduction(rewriter, op, forGpu);
+        splitReduction(rewriter, widenContraction(rewriter, op), forGpu);
     });
   }
 

@@ -12,6 +12,8 @@ LogicalResult expandTensorOp(RewriterBase &rewriter, Operation *op);
 
 /// Replaces a `linalg` op by a `contract`, if it is one.
 LogicalResult raiseContraction(RewriterBase &rewriter, Operation *op);
+/// Any other sum of products of narrow floats is taken in `f32` too. Gives the op that then does.
+Operation *widenContraction(RewriterBase &rewriter, Operation *any);
 
 /// Splits a reduction that has too few parallel iterations into parts, and one that joins them.
 void splitReduction(RewriterBase &rewriter, Operation *op, bool isForGpu, bool isJoin = false);

@@ -2,6 +2,8 @@
 
 #include "jagged/Dialect/Loop/LoopOps.h"
 
+#include "jagged/Support/Bits.h"
+
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -190,6 +192,10 @@ Values ProductOp::decompose(Emitter &emit) {
 
 Values ClearOp::decompose(Emitter &emit) {
   return Values(getNumResults(), fillList(emit, getDest()));
+}
+
+Values MemoryOp::decompose(Emitter &emit) {
+  return {viewAddress(emit, emit(getAddress()), getType(), emit(getSize()))};
 }
 
 Operation *expandLoop(Operation *op) {

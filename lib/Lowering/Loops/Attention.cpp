@@ -70,8 +70,8 @@ Values Attention::Row::readTerms(Expr item, Expr head) const {
 std::pair<Attention::Row, Attention::Row> Attention::findRows(Expr number) const {
   std::pair<Row, Row> rows = {{queries, number}, {keys, number}};
   if (Value longest = op.getLongest())
-    emit.checkData(rows.second.length <= longest, Fault::FalseLength, 1, number,
-                   {rows.second.length, emit.index(0), emit(longest)});
+    emit.checkData(rows.second.length <= longest, Fault::OverMaxLength, 1, number,
+                   {rows.second.length, emit(longest)});
   return rows;
 }
 

@@ -16,8 +16,8 @@ namespace mlir::jagged {
 namespace {
 
 /// The queries, the keys and the channels that a tile holds.
-struct Sides {
-  explicit Sides(const Attention &all)
+struct AttendedSides {
+  explicit AttendedSides(const Attention &all)
       : factor(all.emit.target.getFactorType(all.element)),
         queries(all.emit.target.tuning.attendedItems), keys(queries) {
     size_t sums = all.keys.vectorCount - all.pairs;
@@ -42,8 +42,8 @@ struct Sides {
 
 class Task {
 public:
-  Task(const Attention &all, const Sides &sides, Tiles &tiles, ArrayRef<Output> outputs, Expr head,
-       Expr firstChannel)
+  Task(const Attention &all, const AttendedSides &sides, Tiles &tiles, ArrayRef<Output> outputs,
+       Expr head, Expr firstChannel)
       : all(all), emit(all.emit), op(all.op), sides(sides), tiles(tiles), outputs(outputs),
         head(head), firstChannel(firstChannel),
         keyTile(tiles.allocate(sides.keys, sides.channels, sides.factor)) {
@@ -282,7 +282,7 @@ private:
   const Attention &all;
   LinalgEmitter &emit;
   AttendOp op;
-  const Sides &sides;
+  const AttendedSides &sides;
   Tiles &tiles;
   ArrayRef<Output> outputs;
   Expr head, firstChannel;
@@ -298,7 +298,7 @@ private:
 
 Values Attention::emitInTiles() const {
   const LineList &lead = queries.operands.front();
-  Sides sides(*this);
+  AttendedSides sides(*this);
   SmallVector<Output> outputs;
   // Values with more channels than a tile holds take a task for each part.
   Expr parts = emit.index(1), size = emit.index(sides.queries);

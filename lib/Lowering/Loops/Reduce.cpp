@@ -1,5 +1,7 @@
 #include "Reduce.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 namespace mlir::jagged {
 
 Reducer::Reducer(LinalgEmitter &emit, const View &rows, const RowReduction &reduction)
@@ -132,6 +134,18 @@ Value Target::reduce(LinalgEmitter &emit, const View &rows, const RowReduction &
   return emit.generate(reducer.shape, reducer.type, [&](ArrayRef<Expr> at) {
     return reducer.reduceCell(at.front(), at.drop_front());
   });
+}
+
+void Target::reduceFor(LinalgEmitter &emit, const View &rows, const RowReduction &reduction,
+                       const RowUser &user) const {
+  Value all = emit.flatten(reduce(emit, rows, reduction));
+  Expr cells = emit.product(ArrayRef(rows.sizes).drop_front(2));
+  auto use = [&](const Team &team, Expr number, Expr, Expr) {
+    user.use(team, number, [&](Expr cell) {
+      return emit.create<tensor::ExtractOp>(all, number * cells + cell).getResult();
+    });
+  };
+  runTeams(emit, {rows.sizes.front(), {}, cells, use});
 }
 
 } // namespace mlir::jagged

@@ -4,6 +4,7 @@
 #define JAGGED_LOWERING_LOOPS_REDUCE_H
 
 #include "Numbers.h"
+#include "Team.h"
 
 #include "jagged/Lowering/Target.h"
 
@@ -25,6 +26,14 @@ struct RowReduction {
     std::function<Expr(Expr)> startOf, rowOf;
   };
   std::optional<Places> places = std::nullopt;
+};
+
+/// What becomes of the rows of a result that need not be stored.
+struct RowUser {
+  /// All members of the team call it, also for a `number` past the last row, which has no cells.
+  function_ref<void(const Team &, Expr number, function_ref<Value(Expr cell)>)> use;
+  /// Asks for the memory that it will need for a row.
+  function_ref<void(Expr number)> prefetch;
 };
 
 /// Computes one cell of the result at a time. A target overrides the steps that it does better.

@@ -1,7 +1,10 @@
 #include "ScatterAdd.h"
 
+#include "Buffer.h"
 #include "Mask.h"
+#include "Parallel.h"
 #include "Reduce.h"
+#include "RowUpdate.h"
 #include "Sort.h"
 
 namespace mlir::jagged {
@@ -22,8 +25,9 @@ public:
                                [&](Expr place) { return rowAt(place) < row; });
   }
 
-  /// Adds up `count` groups, each of which ends where the next `starts`.
-  Value add(Expr count, function_ref<Expr(Expr)> startOf, const Numbers &numbers) const {
+  /// Adds up `count` groups, each of which ends where the next starts. A `user` takes the sums.
+  Value add(Expr count, function_ref<Expr(Expr)> startOf, const Numbers &numbers,
+            const RowUser *user = nullptr) const {
     Value starts = emit.generate(count + 1, emit.builder.getIndexType(),
                                  [&](ArrayRef<Expr> at) { return startOf(at[0]); });
     View groups = {{count, Expr()}, items.elementType, nullptr};
@@ -49,7 +53,10 @@ public:
                        return emit.load(starts, group + 1) <= place;
                      });
                    }};
-    return emit.target.reduce(emit, terms, sums);
+    if (user == nullptr)
+      return emit.target.reduce(emit, terms, sums);
+    emit.target.reduceFor(emit, terms, sums, *user);
+    return nullptr;
   }
 
 private:
@@ -85,6 +92,36 @@ Values scatterAddSparsely(LinalgEmitter &emit, const Contributions &items, Expr 
       emit.generate(count, word,
                     [&](ArrayRef<Expr> at) { return sorted.rowAt(firsts.select(at[0])).to(word); }),
       sorted.add(count, startOf, Numbers(emit, items.elementType, /*widens=*/true))};
+}
+
+void scatterInto(LinalgEmitter &emit, const Contributions &items, Expr rows,
+                 const RowUpdate &update, function_ref<Expr()> isAllowed) {
+  SortedContributions sorted(emit, items, rows);
+  // The items that name no row are a last group, even if there are none.
+  auto rowAt = [&](Expr place) {
+    return emit(emit.choose(
+        place < items.count, [&] { return sorted.rowAt(place); }, [&] { return rows; }));
+  };
+  Buffer starts(emit, items.count + 1), targets(emit, items.count + 1);
+  Count groups;
+  forEachKept(
+      emit, items.count + 1,
+      [&](Expr place) { return place.equals(0) | rowAt(place).differs(rowAt(place.max(1) - 1)); },
+      [&](const Count &found) { groups = found; },
+      [&](Expr place, Expr group) {
+        starts.store(group, place);
+        targets.store(group, rowAt(place));
+      });
+  auto within = [&](Expr group) { return group.min(groups.load() - 1); };
+  auto use = [&](const Team &team, Expr group, function_ref<Value(Expr)> sumAt) {
+    // Only a team of threads is given a group past the last.
+    Expr exists = emit.target.tuning.coalesces ? group < groups.load() - 1 : emit.boolean(true);
+    update.apply(team, targets[within(group)], exists & isAllowed(), sumAt);
+  };
+  auto prefetch = [&](Expr group) { update.prefetch(targets[group]); };
+  RowUser user = {use, prefetch};
+  sorted.add((groups.most - 1).min(rows), [&](Expr group) { return starts[within(group)]; },
+             Numbers(emit, items.elementType, /*widens=*/true), &user);
 }
 
 } // namespace mlir::jagged

@@ -7,6 +7,8 @@
 
 namespace mlir::jagged {
 
+class RowUpdate;
+
 /// The items of upstream, and the row of the result that each is added to.
 struct Contributions {
   Expr count;
@@ -19,6 +21,9 @@ struct Contributions {
 
 /// The rows that get an item, in ascending order, and their sums.
 Values scatterAddSparsely(LinalgEmitter &emit, const Contributions &items, Expr rows);
+/// Applies `update` to those rows with their sums, if that `isAllowed` once all have been found.
+void scatterInto(LinalgEmitter &emit, const Contributions &items, Expr rows,
+                 const RowUpdate &update, function_ref<Expr()> isAllowed);
 
 } // namespace mlir::jagged
 

@@ -13,6 +13,9 @@ static View embedByKey(LinalgEmitter &emit, EmbedOp op) {
   Exprs rowShape(ArrayRef(emit.shapeOf(op.getWeights())).drop_front());
   SmallVector<Values> tables;
   for (Value weights : op->getOperands().slice(1, op.getMoreWeights().size() + 1)) {
+    tables.push_back({weights});
+    if (ShapedType::isStaticShape(op.getWeights().getType().getShape().drop_front()))
+      continue;
     Exprs shape = emit.shapeOf(weights);
     Expr rows = shape[0];
     for (auto [axis, size, first] : llvm::enumerate(ArrayRef(shape).drop_front(), rowShape)) {
@@ -20,7 +23,7 @@ static View embedByKey(LinalgEmitter &emit, EmbedOp op) {
                       {first, size});
       rows = rows.when(size.equals(first), 0);
     }
-    tables.push_back({weights, rows});
+    tables.back().push_back(rows);
   }
   auto choices = llvm::map_to_vector(op.getKeys(), [&](int64_t choice) { return tables[choice]; });
 
@@ -29,13 +32,13 @@ static View embedByKey(LinalgEmitter &emit, EmbedOp op) {
   auto lookUp = [&emit, keys, choices, rank = sizes.size() - 1](const Node &items, Expr row, Expr) {
     Exprs table = pick(emit, keys.keyOf(row), choices);
     View weights = viewDense(emit, table[0]);
-    return mapItems(emit, items, rank,
-                    [&emit, weights, rows = table[1]](const Node &id, Expr, Expr present) {
-                      Expr row = checkId(emit, id.element, rows, present);
-                      Node found = descend(emit, weights.root(), row, row.isBelow(rows) & present);
-                      noteRow(emit, found, ArrayRef(weights.sizes).drop_front());
-                      return found;
-                    });
+    Expr rows = table.size() > 1 ? table[1] : weights.sizes[0];
+    return mapItems(emit, items, rank, [&emit, weights, rows](const Node &id, Expr, Expr present) {
+      Expr row = checkId(emit, id.element, rows, present);
+      Node found = descend(emit, weights.root(), row, row.isBelow(rows) & present);
+      noteRow(emit, found, ArrayRef(weights.sizes).drop_front());
+      return found;
+    });
   };
   View view = mapAxis(emit, ids, 1, sizes, lookUp);
   view.elementType = op.getWeights().getType().getElementType();

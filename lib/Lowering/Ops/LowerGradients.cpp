@@ -1,9 +1,11 @@
 // The gradient of a gather. The gather is run on a view of numbered cells, which tells where each
 // upstream item goes.
 
+#include "Lowering/Loops/Buffer.h"
 #include "Lowering/Loops/Mask.h"
 #include "Lowering/Loops/Numbers.h"
 #include "Lowering/Loops/Parallel.h"
+#include "Lowering/Loops/RowUpdate.h"
 #include "Lowering/Loops/ScatterAdd.h"
 #include "Lowering/View/Write.h"
 #include "Rules.h"
@@ -191,16 +193,19 @@ Value emitInverse(LinalgEmitter &emit, const View &upstream, ArrayRef<Expr> shap
 }
 
 template <typename Op>
-std::pair<Contributions, Expr> listEmbedded(LinalgEmitter &emit, Op op) {
-  emit.checkSizes(emit(op.getRows()) >= 0, Fault::NegativeSize, 0, emit(op.getRows()));
-  Expr rows = emit(op.getRows()).max(0);
+Contributions listByIds(LinalgEmitter &emit, Op op, const std::function<Expr(Value, Expr)> &toRow) {
   View upstream = viewOf(emit, op.getUpstream()), ids = viewOf(emit, op.getIds());
   unsigned depth = Axes::of(op.getIds().getType()).getDepth();
   checkPairs(emit, upstream, ids, depth);
-  return {
-      pairUp(emit, upstream, ids, depth,
-             [&emit, rows](Value id, Expr present) { return checkId(emit, id, rows, present); }),
-      rows};
+  return pairUp(emit, upstream, ids, depth, toRow);
+}
+
+template <typename Op>
+std::pair<Contributions, Expr> listEmbedded(LinalgEmitter &emit, Op op) {
+  emit.checkSizes(emit(op.getRows()) >= 0, Fault::NegativeSize, 0, emit(op.getRows()));
+  Expr rows = emit(op.getRows()).max(0);
+  auto toRow = [&emit, rows](Value id, Expr present) { return checkId(emit, id, rows, present); };
+  return {listByIds(emit, op, toRow), rows};
 }
 
 } // namespace
@@ -273,8 +278,46 @@ static Values lower(LinalgEmitter &emit, SparseEmbedGradOp op, Storage<SparseEmb
   return scatterAddSparsely(emit, items, rows);
 }
 
+static Values lower(LinalgEmitter &emit, ScatterOp op, Storage<ScatterOp>) {
+  Exprs shape = emit.shapeOf(op.getTables().front());
+  ArrayRef<Expr> rowShape = ArrayRef(shape).drop_front();
+  Expr fits = emit.boolean(true);
+  for (Value table : op.getTables().drop_front()) {
+    for (auto [axis, size] : llvm::enumerate(emit.shapeOf(table))) {
+      emit.checkSizes(size.equals(shape[axis]), Fault::BroadcastSizes, static_cast<int64_t>(axis),
+                      {shape[axis], size});
+      fits = fits & size.equals(shape[axis]);
+    }
+  }
+  // This comes first, so that bufferization sees any later read of the old contents.
+  RowUpdate update(emit, op, emit.product(rowShape));
+  // A GPU goes on after a fault.
+  Buffer badIds(emit, emit.index(1));
+  badIds.fill(0);
+  Expr rows = shape[0].when(emit.afterCheck(fits), 0);
+  Contributions items = listByIds(emit, op, [&](Value id, Expr present) {
+    Expr row = checkId(emit, id, rows, present);
+    emit.ifThen(present & ~row.isBelow(rows),
+                [&] { badIds.combine(arith::AtomicRMWKind::ori, emit.index(0), emit.index(1)); });
+    return row;
+  });
+  emit.checkShapes(Fault::UpstreamShape,
+                   static_cast<int64_t>(Axes::of(op.getIds().getType()).size()), items.itemShape,
+                   rowShape);
+  items.itemShape.assign(rowShape.begin(), rowShape.end());
+  // A fault in finding an item comes before any change too.
+  items.rowOf = [&, rowOf = items.rowOf](Expr number) {
+    Expr row = rowOf(number);
+    if (emit.checksData())
+      emit.ifThen(row >= 0, [&] { items.itemOf(number); });
+    return row;
+  };
+  scatterInto(emit, items, rows, update, [&] { return badIds[0].equals(0); });
+  return update.toTensors();
+}
+
 void attachGradients(MLIRContext &context) {
-  attachLowerings<GetItemGradOp, PadGradOp, EmbedGradOp, SparseEmbedGradOp>(context);
+  attachLowerings<GetItemGradOp, PadGradOp, EmbedGradOp, SparseEmbedGradOp, ScatterOp>(context);
 }
 
 } // namespace mlir::jagged

@@ -10,8 +10,8 @@ namespace mlir::jagged {
 
 static Values lower(LinalgEmitter &emit, KeyedPackOp op, Storage<KeyedPackOp> operands) {
   Expr keyRows = emit.index(0), rows = emit.dim(operands.getRows().back(), 0) - 1;
-  for (size_t key : llvm::seq(op.getKeys().size()))
-    keyRows = keyRows + op.getStrides()[op.getVariable() ? key : 0];
+  for (Value stride : op.getStrides())
+    keyRows = keyRows + emit(stride) * (op.getVariable() ? 1 : op.getKeys().size());
   emit.checkSizes(keyRows.equals(rows), Fault::KeyRowCount, 0, {keyRows, rows});
   Values storage;
   for (ValueRange part : operands.getOperands())
@@ -33,25 +33,22 @@ static View makeView(LinalgEmitter &emit, SelectKeysOp op) {
   if (shape.size() == 2)
     emit.checkSizes(shape[0].equals(count), Fault::SampleLists, 0, {shape[0], emit.index(count)});
 
-  // The first row and the size of the group behind each one of the result.
-  SmallVector<Values> sources;
+  ArrayRef<int64_t> order = op.getOrder();
   Values sizes;
-  for (int64_t group : op.getOrder()) {
-    sources.push_back({groups.firstRowOf(emit.index(group)), op.getKeyRows()[group]});
+  for (int64_t group : order)
     sizes.push_back(samples ? shape.back() : op.getKeyRows()[group]);
-  }
   bool takesTurns = op.getInterleaved();
   if (takesTurns)
     sizes.assign(count, sizes.front());
   Keys results(emit, sizes);
   // Where the order changes nothing, arithmetic saves a jump for each row.
-  bool isInOrder = llvm::equal(op.getOrder(), llvm::seq(count)) && llvm::all_equal(op.getKeyRows());
+  bool isInOrder = llvm::equal(order, llvm::seq(count));
 
   auto findRow = [=, &emit](Expr row, Expr present) -> std::pair<Expr, Expr> {
     Expr key = takesTurns ? row % count : results.keyOf(row);
     Expr place = takesTurns ? row / count : row - results.firstRowOf(key);
-    Exprs source =
-        isInOrder ? Exprs{groups.firstRowOf(key), emit(sources[0][1])} : pick(emit, key, sources);
+    Expr group = isInOrder ? key : pickNumber(emit, key, order);
+    Exprs source = {groups.firstRowOf(group), groups.countRowsOf(group)};
     Exprs at = {place};
     if (shape.size() == 2) {
       at = {key, place};

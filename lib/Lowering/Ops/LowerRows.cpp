@@ -1,15 +1,12 @@
 // The ops that compute along an axis by a region.
 
-#include "Lowering/Loops/Numbers.h"
-#include "Lowering/Loops/Order.h"
+#include "Lowering/Loops/Across.h"
 #include "Lowering/Loops/RowLoops.h"
 #include "Views.h"
 
 #include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Support/ElementTypes.h"
 #include "jagged/Support/Real.h"
-
-#include "mlir/IR/IRMapping.h"
 
 namespace mlir::jagged {
 namespace {
@@ -75,91 +72,22 @@ Values lowerMonoid(LinalgEmitter &emit, Op op, bool givesItems,
   return joinLayout(rows, run(loops, {{op.getIdentities(), combine}, read}), givesItems);
 }
 
-/// How an `across` is held while it is combined.
-class Accumulator {
-public:
-  /// A sum that `isLong` has no vector lanes to keep its error small, and so is wider.
-  Accumulator(LinalgEmitter &emit, AcrossOp op, bool isLong)
-      : op(op), emit(&emit), kind(op.getKind()),
-        hasKeys(isa<FloatType>(op.getType()) && kind >= Reduction::Max),
-        numbers(emit, findType(isLong), /*widens=*/true) {}
-
-  Value getIdentity() const { return numbers.getIdentity(kind); }
-  Value combine(Value total, Value term) const { return numbers.combine(kind, total, term); }
-
-  Value toTerm(Value element) const {
-    if (hasKeys)
-      return toFloatKey(*emit, element, kind == Reduction::Max);
-    return isa<FloatType>(element.getType()) ? Real(*emit, element).to(numbers.getType()) : element;
-  }
-
-  Value finish(Value total, Expr length) const {
-    Type type = AcrossOp(op).getType();
-    if (hasKeys)
-      total = fromFloatKey(*emit, (*emit)(total), type, kind == Reduction::Max);
-    if (kind >= Reduction::Max)
-      return (*emit)(total).when(length > 0, emit->zero(type));
-    if (!isa<FloatType>(type))
-      return total;
-    return Real(*emit, kind == Reduction::Mean ? numbers.divide(total, length.max(1)) : total)
-        .to(type);
-  }
-
-  AcrossOp op;
-
-private:
-  Type findType(bool isLong) {
-    Type type = op.getType();
-    if (isa<FloatType>(type) && !hasKeys)
-      return isLong ? emit->builder.getF64Type() : type;
-    unsigned width = type.getIntOrFloatBitWidth();
-    return op.getIsUnsigned() && !hasKeys ? emit->builder.getIntegerType(width, /*isSigned=*/false)
-                                          : emit->builder.getIntegerType(width);
-  }
-
-  LinalgEmitter *emit;
-  Reduction kind;
-  bool hasKeys;
-  Numbers numbers;
-};
-
-/// The region of a `row_map` as passes. Each computes again what it needs of the ones before.
 class RowMapPasses {
 public:
   RowMapPasses(LinalgEmitter &emit, RowMapOp op, RowLoops &loops)
       : emit(emit), op(op), loops(loops), body(op.getBody().front()),
-        varying(RowMapOp::findVarying(op.getInputs(), body)) {
-    bool isLong = !emit.target.tuning.usesVectors || !loops.rows.inner.empty();
-    for (Operation &step : body) {
-      size_t pass = 0;
-      step.walk([&](Operation *inner) {
-        for (Value operand : inner->getOperands())
-          pass = std::max(pass, passOf.lookup(operand.getDefiningOp()));
-      });
-      passOf[&step] = pass;
-      if (auto across = dyn_cast<AcrossOp>(step)) {
-        totals.resize(std::max(totals.size(), ++passOf[&step]));
-        totals[pass].emplace_back(emit, across, isLong);
-      }
-    }
+        across(emit, body, RowMapOp::findVarying(op.getInputs(), body),
+               /*isLong=*/!emit.target.tuning.usesVectors || !loops.rows.inner.empty()) {
     findValueToKeep();
   }
 
   Values emitResults() {
     SmallVector<RowLoops::Pass, 2> passes;
-    for (ArrayRef<Accumulator> own : totals) {
-      auto combine = [own](ValueRange earlier, ValueRange later) {
-        return llvm::map_to_vector(llvm::seq(own.size()), [&](size_t number) {
-          return own[number].combine(earlier[number], later[number]);
-        });
+    for (size_t pass : llvm::seq(across.size())) {
+      auto terms = [this, pass](const Row &row, Expr position, ArrayRef<Values> known) {
+        return across.getTerms(pass, evaluate(row, position, known));
       };
-      auto terms = [this, own](const Row &row, Expr position, ArrayRef<Values> known) {
-        IRMapping values = evaluate(row, position, known);
-        return llvm::map_to_vector(
-            own, [&](Accumulator one) { return one.toTerm(values.lookup(one.op.getTerm())); });
-      };
-      passes.push_back(
-          {{llvm::map_to_vector(own, std::mem_fn(&Accumulator::getIdentity)), combine}, terms});
+      passes.push_back({across.getMonoid(pass), terms});
     }
     return loops.combine(passes, [&](const Row &row, Expr position, ArrayRef<Values> known) {
       return Values{evaluate(row, position, known).lookup(body.back().getOperand(0))};
@@ -171,18 +99,17 @@ private:
   void findValueToKeep() {
     if (!emit.target.tuning.usesVectors || op.getReduces())
       return;
-    for (auto power : body.getOps<math::ExpOp>())
-      if (power.getType() == getElementType(op) && varying.contains(power) &&
-          passOf[power] < totals.size() &&
-          llvm::any_of(
-              power->getUsers(),
-              [&](Operation *user) {
-                return !isa<AcrossOp>(user) && passOf.lookup(user) > passOf[power];
-              }))
+    for (auto power : body.getOps<math::ExpOp>()) {
+      size_t pass = across.findPass(power);
+      auto isLater = [&](Operation *user) {
+        return !isa<AcrossOp>(user) && across.findPass(user) > pass;
+      };
+      if (power.getType() == getElementType(op) && across.varying.contains(power) &&
+          pass < across.size() && llvm::any_of(power->getUsers(), isLater))
         kept = power;
+    }
   }
 
-  /// All that follows from the `known` totals. What is not used goes later.
   IRMapping evaluate(const Row &row, Expr position, ArrayRef<Values> known) const {
     IRMapping values;
     for (auto [number, input] : llvm::enumerate(RowMapOp(op).getInputs())) {
@@ -193,21 +120,13 @@ private:
         values.map(element, row.read(number, position));
     }
     values.map(body.getArguments().back(), Value(row.items.length));
-    for (auto [accumulators, found] : llvm::zip(totals, known))
-      for (auto [one, total] : llvm::zip_equal(accumulators, found))
-        values.map(AcrossOp(one.op).getResult(), one.finish(total, row.items.length));
-    for (Operation &step : body.without_terminator()) {
-      size_t pass = passOf.lookup(&step);
-      if (isa<AcrossOp>(step) || pass > known.size() ||
-          (!position &&
-           llvm::any_of(step.getResults(), [&](Value v) { return varying.contains(v); })))
-        continue;
-      Operation *own = emit.builder.clone(step, values);
-      if (&step == kept && pass == known.size())
-        loops.outputs.front().store(row.placeOf(position), own->getResult(0));
+    auto keep = [&](Operation &step) {
+      if (&step == kept && across.findPass(kept) == known.size())
+        loops.outputs.front().store(row.placeOf(position), values.lookup(step.getResult(0)));
       else if (&step == kept)
         values.map(step.getResult(0), loops.outputs.front().load(row.placeOf(position)));
-    }
+    };
+    across.evaluate(values, known, row.items.length, static_cast<bool>(position), keep);
     return values;
   }
 
@@ -215,10 +134,7 @@ private:
   RowMapOp op;
   RowLoops &loops;
   Block &body;
-  DenseSet<Value> varying;
-  /// The first pass in which an op's result is known.
-  DenseMap<Operation *, size_t> passOf;
-  SmallVector<SmallVector<Accumulator, 2>, 2> totals;
+  AcrossPasses across;
   Operation *kept = nullptr;
 };
 

@@ -88,7 +88,7 @@ void attachLowerings(MLIRContext &context) {
 using Attach = void(MLIRContext &);
 Attach attachLayouts, attachDense, attachMasked, attachPad, attachGetItem, attachConcat,
     attachKeyed, attachMap, attachReduce, attachRows, attachSort, attachProducts, attachEmbed,
-    attachGradients, attachIds, attachRemap, attachTableIndex, attachSortedUpdate,
+    attachQuantized, attachGradients, attachIds, attachRemap, attachTableIndex, attachSortedUpdate,
     attachHashedUpdate;
 
 /// The storage of operands that are not jagged, and so are one value each.

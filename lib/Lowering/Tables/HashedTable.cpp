@@ -27,23 +27,25 @@ Expr hashId(Expr id) {
   return first ^ (second + first);
 }
 
-Values HashedTable::getFields(LinalgEmitter &emit, HashedTableAttr table, const Buffer &ids,
-                              Expr size) {
-  Expr buckets = emit.index(table.getBuckets()), reserved = emit.index(table.getReserved());
-  Expr bucketSize = size / buckets;
-  emit.checkSizes((bucketSize * buckets).equals(size) & (bucketSize > reserved), Fault::BadBuckets,
-                  0, {size, buckets, reserved});
+Values HashedTable::getSettings(LinalgEmitter &emit, HashedTableAttr table) {
   int64_t total = std::max(table.getTotalBuckets(), table.getBuckets());
-  return {ids.get(),
-          bucketSize,
-          emit.index(-1) / (bucketSize - reserved).max(1),
-          buckets,
+  return {emit.index(table.getBuckets()),
           emit.index(llvm::divideCeilSigned(table.getIdRange(), total)),
           emit.index(table.getMaxProbe()),
-          reserved,
+          emit.index(table.getReserved()),
           emit.boolean(table.getFallback()),
           emit.index(table.getFirstBucket()),
           emit.index(total)};
+}
+
+Values HashedTable::getFields(LinalgEmitter &emit, ValueRange settings, const Buffer &ids,
+                              Expr size) {
+  Expr buckets = emit(settings[0]), reserved = emit(settings[3]), bucketSize = size / buckets;
+  emit.checkSizes((bucketSize * buckets).equals(size) & (bucketSize > reserved), Fault::BadBuckets,
+                  0, {size, buckets, reserved});
+  Values fields = {ids.get(), bucketSize, emit.index(-1) / (bucketSize - reserved).max(1)};
+  llvm::append_range(fields, settings);
+  return fields;
 }
 
 HashedTable::HashedTable(LinalgEmitter &emit, ArrayRef<Expr> fields)

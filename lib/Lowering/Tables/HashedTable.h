@@ -27,8 +27,9 @@ struct Window {
 
 class HashedTable : public Table {
 public:
+  static Values getSettings(LinalgEmitter &emit, HashedTableAttr table);
   /// Checks `size`, the number of slots, and gives what the constructor takes.
-  static Values getFields(LinalgEmitter &emit, HashedTableAttr table, const Buffer &ids, Expr size);
+  static Values getFields(LinalgEmitter &emit, ValueRange settings, const Buffer &ids, Expr size);
   HashedTable(LinalgEmitter &emit, ArrayRef<Expr> fields);
 
   /// The id's home slot.

@@ -25,7 +25,8 @@ public:
         ids(Buffer::takeOver(emit, operands.getIds().front())),
         expiry(Buffer::takeOver(emit, operands.getExpiry().front())),
         size(evicts ? ids.size().min(expiry.size()) : ids.size()),
-        table(emit, emit.wrap(HashedTable::getFields(emit, op.getTable(), ids, size))),
+        table(emit, emit.wrap(HashedTable::getFields(
+                        emit, HashedTable::getSettings(emit, op.getTable()), ids, size))),
         slots(emit, emit.product(input.shape)), tallies(emit, emit.index(kTallies)) {
     if (evicts)
       emit.checkSizes(expiry.size().equals(ids.size()), Fault::TableListSize, 0,

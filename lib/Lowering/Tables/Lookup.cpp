@@ -2,6 +2,8 @@
 
 #include "HashedTable.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 namespace mlir::jagged {
 namespace {
 
@@ -55,14 +57,27 @@ struct NoTable : Table {
   Expr find(Expr id, Expr) const override { return id; }
 };
 
-Values getFields(LinalgEmitter &emit, Attribute table, ValueRange operands) {
+/// The operands of a table, and then the numbers in its attribute.
+Values listGiven(LinalgEmitter &emit, Attribute table, Values operands) {
+  for (Value &operand : operands)
+    if (auto type = dyn_cast<RankedTensorType>(operand.getType()))
+      operand = emit.fold<tensor::CastOp>(type.clone({ShapedType::kDynamic}), operand);
   if (auto hashed = dyn_cast<HashedTableAttr>(table))
-    return HashedTable::getFields(emit, hashed, Buffer::view(emit, operands[0]),
-                                  emit.dim(operands[0], 0));
+    operands.append(HashedTable::getSettings(emit, hashed));
   if (auto stateless = dyn_cast<StatelessTableAttr>(table))
-    return {emit.index(stateless.getSize()), emit.index(stateless.getFirstSlot())};
-  return isa<IndexedTableAttr>(table) ? TableIndex::getFields(emit, operands[0])
-                                      : SortedTable::getFields(emit, operands);
+    operands.append({emit.index(stateless.getSize()), emit.index(stateless.getFirstSlot())});
+  return operands;
+}
+
+/// Checks what is `given`, and derives what a lookup needs.
+Values getFields(LinalgEmitter &emit, Attribute table, ValueRange given) {
+  if (!table || isa<StatelessTableAttr>(table))
+    return given;
+  if (isa<HashedTableAttr>(table))
+    return HashedTable::getFields(emit, given.drop_front(), Buffer::view(emit, given[0]),
+                                  emit.dim(given[0], 0));
+  return isa<IndexedTableAttr>(table) ? TableIndex::getFields(emit, given[0])
+                                      : SortedTable::getFields(emit, given);
 }
 
 Values withTable(LinalgEmitter &emit, Attribute table, ArrayRef<Expr> fields,
@@ -79,13 +94,18 @@ Values withTable(LinalgEmitter &emit, Attribute table, ArrayRef<Expr> fields,
 
 } // namespace
 
-Tables::Tables(LinalgEmitter &emit, RemapOp op, Storage<RemapOp> operands) : emit(&emit) {
+Tables::Tables(LinalgEmitter &emit, RemapOp op, Storage<RemapOp> operands)
+    : emit(&emit),
+      areDerivedLate(areMany(emit, op.getKeys().size()) && !llvm::all_equal(op.getKeys())) {
   SmallVector<Values> fields;
   DenseMap<Attribute, Value> constants;
   Values all = getPlain(operands.getTableOperands());
   ArrayRef<Value> left = all;
   for (Attribute table : op.getTables()) {
-    fields.push_back(getFields(emit, table, left.take_front(RemapOp::countOperands(table))));
+    fields.push_back(
+        listGiven(emit, table, Values(left.take_front(RemapOp::countOperands(table)))));
+    if (!areDerivedLate)
+      fields.back() = getFields(emit, table, fields.back());
     left = left.drop_front(RemapOp::countOperands(table));
     // Equal settings must be one value to be seen as shared.
     for (Value &field : fields.back())
@@ -98,6 +118,7 @@ Tables::Tables(LinalgEmitter &emit, RemapOp op, Storage<RemapOp> operands) : emi
     choices.resize(1);
   else
     keys.emplace(emit, getPlain(operands.getKeyRows()));
+  Values none = {emit.index(0)};
   for (auto [key, choice] : llvm::enumerate(choices)) {
     Attribute table = choice < 0 ? nullptr : op.getTables()[choice];
     auto *kind = llvm::find_if(kinds, [&](const Kind &other) {
@@ -106,14 +127,20 @@ Tables::Tables(LinalgEmitter &emit, RemapOp op, Storage<RemapOp> operands) : emi
     });
     if (kind == kinds.end())
       kind = &kinds.emplace_back(Kind{table, SmallVector<Values>(choices.size())});
-    kind->fields[key] = table ? fields[choice] : Values{emit.index(0)};
+    kind->fields[key] = table ? fields[choice] : none;
   }
 }
 
 Exprs Tables::withTableAmong(ArrayRef<Kind> among, Expr key,
                              function_ref<Values(const Table &)> body) const {
   const Kind &kind = among.front();
-  auto useKind = [&] { return withTable(*emit, kind.table, pick(*emit, key, kind.fields), body); };
+  auto useKind = [&] {
+    llvm::SaveAndRestore goesOn(emit->sizesAreData, areDerivedLate);
+    Exprs fields = pick(*emit, key, kind.fields);
+    if (areDerivedLate)
+      fields = emit->wrap(getFields(*emit, kind.table, toValues(fields)));
+    return withTable(*emit, kind.table, fields, body);
+  };
   if (among.size() == 1)
     return emit->wrap(useKind());
   Values yes = {emit->boolean(true)}, no = {emit->boolean(false)};

@@ -33,6 +33,8 @@ private:
                        function_ref<Values(const Table &)> body) const;
 
   LinalgEmitter *emit;
+  /// Many tables are checked where one is picked, so that there is no code for each.
+  bool areDerivedLate;
   SmallVector<Kind> kinds;
 };
 

@@ -67,6 +67,7 @@ Tuning tuneCpu() {
   tuning.productDepthBytes = 512;
   tuning.tileBytes = 384 << 10;
   tuning.busyTiles = 64;
+  tuning.mostJumps = 4;
   tuning.prefetches = tuning.usesVectors = tuning.keepsRowStarts = tuning.clearsGaps = true;
   return tuning;
 }

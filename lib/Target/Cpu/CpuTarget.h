@@ -18,6 +18,8 @@ public:
   Values writeSiblings(LinalgEmitter &emit, ArrayRef<View> views) const override;
   Value scan(const Scan &scan) const override;
   Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const override;
+  void reduceFor(LinalgEmitter &emit, const View &rows, const RowReduction &reduction,
+                 const RowUser &user) const override;
   void runTeams(LinalgEmitter &emit, const Teams &teams) const override;
   void runTiles(LinalgEmitter &emit, Expr tasks,
                 function_ref<void(Tiles &, Expr)> body) const override;

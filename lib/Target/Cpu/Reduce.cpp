@@ -2,6 +2,7 @@
 
 #include "CpuTarget.h"
 #include "Nests.h"
+#include "Teams.h"
 
 #include "Lowering/Loops/Order.h"
 #include "Lowering/Loops/Parallel.h"
@@ -27,14 +28,10 @@ public:
 
   Value emitTasks() {
     NestOutput output(emit, shape, type);
-    Expr count = shape.front().when(emit.product(shape) > 0, 0), cells = output.getItemCells(0);
-    // Where the items cannot be counted, a row is taken to have a few.
-    Expr work = (itemCount ? itemCount + count : count * 16) * cells;
-    Expr grain = count.ceilDiv(work.ceilDiv(getChunkSize(emit) * 4).max(1)).max(1);
-    std::optional<NestOutput> sums;
-    // Threads that wrote to one cache line would take it from each other at every item.
-    Expr sumCells = (cells * (sumsInBlocks() ? 3 : 1)).ceilDiv(32) * 32;
+    Expr cells = output.getItemCells(0), count = shape.front().when(emit.product(shape) > 0, 0);
     bool hasFewCells = cells.getConstant().value_or(kFewCells + 1) <= kFewCells;
+    std::optional<NestOutput> sums;
+    Expr grain = findGrain(count, cells), sumCells = countSumCells(cells);
     if (!hasFewCells)
       sums.emplace(emit, Exprs{count.ceilDiv(grain), sumCells}, numbers.getType());
     Expr groupRows = (count / turns).max(1);
@@ -66,8 +63,40 @@ public:
     return output.toTensor();
   }
 
+  /// Each row is used while it is in the task's own cells.
+  void emitTasksFor(const RowUser &user) {
+    // Such rows mostly have one item, so the next is too near.
+    constexpr int64_t kRowsAhead = 8;
+    Expr cells = emit.product(inner), count = shape.front();
+    Expr grain = findGrain(count, cells), sumCells = countSumCells(cells);
+    NestOutput sums(emit, {count.ceilDiv(grain), sumCells}, numbers.getType());
+    forEachChunk(emit, count, grain, [&](Expr task, Span own) {
+      emit.loop(own.start, own.end(), emit.index(1), [&](Expr number) {
+        Expr later = (number + kRowsAhead).min(count - 1), first = task * sumCells;
+        user.prefetch(later);
+        Node row = findRow(number);
+        Lookahead ahead(emit, row, /*areScattered=*/false, [&](int64_t) { return findRow(later); });
+        accumulate(row, sums, {first, cells}, ahead);
+        user.use(LaneTeam(emit), number,
+                 [&](Expr cell) { return finish(sums.load(first + cell), row.length); });
+      });
+    });
+  }
+
 private:
   static constexpr int64_t kFewCells = 7, kShortItems = 64;
+
+  /// The rows of a task.
+  Expr findGrain(Expr count, Expr cells) const {
+    // Where the items cannot be counted, a row is taken to have a few.
+    Expr work = (itemCount ? itemCount + count : count * 16) * cells;
+    return count.ceilDiv(work.ceilDiv(getChunkSize(emit) * 4).max(1)).max(1);
+  }
+
+  /// Threads that wrote to one cache line would take it from each other at every item.
+  Expr countSumCells(Expr cells) const {
+    return (cells * (sumsInBlocks() ? 3 : 1)).ceilDiv(32) * 32;
+  }
 
   /// If most rows are empty, a word of bits says which are not, and so the others cost no branch.
   void forEachRow(Span own, const NestOutput &output, function_ref<void(Expr)> body) const {
@@ -251,6 +280,11 @@ void LongSum::end() const {
 Value CpuTarget::reduce(LinalgEmitter &emit, const View &rows,
                         const RowReduction &reduction) const {
   return TaskReducer(emit, rows, reduction).emitTasks();
+}
+
+void CpuTarget::reduceFor(LinalgEmitter &emit, const View &rows, const RowReduction &reduction,
+                          const RowUser &user) const {
+  TaskReducer(emit, rows, reduction).emitTasksFor(user);
 }
 
 } // namespace mlir::jagged

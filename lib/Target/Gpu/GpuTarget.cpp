@@ -13,6 +13,8 @@ static Tuning tuneGpu() {
   Tuning tuning;
   tuning.taskCells = 1;
   tuning.countedCells = 8;
+  // So many tables fit a kernel's parameters, which saves the copy of a list in each call.
+  tuning.mostJumps = 32;
   tuning.avoidsHostReads = tuning.coalesces = true;
   return tuning;
 }

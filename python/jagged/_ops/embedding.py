@@ -21,14 +21,19 @@ from .keyed_ops import (
     trace_ids,
     unpack,
 )
+from .quantized import QuantizedRows, dequantize, require_bytes, split_bits
 
 
 @compiled
-def _embed(trace: Trace, array: object, given: object) -> TracedTensor:
+def _embed(trace: Trace, stored: object, given: object) -> TracedTensor:
+    array, bits = split_bits(stored)
     weights, ids = trace.array(array), trace_tensor(trace, given)._require_integers("ids")
     # Like the inner shape of a jagged tensor, that of a row is part of the code.
     table = trace.specialize(weights, ["inner"])
     rows = result_like(weights, jagged_ops.embed(trace, ids, table))
+    if bits:
+        require_bytes(weights)
+        rows = dequantize(trace, rows, bits)
     return rows._laid_out_as(ids) if ids.ndim else rows
 
 
@@ -37,9 +42,12 @@ def embed_keyed(
     trace: Trace, choices: tuple[int, ...], weights: list[object], keyed: KeyedJaggedTensor
 ) -> KeyedJaggedTensor:
     """Key `k` uses `weights[choices[k]]`."""
-    keyed, arrays = trace_ids(trace, keyed), [trace.array(array) for array in weights]
-    if not arrays:
+    if not weights:
         raise ValueError("there are no weights, so nothing says what an embedded row is")
+    stored, codes = zip(*map(split_bits, weights), strict=True)
+    keyed, arrays = trace_ids(trace, keyed), [trace.array(array) for array in stored]
+    if len(set(codes)) > 1:
+        raise ValueError("all weights must be quantized alike; see jagged.embed_bags")
     if not all(array.ndim for array in arrays):
         raise ValueError("weights must have at least 1 axis, but they have 0")
     tables = [trace.specialize(array, ["inner"]) for array in arrays]
@@ -49,11 +57,14 @@ def embed_keyed(
         shapes = [show_inner_shape(trace, table) for table in tables]
         kinds = [f"{element_of(a.dtype).name}{s}" for a, s in zip(arrays, shapes, strict=True)]
         found = " and ".join(dict.fromkeys(kinds))
-        raise ValueError(f"all weights must have one kind of row, but have {found}")
+        raise ValueError(f"all weights must have one kind of row, but have {found}; see embed_bags")
     value = jagged_ops.keyed_embed(trace, pack(trace, keyed), shared, keys=choices)
     embedded = unpack(trace, value, keyed, ["rows"], arrays[0].dtype)
     embedded._parts.rows._library = arrays[0]._library
-    return embedded
+    if not codes[0]:
+        return embedded
+    require_bytes(arrays[0])
+    return embedded._replace(rows=dequantize(trace, embedded._parts.rows, codes[0]))
 
 
 @overload
@@ -72,13 +83,20 @@ def embed(
 def embed(weights: HostLike, ids: Dense) -> Array: ...
 @overload
 def embed(weights: Foreign, ids: Dense) -> Foreign: ...
+@overload
+def embed(
+    weights: QuantizedRows | Mapping[str, QuantizedRows],
+    ids: JaggedTensor | KeyedJaggedTensor | Dense,
+) -> Any: ...
 @with_shortcut
 def embed(
-    weights: Dense | Mapping[str, Dense], ids: JaggedTensor | KeyedJaggedTensor | Dense
+    weights: Dense | QuantizedRows | Mapping[str, Dense | QuantizedRows],
+    ids: JaggedTensor | KeyedJaggedTensor | Dense,
 ) -> Any:
     """Replaces each id of a dense, jagged or keyed tensor by its row of `weights`.
 
     For a keyed tensor, `weights` may be a dict by key, of arrays whose rows have one type.
+    Quantized rows give float32.
     """
     if not isinstance(ids, KeyedJaggedTensor):
         return _embed((), as_array(weights, float), as_array(ids))

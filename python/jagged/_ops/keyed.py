@@ -206,10 +206,9 @@ class KeyedJaggedTensor(Keyed, Generic[Held]):
     @breaks_graph
     def permute(self, order: Iterable[int | str]) -> Self:
         """A copy whose keys are those of `order`, by position or name. They may repeat."""
-        order = order.tolist() if hasattr(order, "tolist") else order
-        numbers = tuple(
-            self._find(k) if isinstance(k, str) else to_index(k, "a key") for k in order
-        )
+        order = order.tolist() if hasattr(order, "tolist") else list(order)
+        named = iter(self._find_all(key for key in order if isinstance(key, str)))
+        numbers = tuple(next(named) if isinstance(k, str) else to_index(k, "a key") for k in order)
         for number in numbers:
             if not 0 <= number < len(self._keys):
                 raise IndexError(f"key {number} is out of range for {len(self._keys)} keys")

@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from .._core.elements import INT64, DType, dense_type
+from .._core.elements import DType, dense_type
 from .._core.feeds import require_equal
 from .._core.program import compiled
 from .._core.tensor import result_like, trace_jagged, with_one_dtype
-from .._core.tracing import SLICE, Trace, TracedArray, TracedNumber, TracedSize
+from .._core.tracing import SLICE, Trace, TracedNumber, TracedSize
 from .._dialects import ir, jagged_ops, tensor_ops
+from .dense_parts import count_up
 from .keyed_parts import Keyed
 from .padding import pad
 
@@ -67,12 +68,6 @@ def unpack(
     return like._replace(**parts)
 
 
-def _count_up(trace: Trace, count: Any) -> Any:
-    """`np.arange(count)`, in the program."""
-    value = jagged_ops.iota(trace, trace.size(count, "a count"))
-    return TracedArray(trace, value, INT64, 1, None, False)
-
-
 def lookup(trace: Trace, keyed: Keyed, key: str) -> Any:
     keyed = trace_keyed(trace, keyed)._replace(weights=None)
     rows = keyed._parts.rows
@@ -88,7 +83,7 @@ def offsets_by_key(trace: Trace, given: object, firsts: Any, count: Any) -> tupl
     """
     offsets: Any = trace.array(given)
     if isinstance(firsts, TracedNumber):
-        firsts = _count_up(trace, count + 1) * firsts
+        firsts = count_up(trace, count + 1) * firsts
     bounds, layout = offsets[firsts], jagged_ops.from_offsets(trace, [trace.array(firsts)])
     ends: Any = result_like(offsets, jagged_ops.pack(trace, offsets[1:], layout))
     room = trace.count(offsets) + count - 1
@@ -220,7 +215,7 @@ def select(trace: Trace, keyed: Keyed, samples: Any) -> Keyed:
     inverse = keyed._parts.inverse
     samples = samples if isinstance(samples, slice) else trace.array(samples)
     if isinstance(samples, slice) or samples.dtype.kind == "b":
-        samples = _count_up(trace, keyed.stride if inverse is None else inverse.shape[1])[samples]
+        samples = count_up(trace, keyed.stride if inverse is None else inverse.shape[1])[samples]
     samples = samples._require_integers("samples")
     value = jagged_ops.keyed_select(trace, pack(trace, keyed), samples)
     changed = ["rows", "weights", "stride"] if inverse is None else ["inverse"]

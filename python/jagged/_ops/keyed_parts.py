@@ -1,5 +1,6 @@
 """What a keyed tensor is made of, and the rules that those parts must keep."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -74,6 +75,10 @@ class Keyed(Container):
             raise UnknownKeyError(f"there is no key {key!r} among {list(self._keys)}")
         return len(self._keys) - 1 - self._keys[::-1].index(key)
 
+    def _find_all(self, keys: Iterable[str]) -> list[int]:
+        numbers = {key: number for number, key in enumerate(self._keys)}
+        return [numbers[key] if key in numbers else self._find(key) for key in keys]
+
     def _row_range(self, first_key: int, count: int) -> slice:
         strides = self.stride_per_key
         start = sum(strides[:first_key])
@@ -91,7 +96,7 @@ def read_split(sizes: list[int], keys: int) -> list[int]:
     """The first key of each group, and then the number of keys."""
     if min([0, *sizes]) < 0 or sum(sizes) != keys:
         raise ValueError(f"cannot split {keys} keys into groups of {sizes}")
-    return [sum(sizes[:count]) for count in range(len(sizes) + 1)]
+    return [0, *itertools.accumulate(sizes)]
 
 
 def read_parts(

@@ -106,6 +106,9 @@ def _take_heads(trace: Trace, op: str, given: list[object], factor: object) -> l
                 f"{name} must be [rows, jagged, heads, channels], but it has {depth_of(x)} jagged "
                 f"axes among {x.ndim}; see jagged.reshape"
             )
+    if isinstance(factor, TracedTensor):
+        name = "scale" if op == "attention" else "alpha"
+        raise TypeError(f"{name} must be a Python number; multiply q by a tensor instead")
     q, k, v = _unify(trace, op, *tensors)
     wide = np.dtype("f8" if element_of(q.dtype).size == 8 else "f4")
     return [q, k, v, None if factor is None else trace.number(factor, wide)]

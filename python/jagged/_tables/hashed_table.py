@@ -295,5 +295,11 @@ class HashedTable(StatefulTable):
         table.statistics = read_statistics(description["statistics"])
         return table
 
+    def _take_contents(self, other: "HashedTable") -> None:
+        self._refuse_capture()
+        with self._lock, self._changing():
+            self._ids, self._expiry, self._unreported = other._ids, other._expiry, other._unreported
+            self.statistics = other.statistics
+
     def __repr__(self) -> str:
         return describe(self, {"size": None, **self._settings}, self.statistics)

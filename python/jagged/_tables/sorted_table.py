@@ -393,5 +393,13 @@ class SortedTable(StatefulTable):
         )
         return table
 
+    def _take_contents(self, other: "SortedTable") -> None:
+        self._refuse_capture()
+        if (size := len(other._state.lists[0])) != len(self._state.lists[0]):
+            raise ValueError(f"the state has {size} slots, not {len(self._state.lists[0])}")
+        with self._lock:
+            self._is_trainable = other._is_trainable
+            self._commit(other._state)
+
     def __repr__(self) -> str:
         return describe(self, {"miss_slot": self._miss_slot, **self._settings}, self.statistics)

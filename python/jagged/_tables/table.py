@@ -48,6 +48,9 @@ class Table(Lookup):
     def _from_contents(cls, description: dict[str, Any], arrays: dict[str, Array]) -> "Table":
         raise NotImplementedError
 
+    def _take_contents(self, other: Any) -> None:
+        """Those of a table with the same settings, which must not be used afterwards."""
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy gets arrays of its own, as updates work in place.
         return self._from_contents, self._contents()

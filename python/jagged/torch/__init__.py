@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from .._ops.quantized import QuantizedRows
+from . import nn
 from ._keyed import KeyedJaggedTensor
 from ._nested import from_nested, to_nested
 from ._operator import compile, jit
@@ -12,11 +14,13 @@ from ._tensor import JaggedTensor
 __all__ = [
     "JaggedTensor",
     "KeyedJaggedTensor",
+    "QuantizedRows",
     "apply",
     "compile",
     "from_nested",
     "from_plain",
     "jit",
+    "nn",
     "to_nested",
     "to_plain",
 ]

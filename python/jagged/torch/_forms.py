@@ -99,6 +99,8 @@ class Leaves:
             return ("real",)
         if isinstance(value, jagged.KeyedJaggedTensor):
             return "keyed", value._keys, tuple([self.take(part) for part in value._parts])
+        if isinstance(value, jagged.QuantizedRows):
+            return "quantized", value.bits, (self.take(value.data),)
         if isinstance(value, (Literal, complex, torch.dtype, np.dtype, type)):
             return _describe(value.value if isinstance(value, Literal) else value)
         if isinstance(value, jagged.JaggedTensor):
@@ -110,7 +112,7 @@ def assemble(form: Form, leaf: Callable[[Form], object]) -> Any:
     """The value of `form`, in which `leaf(form)` gives each tensor, number and table."""
     if form[0] == "literal":
         return form[1]
-    if form[0] not in ("sequence", "dict", "slice", "keyed"):
+    if form[0] not in ("sequence", "dict", "slice", "keyed", "quantized"):
         return leaf(form)
     kind, static, forms = form
     parts = [assemble(part, leaf) for part in forms]
@@ -120,6 +122,8 @@ def assemble(form: Form, leaf: Callable[[Form], object]) -> Any:
         return dict(zip(static, parts, strict=True))
     if kind == "slice":
         return slice(*parts)
+    if kind == "quantized":
+        return jagged.QuantizedRows(parts[0], static)
     return KeyedJaggedTensor._put_together(static, tuple(parts))
 
 
@@ -133,8 +137,8 @@ def literals_of(form: Form) -> Iterator[object]:
 
 def leaves_of(value: object) -> Iterator[object]:
     """The values within the result of a traced call."""
-    if isinstance(value, jagged.KeyedJaggedTensor):
-        value = value._parts
+    if isinstance(value, jagged.KeyedJaggedTensor | jagged.QuantizedRows):
+        value = value._take_apart()[1]
     if isinstance(value, tuple | list | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from leaves_of(item)

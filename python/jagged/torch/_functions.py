@@ -70,8 +70,8 @@ def _translate(function: Callable[..., object]) -> str:
     own = own[2:-2] if own.startswith("__") else own
     for mark, name in [("", own), *[("~", own[1:])] * may_be_reflected]:
         if isinstance(ufunc := getattr(np, _RENAMED.get(name, name), None), np.ufunc):
-            if ufunc is np.matmul and not mark:
-                return "=matmul"
+            if ufunc is np.matmul:
+                return f"={mark}matmul"
             return "" if ufunc.signature or ufunc.nout > 1 else mark + ufunc.__name__
     if function.__name__ in SPELLINGS:
         return "=" + own

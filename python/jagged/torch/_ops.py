@@ -13,6 +13,7 @@ import jagged
 from .._ops.elementwise import apply as apply_ufunc
 from .._ops.spellings import call_spelled
 from . import _lists, _views
+from ._bags import embed_bags
 from ._custom_ops import define
 from ._forms import Literal, Slice
 from ._keyed import KeyedJaggedTensor
@@ -49,8 +50,9 @@ def _slice_rows(x: object, start: object = None, stop: object = None, **options:
     return _view_or_gather(x, read_index((slice(None), Slice(start, stop, None)), [x]), **options)
 
 
-# These may give a view, which PyTorch must take itself.
-_WITH_VIEWS: dict[str, Op] = {
+# Most may give a view, which PyTorch must take itself. Bags are grouped by their tables' sizes.
+_OWN_CALLS: dict[str, Op] = {
+    "embed_bags": embed_bags,
     "flatten": _views.flatten,
     "getitem": _view_or_gather,
     "slice_rows": _slice_rows,
@@ -75,7 +77,7 @@ def _stand_in(plain: Op, function: Op) -> Op:
 def derive(plain: Op) -> Op:
     """An op of `jagged` as a custom op. Within a jitted function it is that op itself."""
     name = plain.__name__
-    run, is_plain = _WITH_VIEWS.get(name) or Operator(define(name), plain), _ARE_PLAIN.get(name)
+    run, is_plain = _OWN_CALLS.get(name) or Operator(define(name), plain), _ARE_PLAIN.get(name)
     parameters = enumerate(inspect.signature(plain).parameters)
     by_name = {own: choose_reader(plain, own, place == 0) for place, own in parameters}
     by_place = tuple(by_name.values())

@@ -278,6 +278,8 @@ def _form_of(value: object, forms: dict[int, Form]) -> Form:
         return forms[id(value)]
     if isinstance(value, jagged.KeyedJaggedTensor):
         return "keyed", value._keys, each(value._parts)
+    if isinstance(value, jagged.QuantizedRows):
+        return "quantized", value.bits, each([value.data])
     if isinstance(value, tuple | list):
         return "sequence", type(value), each(value)
     if isinstance(value, dict):

@@ -177,6 +177,7 @@ SPELLINGS: Spellings = {
     **{f.__name__: _activation(f) for f in (jagged.relu, jagged.sigmoid, jagged.silu)},
     **{name: _unary(getattr(np, name)) for name in _UFUNCS},
     **dict.fromkeys(["matmul", "bmm"], lambda input, other: jagged.matmul(input, other)),
+    "~matmul": lambda other, input: jagged.matmul(input, other),
     **dict.fromkeys(["clamp", "clip"], _clamp),
     **dict.fromkeys(
         ["cat", "concat"], lambda tensors, dim=0: jagged.concat(list(tensors), axis=dim)

@@ -21,8 +21,18 @@ from ..torch._tables import TensorTable
 from ._tensors import with_values
 
 
+@torch.fx.wrap  # type: ignore[untyped-decorator]
+def _look_up(ids: Any, kind: str, identities: Any) -> Any:
+    return jagged.torch.remap(ids, TensorTable(kind, identities[:, 0]))
+
+
+@torch.fx.wrap  # type: ignore[untyped-decorator]
+def _drop_misses(slots: Any, lengths: Any) -> Any:
+    return _keep_hits(slots, lengths)
+
+
 @jagged.torch.jit
-def _drop_misses(slots: Any, lengths: Any) -> tuple[Any, Any]:
+def _keep_hits(slots: Any, lengths: Any) -> tuple[Any, Any]:
     rows = jagged.from_lengths(slots, lengths)
     hits = rows[rows >= 0]
     return hits.values, hits.lengths
@@ -142,9 +152,7 @@ class HashZchManagedCollisionModule(hash_mc_modules.HashZchManagedCollisionModul
         if self.training and not name.lower().endswith(self._read_only_suffix):
             slots = self._insert_eagerly(ids, feature.weights_or_none())
         else:
-            slots = jagged.torch.remap(
-                ids, TensorTable(self._kind, self._hash_zch_identities[:, 0])
-            )
+            slots = _look_up(ids, self._kind, self._hash_zch_identities)
         slots = slots.to(feature.values().device)
         if self._disable_fallback:
             hits, lengths = _drop_misses(slots, feature.lengths())

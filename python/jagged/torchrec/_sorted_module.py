@@ -158,7 +158,8 @@ class MCHManagedCollisionModule(mc_modules.MCHManagedCollisionModule):  # type: 
         return {name: with_values(x, self._look_up(x.values())) for name, x in features.items()}
 
     def _look_up(self, ids: Any) -> Any:
-        if not torch.compiler.is_compiling() and not is_captured(ids):
+        is_traced = torch.compiler.is_compiling() or isinstance(ids, torch.fx.Proxy)
+        if not is_traced and not is_captured(ids):
             return jagged.remap(ids, self.table)
         miss_slot = self._output_global_offset + self._zch_size - 1
         return look_up(ids, self._mch_sorted_raw_ids, self._mch_remapped_ids_mapping, miss_slot)

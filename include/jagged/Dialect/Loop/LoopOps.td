@@ -18,7 +18,7 @@ def Loop_Dialect : Dialect {
   }];
   let dependentDialects = [
     "arith::ArithDialect", "linalg::LinalgDialect", "math::MathDialect", "memref::MemRefDialect",
-    "scf::SCFDialect", "tensor::TensorDialect"
+    "scf::SCFDialect", "tensor::TensorDialect", "LLVM::LLVMDialect"
   ];
 }
 
@@ -153,6 +153,14 @@ def Loop_ClearOp : Loop_Op<"clear", 1> {
   let summary = "Zeroes contiguous cells, which may be many more than were computed";
   let arguments = (ins Loop_List:$dest);
   let results = (outs Optional<AnyRankedTensor>:$result);
+}
+
+def Loop_MemoryOp : Op<Loop_Dialect, "memory", [
+    Pure, DeclareOpInterfaceMethods<DecomposableOpInterface>]> {
+  let summary = "The `size` elements at an address, which nothing writes or frees during the call";
+  let arguments = (ins Index:$address, Index:$size);
+  let results = (outs MemRefRankOf<[AnyType], [1]>:$result);
+  let assemblyFormat = "operands attr-dict `:` type($result)";
 }
 
 def Loop_LoopYieldOp : Op<Loop_Dialect, "yield", [Pure, Terminator]> {

@@ -75,7 +75,7 @@ Size describeMapped(ValueRange inputs, unsigned rank, unsigned axis) {
   return Size::broadcast(terms);
 }
 
-OpOperand *findLead(MutableOperandRange inputs) {
+OpOperand *findLead(const MutableOperandRange &inputs) {
   OperandRange values = inputs.getAsOperandRange();
   Value rows = findJagged(values);
   return rows ? &inputs[llvm::find(values, rows) - values.begin()] : nullptr;

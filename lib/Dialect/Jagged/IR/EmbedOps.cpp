@@ -58,8 +58,7 @@ static LogicalResult inferEmbedGradient(OptionalLoc loc, typename Op::Adaptor op
   return failed(checkIds<Op>(loc, op.getIds())) ? failure() : add(types, loc, upstream);
 }
 
-/// The upstream can be computed where each id is found by its row and its place in that.
-static bool takesUpstreamAsView(OpOperand &use, Value ids) {
+bool takesUpstreamAsView(OpOperand &use, Value ids) {
   Axes axes = axesOf(ids);
   return use.getOperandNumber() == 0 &&
          (axes.getDepth() == 0 || axes.getDepth() + 1 == axes.size());

@@ -95,6 +95,11 @@ ArrayAttr foldIndexItems(ArrayAttr items, SmallVectorImpl<Value> &operands) {
   };
   return builder.getArrayAttr(llvm::map_to_vector(items, [&](Attribute item) -> Attribute {
     auto slice = dyn_cast<ArrayAttr>(item);
+    // An array or a mask whose entries are all equal would pass for a number too.
+    if (isa<UnitAttr>(item) && !operand->getType().isIndex()) {
+      ++operand;
+      return item;
+    }
     if (!slice)
       return foldNumber(item, false);
     return builder.getArrayAttr(

@@ -33,8 +33,9 @@ struct Parts {
   }
 
   Expr getFirstRow(int64_t key) {
-    Values counts = getKeyRows();
-    return std::accumulate(counts.begin(), counts.begin() + key, emit.index(0));
+    return type.getVariable()
+               ? std::accumulate(strides.begin(), strides.begin() + key, emit.index(0))
+               : emit(strides[0]) * key;
   }
 
   static void change(ArrayRef<Value *> parts, function_ref<Value(Value)> rule) {

@@ -6,9 +6,11 @@
 
 namespace mlir::jagged {
 
+namespace {
 struct Transposes {
   bool lhs, rhs;
 };
+} // namespace
 
 template <typename Op>
 static FailureOr<Axes> inferProduct(Constraints<Op> constraints, Value lhs, Value rhs,

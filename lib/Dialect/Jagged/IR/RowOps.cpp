@@ -146,6 +146,10 @@ DenseSet<Value> RowMapOp::findVarying(ValueRange inputs, Block &body) {
   for (auto [input, element] : llvm::zip(inputs, body.getArguments()))
     if (rankOf(input) > 0)
       varying.insert(element);
+  return AcrossOp::findVarying(std::move(varying), body);
+}
+
+DenseSet<Value> AcrossOp::findVarying(DenseSet<Value> varying, Block &body) {
   auto findUse = [&](Operation *inner) {
     bool uses = llvm::any_of(inner->getOperands(), [&](Value v) { return varying.contains(v); });
     return uses ? WalkResult::interrupt() : WalkResult::advance();

@@ -126,7 +126,7 @@ FailureOr<Axes> broadcastAxes(ValueRange inputs, Value &culprit);
 /// The size of an axis of those, of which there are `rank`.
 Size describeMapped(ValueRange inputs, unsigned rank, unsigned axis);
 /// The first operand with the most jagged axes, or null if none has any.
-OpOperand *findLead(MutableOperandRange inputs);
+OpOperand *findLead(const MutableOperandRange &inputs);
 
 /// The axes and the first element of an op like `map`, whose region may take a `further` type.
 template <typename Op>
@@ -156,6 +156,9 @@ FailureOr<Axes> inferMapped(Constraints<Op> constraints, ValueRange inputs, Regi
 inline bool hasStoredRows(Value tensor) {
   return depthOf(tensor) == 0 || !isFusable(findRowsOrigin(tensor));
 }
+
+/// An upstream can be computed where each id is found by its row and its place in that.
+bool takesUpstreamAsView(OpOperand &use, Value ids);
 
 /// Neither negative, nor large enough to overflow.
 inline bool isSmallCount(OpFoldResult number) {

@@ -18,11 +18,6 @@ bool readsElements(OpOperand *use) {
   return !user || user.readsElements(*use);
 }
 
-bool takesView(OpOperand &use) {
-  auto user = dyn_cast<FusableOpInterface>(use.getOwner());
-  return user && user.takesView(use);
-}
-
 bool givesView(Operation *op) { return op->getNumResults() == 1 && isFusable(op->getResult(0)); }
 
 /// The uses of the result of `op`, through casts.
@@ -173,6 +168,11 @@ SmallVector<SmallVector<Operation *>> groupOps(Block &block,
 }
 
 } // namespace
+
+bool takesView(OpOperand &use) {
+  auto user = dyn_cast<FusableOpInterface>(use.getOwner());
+  return user && user.takesView(use);
+}
 
 void markFusion(Operation *root, ReasonToStore askTarget, bool liftsChains) {
   RewritePatternSet patterns(root->getContext());

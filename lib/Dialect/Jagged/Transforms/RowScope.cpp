@@ -11,11 +11,6 @@
 namespace mlir::jagged {
 namespace {
 
-bool takesView(OpOperand &use) {
-  auto user = dyn_cast<FusableOpInterface>(use.getOwner());
-  return user && user.takesView(use);
-}
-
 /// The ops that one kernel can compute for `root`, along an axis of the tensor `items`.
 class Scope {
 public:

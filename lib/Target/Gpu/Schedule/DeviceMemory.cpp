@@ -8,8 +8,6 @@
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
-#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
-#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -140,7 +138,7 @@ public:
       Values range = {RawBuffer(emit, host).address, countBytes(type)};
       Expr address =
           emit(callRuntime(emit, symbols, abi::kGetConstant, range[0].getType(), range)[0]);
-      buffer = viewAddress(address, type);
+      buffer = viewAddress(emit, address, type);
     }
     constant.replaceAllUsesWith(buffer);
     constant.erase();
@@ -164,14 +162,6 @@ private:
 
   Expr countBytes(MemRefType type) {
     return emit.index(type.getNumElements() * getElementBytes(type.getElementType()));
-  }
-
-  /// A buffer of static sizes that nothing owns.
-  Value viewAddress(Expr address, MemRefType type) {
-    Value descriptor = MemRefDescriptor::fromStaticShape(emit.builder, emit.loc,
-                                                         LLVMTypeConverter(type.getContext()), type,
-                                                         toPointer(emit, address));
-    return emit.create<UnrealizedConversionCastOp>(type, descriptor).getResult(0);
   }
 
   /// Copies all of the buffer `host`, to or from the device.

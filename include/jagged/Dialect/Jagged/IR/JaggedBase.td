@@ -181,6 +181,9 @@ def Jagged_Statistic : I32EnumAttr<"Statistic", "what is made of the items of a 
 def Jagged_Activation : I32EnumAttr<"Activation", "an activation function", [
   I32EnumAttrCase<"Relu", 0, "relu">, I32EnumAttrCase<"Sigmoid", 1, "sigmoid">,
   I32EnumAttrCase<"Silu", 2, "silu">, I32EnumAttrCase<"Gelu", 3, "gelu">]>;
+def Jagged_Optimizer : I32EnumAttr<"Optimizer", "how a gradient changes weights", [
+  I32EnumAttrCase<"Sgd", 0, "sgd">, I32EnumAttrCase<"Adagrad", 1, "adagrad">,
+  I32EnumAttrCase<"RowwiseAdagrad", 2, "rowwise_adagrad">, I32EnumAttrCase<"Adam", 3, "adam">]>;
 }
 
 #endif // JAGGED_BASE

@@ -69,7 +69,7 @@ def Jagged_MultiMapOp : Jagged_CompositeOp<"multi_map", [IsolatedFromAbove, Sing
 def Jagged_YieldOp : Op<Jagged_Dialect, "yield", [
     Pure, Terminator,
     ParentOneOf<["MapOp", "MultiMapOp", "CombineOp", "ScanOp", "RowMapOp", "ContractMapOp",
-                 "AttendOp"]>]> {
+                 "AttendOp", "ScatterOp"]>]> {
   let summary = "Gives the elements that a region computes";
   let arguments = (ins Variadic<Jagged_Element>:$elements);
   let assemblyFormat = "$elements attr-dict `:` type($elements)";

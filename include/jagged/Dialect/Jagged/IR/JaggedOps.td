@@ -16,6 +16,8 @@ include "jagged/Dialect/Jagged/IR/JaggedMathOps.td"
 include "jagged/Dialect/Jagged/IR/JaggedSortOps.td"
 include "jagged/Dialect/Jagged/IR/JaggedProductOps.td"
 include "jagged/Dialect/Jagged/IR/JaggedEmbedOps.td"
+include "jagged/Dialect/Jagged/IR/JaggedScatterOps.td"
+include "jagged/Dialect/Jagged/IR/JaggedQuantizeOps.td"
 include "jagged/Dialect/Jagged/IR/JaggedTableOps.td"
 include "jagged/Dialect/Jagged/IR/JaggedKeyedOps.td"
 

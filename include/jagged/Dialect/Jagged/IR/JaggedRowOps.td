@@ -105,11 +105,15 @@ def Jagged_RowMapOp : Jagged_PrimitiveOp<"row_map", [
 }
 
 def Jagged_AcrossOp : Op<Jagged_Dialect, "across", [
-    NoMemoryEffect, HasParent<"RowMapOp">, SameOperandsAndResultType]> {
-  let summary = "In a `row_map`, what `reduce` makes of a value over all items of the row";
+    NoMemoryEffect, ParentOneOf<["RowMapOp", "ScatterOp"]>, SameOperandsAndResultType]> {
+  let summary = "In a `row_map` or a `scatter`, what `reduce` makes of a value over all items of the row";
   let arguments = (ins Jagged_Reduction:$kind,
                        AnyTypeOf<[SignlessIntOfWidths<[8, 16, 32, 64]>, F16, BF16, F32, F64]>:$term,
                        UnitAttr:$is_unsigned);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$kind $term (`unsigned` $is_unsigned^)? attr-dict `:` type($term)";
+  let extraClassDeclaration = [{
+    /// `varying`, and the values of `body` that depend on those other than through an `across`.
+    static DenseSet<Value> findVarying(DenseSet<Value> varying, Block &body);
+  }];
 }

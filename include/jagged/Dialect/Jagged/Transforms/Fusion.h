@@ -28,6 +28,9 @@ SmallVector<SmallVector<Operation *>> readFusionMarks(Operation *root);
 /// jagged tensor ops on the tensor. `liftsChains` also takes pads, and ops beside each other.
 void populateLiftingPatterns(RewritePatternSet &patterns, bool liftsChains);
 
+/// Whether the user can compute that operand as it goes.
+bool takesView(OpOperand &use);
+
 } // namespace mlir::jagged
 
 #endif // JAGGED_DIALECT_JAGGED_TRANSFORMS_FUSION_H

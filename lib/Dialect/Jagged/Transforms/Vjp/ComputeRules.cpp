@@ -169,8 +169,12 @@ static LogicalResult addRule(VjpBuilder &vjp, SparseEmbedGradOp op) {
   return success();
 }
 
+static LogicalResult addRule(VjpBuilder &, ScatterOp op) {
+  return refuse(op) << "a step of training has no gradient";
+}
+
 void attachComputeRules(MLIRContext &context) {
-  attachRules<MapOp, ReduceOp, EmbedOp, EmbedGradOp, SparseEmbedGradOp>(context);
+  attachRules<MapOp, ReduceOp, EmbedOp, EmbedGradOp, SparseEmbedGradOp, ScatterOp>(context);
 }
 
 } // namespace mlir::jagged

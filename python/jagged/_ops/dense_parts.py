@@ -1,0 +1,51 @@
+"""Small dense tensors and views, of which traced functions make their indices."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._core.elements import INT64, dense_type
+from .._core.tensor import result_like
+from .._core.tracing import Trace, TracedArray
+from .._dialects import arith_ops, ir, jagged_ops, tensor_ops
+
+
+def count_up(trace: Trace, count: Any) -> Any:
+    """`np.arange(count)`, in the program."""
+    value = jagged_ops.iota(trace, trace.size(count, "a count"))
+    return TracedArray(trace, value, INT64, 1, None, False)
+
+
+def constant_list(trace: Trace, numbers: Sequence[int]) -> Any:
+    """Unlike an array, it is part of the code, and so goes to a GPU only once."""
+    literal = f"dense<{[int(number) for number in numbers]}> : tensor<{len(numbers)}xi64>"
+    return TracedArray(trace, arith_ops.constant(trace, value=literal), INT64, 1, None, False)
+
+
+def _pair_axes(count: int, first: int) -> list[ir.Attribute]:
+    """`count` groups of axes, of which number `first` has two."""
+    starts = [n + (n > first) for n in range(count + 1)]
+    return [ir.array(map(ir.integer, range(*starts[n : n + 2]))) for n in range(count)]
+
+
+def merge_axes(trace: Trace, x: TracedArray, first: int) -> Any:
+    """Makes one axis of `first` and the next."""
+    shape = list(x._type.shape or ())
+    pair = shape[first : first + 2]
+    shape[first : first + 2] = [ir.DYNAMIC if ir.DYNAMIC in pair else pair[0] * pair[1]]
+    groups, kind = _pair_axes(len(shape), first), dense_type(shape, x.dtype)
+    value = tensor_ops.collapse_shape(trace, x, reassociation=groups, result_type=kind)
+    return result_like(x, value, may_share=x._may_share)
+
+
+def split_last_axis(trace: Trace, x: TracedArray, count: int, size: int) -> Any:
+    """A matrix of `count * size` columns, which is not checked, as `[rows, count, size]`."""
+    shape = [ir.DYNAMIC, count, size]
+    value = tensor_ops.expand_shape(
+        trace,
+        tensor_ops.cast(trace, x, result_type=dense_type([ir.DYNAMIC, count * size], x.dtype)),
+        [trace.size(x.shape[0], "the rows")],
+        reassociation=_pair_axes(2, 1),
+        static_output_shape=shape,
+        result_type=dense_type(shape, x.dtype),
+    )
+    return result_like(x, value, may_share=x._may_share)

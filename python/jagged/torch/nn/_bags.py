@@ -1,0 +1,244 @@
+"""Embedding tables that are pooled side by side, and trained by their rows in use."""
+
+import types
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import jagged
+
+from ..._core.elements import to_index
+from ..._ops.bag_gradients import require_good_ids
+from ..._ops.bag_groups import BagTable, Features, Padding, Pooling, group_tables, read_tables
+from ..._ops.bags import require_keyed
+from ..._ops.optimizers import Optimizer
+from ..._tables.stateful_table import StatefulTable
+from .._bags import Pooler
+from .._ops import OPS
+from .._plain import from_plain, to_plain
+from ._steps import Stepping
+from ._table import Table, is_learning, update_tables
+
+_remap = OPS["remap"]
+# The state is kept as bits, so that `half()` does not narrow it.
+_STATE_DTYPES = {torch.int32: torch.float32, torch.int64: torch.float64}
+
+
+def _read_shape(name: str, shape: Sequence[int]) -> tuple[int, int, None]:
+    sizes = [to_index(size) for size in shape] if isinstance(shape, Sequence) else []
+    if len(sizes) != 2 or min(sizes) < 1:
+        raise ValueError(f"the table {name!r} needs a pair (rows, width) above 0, not {shape!r}")
+    return sizes[0], sizes[1], None
+
+
+def _bound(table: BagTable) -> float:
+    """Weights start within this of 0, as TorchRec's do."""
+    return float((table.rows or 1) ** -0.5)
+
+
+class EmbeddingBags(Stepping):
+    """`embed_bags` on tables of the given `(rows, width)`.
+
+    With an `optimizer`, each backward pass takes one step, which changes only the rows in use.
+    Without one, `weights` are parameters with sparse gradients. `tables` gives some of them an id
+    table, which remaps their keys. In training mode that learns first, and a slot that it gives to
+    a new id starts afresh.
+    """
+
+    def __init__(
+        self,
+        shapes: Mapping[str, Sequence[int]],
+        pooling: Pooling = "sum",
+        optimizer: Optimizer | None = None,
+        *,
+        padding_id: Padding = None,
+        features: Features = None,
+        tables: Mapping[str, Any] | None = None,
+        dtype: torch.dtype | None = None,
+        device: Any = None,
+    ) -> None:
+        super().__init__()
+        if not isinstance(optimizer, Optimizer | None):
+            raise TypeError(f"optimizer must be one of jagged.torch.nn's, but it is {optimizer!r}")
+        described = {name: _read_shape(name, shape) for name, shape in shapes.items()}
+        self._tables = read_tables(described, pooling, padding_id, features)
+        self._groups, self.optimizer = group_tables(self._tables), optimizer
+        self._pool, self._is_fused = Pooler(self._groups), optimizer is not None
+        self._members = [[table.name for table in group.tables] for group in self._groups]
+        if optimizer is None:
+            self._modules["weights"] = torch.nn.ParameterDict()
+            for name, (rows, width, _) in described.items():
+                self.weights[name] = torch.nn.Parameter(
+                    torch.empty(rows, width, dtype=dtype, device=device)
+                )
+        else:
+            self._allocate(optimizer, dtype, device)
+        self._attach(tables or {})
+        self.reset_parameters()
+
+    def _allocate(self, optimizer: Optimizer, dtype: Any, device: Any) -> None:
+        """The tables of a group are stacked, so that one loop serves any number of them."""
+        self._anchor = torch.nn.Parameter(torch.zeros(1, device=device))
+        self._state_names = optimizer.state_names
+        self._buffer_names = [
+            [f"_{part}_{n}" for part in ("weights", *self._state_names)]
+            for n in range(len(self._groups))
+        ]
+        for group, (first, *others) in zip(self._groups, self._buffer_names, strict=True):
+            weights = torch.empty(
+                group.firsts[-1], group.tables[0].width, dtype=dtype, device=device
+            )
+            self.register_buffer(first, weights, persistent=False)
+            bits = torch.int64 if weights.dtype == torch.float64 else torch.int32
+            for name in others:
+                state = weights.new_empty(optimizer.state_shape(weights.shape), dtype=bits)
+                self.register_buffer(name, state, persistent=False)
+
+    def _attach(self, given: Mapping[str, Any]) -> None:
+        if unknown := given.keys() - {table.name for table in self._tables}:
+            raise ValueError(f"tables names {min(unknown)!r}, which is not among the shapes")
+        modules = {id(own.table): own for own in given.values() if isinstance(own, Table)}
+        self.tables = torch.nn.ModuleDict()
+        for name, own in given.items():
+            own = own.table if isinstance(own, Table) else own
+            self.tables[name] = modules[id(own)] = modules.get(id(own)) or Table(own)
+        # The first table that reads each key.
+        self._readers: dict[str, str] = {}
+        for table in self._tables:
+            for key in table.keys:
+                names = self._readers.setdefault(key, table.name), table.name
+                if len({id(self.tables[n]) if n in given else 0 for n in names}) > 1:
+                    raise ValueError(
+                        f"{names} both read the key {key!r}, so they need one id table"
+                    )
+        self._remapped = {key: name for key, name in self._readers.items() if name in given}
+
+    def _list_tables(self) -> list[list[Tensor]]:
+        found = [[getattr(self, name) for name in names] for names in self._buffer_names]
+        return [[first, *(x.view(_STATE_DTYPES[x.dtype]) for x in rest)] for first, *rest in found]
+
+    def _unstack(self, stacks: Sequence[Tensor]) -> dict[str, Tensor]:
+        views = {}
+        for group, names, stack in zip(self._groups, self._members, stacks, strict=True):
+            firsts = group.firsts
+            views.update({name: stack[firsts[n] : firsts[n + 1]] for n, name in enumerate(names)})
+        return {table.name: views[table.name] for table in self._tables}
+
+    @property
+    def weights(self) -> Any:
+        """Each table's, by name. Change them in place."""
+        if not self._is_fused:
+            return self._modules["weights"]
+        return types.MappingProxyType(self._unstack([own[0] for own in self._list_tables()]))
+
+    @property
+    def state(self) -> dict[str, dict[str, Tensor]]:
+        """The optimizer's, by the name of its part and then by table."""
+        parts = list(zip(*self._list_tables(), strict=True))[1:] if self._is_fused else []
+        return {self._state_names[n]: self._unstack(part) for n, part in enumerate(parts)}
+
+    def reset_parameters(self) -> None:
+        weights = self.weights
+        for table in self._tables:
+            torch.nn.init.uniform_(weights[table.name], -_bound(table), _bound(table))
+        for _, *state in self._list_tables() if self._is_fused else []:
+            for part in state:
+                part.zero_()
+        self._steps = 0
+
+    def forward(self, ids: Any) -> Tensor:
+        """`[samples, sum of widths]`, for a keyed tensor that has all keys of the tables."""
+        require_keyed(ids)
+        ids = from_plain(ids)
+        if self._is_fused:
+            weights = [getattr(self, names[0]) for names in self._buffer_names]
+        else:
+            weights = [[self._modules["weights"][name] for name in own] for own in self._members]
+        if self._remapped and is_learning(self):
+            ids = update_tables(self, weights if self._is_fused else [], ids)
+        elif self._remapped:
+            ids = _remap(
+                ids, {key: self.tables[name].table for key, name in self._remapped.items()}
+            )
+        if not self._is_fused:
+            return self._pool.with_sparse_gradients(weights, ids)
+        _refuse_replicas(self)
+        return self._pool_and_watch(weights, ids)
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    @torch.no_grad()  # type: ignore[untyped-decorator]
+    def _update(self, stacks: Sequence[Tensor], given: Any) -> Any:
+        """Compiled code may pass other `stacks` than the module's own, and copy them back."""
+        ids = to_plain(given)
+        ids._find_all(self._readers)
+        if others := [table for table in self._tables if table.name not in self.tables]:
+            require_good_ids(group_tables(others), ids)
+        modules = {key: self.tables[name] for key, name in self._remapped.items()}
+        weights, state = self._unstack(stacks) if stacks else self.weights, self.state
+        for module, keys, tables in self._list_learners(modules):
+            module._update((), from_plain(ids.permute(keys)))
+            for number, table in enumerate(tables if len(slots := module.evicted) else []):
+                own, bound = weights[table.name], _bound(table)
+                fresh = module._draw(number).uniform(-bound, bound, (len(slots), table.width))
+                own[slots] = torch.from_numpy(fresh).to(own)
+                for part in state.values():
+                    part[table.name][slots] = 0
+        return from_plain(jagged.remap(ids, {key: own.table for key, own in modules.items()}))
+
+    def _list_learners(
+        self, modules: dict[str, Any]
+    ) -> Iterator[tuple[Any, list[str], list[BagTable]]]:
+        """Each id table that learns, with its keys and the tables whose rows it names."""
+        served: dict[Any, list[BagTable]] = {}
+        for table in self._tables:
+            served.setdefault(modules.get(table.keys[0]), []).append(table)
+        for module, tables in served.items():
+            if module is not None and module.training and isinstance(module.table, StatefulTable):
+                yield module, list(dict.fromkeys(key for own in tables for key in own.keys)), tables
+
+    def _name_views(self) -> dict[str, Tensor]:
+        parts = {"weights": self.weights, **{f"state.{n}": x for n, x in self.state.items()}}
+        return {f"{part}.{name}": x for part, own in parts.items() for name, x in own.items()}
+
+    def _save_to_state_dict(self, state: dict[str, Any], prefix: str, keeps_vars: bool) -> None:
+        super()._save_to_state_dict(state, prefix, keeps_vars)
+        if self._is_fused:
+            own = {**self._name_views(), "steps": torch.tensor(self._steps, device="cpu")}
+            state.update({prefix + name: x for name, x in own.items()})
+
+    @torch.no_grad()  # type: ignore[untyped-decorator]
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *others: Any) -> None:
+        metadata, _, missing, _, errors = others
+        steps = torch.tensor(self._steps, device="cpu")
+        views = {**self._name_views(), "steps": steps} if self._is_fused else {}
+        for name, view in views.items():
+            if (given := state.get(key := prefix + name)) is None:
+                missing.append(key)
+            elif given.shape != view.shape:
+                errors.append(f"{key} has the shape {list(given.shape)}, not {list(view.shape)}")
+            elif view.is_meta and metadata.get("assign_to_params_buffers"):
+                errors.append(
+                    f"{key} is part of a larger tensor, so call to_empty() before loading"
+                )
+            else:
+                view.copy_(given)
+        self._steps = int(steps)
+        rest = {key: x for key, x in state.items() if key.removeprefix(prefix) not in views}
+        super()._load_from_state_dict(rest, prefix, *others)
+
+    def extra_repr(self) -> str:
+        shapes = {table.name: (table.rows, table.width) for table in self._tables}
+        return f"{shapes}, optimizer={self.optimizer}"
+
+
+def _refuse_replicas(module: EmbeddingBags) -> None:
+    if torch.compiler.is_compiling() or not module._anchor.requires_grad:
+        return
+    outer = torch.nn.parallel.DistributedDataParallel._get_active_ddp_module()
+    if outer is not None and torch.is_grad_enabled() and outer.process_group.size() > 1:
+        raise RuntimeError(
+            "a fused optimizer would not see the other ranks' gradients; pass optimizer=None, or "
+            "shard jagged.torchrec.EmbeddingBagCollection"
+        )

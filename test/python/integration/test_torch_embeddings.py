@@ -1,0 +1,269 @@
+"""The modules of `jagged.torch.nn`, against NumPy's formulas, PyTorch and FBGEMM."""
+
+import copy
+import io
+
+import bag_models
+import jagged
+import jagged.torch as jt
+import numpy as np
+import pytest
+import torch
+from bag_models import OPTIMIZERS
+from torch_checks import compile_whole
+
+SHAPES = {"a": (9, 4), "b": (12, 8), "c": (10, 4), "d": (9, 4), "e": (9, 8)}
+OPTIONS = {
+    "pooling": {"b": "mean", "d": "max", "e": "mean"},
+    "padding_id": {"b": 3, "e": 0},
+    "features": {"c": ["x", "a"]},
+}
+FEW = {"a": (9, 4), "b": (12, 8), "c": (10, 4)}
+
+
+def draw(rng, keys="xedzba", rows=9, **options):
+    return jt.from_plain(bag_models.draw_keyed(rng, list(keys), rows, **options))
+
+
+def pool_in_torch(weights, ids, pooling, padding_id, features):
+    ids, columns = ids.expand(), []
+    for name, table in weights.items():
+        for key in features.get(name, [name]):
+            rows, factors = [], ids.weights_of(key)
+            for sample, own in enumerate(ids[key].to_list()):
+                own = torch.tensor(own, dtype=torch.int64)
+                items = table[own] if factors is None else table[own] * factors[sample][:, None]
+                items, kind = items[own != padding_id.get(name, -1)], pooling.get(name, "sum")
+                combine = torch.amax if kind == "max" and len(items) else torch.sum
+                rows.append(combine(items, 0) / (max(len(items), 1) if kind == "mean" else 1))
+            columns.append(torch.stack(rows))
+    return torch.cat(columns, 1)
+
+
+def copy_weights(bags):
+    return {name: x.detach().clone().requires_grad_() for name, x in bags.weights.items()}
+
+
+@pytest.mark.parametrize("batch", [{}, {"is_weighted": True, "is_variable": True}])
+@pytest.mark.parametrize("optimizer", [None, jagged.SGD(1.0)])
+def test_two_calls_give_the_gradients_of_pytorch(rng, optimizer, batch):
+    bags = jt.nn.EmbeddingBags(SHAPES, optimizer=optimizer, **OPTIONS)
+    before, batches = copy_weights(bags), [draw(rng, **batch), draw(rng, samples=3)]
+    factors = [batches[0].weights.requires_grad_()] if batch else []
+    pooled = torch.cat([bags(ids) for ids in batches])
+    expected = torch.cat([pool_in_torch(before, ids, **OPTIONS) for ids in batches])
+    torch.testing.assert_close(pooled, expected)
+    upstream = torch.randn_like(pooled)
+    wanted = torch.autograd.grad(expected, [*before.values(), *factors], upstream)
+    pooled.backward(upstream)
+    found = [
+        before[name] - x if optimizer else x.grad.to_dense() for name, x in bags.weights.items()
+    ]
+    torch.testing.assert_close([*found, *(x.grad for x in factors)], list(wanted))
+    assert optimizer or all(x.grad.is_sparse for x in bags.parameters())
+
+
+def test_adam_is_sparse_adam_also_for_two_calls(rng):
+    fused = jt.nn.EmbeddingBags(FEW, optimizer=jagged.Adam(0.05))
+    plain = jt.nn.EmbeddingBags(FEW)
+    plain.load_state_dict(fused.state_dict(), strict=False)
+    optimizer = torch.optim.SparseAdam(plain.parameters(), 0.05)
+    for _ in range(20):
+        first, second = draw(rng, "abc"), draw(rng, "abc")
+        for bags in fused, plain:
+            (bags(first).sin().sum() + bags(second).square().sum()).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    torch.testing.assert_close(dict(fused.weights), dict(plain.weights), rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("pooling", ["sum", "mean"])
+@pytest.mark.parametrize(
+    ("kind", "theirs"), {"sgd": "SGD", "adagrad": "ADAGRAD", "rowwise": "ROWWISE_ADAGRAD"}.items()
+)
+def test_200_steps_match_fbgemm(rng, kind, theirs, pooling):
+    fbgemm = pytest.importorskip("fbgemm_gpu.split_table_batched_embeddings_ops_training")
+    place = fbgemm.EmbeddingLocation.HOST, fbgemm.ComputeDevice.CPU
+    peer = fbgemm.SplitTableBatchedEmbeddingBagsCodegen(
+        [(*shape, *place) for shape in FEW.values()],
+        feature_table_map=[0, 1, 2, 2],
+        optimizer=fbgemm.OptimType[f"EXACT_{theirs}"],
+        learning_rate=0.1,
+        eps=1e-3,
+        pooling_mode=fbgemm.PoolingMode[pooling.upper()],
+    )
+    bags = jt.nn.EmbeddingBags(FEW, pooling, OPTIMIZERS[kind](), features={"c": ["c", "x"]})
+    for own, given in zip(peer.split_embedding_weights(), bags.weights.values(), strict=True):
+        own.copy_(given)
+    for _ in range(200):
+        # FBGEMM's update of a weighted mean leaves the count out.
+        ids, goal = draw(rng, "abcx", is_weighted=pooling == "sum"), torch.randn(5, 20)
+        for pooled in bags(ids), peer(ids.values, ids.offsets, ids.weights):
+            ((pooled - goal).square().sum() / 16).backward()
+    found = list(bags.weights.values())
+    torch.testing.assert_close(found, peer.split_embedding_weights(), rtol=1e-4, atol=1e-5)
+
+
+def test_only_a_backward_pass_that_wants_the_weights_takes_a_step(rng):
+    bags, ids = jt.nn.EmbeddingBags(FEW, optimizer=jagged.SGD()), draw(rng, "abc", is_weighted=True)
+    before = copy_weights(bags)
+    torch.autograd.grad(bags(ids).sum(), list(bags.parameters()))
+    torch.nn.Sequential(bags).requires_grad_(False)
+    assert not bags(ids).requires_grad
+
+    class Fails(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x.clone())
+        backward = staticmethod(lambda ctx, upstream: 1 / 0)
+
+    bags.requires_grad_()
+    early = Fails.apply(torch.ones(1, requires_grad=True))
+    with pytest.raises(ZeroDivisionError):
+        (early + bags(ids).sum()).backward()
+    (bags(ids).sum() * 0).backward()
+    torch.testing.assert_close(dict(bags.weights), before, rtol=0, atol=0)
+
+
+def remapping(optimizer):
+    tables = {
+        "a": jagged.SortedTable(
+            9, eviction_interval=3, threshold_filter="probabilistic", filter_parameter=0.5
+        ),
+        "b": jagged.HashedTable(12, eviction="lru", ttl=0),
+    }
+    return jt.nn.EmbeddingBags(FEW, optimizer=optimizer, tables=tables)
+
+
+def run(bags, seeds, call=None):
+    losses = []
+    for seed in seeds:
+        ids = draw(np.random.default_rng(seed), "abc")
+        raw = torch.cat([ids["a"].values + seed * 5, ids["b"].values + seed * 3, ids["c"].values])
+        bags.tables["b"].now = seed
+        losses.append((call or bags)(ids.with_values(raw)).sin().sum())
+        losses[-1].backward()
+    return [loss.item() for loss in losses]
+
+
+def test_a_restored_run_goes_on_bit_for_bit():
+    bags, restored, file = remapping(jagged.Adam(0.1)), remapping(jagged.Adam(0.1)), io.BytesIO()
+    run(bags, range(7))
+    assert all(map(torch.is_tensor, bags.state_dict().values()))
+    torch.save(bags.state_dict(), file)
+    restored.load_state_dict(torch.load(io.BytesIO(file.getvalue())))
+    twin = copy.deepcopy(bags)
+    assert run(bags, range(7, 20)) == run(restored, range(7, 20)) == run(twin, range(7, 20))
+    torch.testing.assert_close(bags.state_dict(), restored.state_dict(), rtol=0, atol=0)
+    assert bags.tables["a"].table.statistics.evictions > 0
+
+
+@pytest.mark.parametrize("optimizer", [None, jagged.Adagrad()])
+def test_an_evicted_slot_starts_afresh(optimizer):
+    bags = jt.nn.EmbeddingBags(
+        {"a": (3, 4)}, optimizer=optimizer, tables={"a": jagged.SortedTable(3, "lru")}
+    )
+    bags(jt.KeyedJaggedTensor(["a"], [7, 8], [2]))
+    with torch.no_grad():
+        for part in bags.weights, *bags.state.values():
+            part["a"].fill_(50)
+    bags(jt.KeyedJaggedTensor(["a"], [8, 9], [2]))
+    kept, fresh = bags.tables["a"].eval()(torch.tensor([8, 9]))
+    assert bags.weights["a"][fresh].abs().max() < 1 < bags.weights["a"][kept].min()
+    for part in bags.state.values():
+        assert (part["a"][fresh].max(), part["a"][kept].min()) == (0, 50)
+
+
+def test_a_bad_id_is_named_and_changes_nothing():
+    bags = remapping(jagged.SGD())
+    before = copy.deepcopy(bags.state_dict())
+    for is_training in True, False:
+        with pytest.raises(
+            IndexError, match="key 'c' has the id 10, but the table 'c' has 10 rows"
+        ):
+            bags.train(is_training)(jt.KeyedJaggedTensor(list("abc"), [50, 60, 10], [1, 1, 1]))
+    torch.testing.assert_close(bags.state_dict(), before, rtol=0, atol=0)
+
+
+def test_a_state_of_other_tables_is_refused():
+    table = jt.nn.Table(jagged.SortedTable(5))
+    slots = table(torch.tensor([70, 80, 70])).tolist()
+    assert slots[0] == slots[2] != slots[1]
+    for other in jagged.SortedTable(6), jagged.SortedTable(5, "lru"), jagged.HashedTable(5):
+        with pytest.raises(RuntimeError, match="left as it was"):
+            table.load_state_dict(jt.nn.Table(other).state_dict())
+    assert table.eval()(jt.from_list([[80], [90]])).to_list() == [[slots[1]], [4]]
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_a_training_step_is_one_graph(backend):
+    eager = remapping(jagged.RowwiseAdagrad(0.1))
+    bags, extra = copy.deepcopy(eager), draw(np.random.default_rng(0), "abc")
+
+    def twice(own):
+        return lambda ids: own(ids) * 2 + own(extra)
+
+    expected = run(eager, range(6), twice(eager))
+    found = run(bags, range(6), compile_whole(twice(bags), backend))
+    assert found == pytest.approx(expected, rel=1e-5)
+    torch.testing.assert_close(bags.state_dict(), eager.state_dict())
+
+
+def test_a_table_trains_in_compiled_code():
+    table = jt.nn.Table(jagged.SortedTable(5))
+    compiled = compile_whole(lambda ids: (table(ids), table(ids + 1)))
+    assert sorted(torch.cat(compiled(torch.tensor([70, 80]))).tolist()) == [0, 1, 2, 3]
+    assert table.table.statistics.used == 4
+
+
+@pytest.mark.parametrize("optimizer", [None, jagged.Adagrad()])
+def test_a_model_exports_with_its_tables(rng, optimizer):
+    bags, ids, file = remapping(optimizer), draw(rng, "abc"), io.BytesIO()
+    run(bags, range(4))
+    torch.export.save(torch.export.export(bags.eval(), (ids,)), file)
+    torch.testing.assert_close(
+        torch.export.load(io.BytesIO(file.getvalue())).module()(ids), bags(ids)
+    )
+
+
+def test_the_state_stays_wide_when_the_weights_narrow(rng):
+    bags = jt.nn.EmbeddingBags(FEW, optimizer=jagged.Adagrad()).bfloat16()
+    bags(draw(rng, "abc")).sum().backward()
+    assert (bags.weights["a"].dtype, bags.state["sum"]["a"].dtype) == (
+        torch.bfloat16,
+        torch.float32,
+    )
+    assert bags.state["sum"]["a"].any()
+
+
+@pytest.mark.parametrize("bits", [8, 4])
+def test_quantized_rows_are_fbgemms_byte_for_byte(rng, bits):
+    pytest.importorskip("fbgemm_gpu")
+    weights = torch.randn(3000, 32) * 10.0 ** torch.randint(-7, 4, (3000, 1))
+    weights[0] = 0.3
+    ops = torch.ops.fbgemm
+    theirs = (
+        ops.FloatToFused8BitRowwiseQuantized(weights)
+        if bits == 8
+        else ops.FloatToFusedNBitRowwiseQuantizedSBHalf(weights, 4)
+    )
+    rows, ids = jt.quantize_rows(weights, bits), jt.from_list([[5, 7], [], [0]])
+    assert torch.equal(rows.data, theirs)
+    pool = getattr(
+        torch.ops.quantized, f"embedding_bag_{'byte' if bits == 8 else '4bit'}_rowwise_offsets"
+    )
+    expected = pool(theirs, ids.values, ids.offsets, include_last_offset=True)
+    found = compile_whole(lambda rows, ids: jt.reduce(jt.embed(rows, ids)))(rows, ids)
+    torch.testing.assert_close(found, expected)
+
+
+def test_the_function_has_dense_gradients_eagerly_jitted_and_compiled(rng):
+    weights = {name: torch.randn(shape, requires_grad=True) for name, shape in SHAPES.items()}
+    ids, inputs = draw(rng), list(weights.values())
+    expected = pool_in_torch(weights, ids, **OPTIONS)
+    wanted = torch.autograd.grad(expected.sin().sum(), inputs)
+
+    def pool(weights, ids):
+        return jt.embed_bags(weights, ids, **OPTIONS)
+
+    for way in pool, jt.jit(pool), compile_whole(pool):
+        torch.testing.assert_close(pooled := way(weights, ids), expected)
+        torch.testing.assert_close(torch.autograd.grad(pooled.sin().sum(), inputs), wanted)
