@@ -1,6 +1,7 @@
 // The passes that fuse and lower jagged ops for one of the targets.
 
 #include "jagged/Conversion/Passes.h"
+#include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Lowering/Lowering.h"
@@ -83,6 +84,8 @@ struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJagged
   LogicalResult lower() {
     if (failed(lowerOps(getOperation(), getTarget(form), faults)))
       return failure();
+    if (!loopOps && form == LoopForm::Gather)
+      getOperation().walk([](Operation *op) { op->removeDiscardableAttr(kNormalAttrName); });
     if (!loopOps && form != LoopForm::Gather) {
       expandLoops(getOperation());
       (void)applyPatternsGreedily(getOperation(), FrozenRewritePatternSet());

@@ -37,3 +37,15 @@ func.func @masks(%a: !grid, %cells: tensor<?x?xi1>, %columns: tensor<?xi1>, %i: 
   %mixed = jagged.getitem %a[%i, %columns] : (!grid, tensor<?xi64>, tensor<?xi1>) -> !list
   return %capped, %mixed : !list, !list
 }
+
+// A constant index whose entries are all equal is still an array.
+// RUN: %{run-everywhere} --function splats '[5,6,7]' | %{expect} SPLATS
+// SPLATS{LITERAL}: = [6.0, 6.0]
+// SPLATS{LITERAL}: = [5.0, 6.0, 7.0]
+func.func @splats(%x: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>) {
+  %ones = arith.constant dense<1> : tensor<2xi64>
+  %all = arith.constant dense<true> : tensor<3xi1>
+  %twice = jagged.getitem %x[%ones] : (tensor<?xf32>, tensor<2xi64>) -> tensor<?xf32>
+  %kept = jagged.getitem %x[%all] : (tensor<?xf32>, tensor<3xi1>) -> tensor<?xf32>
+  return %twice, %kept : tensor<?xf32>, tensor<?xf32>
+}

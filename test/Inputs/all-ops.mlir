@@ -149,3 +149,13 @@ func.func @products(%x: !vectors, %w: tensor<8x8xf32>, %bias: tensor<8xf32>, %q:
       : (!halves, !halves, !halves, index, index) -> !halves
   return %outer, %gated : tensor<?x8x8xf32>, !halves
 }
+
+!table = tensor<?x8xf32>
+func.func @training(%upstream: !vectors, %ids: !rows, %table: !table, %sums: tensor<?xf32>, %n: f64)
+    -> (tensor<?xf32>, !table) {
+  %new:2 = jagged.sparse_step rowwise_adagrad %upstream at %ids into %table, %sums with %n, %n, %n
+      : (!vectors, !rows, !table, tensor<?xf32>, f64, f64, f64) -> (!table, tensor<?xf32>)
+  %bytes = jagged.quantize_rows %new#0 bits 4 : (!table) -> tensor<?x8xui8>
+  %rounded = jagged.dequantize_rows %bytes bits 4 : (tensor<?x8xui8>) -> !table
+  return %new#1, %rounded : tensor<?xf32>, !table
+}

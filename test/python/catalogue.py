@@ -124,6 +124,12 @@ OPS = {
     "sparse embed_grad": lambda vectors, vocabulary, ids: jagged.embed_grad(
         vectors, vocabulary, ids, sparse=True
     ),
+    "quantized bags": lambda embedding, ids: reduce(
+        jagged.embed(jagged.quantize_rows(embedding), ids)
+    ),
+    "bags of 4 bits": lambda embedding, keyed: jagged.embed_bags(
+        dict.fromkeys(KEYS, jagged.quantize_rows(concat([embedding] * 8, 1), 4)), keyed
+    ),
     "sorted remap": lambda raw_ids, sorted_table: remap(raw_ids, sorted_table),
     "hashed remap": lambda raw_list, hashed_table: remap(raw_list, hashed_table),
     "permute": lambda keyed: keyed.permute([1, 0, 1]),
@@ -194,7 +200,13 @@ def _update_hashed(raw_ids, hashed_table, now):
     return hashed_table.update_and_remap(raw_ids, now=now), hashed_table.state_dict()
 
 
-UPDATES = {"sorted update": _update_sorted, "hashed update": _update_hashed}
+def _step(embedding, ids, vectors):
+    weights, sums = np.array(embedding), np.zeros(len(embedding), embedding.dtype)
+    jagged.RowwiseAdagrad().step(weights, ids, vectors, [sums])
+    return weights, sums
+
+
+UPDATES = {"sorted update": _update_sorted, "hashed update": _update_hashed, "step": _step}
 
 
 class Ir:

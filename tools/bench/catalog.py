@@ -6,6 +6,8 @@ from typing import Any
 
 from cases import Case
 from rows_attention import a4, a5, forward
+from rows_dlrm import m1, m2
+from rows_embeddings import e1, e2
 from rows_events import m5
 from rows_features import f1, f2
 from rows_from_dense import from_dense
@@ -53,6 +55,10 @@ ROWS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     **{f"A{number}": partial(forward, number) for number in (1, 2, 3)},
     "A4": a4,
     "A5": a5,
+    "E1": e1,
+    "E2": e2,
+    "M1": m1,
+    "M2": m2,
     "M3": m3,
     "M4": m4,
     "M5": m5,

@@ -35,10 +35,9 @@ static View makeView(LinalgEmitter &emit, DequantizeRowsOp op) {
     };
     Real scale = readFloat(codeBytes), bias = readFloat(codeBytes + bits / 2);
     auto at = [=](Expr position, Expr) {
-      // Eight codes of a word are the lanes of one shift.
-      int64_t together = bits == 8 ? 1 : width.getConstant().value_or(2) % 8 == 0 ? 8 : 2;
-      Expr codes = read(row, position / together * (together * bits / 8), together * bits / 8);
-      Expr code = (codes >> (position.to(word) % together * bits)) & ((1 << bits) - 1);
+      Expr code = read(row, bits == 8 ? position : position >> 1, 1);
+      if (bits == 4)
+        code = (code >> ((position & 1).to(word) * 4)) & 15;
       return Node::of(scale.fromInteger(code).timesPlus(scale, bias));
     };
     return Node::of(1, {width.when(isWhole, 0), at});

@@ -10,6 +10,7 @@
 #include "jagged/Dialect/Loop/LoopOps.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 
 namespace mlir::jagged {
 namespace {
@@ -221,6 +222,55 @@ private:
     return totals;
   }
 
+  /// Whether an item is whole vectors of loads and of arithmetic that suits lanes.
+  bool suitsRegisters(const Part &part) const {
+    if (inner.size() != 1 || inner[0].getConstant().value_or(0) < 8 ||
+        *inner[0].getConstant() % 8 != 0 || !isLaneElement(numbers.getType()))
+      return false;
+    LinalgEmitter::Scratch scratch(emit);
+    Node item = part.at(emit.index(0), emit.boolean(true));
+    if (item.parts.size() != 1)
+      return false;
+    LinalgEmitter::Scratch own(emit);
+    item.parts[0].at(emit(emit.create<ub::PoisonOp>(inner[0].getType())), emit.boolean(true));
+    return llvm::all_of(llvm::drop_begin(*emit.builder.getBlock()), [](Operation &op) {
+      if (auto load = dyn_cast<tensor::ExtractOp>(op))
+        return isContiguous(load.getTensor()) && isLaneElement(load.getType());
+      return op.getNumResults() == 1 && suitsLanes(&op) &&
+             !llvm::any_of(op.getOperandTypes(), llvm::IsaPred<BFloat16Type>);
+    });
+  }
+
+  /// A pass over the items for each stretch of cells. Only the first has to `prefetch`.
+  void accumulateInRegisters(const Part &part, Span items, const NestOutput &sums, Expr first,
+                             function_ref<void(Expr)> prefetch) const {
+    auto takeStretch = [&](Expr start, int64_t count, bool prefetches) {
+      LaneTeam(emit).visit(emit.index(count), emit.index(count), [&](Expr lane) {
+        Expr cell = start + lane;
+        auto addItem = [&](Expr position, ArrayRef<Expr> sum) {
+          if (prefetches)
+            prefetch(position);
+          Node item = part.at(position, emit.boolean(true));
+          auto add = [&] {
+            Value term = toTerm(item.parts[0].at(cell, emit.boolean(true)).element);
+            return Values{numbers.combine(kind, sum[0], term)};
+          };
+          auto addIfThere = [&] {
+            return toValues(emit.ifElse(cell < item.length, add, [&] { return toValues(sum); }));
+          };
+          return toValues(emit.ifElse(item.length >= inner[0], add, addIfThere));
+        };
+        sums.store(first + cell, emit.loop(items.start, items.end(), emit.index(1),
+                                           sums.load(first + cell), addItem)[0]);
+      });
+    };
+    int64_t cells = *inner[0].getConstant(), head = (cells - 1) % kCarriedLanes + 1;
+    takeStretch(emit.index(0), head, /*prefetches=*/true);
+    if (cells > head)
+      emit.loop(emit.index(head), inner[0], emit.index(kCarriedLanes),
+                [&](Expr start) { takeStretch(start, kCarriedLanes, /*prefetches=*/false); });
+  }
+
   /// Item by item, so that each is found once and its cells are combined in vectors. Twice as many
   /// cells after those of the sums hold the totals of earlier blocks, and their losses.
   void accumulate(const Node &row, const NestOutput &sums, Span cells,
@@ -237,6 +287,12 @@ private:
                 [&] { sums.fill({cells.end(), cells.length * 2}, numbers.getIdentity(kind)); });
     for (const Part &part : row.parts) {
       auto addItems = [&](Span items, ValueRange) {
+        if (suitsRegisters(part)) {
+          accumulateInRegisters(part, items, sums, cells.start, [&](Expr position) {
+            ahead.step(&part - row.parts.data(), position);
+          });
+          return Values();
+        }
         emit.loop(items.start, items.end(), emit.index(1), [&](Expr position) {
           ahead.step(&part - row.parts.data(), position);
           forEachElement(emit, part.at(position, emit.boolean(true)), inner, cells.start,

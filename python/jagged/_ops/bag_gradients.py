@@ -11,7 +11,15 @@ from .._core.arrays import to_host
 from .._core.program import compiled
 from .._core.tracing import Trace
 from .bag_groups import Group
-from .bags import count_room, drop_padding, find_columns, find_places, look_up, select_group
+from .bags import (
+    add_to_samples,
+    count_room,
+    drop_padding,
+    find_columns,
+    find_places,
+    look_up,
+    select_group,
+)
 from .dense_parts import constant_list, count_up, merge_axes, split_last_axis
 from .elementwise import where
 from .embedding import embed, embed_grad
@@ -36,9 +44,8 @@ def _store_group(trace: Trace, group: Group, keyed: Any) -> Any:
     """`select_group` for a fixed batch, in a size that the host knows."""
     room, own = count_room(trace, group, keyed), keyed
     if group.keys != keyed.keys:
-        order, stride = constant_list(trace, keyed._find_all(group.keys)), keyed.stride
-        rows = count_up(trace, stride * len(group.keys))
-        rows = order[rows // stride] * stride + rows % stride
+        order = constant_list(trace, keyed._find_all(group.keys))
+        rows = add_to_samples(trace, keyed, order * keyed.stride, 1)
         taken = [x if x is None else getitem(x, rows, capacity=room) for x in keyed._parts[:2]]
         own = keyed._put_together(tuple(group.keys), (*taken, *keyed._parts[2:]))
     return drop_padding(trace, group, own, room)
@@ -47,8 +54,8 @@ def _store_group(trace: Trace, group: Group, keyed: Any) -> Any:
 def _share_out(trace: Trace, group: Group, own: Any, matrix: Any, weights: Any) -> Terms:
     """`matrix` has the upstream of each bag, sample by sample."""
     places, factors = find_places(trace, group, own), own._parts.weights
-    rows, pooling = count_up(trace, own.rows.shape[0]), group.tables[0].pooling
-    bags = rows % own.stride * len(group.keys) + rows // own.stride
+    count, pooling = len(group.keys), group.tables[0].pooling
+    bags = add_to_samples(trace, own, count_up(trace, count), count)
     if pooling == "max":
         items = copy.copy(look_up(trace, group, own, weights).rows)
         pooled = reduce(items, "max", factors)

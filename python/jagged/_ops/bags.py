@@ -27,12 +27,17 @@ from .sorting import bucketize
 from .structure import concat
 
 
-def find_owners(trace: Trace, keyed: Any) -> Any:
-    """The number of each row's key."""
-    rows = count_up(trace, keyed.rows.shape[0])
+def add_to_samples(trace: Trace, keyed: Any, numbers: Any, step: Any) -> Any:
+    """For each row of a fixed batch, its key's entry of `numbers` plus its sample times `step`."""
+    return merge_axes(trace, numbers[:, None] + count_up(trace, keyed.stride)[None] * step, 0)
+
+
+def spread_to_rows(trace: Trace, keyed: Any, numbers: list[int]) -> Any:
+    """For each row, its key's entry of `numbers`."""
     if keyed._parts.ranks is None:
-        return rows // keyed.stride
-    return bucketize(rows + 1, cumsum(as_array(keyed.stride_per_key), axis=0))
+        return add_to_samples(trace, keyed, constant_list(trace, numbers), 0)
+    ends = cumsum(as_array(keyed.stride_per_key), axis=0)
+    return constant_list(trace, numbers)[bucketize(count_up(trace, keyed.rows.shape[0]) + 1, ends)]
 
 
 def count_room(trace: Trace, group: Group, keyed: Any) -> Any:
@@ -43,8 +48,8 @@ def count_room(trace: Trace, group: Group, keyed: Any) -> Any:
 def drop_padding(trace: Trace, group: Group, own: Any, room: Any) -> Any:
     if group.tables[0].padding is None:
         return own
-    paddings = constant_list(trace, group.for_each_key([table.padding for table in group.tables]))
-    is_kept = own.rows != paddings[find_owners(trace, own)]
+    paddings = group.for_each_key([table.padding for table in group.tables])
+    is_kept = own.rows != spread_to_rows(trace, own, paddings)
     parts = {"rows": own._parts.rows, "weights": own._parts.weights}
     return own._replace(
         **{name: getitem(x, is_kept, capacity=room) for name, x in parts.items() if x is not None}
@@ -61,8 +66,7 @@ def find_places(trace: Trace, group: Group, own: Any) -> Any:
     ids = own.rows._as(INT64)
     if len(group.tables) == 1:
         return ids
-    owners, firsts = find_owners(trace, own), group.firsts
-    first, end = (constant_list(trace, group.for_each_key(firsts[n:]))[owners] for n in (0, 1))
+    first, end = (spread_to_rows(trace, own, group.for_each_key(group.firsts[n:])) for n in (0, 1))
     return where((ids >= 0) & (ids < end - first), ids + first, -1)
 
 

@@ -1,11 +1,16 @@
 """Which of NumPy's ufuncs each of PyTorch's elementwise functions and methods is."""
 
+import operator
 from collections.abc import Callable
 
 import numpy as np
 import torch
+from torch._dynamo.variables.builtin import BUILTIN_TO_TENSOR_RFN_MAP
 
 from ._spellings import SPELLINGS
+
+# With no entry here, TorchDynamo reads `x @ w` as `w @ x` if `x` is no tensor.
+BUILTIN_TO_TENSOR_RFN_MAP.setdefault(operator.matmul, torch.Tensor.__rmatmul__)
 
 _RENAMED = {
     "and": "bitwise_and",

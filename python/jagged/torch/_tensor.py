@@ -163,6 +163,9 @@ class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
     def astype(self, dtype: object) -> Any:
         return MethodOps.astype(self, dtype)
 
+    def matmul(self, other: object) -> Any:
+        return self._call_method("matmul", (self, other), {})
+
     def _call_method(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
         return MethodOps.spell(name, args, kwargs)
 

@@ -13,6 +13,7 @@ from .ops import (
     row_math,
     sorting,
     tables,
+    training,
     upstream,
 )
 from .program import Program
@@ -61,6 +62,7 @@ WEIGHTS = {
     **dict.fromkeys([row_math.iota, row_math.repeat], 1),
     **dict.fromkeys([products.contract, products.outer_sum, products.linear], 8),
     products.contract_map: 4,
+    **dict.fromkeys([training.scatter, training.sparse_step, training.quantize_rows], 2),
     **dict.fromkeys([products.attention, products.hstu_attention, products.attend], 1.5),
 }
 _ON_LAYOUTS = [layouts.pack, layouts.pack, layouts.pack, rectangles.from_dense]

@@ -76,7 +76,9 @@ Values QuantizeRowsOp::emitParts(Emitter &emit, Adaptor op) {
     return (both >> (emit(own[2]) * 8)).to(builder.getI8Type());
   };
   Value codes = emitMap(emit, operands, packCodes, byte);
-  extremes.push_back(insertAxes(emit, emit.create<IotaOp>(emit.index(bits)), 0));
+  Value places = emit.create<tensor::CastOp>(RankedTensorType::get(bits, word),
+                                             emit.create<IotaOp>(emit.index(bits)));
+  extremes.push_back(insertAxes(emit, places, 0));
   return {emit.create<ConcatOp>(Values{codes, emitMap(emit, extremes, cutRange, byte)},
                                 /*capacity=*/Value(), /*axis=*/1)};
 }

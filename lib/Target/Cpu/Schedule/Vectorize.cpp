@@ -4,6 +4,7 @@
 #include "Lanes.h"
 #include "Tasks.h"
 
+#include "Target/Cpu/Teams.h"
 #include "jagged/Support/Bits.h"
 #include "jagged/Support/ElementTypes.h"
 
@@ -77,7 +78,8 @@ public:
     bool scans = !op.getFinish().empty();
     auto takeStep = [&](Expr first, ArrayRef<Expr> carried) {
       Type narrow = emit.builder.getI32Type();
-      Expr left = emit(op.getCount()) - first;
+      bool isEven = getConstantIntValue(op.getCount()).value_or(1) % count == 0;
+      Expr left = isEven ? emit.index(count) : emit(op.getCount()) - first;
       Mask mask = {lanes.emitNumbers(narrow) < lanes.splat(left.min(count).to(narrow)),
                    left >= count, left.max(emit(op.getRoom()) - first) >= count};
       setPosition(op.getTerms().getArgument(0), first);
@@ -119,9 +121,18 @@ private:
     Expr first, step;
   };
 
+  /// An index that is `first` in lanes 0 and 1 and grows with each pair, if those `areWhole`.
+  struct Pairs {
+    Expr first, areWhole;
+  };
+
   static int64_t countLanes(LanesOp op, const Variation &variation) {
     int64_t most = variation.hasWideElements ? kMaskedLanes / 2 : kMaskedLanes;
     int64_t known = getConstantIntValue(op.getCount()).value_or(most);
+    // What a loop carries for a few cells then stays in registers.
+    if (op.getNumResults() == 0 && known > most && known <= kCarriedLanes && known % 8 == 0 &&
+        !op.getTerms().getOps<scf::ForOp>().empty())
+      return known;
     return static_cast<int64_t>(llvm::PowerOf2Ceil(std::clamp<int64_t>(known, 4, most)));
   }
 
@@ -191,6 +202,7 @@ private:
   void addArithmetic(Operation *step) {
     Value result = step->getResult(0);
     lanes.add(step);
+    notePairs(step);
     if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(step) || !result.getType().isIndex())
       return;
     std::optional<Line> left = findLine(step->getOperand(0)), right = findLine(step->getOperand(1));
@@ -203,6 +215,23 @@ private:
     else if (left->step.getConstant() == 0 || right->step.getConstant() == 0)
       lines[result] = {left->first * right->first,
                        left->step * right->first + right->step * left->first};
+  }
+
+  /// Finds the indices that two neighbouring lanes share, as those of 4-bit codes do.
+  void notePairs(Operation *step) {
+    if (!isa<arith::ShRUIOp, arith::AddIOp>(step) || !step->getResult(0).getType().isIndex())
+      return;
+    Value left = step->getOperand(0), right = step->getOperand(1);
+    if (std::optional<Line> line = findLine(left); isa<arith::ShRUIOp>(step)) {
+      if (line && line->step.getConstant() == 1 && getConstantIntValue(right) == 1)
+        pairs[step->getResult(0)] = {line->first >> 1, (line->first & 1).equals(0)};
+      return;
+    }
+    if (pairs.contains(right))
+      std::swap(left, right);
+    if (pairs.contains(left) && !variation.values.contains(right))
+      pairs[step->getResult(0)] =
+          Pairs{pairs.at(left).first + lanes.getUniform(right), pairs.at(left).areWhole};
   }
 
   void addLoop(scf::ForOp loop, const Mask &mask) {
@@ -265,9 +294,13 @@ private:
     RawBuffer raw(emit, memory);
     Expr addresses = lanes.splat(raw.address), first = raw.address, step = emit.index(0);
     bool isLine = true;
-    for (auto [index, stride] : llvm::zip_equal(indices, raw.strides)) {
+    std::optional<Pairs> paired;
+    for (auto [axis, index, stride] : llvm::enumerate(indices, raw.strides)) {
       addresses = addresses + lanes.splat(stride * bytes) * lanes.get(index);
       std::optional<Line> line = findLine(index);
+      if (!elements && isLine && axis + 1 == indices.size() && pairs.contains(index))
+        paired = {first + pairs.at(index).first * bytes,
+                  pairs.at(index).areWhole & step.equals(0) & stride.equals(1)};
       isLine &= line.has_value();
       if (line)
         std::tie(first, step) =
@@ -278,7 +311,14 @@ private:
       return shuffle(own, own, [&](int64_t n) { return count - 1 - n; });
     };
     Values found;
-    if (isLine && step.getConstant() == -1)
+    auto loadPairs = [&] {
+      Value half = emit.create<LLVM::LoadOp>(VectorType::get(count / 2, type.getElementType()),
+                                             toPointer(emit, paired->first), bytes);
+      return shuffle(half, half, [](int64_t n) { return n / 2; });
+    };
+    if (paired)
+      found = toValues(emit.ifElse(paired->areWhole & mask.isFull, loadPairs, gather));
+    else if (isLine && step.getConstant() == -1)
       found = mirror(
           accessRun(first - (count - 1) * bytes, type, elements ? mirror(elements)[0] : nullptr,
                     {emit(mirror(Value(mask.lanes))[0]), mask.isFull, mask.isFull}, bytes));
@@ -327,6 +367,7 @@ private:
   int64_t count;
   Lanes lanes;
   DenseMap<Value, Line> lines;
+  DenseMap<Value, Pairs> pairs;
 };
 
 } // namespace

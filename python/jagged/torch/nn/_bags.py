@@ -156,7 +156,7 @@ class EmbeddingBags(Stepping):
             weights = [getattr(self, names[0]) for names in self._buffer_names]
         else:
             weights = [[self._modules["weights"][name] for name in own] for own in self._members]
-        if self._remapped and is_learning(self):
+        if is_learning(self) and any(own.training for own in self.tables.values()):
             ids = update_tables(self, weights if self._is_fused else [], ids)
         elif self._remapped:
             ids = _remap(

@@ -8,7 +8,7 @@ def Jagged_QuantizeRowsOp : Jagged_PartsOp<"quantize_rows"> {
     the earlier code in its low half. Codes are computed in `f32`, and ties go to even.
 
     - (C1) The input is a matrix of floats of 16 to 64 bits.
-    - (C2) `bits` is 8 or 4, and the static width of a row fills one or more whole bytes.
+    - (C2) `bits` is 8, or 4 and the width of a row is even.
 
     ```mlir
     %bytes = jagged.quantize_rows %weights bits 4 : (tensor<?x64xf32>) -> tensor<?x36xui8>
@@ -27,7 +27,7 @@ def Jagged_DequantizeRowsOp : Jagged_PrimitiveOp<"dequantize_rows", [
     rows up.
 
     - (C1) The elements are integers of 8 bits.
-    - (C2) `bits` is 8 or 4. The last axis is dense, and its static size leaves room for codes.
+    - (C2) `bits` is 8 or 4. The last axis is dense, and its size leaves room for codes.
 
     ```mlir
     %y = jagged.dequantize_rows %bytes bits 8

@@ -166,10 +166,10 @@ void attachNoGradient(MLIRContext &context) {
 void attachLayoutRules(MLIRContext &context) {
   attachRules<PackOp, ValuesOp, AssumeOp, CastOp, CompactOp, RegroupOp, FlattenOp, KeyedPackOp,
               KeyedUnpackOp>(context);
-  // These give layouts, sizes, masks and the slots of tables.
+  // These give layouts, sizes, masks, the slots of tables, and what stored codes stand for.
   attachNoGradient<FromOffsetsOp, FromLengthsOp, FromRowIdsOp, LayoutOp, OffsetsOp, LengthsOp,
                    RowCountOp, MaxLengthOp, PositionsOp, MaskOp, RemapOp, IndexTableOp, AppendIdsOp,
-                   UpdateSortedOp, UpdateHashedOp, YieldOp, IotaOp, BucketizeOp, MarkFirstsOp>(
+                   UpdateSortedOp, UpdateHashedOp, YieldOp, IotaOp, BucketizeOp, MarkFirstsOp, DequantizeRowsOp>(
       context);
 }
 
