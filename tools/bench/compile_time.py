@@ -1,6 +1,7 @@
-"""C1 and C2: the time to compile one op, and how it grows along a chain of ops.
+"""C1 to C3: the time to compile one op, and how it grows with a chain of ops and with keys.
 
-Run as a script, it prints the seconds that the first call of each op takes.
+Run as a script, it prints the seconds that the first call of each op takes, or given a number
+of keys, of each keyed op.
 """
 
 import json
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ import peers
 from verdicts import NOISE
 
 COLD_MS, CACHED_MS = 150, 10
+FEW_KEYS, MANY_KEYS = 25, 2000
 REPEATS = 3
 # The flags of jagged-opt, and the longest chain that they must take in linear time.
 STAGES = {
@@ -60,15 +63,35 @@ def _ops() -> dict[str, Callable[[], Any]]:
     }
 
 
+def _keyed_ops(count: int) -> dict[str, Callable[[], Any]]:
+    jagged, ops = peers.jagged(), import_module("jagged.torch")
+    keys, values = [f"f{n}" for n in range(count)], np.arange(4 * count) % 8
+    ids = jagged.KeyedJaggedTensor(keys, values, np.full(2 * count, 2))
+    tables = {key: jagged.SortedTable.from_arrays([1], [0], 1) for key in keys}
+    weights = {key: np.ones((8, 16), np.float32) for key in keys}
+    bags = ops.nn.EmbeddingBags(dict.fromkeys(keys, (8, 16)), optimizer=ops.nn.Adagrad())
+    pullback = jagged.vjp(jagged.embed_bags)
+    # PyTorch imports more at its first backward pass with an upstream.
+    peers.torch().ones(1, requires_grad=True).backward(peers.torch().ones(1))
+    return {
+        "remap": lambda: jagged.remap(ids, tables),
+        "permute": lambda: ids.permute(keys[::-1]),
+        "split": lambda: ids.split([5] * (count // 5)),
+        "embed_bags": lambda: jagged.embed_bags(weights, ids),
+        "its dense gradients": lambda: pullback(np.ones((2, 16 * count), np.float32), weights, ids),
+        "bags and their step": lambda: bags(ops.from_plain(ids)).sum().backward(),
+    }
+
+
 def _seconds(call: Callable[[], Any]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
 
 
-def _first_calls(cache: str) -> dict[str, float]:
-    environment = {**os.environ, "JAGGED_CACHE_DIR": cache}
-    return dict(json.loads(subprocess.check_output([sys.executable, __file__], env=environment)))
+def _first_calls(cache: str, *arguments: str) -> dict[str, float]:
+    command, environment = [sys.executable, __file__, *arguments], {"JAGGED_CACHE_DIR": cache}
+    return dict(json.loads(subprocess.check_output(command, env={**os.environ, **environment})))
 
 
 def c1() -> Iterator[Compilation]:
@@ -109,7 +132,20 @@ def c2() -> Iterator[Compilation]:
         yield Compilation("C2", work, 1e3 * long, target, long / short <= 5 * NOISE)
 
 
-COMPILATIONS: dict[str, Callable[[], Iterator[Compilation]]] = {"C1": c1, "C2": c2}
+def c3() -> Iterator[Compilation]:
+    def time_anew(keys: int) -> dict[str, float]:
+        with tempfile.TemporaryDirectory() as cache:
+            return _first_calls(cache, str(keys))
+
+    runs = [(time_anew(FEW_KEYS), time_anew(MANY_KEYS)) for _ in range(REPEATS)]
+    for op in runs[0][0]:
+        few, many = np.median([[own[op] for own in run] for run in runs], axis=0)
+        target = f"within 4x of {FEW_KEYS} keys ({many / few:.1f}x)"
+        yield Compilation("C3", f"{op}, {MANY_KEYS:,} keys", 1e3 * many, target, many <= 4 * few)
+
+
+COMPILATIONS: dict[str, Callable[[], Iterator[Compilation]]] = {"C1": c1, "C2": c2, "C3": c3}
 
 if __name__ == "__main__":
-    print(json.dumps({name: _seconds(call) for name, call in _ops().items()}))
+    ops = _keyed_ops(int(sys.argv[1])) if sys.argv[1:] else _ops()
+    print(json.dumps({name: _seconds(call) for name, call in ops.items()}))

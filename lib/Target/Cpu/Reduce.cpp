@@ -8,9 +8,11 @@
 #include "Lowering/Loops/Parallel.h"
 #include "Lowering/Loops/Reduce.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
+#include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
+
+#include <numeric>
 
 namespace mlir::jagged {
 namespace {
@@ -86,6 +88,8 @@ public:
 
 private:
   static constexpr int64_t kFewCells = 7, kShortItems = 64;
+  /// The sums that a loop carries fill half of the registers of AVX2.
+  static constexpr int64_t kCarriedBytes = 256;
 
   /// The rows of a task.
   Expr findGrain(Expr count, Expr cells) const {
@@ -232,8 +236,9 @@ private:
     if (item.parts.size() != 1)
       return false;
     LinalgEmitter::Scratch own(emit);
-    item.parts[0].at(emit(emit.create<ub::PoisonOp>(inner[0].getType())), emit.boolean(true));
-    return llvm::all_of(llvm::drop_begin(*emit.builder.getBlock()), [](Operation &op) {
+    Block &cell = *emit.builder.getBlock();
+    item.parts[0].at(emit(cell.addArgument(inner[0].getType(), emit.loc)), emit.boolean(true));
+    return llvm::all_of(cell, [](Operation &op) {
       if (auto load = dyn_cast<tensor::ExtractOp>(op))
         return isContiguous(load.getTensor()) && isLaneElement(load.getType());
       return op.getNumResults() == 1 && suitsLanes(&op) &&
@@ -245,30 +250,42 @@ private:
   void accumulateInRegisters(const Part &part, Span items, const NestOutput &sums, Expr first,
                              function_ref<void(Expr)> prefetch) const {
     auto takeStretch = [&](Expr start, int64_t count, bool prefetches) {
-      LaneTeam(emit).visit(emit.index(count), emit.index(count), [&](Expr lane) {
-        Expr cell = start + lane;
-        auto addItem = [&](Expr position, ArrayRef<Expr> sum) {
+      // LLVM would compute all terms of one wide vector before it adds any, and so spill the sums.
+      int64_t lanes = std::gcd(count, kMaskedLanes);
+      LaneTeam(emit).visit(emit.index(lanes), emit.index(lanes), [&](Expr lane) {
+        Exprs cells = llvm::map_to_vector(llvm::seq(count / lanes),
+                                          [&](int64_t n) { return start + lane + n * lanes; });
+        auto addItem = [&](Expr position, ArrayRef<Expr> before) {
           if (prefetches)
             prefetch(position);
-          Node item = part.at(position, emit.boolean(true));
-          auto add = [&] {
-            Value term = toTerm(item.parts[0].at(cell, emit.boolean(true)).element);
-            return Values{numbers.combine(kind, sum[0], term)};
-          };
-          auto addIfThere = [&] {
-            return toValues(emit.ifElse(cell < item.length, add, [&] { return toValues(sum); }));
-          };
-          return toValues(emit.ifElse(item.length >= inner[0], add, addIfThere));
+          return addCells(part.at(position, emit.boolean(true)), cells, before);
         };
-        sums.store(first + cell, emit.loop(items.start, items.end(), emit.index(1),
-                                           sums.load(first + cell), addItem)[0]);
+        Values before = llvm::map_to_vector(cells, [&](Expr n) { return sums.load(first + n); });
+        Exprs after = emit.loop(items.start, items.end(), emit.index(1), before, addItem);
+        for (auto [cell, sum] : llvm::zip_equal(cells, after))
+          sums.store(first + cell, sum);
       });
     };
-    int64_t cells = *inner[0].getConstant(), head = (cells - 1) % kCarriedLanes + 1;
+    int64_t most = kCarriedBytes / getElementBytes(numbers.getType());
+    int64_t cells = *inner[0].getConstant(), head = (cells - 1) % most + 1;
     takeStretch(emit.index(0), head, /*prefetches=*/true);
     if (cells > head)
-      emit.loop(emit.index(head), inner[0], emit.index(kCarriedLanes),
-                [&](Expr start) { takeStretch(start, kCarriedLanes, /*prefetches=*/false); });
+      emit.loop(emit.index(head), inner[0], emit.index(most),
+                [&](Expr start) { takeStretch(start, most, /*prefetches=*/false); });
+  }
+
+  Values addCells(const Node &item, ArrayRef<Expr> cells, ArrayRef<Expr> sums) const {
+    auto addEach = [&](bool isWhole) {
+      return llvm::map_to_vector(llvm::seq(cells.size()), [&](size_t n) -> Value {
+        auto add = [&] {
+          Value term = toTerm(item.parts[0].at(cells[n], emit.boolean(true)).element);
+          return numbers.combine(kind, sums[n], term);
+        };
+        return isWhole ? add() : emit.choose(cells[n] < item.length, add, [&] { return sums[n]; });
+      });
+    };
+    return toValues(emit.ifElse(
+        item.length >= inner[0], [&] { return addEach(true); }, [&] { return addEach(false); }));
   }
 
   /// Item by item, so that each is found once and its cells are combined in vectors. Twice as many

@@ -7,9 +7,6 @@
 
 namespace mlir::jagged {
 
-/// A loop within a team carries so many cells at once, which is half of the registers of AVX2.
-inline constexpr int64_t kCarriedLanes = 64;
-
 struct LaneTeam : Team {
   using Team::Team;
 

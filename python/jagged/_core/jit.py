@@ -12,6 +12,7 @@ import numpy as np
 from .. import _native
 from .captures import Captures
 from .dynamo import breaks_graph
+from .elements import Array
 from .program import Program, compiled
 from .program_cache import Programs
 from .tracing import Trace, active_trace
@@ -95,6 +96,12 @@ class Jitted(Generic[Parameters, Result]):
     def source(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> str:
         """The IR that a call with these arguments compiles, for `jagged-opt` or `jagged-run`."""
         return Program(self._trace, *self._split(args, kwargs)).source
+
+    def arguments(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> list[Array]:
+        """Copies of what that IR takes, in order: arrays, numbers, the parts of jagged and keyed
+        tensors, and the array that a lookup in a table reads."""
+        static, given = self._split(args, kwargs)
+        return Program(self._trace, static, given).list_arguments(given)
 
     def explain(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> str:
         """By source line: the form that each op takes, what is fused, and where a GPU is read."""

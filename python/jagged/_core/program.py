@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .. import _native
 from .arguments import flatten, rebuild, stand_in
 from .arrays import from_numpy, is_shared, to_host
@@ -123,6 +125,12 @@ class Program:
         # An array that is returned as it is has been captured too.
         trace.has_captures |= isinstance(result, JaggedTensor) or is_shared(result)
         return lambda *_: result
+
+    def list_arguments(self, arguments: tuple[object, ...]) -> list[Array]:
+        leaves: list[Any] = []
+        flatten(arguments, leaves)
+        fed = _native.feed_all(self._feeds, leaves)
+        return [np.array(x if np.isscalar(x) else to_host(x), order="C") for x in fed]
 
     @property
     def target(self) -> str:

@@ -14,13 +14,19 @@ from .._core.feeds import require_equal
 from .._core.operators import MethodOps
 from .._core.printing import show_keyed
 from .._core.tensor import JaggedTensor, RowsIndex, TracedJagged, to_picklable, trace_jagged
-from .._core.tracing import WEIGHTED, active_trace
+from .._core.tracing import SLICE, WEIGHTED, active_trace
 from .._core.types import Dense, Foreign, Held, HostLike
 from . import keyed_ops
 from .keyed_parts import Keyed, Parts, read_keys, read_parts, read_split
 from .lists import is_nested
 
 _Span = tuple[int, int]
+
+
+def _slice_eagerly(part: Any, bounds: slice) -> Any:
+    """On a GPU a slice finds its values when it is asked, so the host waits for nothing here."""
+    view = part[bounds] if type(part) is Portable else MethodOps.getitem(part, bounds)
+    return view.compact() if isinstance(view, JaggedTensor) and not view._marks & SLICE else view
 
 
 class KeyedJaggedTensor(Keyed, Generic[Held]):
@@ -218,7 +224,10 @@ class KeyedJaggedTensor(Keyed, Generic[Held]):
     def split(self, counts: Iterable[int]) -> list[Self]:
         """Views of consecutive groups of keys, which have the sizes `counts`."""
         sizes = [to_index(count, "a count of keys") for count in counts]
-        return keyed_ops.split((tuple(read_split(sizes, len(self._keys))),), self)  # type: ignore[no-any-return]
+        bounds = read_split(sizes, len(self._keys))
+        if (trace := active_trace.get()) is not None:
+            return keyed_ops.split(trace, bounds, self)
+        return self._slice_keys(bounds, _slice_eagerly)
 
     @staticmethod
     @breaks_graph

@@ -102,12 +102,11 @@ def permute(trace: Trace, order: tuple[int, ...], keyed: Keyed) -> Keyed:
     return unpack(trace, value, _with_keys(keyed, order), _TENSORS)
 
 
-@compiled
-def split(trace: Trace, bounds: tuple[int, ...], keyed: Keyed) -> list[Keyed]:
+def split(trace: Trace, bounds: Sequence[int], keyed: _Keyed) -> list[_Keyed]:
     keyed = trace_keyed(trace, keyed)
     whole = pack(trace, keyed)
 
-    def take(begin: int, end: int) -> Keyed:
+    def take(begin: int, end: int) -> _Keyed:
         value = jagged_ops.keyed_slice(trace, whole, begin=begin, end=end)
         group = unpack(trace, value, _with_keys(keyed, range(begin, end)), _TENSORS)
         for view, source in zip(group._parts[:3], keyed._parts[:3], strict=True):

@@ -1,7 +1,7 @@
 """What a keyed tensor is made of, and the rules that those parts must keep."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -83,6 +83,23 @@ class Keyed(Container):
         strides = self.stride_per_key
         start = sum(strides[:first_key])
         return slice(start, start + sum(strides[first_key : first_key + count]))
+
+    def _slice_keys(self, bounds: list[int], take: Callable[[Any, slice], Any]) -> list[Self]:
+        """The keys between each two `bounds`. These are data, so one program serves all groups."""
+        rows, weights, inverse, stride, ranks = self._parts
+        groups, first, strides = [], 0, self.stride_per_key
+        for begin, end in itertools.pairwise(bounds):
+            keys = slice(begin, end)
+            own = slice(first, first := first + sum(strides[keys]))
+            parts = (
+                take(rows, own),
+                None if weights is None else take(weights, own),
+                None if inverse is None else take(inverse, keys),
+                stride,
+                None if ranks is None else ranks[keys],
+            )
+            groups.append(self._put_together(self._keys[keys], parts))
+        return groups
 
 
 def read_keys(keys: Iterable[str]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The keyed tensor whose parts are tensors of `jagged.torch`. TorchDynamo traces this file."""
 
-import itertools
 import json
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -148,20 +148,7 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
         return MethodOps.permute(self, order.tolist() if hasattr(order, "tolist") else list(order))
 
     def split(self, counts: Iterable[int]) -> list[Self]:
-        bounds = read_split(list(counts), len(self._keys))
-        rows, weights, inverse, stride, ranks = self._parts
-        groups = []
-        for begin, end in itertools.pairwise(bounds):
-            keys, own = slice(begin, end), self._row_range(begin, end - begin)
-            parts = (
-                rows[own],
-                None if weights is None else weights[own],
-                None if inverse is None else inverse[keys],
-                stride,
-                None if ranks is None else ranks[keys],
-            )
-            groups.append(self._put_together(self._keys[keys], parts))
-        return groups
+        return self._slice_keys(read_split(list(counts), len(self._keys)), operator.getitem)
 
     @staticmethod
     def concat(tensors: Sequence[_Plain]) -> Any:

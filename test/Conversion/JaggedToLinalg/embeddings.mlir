@@ -25,7 +25,7 @@ func.func @step(%bags: !table, %sources: !ids, %ids: !ids, %table: !table {jagge
 // FUSED: jagged.embed {{.*}}jagged.fused
 // FUSED: jagged.dequantize_rows {{.*}}jagged.fused
 // FUSED: jagged.reduce
-// AVX2: llvm.{{[su]}}itofp {{.+}} to vector<64xf32>
+// AVX2-COUNT-4: llvm.{{[su]}}itofp {{.+}} to vector<16xf32>
 func.func @quantized_bag(%bytes: tensor<?x72xui8>, %ids: !ids) -> !table {
   %found = jagged.embed %ids in %bytes : (!ids, tensor<?x72xui8>) -> !jagged.tensor<?x[?]x72xui8>
   %rows = jagged.dequantize_rows %found bits 8 : (!jagged.tensor<?x[?]x72xui8>) -> !rows

@@ -33,10 +33,10 @@ def test_from_python(reference, monkeypatch, capsys):
 
 
 def test_from_c(reference, tmp_path):
-    shutil.copytree(EXAMPLES / "minilm", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
     path = os.pathsep.join([str(Path(sys.executable).parent), TOOLS_ON_PATH["PATH"]])
     environment = TOOLS_ON_PATH | {"PATH": path}
-    printed = run("sh", "-ec", find_example(GUIDE, "sh"), cwd=tmp_path, env=environment)
+    printed = run("sh", "-ec", find_example(GUIDE, "sh"), cwd=tmp_path / "minilm", env=environment)
     np.testing.assert_allclose(
         [*map(float, printed.split())], reference[1:] @ reference[0], atol=1e-4
     )

@@ -1,19 +1,36 @@
 """Runs the examples that need PyTorch, which the manual marks as `py`."""
 
 import runpy
+import shutil
 
 import pytest
+from programs import EXAMPLES, TOOLS_ON_PATH, find_example, run
 from test_docs import ROOT, blocks
 
 
-@pytest.mark.parametrize("name", ["pytorch.md", "torchrec.md"])
-def test_examples(name):
+def run_examples(name):
     """The blocks of a page share their names."""
     page, names = ROOT / "docs" / "guides" / name, {"__name__": __name__}
     examples = blocks(page, "py")
     assert examples
     for _, line, source in examples:
         exec(compile("\n" * line + source, page, "exec"), names)
+    return names
+
+
+@pytest.mark.parametrize("name", ["pytorch.md", "torchrec.md"])
+def test_examples(name):
+    run_examples(name)
+
+
+def test_the_dlrm_is_served_from_c(tmp_path, monkeypatch):
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(EXAMPLES)
+    names = run_examples("dlrm.md")
+    printed = run("sh", "-ec", find_example("docs/guides/dlrm.md", "sh"), env=TOOLS_ON_PATH)
+    expected = names["model"](names["ids"]).tolist()
+    assert list(map(float, printed.split())) == pytest.approx(expected, abs=0.1)
 
 
 def test_the_reference_is_current():

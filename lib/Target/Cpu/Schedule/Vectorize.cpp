@@ -4,7 +4,6 @@
 #include "Lanes.h"
 #include "Tasks.h"
 
-#include "Target/Cpu/Teams.h"
 #include "jagged/Support/Bits.h"
 #include "jagged/Support/ElementTypes.h"
 
@@ -129,10 +128,6 @@ private:
   static int64_t countLanes(LanesOp op, const Variation &variation) {
     int64_t most = variation.hasWideElements ? kMaskedLanes / 2 : kMaskedLanes;
     int64_t known = getConstantIntValue(op.getCount()).value_or(most);
-    // What a loop carries for a few cells then stays in registers.
-    if (op.getNumResults() == 0 && known > most && known <= kCarriedLanes && known % 8 == 0 &&
-        !op.getTerms().getOps<scf::ForOp>().empty())
-      return known;
     return static_cast<int64_t>(llvm::PowerOf2Ceil(std::clamp<int64_t>(known, 4, most)));
   }
 
