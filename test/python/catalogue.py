@@ -206,7 +206,7 @@ def _step(embedding, ids, vectors):
     return weights, sums
 
 
-UPDATES = {"sorted update": _update_sorted, "hashed update": _update_hashed, "step": _step}
+UPDATES = {"sorted update": _update_sorted, "hashed update": _update_hashed, "row update": _step}
 
 
 class Ir:

@@ -154,8 +154,10 @@ def _reduce(
             "these items came with weights, which reduce would ignore: pass them as `weights`, "
             "or start from the tensor's without_weights()"
         )
-    factors = with_values(x, weights) if isinstance(weights, TracedArray) else weights
-    return aggregate(trace, kind, axes, x, factors, initial)
+    if isinstance(listed := weights, TracedArray):
+        weights = with_values(x, listed)
+        weights._is_plain = listed._is_plain
+    return aggregate(trace, kind, axes, x, weights, initial)
 
 
 @compiled

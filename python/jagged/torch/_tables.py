@@ -75,7 +75,7 @@ class _Watcher:
         self._array, self._contents = array, contents
 
 
-def _start_watching(table: StatefulTable, device: Any) -> str:
+def _watch(table: StatefulTable, device: Any) -> str:
     name = f"_tensor_on_{device.type}_{device.index}"
     if name not in vars(table):
         with table._lock:
@@ -84,8 +84,9 @@ def _start_watching(table: StatefulTable, device: Any) -> str:
     return name
 
 
-# PyTorch 2.11 takes an object as the `self` of such a function, but not as an argument.
-StatefulTable._watch = torch.compiler.assume_constant_result(_start_watching)  # type: ignore[attr-defined]
+# PyTorch 2.11 takes an object as the `self` of such a function, but not as an argument. It finds
+# the method by the name of the function.
+StatefulTable._watch = torch.compiler.assume_constant_result(_watch)  # type: ignore[attr-defined]
 
 
 def tensor_of(table: Any, device: Any) -> Any:

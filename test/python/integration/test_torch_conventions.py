@@ -30,7 +30,7 @@ def rows(values):
 
 
 def test_promotion_is_torchs():
-    conventions = TorchConventions("float32", False)
+    conventions = TorchConventions("float32", "", False)
 
     def describe(x):
         if not isinstance(x, torch.Tensor):

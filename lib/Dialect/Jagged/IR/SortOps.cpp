@@ -105,7 +105,8 @@ Values UniqueOp::emitParts(Emitter &emit, Adaptor op) {
   Value rows = op.getInput();
   if (op.getInOrder())
     return {emit.create<GetItemOp>(rows, emit.create<MarkFirstsOp>(rows).getResult())};
-  Value sorted = emit.create<SortOp>(rows);
+  // The values are shifted as a whole, so none may lie outside the window.
+  Value sorted = emit.create<SortOp>(emit.create<CompactOp>(rows));
   return {emit.create<GetItemOp>(sorted, markChanges(emit, sorted))};
 }
 
