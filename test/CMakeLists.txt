@@ -41,3 +41,8 @@ endif()
 add_test(NAME integration COMMAND ${PROJECT_SOURCE_DIR}/.venv-peers/bin/python -m pytest
                                   test/python/integration WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(integration PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+
+# The longest start first, so that no core is idle at the end.
+set_tests_properties(integration PROPERTIES COST 3)
+set_tests_properties(python python-on-simulated-gpu PROPERTIES COST 2)
+set_tests_properties(lit PROPERTIES COST 1)

@@ -329,6 +329,27 @@ IR = {
           return %words : !words
         }""",
     ),
+    "scatter": _ir(
+        "ids embedding",
+        1,
+        """!table = tensor<?x?xf32>
+        !items = !jagged.tensor<?x[?]x?xf32>
+        func.func @main(%ids: !ids, %table: !table) -> !words {
+          %upstream = jagged.embed %ids in %table : (!ids, !table) -> !items
+          %rate = arith.constant 0.5 : f64
+          %less = jagged.sparse_step sgd %upstream at %ids into %table with %rate, %rate
+              : (!items, !ids, !table, f64, f64) -> !table
+          %most = jagged.scatter %upstream at %ids into %less : (!items, !ids, !table) -> !table {
+          ^bb0(%sum: f32, %old: f32):
+            %greatest = jagged.across max %old : f32
+            jagged.yield %greatest : f32
+          }
+          %list = tensor.collapse_shape %most [[0, 1]] : !table into tensor<?xf32>
+          %bits = arith.bitcast %list : tensor<?xf32> to tensor<?xi32>
+          %words = arith.extui %bits : tensor<?xi32> to !words
+          return %words : !words
+        }""",
+    ),
     "index_table": _ir(
         "raw_list sorted_ids slots",
         1,

@@ -21,7 +21,7 @@ Sparse = Callable[[Any], Call]
 
 
 def _raw(ids: Array) -> Array:
-    return ids * 1_000_003 % RAW_IDS
+    return np.asarray(ids * 1_000_003 % RAW_IDS)
 
 
 def _draw_batch(rng: np.random.Generator) -> Batch:

@@ -59,6 +59,7 @@ def _share_out(trace: Trace, group: Group, own: Any, matrix: Any, weights: Any) 
     if pooling == "max":
         items = copy.copy(look_up(trace, group, own, weights).rows)
         pooled = reduce(items, "max", factors)
+        gradient: Any
         (gradient,) = differentiate(
             trace, [items], [(pooled, matrix[bags]._as(pooled.dtype))], False
         )

@@ -130,5 +130,6 @@ class _Sparse(torch.autograd.Function):  # type: ignore[misc]
         found = find_terms((groups,), read, to_plain(ctx.ids), upstream.detach().contiguous())
         gradients = []
         for group, terms, tables in zip(groups, found, weights, strict=True):
-            gradients += _split_sums(group, *sum_terms((), terms, group.firsts[-1]), tables)
+            used, sums = sum_terms((), terms, group.firsts[-1])
+            gradients += _split_sums(group, used, sums, tables)
         return upstream, None, None, *gradients

@@ -40,7 +40,7 @@ def test_any_other_function_says_what_to_do():
     for call in (
         lambda: torch.equal(x, x),
         lambda: torch.add(x, x, alpha=2),
-        lambda: jt.jit(lambda x: torch.rsqrt(x))(x),
+        lambda: jt.jit(lambda x: torch.lgamma(x))(x),
     ):
         with pytest.raises(TypeError, match="with_values"):
             call()

@@ -169,8 +169,8 @@ void attachLayoutRules(MLIRContext &context) {
   // These give layouts, sizes, masks, the slots of tables, and what stored codes stand for.
   attachNoGradient<FromOffsetsOp, FromLengthsOp, FromRowIdsOp, LayoutOp, OffsetsOp, LengthsOp,
                    RowCountOp, MaxLengthOp, PositionsOp, MaskOp, RemapOp, IndexTableOp, AppendIdsOp,
-                   UpdateSortedOp, UpdateHashedOp, YieldOp, IotaOp, BucketizeOp, MarkFirstsOp, DequantizeRowsOp>(
-      context);
+                   UpdateSortedOp, UpdateHashedOp, YieldOp, IotaOp, BucketizeOp, MarkFirstsOp,
+                   DequantizeRowsOp>(context);
 }
 
 } // namespace mlir::jagged
