@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace mlir::jagged {
 namespace {
@@ -146,7 +147,8 @@ LogicalResult raiseContraction(RewriterBase &rewriter, Operation *any) {
     assertSizesAgree(rewriter, op);
   bool transposesLhs = !rows.empty() && left == join({batch, terms, rows});
   bool transposesRhs = !transposesLhs && right == join({batch, columns, terms});
-  auto arrangeFactor = [&](OpOperand *use, Loops first, Loops second, bool isTransposed) {
+  auto arrangeFactor = [&](OpOperand *use, const Loops &first, const Loops &second,
+                           bool isTransposed) {
     SmallVector<Loops, 3> groups = {batch, isTransposed ? second : first,
                                     isTransposed ? first : second};
     return arrange(emit, use->get(), loopsOf(use),
