@@ -88,8 +88,18 @@ def test_settings_and_shapes_are_checked():
         jagged.Adam().step(weights, ids, upstream, [weights.copy(), weights.copy()])
     with pytest.raises(ValueError, match=r"\['sum'\]"):
         jagged.Adagrad().step(weights, ids, upstream)
-    with pytest.raises(ValueError, match=r"4 and 3"):
+    with pytest.raises(ValueError, match=r"shape \(4,\), but it has \(3,\)"):
         jagged.RowwiseAdagrad().step(weights, ids, upstream, [np.zeros(3)])
     with pytest.raises(ValueError, match="upstream"):
         jagged.SGD().step(weights, ids, np.ones((1, 3)))
     assert not weights.any()
+
+
+def test_arrays_that_overlap_or_do_not_fit_are_refused():
+    weights, state, ids = np.ones((4, 8)), np.zeros((4, 8)), np.arange(4)
+    with pytest.raises(ValueError, match="memory of their own"):
+        jagged.SGD().step(weights, ids, weights[::-1])
+    with pytest.raises(ValueError, match="memory of their own"):
+        jagged.Adam().step(weights, ids, np.ones((4, 8)), [state, state], 1)
+    with pytest.raises(ValueError, match=r"sum must have the shape \(4,\), but it has \(4, 8\)"):
+        jagged.RowwiseAdagrad().step(weights, ids, np.ones((4, 8)), [state])

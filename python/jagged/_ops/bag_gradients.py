@@ -65,7 +65,8 @@ def _share_out(trace: Trace, group: Group, own: Any, matrix: Any, weights: Any) 
         )
         return Terms(places, count_up(trace, trace.count(gradient)), None, gradient.values)
     if pooling == "mean":
-        shares = 1 / np.maximum(places.lengths, 1).astype(np.result_type(matrix.dtype, "f4"))
+        wide = np.float64 if matrix.dtype == np.float64 else np.float32
+        shares = 1 / np.maximum(places.lengths, 1).astype(wide)
         factors = repeat(shares, places) if factors is None else factors * shares
     return Terms(
         places, repeat(bags, places).values, None if factors is None else factors.values, matrix
@@ -88,11 +89,12 @@ def find_terms(
             trace, split_last_axis(trace, merge_axes(trace, taken, 1), count, width), 0
         )
         found.append(_share_out(trace, group, _store_group(trace, group, keyed), matrix, tables))
-        if len(groups) > 1 and hasattr(upstream._library, "place"):
+        if len(groups) > 1:
             places = found[-1].places
             own = reduce(reduce((places < 0) | (places >= group.firsts[-1]), "any"), "any", axis=0)
             is_bad = own if is_bad is None else is_bad | own
-    # A GPU may not have raised yet for a bad id, which must stop the steps of all groups.
+    # A bad id must stop the steps of all groups. The lookup has not seen one that was written
+    # later, and on a GPU may not have raised yet.
     if is_bad is not None:
         found = [terms._replace(places=where(is_bad, -1, terms.places)) for terms in found]
     return found
@@ -112,7 +114,7 @@ def _spread(calls: Sequence[Terms]) -> tuple[Any, Any]:
         places, matrix = (concat([own[part] for own in calls]) for part in (0, 3))
         sources, factors = concat(shifted), None
         if any(own.factors is not None for own in calls):
-            ones = [own.places.astype(matrix.dtype) * 0 + 1 for own in calls]
+            ones = [(own.places == own.places).astype(matrix.dtype) for own in calls]
             factors = concat(
                 [
                     one if own.factors is None else one.with_values(own.factors)

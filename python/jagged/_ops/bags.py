@@ -56,6 +56,15 @@ def drop_padding(trace: Trace, group: Group, own: Any, room: Any) -> Any:
     )
 
 
+@compiled
+def find_padding(trace: Trace, paddings: tuple[tuple[str, int], ...], given: Any) -> Any:
+    """Which ids are the padding of their key. Not every key has one."""
+    keyed, by_key = trace_ids(trace, given), dict(paddings)
+    has_one = spread_to_rows(trace, keyed, [key in by_key for key in keyed.keys]) != 0
+    ids = spread_to_rows(trace, keyed, [by_key.get(key, 0) for key in keyed.keys])
+    return (keyed.rows == ids) & has_one
+
+
 def select_group(trace: Trace, group: Group, keyed: Any) -> Any:
     own = keyed if group.keys == keyed.keys else keyed.permute(group.keys)
     return drop_padding(trace, group, own, count_room(trace, group, keyed))

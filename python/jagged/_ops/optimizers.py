@@ -61,6 +61,14 @@ def _require_writable(array: Any, what: str) -> None:
         raise ValueError(f"{what} change in place, so they must be a contiguous, writable array")
 
 
+def _require_apart(changed: list[Any], read: list[Any]) -> None:
+    arrays = [to_numpy(x)[0] for x in (*changed, *filter(is_shared, read))]
+    for number, own in enumerate(arrays[: len(changed)]):
+        others = [x for x in arrays[number + 1 :] if isinstance(x, np.ndarray)]
+        if isinstance(own, np.ndarray) and any(np.may_share_memory(own, x) for x in others):
+            raise ValueError("the weights and each array of the state need memory of their own")
+
+
 @dataclasses.dataclass
 class Optimizer:
     """The settings may be changed between steps.
@@ -117,6 +125,10 @@ class Optimizer:
         _require_writable(weights, "the weights")
         for name, array in zip(self.state_names, state, strict=True):
             _require_writable(array, f"the entries of {name}")
+        for name, array in zip(self.state_names, state, strict=True):
+            if (shape := tuple(np.shape(array))) != (wanted := self.state_shape(np.shape(weights))):
+                raise ValueError(f"{name} must have the shape {wanted}, but it has {shape}")
+        _require_apart([weights, *state], [getattr(x, "_storage", [x])[0] for x in (upstream, ids)])
         settings = self._list_settings(0 if step is None else to_index(step, "step"))
         _step((self._rule,), [weights, *state], settings, as_array(upstream, float), as_array(ids))
 

@@ -277,6 +277,9 @@ class HashedTable(StatefulTable):
             self._ids, self._expiry, self._unreported = Replicas(ids), expiry, ()
             self.statistics = TableStatistics(self.statistics.capacity, used)
 
+    def _bound_slots(self) -> tuple[int, int]:
+        return 0 if self._settings["fallback"] else -1, self._settings["size"] - 1
+
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         with self._lock:
             statistics = dataclasses.asdict(self.statistics)

@@ -362,6 +362,10 @@ class SortedTable(StatefulTable):
         with self._lock:
             self._commit(self._new_state(ids, slots, *usage, step=step))
 
+    def _bound_slots(self) -> tuple[int, int]:
+        slots = np.append(to_host(self._state.lists[1]), self._miss_slot)
+        return int(slots.min()), int(slots.max())
+
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         state = self._state
         description = {

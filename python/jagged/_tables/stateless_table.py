@@ -19,6 +19,10 @@ class StatelessTable(Table):
         self._settings = {"size": size, "first_slot": first_slot}
         self._kind = jagged_ops.stateless_attribute(size, first_slot)
 
+    def _bound_slots(self) -> tuple[int, int]:
+        first = self._settings["first_slot"]
+        return first, first + self._settings["size"] - 1
+
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         return {"settings": self._settings}, {}
 

@@ -48,6 +48,10 @@ class Table(Lookup):
     def _from_contents(cls, description: dict[str, Any], arrays: dict[str, Array]) -> "Table":
         raise NotImplementedError
 
+    def _bound_slots(self) -> tuple[int, int]:
+        """The least and the greatest that a lookup can give."""
+        raise NotImplementedError
+
     def _take_contents(self, other: Any) -> None:
         """Those of a table with the same settings, which must not be used afterwards."""
 

@@ -20,10 +20,10 @@ def to_plain(x: object) -> Any:
 
 def from_plain(x: object) -> Any:
     """The jagged or keyed tensor of `jagged.torch` over the same memory."""
+    if isinstance(x, JaggedTensor | KeyedJaggedTensor):
+        return x
     if isinstance(x, plain_keyed.KeyedJaggedTensor):
         return KeyedJaggedTensor._put_together(x._keys, tuple(map(from_plain, x._parts)))
-    if isinstance(x, JaggedTensor):
-        return x
     if isinstance(x, plain.JaggedTensor):
         values, *offsets = map(share, x._trim())
         return JaggedTensor(values, offsets, x._levels, x._marks & WEIGHTED > 0)

@@ -183,6 +183,98 @@ def test_a_bad_id_is_named_and_changes_nothing():
     torch.testing.assert_close(bags.state_dict(), before, rtol=0, atol=0)
 
 
+def one_key(*bags, weights=None):
+    rows = jt.from_list(bags)
+    return jt.KeyedJaggedTensor(["a"], rows.values, rows.lengths, weights)
+
+
+def with_table(table, rows=4, **options):
+    return jt.nn.EmbeddingBags(
+        {"a": (rows, 8)}, "sum", jagged.Adagrad(), tables={"a": table}, **options
+    )
+
+
+@pytest.mark.parametrize("padding", [0, -1])
+def test_padding_is_a_raw_id_that_no_table_learns(padding):
+    bags = with_table(table := jagged.SortedTable(4), padding_id=padding)
+    ids = one_key([padding, padding], [111, padding], [222, 222])
+    for call in bags, compile_whole(bags), lambda ids: bags.eval()(ids), compile_whole(bags):
+        pooled, rows = call(ids), bags.weights["a"][jagged.remap([111, 222], table)]
+        torch.testing.assert_close(pooled, torch.stack([rows[0] * 0, rows[0], rows[1] * 2]))
+    assert table.statistics.used == 2
+
+
+def test_a_miss_with_no_slot_is_left_out():
+    bags = with_table(jagged.HashedTable(4, fallback=False))
+    torch.testing.assert_close(bags(one_key(list(range(8))))[0], bags.weights["a"].sum(0))
+
+
+def test_a_table_that_would_lose_rows_is_refused():
+    with pytest.raises(ValueError, match="has 4 rows, but its id table has the slots 0 to 9"):
+        with_table(jagged.SortedTable(10))
+    first, second = map(with_table, [jagged.SortedTable(4)] * 2)
+    with pytest.raises(ValueError, match="needs inverse_indices"):
+        first(jt.KeyedJaggedTensor(["a"], [5], [1], stride_per_key_per_rank=[[1]]))
+    assert first.tables["a"].table.statistics.used == 0
+    first(one_key([7]))
+    for learns in True, False:
+        second.tables.train(learns)
+        with pytest.raises(ValueError, match="another EmbeddingBags updates"):
+            second(one_key([7]))
+
+
+@pytest.mark.parametrize("is_reentrant", [False, True])
+def test_activation_checkpointing_learns_once(is_reentrant):
+    bags = with_table(jagged.SortedTable(4, eviction_interval=2))
+    plain, x = copy.deepcopy(bags), torch.ones(8, requires_grad=True)
+
+    def score(own, x):
+        return (own(one_key([100, 200])) * x).sum()
+
+    torch.utils.checkpoint.checkpoint(score, bags, x, use_reentrant=is_reentrant).backward()
+    score(plain, x).backward()
+    torch.testing.assert_close(bags.state_dict(), plain.state_dict())
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_narrow_means_of_far_rows_with_and_without_weights(dtype):
+    bags = jt.nn.EmbeddingBags(
+        {"a": (70001, 8), "b": (2, 8)},
+        {"b": "mean"},
+        jagged.SGD(1.0),
+        features={"b": ["a2"]},
+        dtype=dtype,
+    )
+    for own in bags.weights.values():
+        own.zero_()
+    given = ["a", "a2"], [70000, 0, 1], [1, 2]
+    weights = torch.full([3], 2, dtype=dtype)
+    (
+        bags(jt.KeyedJaggedTensor(*given)) + bags(jt.KeyedJaggedTensor(*given, weights))
+    ).sum().backward()
+    assert (bags.weights["a"][-1, 0], bags.weights["b"][0, 0]) == (-3, -1.5)
+
+
+def test_an_id_that_turns_bad_before_the_backward_pass_changes_nothing():
+    bags = jt.nn.EmbeddingBags(FEW, optimizer=jagged.Adam())
+    before, ids = (
+        copy.deepcopy(bags.state_dict()),
+        jt.KeyedJaggedTensor(list("abc"), [1] * 3, [1] * 3),
+    )
+    loss = bags(ids).sum()
+    ids.values.numpy()[1] = 99
+    with pytest.raises(IndexError):
+        loss.backward()
+    torch.testing.assert_close(bags.state_dict(), before, rtol=0, atol=0)
+
+
+def test_the_state_of_a_table_keeps_its_sizes():
+    table = jt.nn.Table(jagged.SortedTable(9))
+    before = [x.shape for x in table.state_dict().values()]
+    table(torch.arange(1000))
+    assert [x.shape for x in table.state_dict().values()] == before
+
+
 def test_a_state_of_other_tables_is_refused():
     table = jt.nn.Table(jagged.SortedTable(5))
     slots = table(torch.tensor([70, 80, 70])).tolist()
@@ -231,7 +323,9 @@ def test_the_state_stays_wide_when_the_weights_narrow(rng):
         torch.bfloat16,
         torch.float32,
     )
-    assert bags.state["sum"]["a"].any()
+    before = bags.state["sum"]["a"].clone()
+    assert before.any()
+    assert torch.equal(bags.type(torch.float32).state["sum"]["a"], before)
 
 
 @pytest.mark.parametrize("bits", [8, 4])

@@ -1,6 +1,7 @@
 """Embedding tables that are pooled side by side, and trained by their rows in use."""
 
 import types
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,18 +13,33 @@ import jagged
 from ..._core.elements import to_index
 from ..._ops.bag_gradients import require_good_ids
 from ..._ops.bag_groups import BagTable, Features, Padding, Pooling, group_tables, read_tables
-from ..._ops.bags import require_keyed
+from ..._ops.bags import find_padding, require_keyed
+from ..._ops.keyed_ops import require_samples
 from ..._ops.optimizers import Optimizer
 from ..._tables.stateful_table import StatefulTable
 from .._bags import Pooler
-from .._ops import OPS
+from .._custom_ops import define
+from .._forms import Literal
+from .._operator import Operator
 from .._plain import from_plain, to_plain
 from ._steps import Stepping
 from ._table import Table, is_learning, update_tables
 
-_remap = OPS["remap"]
+# The module that updates each id table.
+_learners: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 # The state is kept as bits, so that `half()` does not narrow it.
 _STATE_DTYPES = {torch.int32: torch.float32, torch.int64: torch.float64}
+
+
+def _remap_bags(paddings: tuple[tuple[str, int], ...], ids: Any, tables: Any) -> Any:
+    """The slots, with -1 for padding."""
+    slots = jagged.remap(ids, tables)
+    if not paddings:
+        return slots
+    return slots._replace(rows=jagged.where(find_padding((paddings,), ids), -1, slots.rows))
+
+
+_remap = Operator(define("remap_bags"), _remap_bags)
 
 
 def _read_shape(name: str, shape: Sequence[int]) -> tuple[int, int, None]:
@@ -64,6 +80,7 @@ class EmbeddingBags(Stepping):
             raise TypeError(f"optimizer must be one of jagged.torch.nn's, but it is {optimizer!r}")
         described = {name: _read_shape(name, shape) for name, shape in shapes.items()}
         self._tables = read_tables(described, pooling, padding_id, features)
+        self._attach(tables or {})
         self._groups, self.optimizer = group_tables(self._tables), optimizer
         self._pool, self._is_fused = Pooler(self._groups), optimizer is not None
         self._members = [[table.name for table in group.tables] for group in self._groups]
@@ -75,7 +92,6 @@ class EmbeddingBags(Stepping):
                 )
         else:
             self._allocate(optimizer, dtype, device)
-        self._attach(tables or {})
         self.reset_parameters()
 
     def _allocate(self, optimizer: Optimizer, dtype: Any, device: Any) -> None:
@@ -105,15 +121,48 @@ class EmbeddingBags(Stepping):
             own = own.table if isinstance(own, Table) else own
             self.tables[name] = modules[id(own)] = modules.get(id(own)) or Table(own)
         # The first table that reads each key.
-        self._readers: dict[str, str] = {}
+        readers: dict[str, BagTable] = {}
         for table in self._tables:
             for key in table.keys:
-                names = self._readers.setdefault(key, table.name), table.name
-                if len({id(self.tables[n]) if n in given else 0 for n in names}) > 1:
-                    raise ValueError(
-                        f"{names} both read the key {key!r}, so they need one id table"
+                pair = readers.setdefault(key, table), table
+                if (
+                    len(
+                        {
+                            (id(self.tables[t.name]), t.padding) if t.name in given else 0
+                            for t in pair
+                        }
                     )
-        self._remapped = {key: name for key, name in self._readers.items() if name in given}
+                    > 1
+                ):
+                    raise ValueError(
+                        f"{pair[0].name!r} and {table.name!r} both read the key {key!r}, so they "
+                        "need one id table, and with that one padding_id"
+                    )
+        self._keys = list(readers)
+        remapped = {key: table for key, table in readers.items() if table.name in given}
+        self._remapped = {key: table.name for key, table in remapped.items()}
+        self._paddings = tuple((k, t.padding) for k, t in remapped.items() if t.padding is not None)
+        self._tables = [self._read_slots(t) if t.name in given else t for t in self._tables]
+
+    def _read_slots(self, table: BagTable) -> BagTable:
+        """Padding gets the slot -1, which is also that of a miss that has none."""
+        least, most = self.tables[table.name].table._bound_slots()
+        if least < -1 or most >= (table.rows or 0):
+            raise ValueError(
+                f"the table {table.name!r} has {table.rows} rows, but its id table has the slots "
+                f"{least} to {most}"
+            )
+        return table._replace(padding=None if table.padding is None and least >= 0 else -1)
+
+    def _apply(self, convert: Any, recurse: bool = True) -> Any:
+        """Unlike `half()`, `type()` would convert the bits of the state too."""
+        names = [name for own in self._buffer_names for name in own[1:]] if self._is_fused else []
+        state = {name: getattr(self, name) for name in names}
+        super()._apply(convert, recurse)
+        for name, bits in state.items():
+            if (converted := getattr(self, name)).dtype != bits.dtype:
+                setattr(self, name, bits.to(converted.device))
+        return self
 
     def _list_tables(self) -> list[list[Tensor]]:
         found = [[getattr(self, name) for name in names] for names in self._buffer_names]
@@ -159,9 +208,10 @@ class EmbeddingBags(Stepping):
         if is_learning(self) and any(own.training for own in self.tables.values()):
             ids = update_tables(self, weights if self._is_fused else [], ids)
         elif self._remapped:
-            ids = _remap(
-                ids, {key: self.tables[name].table for key, name in self._remapped.items()}
-            )
+            if self.training and not torch.compiler.is_compiling():
+                self._refuse_shared_tables()
+            tables = {key: self.tables[name].table for key, name in self._remapped.items()}
+            ids = _remap(Literal(self._paddings), ids, tables)
         if not self._is_fused:
             return self._pool.with_sparse_gradients(weights, ids)
         _refuse_replicas(self)
@@ -172,20 +222,35 @@ class EmbeddingBags(Stepping):
     def _update(self, stacks: Sequence[Tensor], given: Any) -> Any:
         """Compiled code may pass other `stacks` than the module's own, and copy them back."""
         ids = to_plain(given)
-        ids._find_all(self._readers)
+        ids._find_all(self._keys)
+        require_samples(ids)
+        self._refuse_shared_tables()
         if others := [table for table in self._tables if table.name not in self.tables]:
             require_good_ids(group_tables(others), ids)
         modules = {key: self.tables[name] for key, name in self._remapped.items()}
         weights, state = self._unstack(stacks) if stacks else self.weights, self.state
         for module, keys, tables in self._list_learners(modules):
-            module._update((), from_plain(ids.permute(keys)))
+            _learners[module.table] = weakref.ref(self)
+            learned = ids.permute(keys)
+            if self._paddings:
+                learned = learned[~find_padding((self._paddings,), learned)]
+            module._update((), from_plain(learned))
             for number, table in enumerate(tables if len(slots := module.evicted) else []):
                 own, bound = weights[table.name], _bound(table)
                 fresh = module._draw(number).uniform(-bound, bound, (len(slots), table.width))
                 own[slots] = torch.from_numpy(fresh).to(own)
                 for part in state.values():
                     part[table.name][slots] = 0
-        return from_plain(jagged.remap(ids, {key: own.table for key, own in modules.items()}))
+        by_key = {key: own.table for key, own in modules.items()}
+        return from_plain(_remap_bags(self._paddings, ids, by_key))
+
+    def _refuse_shared_tables(self) -> None:
+        for name, own in self.tables.items():
+            if _learners.get(own.table, lambda: None)() not in (None, self):
+                raise ValueError(
+                    f"another EmbeddingBags updates the id table of {name!r}, and would not reset "
+                    "the evicted rows of this one; give one module both tables, with features="
+                )
 
     def _list_learners(
         self, modules: dict[str, Any]

@@ -148,7 +148,7 @@ class Stepping(Handled):
     def _take_step(self, calls: list[Any]) -> None:
         assert self.optimizer is not None
         rule, settings = self.optimizer._rule, self.optimizer._list_settings(self._steps + 1)
-        self._steps += 1
         for tables, terms in zip(self._list_tables(), zip(*calls, strict=True), strict=True):
             take_step((rule,), tables, settings, list(terms))
             torch.autograd.graph.increment_version(tables[0])
+        self._steps += 1

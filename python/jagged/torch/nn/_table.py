@@ -19,6 +19,7 @@ from .._tensor import JaggedTensor
 from ._handles import IDS_SCHEMA, Handled, find_module, put_together, take_apart
 
 _remap = OPS["remap"]
+_DESCRIPTION_BYTES = 4096
 
 
 def _values_of(slots: Any) -> Tensor:
@@ -85,6 +86,10 @@ class Table(Handled):
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def _update(self, _: Sequence[Tensor], ids: Any) -> Any:
         table: Any = self.table
+        # Activation checkpointing runs the forward pass again, within the backward pass.
+        if torch._C._current_graph_task_id() >= 0:
+            self.evicted = self.evicted[:0]
+            return _remap(ids, table)
         time = {"now": self.now} if isinstance(table, HashedTable) else {}
         slots, evicted = table.update_and_remap(to_plain(ids), random=self._draw(), **time)
         self.evicted = from_plain(evicted)
@@ -98,6 +103,8 @@ class Table(Handled):
         description, arrays = self.table._contents()
         own = {"kind": self.table._name, "seed": self._seed, "updates": self._updates}
         text = json.dumps({**own, "table": description}).encode()
+        # `torch.distributed.checkpoint` loads into tensors of the saved size.
+        text = text.ljust(_DESCRIPTION_BYTES)
         arrays = {**arrays, "description": np.frombuffer(text, np.uint8)}
         state.update({prefix + name: torch.tensor(x, device="cpu") for name, x in arrays.items()})
 
