@@ -44,6 +44,14 @@ foreach(source ${sources})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/jagged/${source} ${package}/${source} SYMBOLIC)
 endforeach()
 
+# It has the wheel's entry point too, by which `torch.compile` finds the back end.
+set(metadata ${PROJECT_BINARY_DIR}/python/jagged_mlir-${PROJECT_VERSION}.dist-info)
+file(STRINGS ${PROJECT_SOURCE_DIR}/pyproject.toml backend REGEX "^jagged = ")
+string(REPLACE "\"" "" backend "${backend}")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\n${backend}\n")
+file(WRITE ${metadata}/METADATA
+     "Metadata-Version: 2.1\nName: jagged-mlir\nVersion: ${PROJECT_VERSION}\n")
+
 set(wheel COMPONENT python EXCLUDE_FROM_ALL)
 
 # The module `_dialects/${dialect}_ops.py`, with a builder for each op in the file `definitions`.

@@ -29,6 +29,11 @@ JAGGED_EXPORT JaggedStatus jaggedBuilderInsertOp(JaggedBuilder *builder, MlirOpe
                                                  MlirType elementType, JaggedValue *first,
                                                  JaggedValue *end);
 
+/// Runs `--jagged-unpad` with those options. Prints, as JSON, the new `source` and the `remarks`,
+/// each with its `line`, its `text`, and whether it says what `is_done`.
+JAGGED_EXPORT JaggedStatus jaggedUnpad(const char *source, bool floatMasks, bool countCells,
+                                       JaggedTextCallback print, void *self);
+
 /// Reads `size` bytes of IR text or bytecode, which a zero follows. Prints, as JSON, the `source`
 /// of one of its functions for `jaggedBuilderAddCall`, and what its `arguments` and `results` are.
 JAGGED_EXPORT JaggedStatus jaggedImportFunction(const char *content, size_t size, const char *file,

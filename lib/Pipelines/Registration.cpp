@@ -14,8 +14,11 @@ static void registerAll() {
   registerJaggedConversionPasses();
   registerJaggedTargetPasses();
   PassPipelineRegistration<OptimizeFlags>(
-      "jagged-optimize", "Inlines, refines facts, canonicalizes and fuses",
+      "jagged-optimize", "Inlines, removes padding, refines facts, canonicalizes and fuses",
       [](OpPassManager &passes, const OptimizeFlags &flags) {
+        passes.addPass(createJaggedInlinePass());
+        if (flags.getShared().canonicalize)
+          passes.addPass(createJaggedUnpadPass());
         buildJaggedOptimizePipeline(passes, flags.getShared(), flags.form);
       });
   PassPipelineRegistration<CpuFlags>("jagged-to-llvm",

@@ -55,6 +55,9 @@ void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &o
 void addStagesToBuffers(OpPassManager &passes, const LoweringOptions &options, LoopForm form,
                         FaultReports faults) {
   bool isForGpu = form == LoopForm::GpuRows;
+  // It comes first, since the axes of a product are then not yet merged.
+  if (options.canonicalize)
+    passes.addPass(createJaggedUnpadPass());
   passes.addPass(createJaggedLegalizePass({isForGpu}));
   buildJaggedOptimizePipeline(passes, options, form);
   passes.addPass(createConvertJaggedToLinalgPass({form, faults, /*loopOps=*/true}));

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 from .._ops.quantized import QuantizedRows
 from . import nn
+from ._import.backend import explain_unpadding
+from ._import.program import import_program
 from ._keyed import KeyedJaggedTensor
 from ._nested import from_nested, to_nested
 from ._operator import compile, jit
@@ -17,8 +19,10 @@ __all__ = [
     "QuantizedRows",
     "apply",
     "compile",
+    "explain_unpadding",
     "from_nested",
     "from_plain",
+    "import_program",
     "jit",
     "nn",
     "to_nested",

@@ -163,6 +163,6 @@ _pullback = _register(
 )
 
 
-def define(name: str) -> CustomOp:
-    op = _register(name, f"({_INPUTS}) -> Tensor[]", _forward, _fake_forward, _save, _differentiate)
+def define(name: str, fake: Callable[..., Any] = _fake_forward) -> CustomOp:
+    op = _register(name, f"({_INPUTS}) -> Tensor[]", _forward, fake, _save, _differentiate)
     return CustomOp(*map(torch.fx.node.has_side_effect, op)) if name in _KEPT else op

@@ -46,17 +46,22 @@ Values SoftmaxOp::emitParts(Emitter &emit, Adaptor op) {
     return restoreAxis(emit, total, op.getAxis());
   };
   // The result does not depend on the shift, so that needs no gradient.
-  Value most = reduce(Reduction::Max, op.getInput(), [](Real own) { return own.detach(); });
+  Value most = reduce(Reduction::Max, op.getInput(), [&](Real own) {
+    return (op.getSafe() ? own.unless(own.equals(-kInfinity), 0.0) : own).detach();
+  });
+  auto guard = [&](Real sum) { return op.getSafe() ? sum.unless(sum.equals(0.0), 1.0) : sum; };
   Value shifted = mapFloats(emit, {op.getInput(), most}, nullptr,
                             [](ArrayRef<Real> own) { return own[0] - own[1]; });
   Value powers = mapFloats(emit, shifted, nullptr,
                            [](ArrayRef<Real> own) { return own[0].apply<math::ExpOp>(); });
   if (op.getLog()) {
-    Value log = reduce(Reduction::Sum, powers, [](Real sum) { return sum.apply<math::LogOp>(); });
+    Value log =
+        reduce(Reduction::Sum, powers, [&](Real sum) { return guard(sum).apply<math::LogOp>(); });
     return {mapFloats(emit, {shifted, log}, element,
                       [](ArrayRef<Real> own) { return own[0] - own[1]; })};
   }
-  Value share = reduce(Reduction::Sum, powers, [](Real sum) { return sum.lift(1.0) / sum; });
+  Value share =
+      reduce(Reduction::Sum, powers, [&](Real sum) { return sum.lift(1.0) / guard(sum); });
   return {mapFloats(emit, {powers, share}, element,
                     [](ArrayRef<Real> own) { return own[0] * own[1]; })};
 }

@@ -1,5 +1,7 @@
 // Brings the work around jagged ops into the dialect, where it can be fused.
 
+#include "Unpad/Raise.h"
+
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 #include "jagged/Support/ElementTypes.h"
 
@@ -165,30 +167,6 @@ struct LiftElementwise : OpTraitRewritePattern<OpTrait::Scalarizable> {
   bool liftsChains;
 };
 
-/// Upstream's own lowering fills the whole result, and then copies into it.
-LogicalResult liftPad(tensor::PadOp op, PatternRewriter &rewriter) {
-  Value fill = op.getConstantPaddingValue();
-  if (!fill || op.getNofold() || op.getType().getEncoding() || op.getSourceType().getEncoding() ||
-      !isElementType(fill.getType()) || op.getType().getRank() == 0 ||
-      op.getType().getRank() > kMaxRank)
-    return failure();
-  if (op->isAncestor(fill.getParentRegion()->getParentOp()))
-    fill = rewriter.clone(*fill.getDefiningOp())->getResult(0);
-  Emitter emit(rewriter, op.getLoc());
-  // As operands, amounts that do not fit are a fault, where static ones would be invalid IR.
-  auto emitAmounts = [&](SmallVector<OpFoldResult> amounts) {
-    for (OpFoldResult &amount : amounts)
-      if (!llvm::isUInt<31>(getConstantIntValue(amount).value_or(-1)))
-        amount = emit.index(amount);
-    return amounts;
-  };
-  SmallVector<OpFoldResult> low = emitAmounts(op.getMixedLowPad());
-  replaceWithRefined(
-      rewriter, op,
-      emit.create<PadOp>(op.getSource(), low, emitAmounts(op.getMixedHighPad()), fill));
-  return success();
-}
-
 /// The tensor that is `values` by `layout`, by the same ops on tensors, or null. With no
 /// `rewriter` it only tells whether there is one.
 Value liftValues(Value values, Value layout, PatternRewriter *rewriter, int stepsLeft = 16) {
@@ -269,7 +247,6 @@ LogicalResult sinkConstants(MapOp op, PatternRewriter &rewriter) {
 void populateLiftingPatterns(RewritePatternSet &patterns, bool liftsChains) {
   patterns.add<LiftLinalg, LiftElementwise>(patterns.getContext(), liftsChains)
       .add(liftPack)
-
       .add(sinkConstants);
   if (liftsChains)
     patterns.add(liftPad);

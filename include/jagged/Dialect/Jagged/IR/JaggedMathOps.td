@@ -39,7 +39,8 @@ def Jagged_AggregateOp : Jagged_PartsOp<"aggregate", [AttrSizedOperandSegments]>
 def Jagged_SoftmaxOp : Jagged_PartsOp<"softmax", [Jagged_KeepsLayout]> {
   let summary = "`exp(x - m) / sum(exp(x - m))` for the maximum `m` of a row, or its logarithm";
   let description = [{
-    A row of only -inf, or with a NaN or +inf, is NaN throughout. `axis` is as for `reduce`.
+    A row of only -inf, or with a NaN or +inf, is NaN throughout. With `safe`, as in attention, the
+    first gives weights of 0. `axis` is as for `reduce`.
 
     - (C1) The elements are floats of 16 to 64 bits.
     - (C2) `axis` is an axis of a dense input, or an inner axis of a jagged one.
@@ -48,10 +49,13 @@ def Jagged_SoftmaxOp : Jagged_PartsOp<"softmax", [Jagged_KeepsLayout]> {
     %y = jagged.softmax log %x : (!jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[?]xf32>
     ```
   }];
-  let arguments = (ins Jagged_DenseOrJagged:$input, OptionalAttr<I64Attr>:$axis, UnitAttr:$log);
+  let arguments = (ins Jagged_DenseOrJagged:$input, OptionalAttr<I64Attr>:$axis, UnitAttr:$log,
+                       UnitAttr:$safe);
   let results = (outs Jagged_DenseOrJagged:$result);
-  let assemblyFormat =
-      "(`log` $log^)? $input (`axis` $axis^)? attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = [{
+    (`safe` $safe^)? (`log` $log^)? $input (`axis` $axis^)? attr-dict
+    `:` functional-type(operands, results)
+  }];
 }
 
 def Jagged_CumsumOp : Jagged_PartsOp<"cumsum", [Jagged_KeepsLayout]> {

@@ -12,6 +12,38 @@ def JaggedInlinePass : Pass<"jagged-inline", "ModuleOp"> {
   }];
 }
 
+def JaggedRaisePass : Pass<"jagged-raise", "ModuleOp"> {
+  let summary = "Turns the idioms of upstream's dialects into jagged ops";
+  let description = [{
+    | Upstream | Becomes |
+    | --- | --- |
+    | `tensor.pad` by one value | `pad` |
+    | `tensor.gather` on axis 0, and a `linalg` op that only reads rows by an array of ids | `embed` |
+    | A matrix of `position < length`, with a length for each row | `mask` |
+    | `linalg.softmax`, and `exp(x - max(x)) / sum(exp(x - max(x)))` in any ops | `softmax` |
+
+    An id out of range, which upstream leaves undefined, becomes a fault.
+  }];
+  let dependentDialects = ["JaggedDialect"];
+}
+
+def JaggedUnpadPass : Pass<"jagged-unpad", "ModuleOp"> {
+  let summary = "Moves the work on padded tensors to the cells that are used";
+  let description = [{
+    It starts where cells are dropped: at `from_dense`, `unpad`, a product with a mask, and a masked
+    sum or maximum. From there it packs the ops before them, as long as each keeps the cells apart
+    or is attention with masked keys. The remarks of the category `jagged` say where it stopped, and
+    why. A function in which nothing gains is left as it is.
+  }];
+  let options = [
+    Option<"floatMasks", "float-masks", "bool", "false",
+           "Take a factor that is an argument of floats for a mask, whose zeros then get no gradient">,
+    Option<"countCells", "count-cells", "bool", "false",
+           "Give a changed function two more results: the cells that are kept, and all cells">
+  ];
+  let dependentDialects = ["JaggedDialect"];
+}
+
 def JaggedDecomposePass : Pass<"jagged-decompose", "ModuleOp"> {
   let summary = "Replaces each composite op by its parts";
   let description = [{

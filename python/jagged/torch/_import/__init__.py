@@ -1,0 +1,1 @@
+"""Brings PyTorch's own programs into the dialect: for `import_program` and `torch.compile`."""

@@ -1,0 +1,128 @@
+"""The back end of `torch.compile`. It takes the regions that lose padding, and Inductor the rest."""
+
+import copy
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+
+from ..._core.elements import dtype_named
+from .._arrays import torch_dtype
+from .._custom_ops import define
+from .._recipe import Argument, Recipe, read
+from .._record import describe_results
+from .._run import find_runner
+from .edits import Editor
+from .importer import list_tensors, value_of
+from .regions import Planner, Region, describe
+
+
+def _make_outputs(text: str, tensors: list[Tensor], sizes: Sequence[Any] | None, _: object) -> Any:
+    """The op's integers are the sizes of its outputs."""
+    left, recipe = iter(sizes or ()), read(text)
+    return [
+        tensors[0].new_empty(
+            [next(left) for _ in own["shape"]], dtype=torch_dtype(dtype_named(own["element"]))
+        )
+        for own in describe_results(recipe.source)["results"][: recipe.output_count]
+    ]
+
+
+_unpadded = define("unpadded", _make_outputs).default
+
+
+def _write_recipe(region: Region, extra_outputs: int = 0) -> str:
+    arguments = [Argument(("tensor", number)) for number in range(len(region.inputs))]
+    count = len(region.outputs) + extra_outputs
+    return Recipe(region.source, [""] * len(arguments), arguments, [], count, False).write()
+
+
+def _replace(editor: Editor, region: Region) -> None:
+    last = region.nodes[-1]
+    sizes = [
+        n for node in region.outputs for n in editor.add_shape(last, value_of(node).shape) or ()
+    ]
+    call = editor.add(last, _unpadded, _write_recipe(region), region.inputs, sizes, [])
+    for number, old in enumerate(region.outputs):
+        new, order = editor.add(last, operator.getitem, call, number), value_of(old).dim_order()
+        # A later `view` may count on the order in memory.
+        if list(order) != sorted(order):
+            dense = editor.add(
+                last,
+                torch.clone,
+                editor.add(last, torch.permute, new, order),
+                memory_format=torch.contiguous_format,
+            )
+            new = editor.add(last, torch.permute, dense, list(map(order.index, sorted(order))))
+        old.replace_all_uses_with(new, lambda user: user not in region.nodes)
+
+
+def _plan(module: fx.GraphModule, counts: bool) -> tuple[Editor, list[Region], list[str]]:
+    """Regions in a copy of the graph, and a line for each node that has a reason to stay."""
+    graph = copy.deepcopy(module.graph)
+    fakes = list_tensors([value_of(node) for node in graph.nodes])
+    mode = next((x.fake_mode for x in fakes if hasattr(x, "fake_mode")), None)
+    editor = Editor(graph, mode)
+    if mode is None or any("autocast" in str(node.target) for node in graph.nodes):
+        return editor, [], ["a graph that switches autocast, or has no tensor, stays with PyTorch"]
+    has_gradients = any(x.requires_grad and x.grad_fn for x in fakes)
+    editor.free_sizes()
+    editor.avoid_mutation()
+    editor.expose_dropout()
+    if has_gradients:
+        editor.expose_gradients()
+    planner = Planner(graph, mode, has_gradients, counts)
+    regions = list(planner.find_regions())
+    reasons = [
+        f"{describe(node)} {planner.reasons[node]}"
+        for node in graph.nodes
+        if node in planner.reasons
+    ]
+    return editor, regions, list(dict.fromkeys(reasons))
+
+
+def compile_graph(
+    module: fx.GraphModule, inputs: list[Any], mode: str | None = None, options: Any = None
+) -> Any:
+    """`torch.compile(model, backend="jagged")` calls this. `mode` and `options` are Inductor's."""
+    editor, regions, _ = _plan(module, counts=False)
+    for region in regions:
+        _replace(editor, region)
+    if regions:
+        torch._dynamo.graph_deduplication._stable_topological_sort(
+            editor.graph, {n: set() for n in editor.graph.nodes}
+        )
+        for node in reversed([node for region in regions for node in region.nodes]):
+            if not node.users:
+                editor.graph.erase_node(node)
+        module.graph = editor.graph
+    return torch._TorchCompileInductorWrapper(mode, options, None)(module, inputs)
+
+
+def explain_unpadding(model: Callable[..., Any], *args: Any, **kwargs: Any) -> str:
+    """What `torch.compile(model, backend="jagged")` takes, how much padding that removes from these
+    arguments, and why the rest stays. It calls the model once."""
+    lines = []
+
+    def count(module: fx.GraphModule, _: object) -> Callable[..., Any]:
+        editor, regions, reasons = _plan(module, counts=True)
+
+        def run(*inputs: Any) -> Any:
+            interpreter = fx.Interpreter(module, garbage_collect_values=False, graph=editor.graph)
+            results = interpreter.run(*inputs)
+            for region in regions:
+                tensors = [interpreter.env[node] for node in region.inputs]
+                kept, cells = map(len, find_runner(_write_recipe(region, 2))(tensors, (), ())[-2:])
+                lines.append(
+                    f"{describe(region.sinks[-1])} ends {len(region.nodes)} ops that are taken: "
+                    f"{kept:,} of {cells:,} cells are computed, and {1 - kept / max(cells, 1):.0%} are not"
+                )
+            lines.extend(reasons)
+            return results
+
+        return run
+
+    torch.compile(lambda: model(*args, **kwargs), backend=count)()
+    return "\n".join(lines or ["nothing is taken, since no mask drops the cells of a product"])

@@ -1,0 +1,221 @@
+"""Runs the nodes of a graph on fake tensors, and emits each ATen op that they come to."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+from torch._subclasses.fake_tensor import is_fake
+from torch.utils import _pytree
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils.weak import WeakIdKeyDictionary
+
+from ..._core.elements import to_dtype
+from ..._core.tracing import active_trace
+from .decompositions import decompose, has_own
+from .elementwise import ARITHMETIC, CHOICES, PREDICATES
+from .function import Function, Size, UnsupportedError, read_shape, read_size
+from .jagged_rules import call_recipe
+from .rules import RULES, Call
+from .views import View, combine
+
+_ELEMENTWISE = {f"aten::{name}": f for name, f in (ARITHMETIC | PREDICATES | CHOICES).items()}
+
+
+class MutationError(UnsupportedError):
+    """An op changes a tensor that others may see."""
+
+
+def value_of(node: fx.Node) -> Any:
+    """Its fake result, by TorchDynamo or by `torch.export`."""
+    return node.meta.get("example_value", node.meta.get("val"))
+
+
+def list_tensors(value: object) -> list[Tensor]:
+    return [leaf for leaf in _pytree.tree_leaves(value) if isinstance(leaf, Tensor)]
+
+
+def find_source_line(node: fx.Node) -> tuple[str, int]:
+    """The innermost that is not PyTorch's own."""
+    frames = re.findall(r'File "(.+)", line (\d+)', node.meta.get("stack_trace") or "")
+    own = [frame for frame in frames if not re.search("/(torch|jagged)/", frame[0])]
+    file, line = (own or frames or [(node.name, 0)])[-1]
+    return file, int(line)
+
+
+def _storage_of(tensor: Tensor) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
+class Importer(TorchDispatchMode):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.function = Function()
+        self._views: Any = WeakIdKeyDictionary()
+        # The floats that `item()` has given, by their symbols.
+        self._reals: dict[Size, View] = {}
+        # The memory that the running node must leave as it is.
+        self._given: set[int] = set()
+        # The names of the ops that have been emitted.
+        self.ops: set[str] = set()
+
+    @contextmanager
+    def _emitting(self) -> Iterator[None]:
+        token = active_trace.set(self.function)
+        try:
+            yield
+        finally:
+            active_trace.reset(token)
+
+    def add_argument(self, fake: Tensor) -> None:
+        if type(fake) is not torch._subclasses.FakeTensor or fake.layout != torch.strided:
+            raise UnsupportedError(f"it takes a {type(fake).__name__} of the layout {fake.layout}")
+        with self._emitting():
+            array = self.function.add_tensor(read_shape(fake), to_dtype(fake.dtype))
+            self._views[fake] = View.of(array, read_shape(fake))
+
+    def add_constant(self, fake: Tensor, tensor: Tensor) -> None:
+        with self._emitting(), _disable_current_modes():
+            array = self.function.add_constant(tensor.detach().cpu())
+            self._views[fake] = View.of(array, read_shape(tensor))
+
+    def write(self, results: Sequence[Tensor], with_locations: bool) -> str:
+        with self._emitting():
+            values = [self._view_of(own).dense()._value for own in results]
+        return self.function.builder.source(values, with_locations)
+
+    def _view_of(self, tensor: Tensor) -> View:
+        if tensor not in self._views:
+            constant = tensor.constant if is_fake(tensor) else tensor
+            if constant is None:
+                raise UnsupportedError("it uses a result or a view that is not kept")
+            self.add_constant(tensor, constant)
+        return self._views[tensor]  # type: ignore[no-any-return]
+
+    def run(self, node: fx.Node, mode: Any) -> None:
+        """`mode` is that of the fakes. Each result is then known by the node's own fake."""
+        args, kwargs = fx.node.map_arg((node.args, node.kwargs), value_of)
+        self._given = set(map(_storage_of, list_tensors((args, kwargs))))
+        with mode:
+            if (
+                name := getattr(node.target, "_qualified_op_name", None)
+                or getattr(getattr(node.target, "_schema", None), "name", "")
+            ) in RULES and not name.startswith("aten::"):
+                # PyTorch would take such an op apart, since its gradient is written in C++.
+                result = self._apply(name, value_of(node), args, kwargs)
+            else:
+                with self:
+                    if node.op == "call_method":
+                        result = getattr(args[0], node.target)(*args[1:], **kwargs)
+                    else:
+                        result = node.target(*args, **kwargs)
+        self._rename(result, value_of(node))
+
+    def _rename(self, found: object, wanted: object) -> None:
+        for own, fake in zip(_pytree.tree_leaves(found), _pytree.tree_leaves(wanted), strict=False):
+            if isinstance(own, Tensor) and (view := self._views.get(own)) is not None:
+                if own.dtype != fake.dtype:
+                    raise UnsupportedError("its parts give another dtype")
+                # A size that depends on the data has a new symbol each time.
+                with self._emitting():
+                    shape = read_shape(fake)
+                    self._views[fake] = (
+                        view if view.shape == shape else View.of(view.dense(), shape)
+                    )
+
+    def __torch_dispatch__(self, op: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = op._schema.name, kwargs or {}
+        if op._schema.is_mutable:
+            return self._mutate(op, args, kwargs)
+        result = op(*args, **kwargs)
+        if name == "aten::_local_scalar_dense" and isinstance(result, torch.SymFloat):
+            self._reals[result.node.expr] = self._view_of(args[0]).reshape([])
+        if not list_tensors(result):
+            return result
+        if (name in RULES or name in _ELEMENTWISE or op.namespace == "jagged") and not has_own(op):
+            return self._apply(name, result, args, kwargs)
+        with self:
+            parts = decompose(op, *args, **kwargs)
+        if parts is NotImplemented:
+            raise UnsupportedError(f"there is no rule for {op}")
+        self._rename(parts, result)
+        return result
+
+    def _mutate(self, op: Any, args: Any, kwargs: Any) -> Any:
+        """A decomposition may change what it has just made."""
+        name = op._schema.name.removeprefix("aten::")
+        pure = getattr(torch.ops.aten, name[:-1], None) if name.endswith("_") else None
+        if pure is None or _storage_of(args[0]) in self._given:
+            raise MutationError(f"{op} changes a tensor in place")
+        if torch.Tag.inplace_view in op.tags:
+            raise UnsupportedError(f"there is no rule for {op}")
+        with self:
+            result = pure(*args, **kwargs).to(args[0].dtype)
+        for other in [x for x in self._views if _storage_of(x) == _storage_of(args[0])]:
+            del self._views[other]
+        self._rename(result, args[0])
+        return args[0]
+
+    def _apply(self, name: str, result: Any, args: Any, kwargs: Any) -> Any:
+        if any(
+            read_size(0) in read_shape(x) for x in list_tensors((args, result))
+        ) and not name.startswith("jagged::"):
+            raise UnsupportedError("it has a tensor with no elements")
+        if any(x.is_complex() for x in list_tensors((args, result))):
+            raise UnsupportedError("it has complex numbers")
+        self.ops.add(name)
+        call = Call(self.function, result)
+        with self._emitting(), _disable_current_modes():
+            given, named = _pytree.tree_map(self._read, (args, kwargs))
+            try:
+                if name in _ELEMENTWISE:
+                    views = self._map(
+                        call, name, args, functools.partial(_ELEMENTWISE[name], **named), given
+                    )
+                elif name.startswith("jagged::"):
+                    views = call_recipe(call, *given, args[1])  # type: ignore[call-arg]
+                else:
+                    views = RULES[name](call, *given, **named)
+            except (TypeError, ValueError, IndexError) as error:
+                raise UnsupportedError(f"{name} cannot take these arguments: {error}") from error
+        views = [views] if isinstance(views, View) else views
+        for fake, view in zip(_pytree.tree_leaves(result), views, strict=False):
+            if view is not None:
+                self._views[fake] = view
+        return result
+
+    def _read(self, argument: object) -> object:
+        if isinstance(argument, Tensor):
+            return self._view_of(argument)
+        if not isinstance(argument, torch.SymFloat):
+            return argument
+        if (symbol := argument.node.expr).is_number:
+            return float(symbol)
+        if symbol not in self._reals:
+            raise UnsupportedError(f"it takes the computed float {symbol}")
+        return self._reals[symbol]
+
+    def _map(
+        self, call: Call, name: str, args: Any, function: Callable[..., Any], given: Any
+    ) -> View:
+        dtype, short = call.dtype, name.removeprefix("aten::")
+        if short in PREDICATES:
+            operands = [
+                1 if isinstance(x, torch.SymInt) else 1.0 if isinstance(x, torch.SymFloat) else x
+                for x in args
+            ]
+            dtype = to_dtype(torch.result_type(operands[0], operands[-1]))
+        places = [n for n, x in enumerate(given) if isinstance(x, View)]
+        mask = {"where": 0, "masked_fill": 1}.get(short)
+
+        def compute(arrays: list[Any], _: object) -> Any:
+            operands = list(map(call.compute, given))
+            for place, array in zip(places, arrays, strict=True):
+                is_exact = short == "div" and array.dtype.kind in "iu" and dtype.kind in "iu"
+                operands[place] = array if place == mask or is_exact else array._as(dtype)
+            return function(*operands)._as(call.dtype)
+
+        return combine([given[place].expand(call.shape) for place in places], compute)

@@ -1,0 +1,179 @@
+"""Finds the parts of TorchDynamo's graph in which unpadding gains."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import torch
+from torch import fx
+from torch.nn import functional
+
+from ... import _native
+from .function import UnsupportedError
+from .importer import Importer, MutationError, find_source_line, list_tensors, value_of
+
+# A tensor that none of these has led to is cheap, so PyTorch computes it again if it needs it.
+_COSTLY = {"aten::mm", "aten::bmm", "aten::embedding", "aten::native_layer_norm"}
+
+
+class Region(NamedTuple):
+    nodes: list[fx.Node]
+    inputs: list[fx.Node]
+    outputs: list[fx.Node]
+    # With no padding.
+    source: str
+    # The nodes that drop padded cells.
+    sinks: list[fx.Node]
+
+
+def describe(node: fx.Node) -> str:
+    file, line = find_source_line(node)
+    return f"{file}:{line}: {getattr(node.target, '__name__', node.target)}"
+
+
+def _gives_tensors(node: fx.Node) -> bool:
+    return bool(list_tensors(value_of(node))) or node.target == "item"
+
+
+class Planner:
+    def __init__(self, graph: fx.Graph, mode: Any, has_gradients: bool, counts: bool) -> None:
+        self._nodes, self._mode = list(graph.nodes), mode
+        self._has_gradients, self._counts = has_gradients, counts
+        self._places = {node: place for place, node in enumerate(self._nodes)}
+        # The ATen ops of each node that can be imported.
+        self._ops: dict[fx.Node, set[str]] = {}
+        # Nothing is moved past these.
+        self._fences: set[fx.Node] = set()
+        # Why a node stays with PyTorch, or stays padded.
+        self.reasons: dict[fx.Node, str] = {}
+        for node in self._nodes:
+            if node.op in ("call_function", "call_method", "call_module"):
+                self._try_alone(node)
+
+    def _try_alone(self, node: fx.Node) -> None:
+        value = value_of(node)
+        if not _gives_tensors(node):
+            # Such a node is there for its effect, unless it is arithmetic on sizes.
+            if not node.users or any(map(_gives_tensors, node.all_input_nodes)):
+                self._fences.add(node)
+            return
+        try:
+            self._require_plain(node, value)
+            nodes = [own for own in node.all_input_nodes if own.target == "item"]
+            importer = self._import([*nodes, node], knows_sizes=True)
+            if (
+                self._has_gradients
+                and "aten::detach" in importer.ops
+                and not any(x.requires_grad for x in list_tensors(value))
+            ):
+                raise UnsupportedError("it stops the gradient")
+            self._ops[node] = importer.ops
+        except UnsupportedError as error:
+            self.reasons[node] = f"stays with PyTorch: {error}"
+            if isinstance(error, MutationError) or self._may_mutate(node):
+                self._fences.add(node)
+
+    def _may_mutate(self, node: fx.Node) -> bool:
+        """Whether it is opaque, or has an input that is written to at some time."""
+        inputs = list_tensors([value_of(own) for own in node.all_input_nodes])
+        is_opaque = node.op == "call_module" or isinstance(
+            node.target, torch._ops.HigherOrderOperator
+        )
+        return is_opaque or any(x.is_inference() or x._version for x in inputs)
+
+    def _require_plain(self, node: fx.Node, value: Any) -> None:
+        if node.op == "call_module" or isinstance(node.target, torch._ops.HigherOrderOperator):
+            raise UnsupportedError("it has a graph of its own")
+        tensors = list_tensors([value, *map(value_of, node.all_input_nodes)])
+        if any(x.device.type != "cpu" for x in tensors):
+            raise UnsupportedError("only tensors on the CPU are taken")
+        if torch.fx.experimental.symbolic_shapes.has_free_unbacked_symbols(tensors):
+            raise UnsupportedError("a size depends on the data")
+        if node.target is functional.embedding and self._has_gradients and value.requires_grad:
+            if any(
+                own not in (None, False, 2.0) or type(own) is int
+                for own in [*node.args[2:], *node.kwargs.values()]
+            ):
+                raise UnsupportedError("it has an option for its gradient")
+
+    def _find_inputs(self, nodes: Iterable[fx.Node]) -> list[fx.Node]:
+        own = dict.fromkeys(nodes)
+        used = dict.fromkeys(x for node in own for x in node.all_input_nodes if x not in own)
+        return [node for node in used if list_tensors(value_of(node))]
+
+    def _import(self, nodes: list[fx.Node], knows_sizes: bool = False) -> Importer:
+        importer = Importer()
+        for node in self._find_inputs(nodes):
+            if not torch.is_tensor(value_of(node)):
+                raise UnsupportedError("it takes one of several results of an op that stays")
+            importer.add_argument(value_of(node))
+        if knows_sizes:
+            importer.function.invents_sizes = True
+        for node in nodes:
+            importer.function.place = "node", self._places[node]
+            importer.run(node, self._mode)
+        return importer
+
+    def _group(self) -> list[list[fx.Node]]:
+        """Each node joins the latest group that it can, by the nodes that stay and follow it."""
+        segments, levels, groups = {}, dict[fx.Node, int](), dict[Any, list[fx.Node]]()
+        count = 0
+        for node in self._nodes:
+            segments[node] = count = count + (node in self._fences)
+        for node in reversed(self._nodes):
+            users = [user for user in node.users if segments[user] == segments[node]]
+            leaves = node in self._ops
+            levels[node] = max(
+                (levels[u] + (leaves and u not in self._ops and u.op != "output") for u in users),
+                default=0,
+            )
+            if node in self._ops:
+                groups.setdefault((segments[node], levels[node]), []).insert(0, node)
+        return list(groups.values())
+
+    def _unpad(self, nodes: list[fx.Node]) -> Region:
+        own, costly = set(nodes), set[fx.Node]()
+        for node in nodes:
+            if self._ops[node] & _COSTLY or not costly.isdisjoint(node.all_input_nodes):
+                costly.add(node)
+        outputs = [node for node in nodes if node in costly and not own.issuperset(node.users)]
+        fakes = [value_of(node) for node in outputs]
+        if not all(map(torch.is_tensor, fakes)) or len(
+            {x.untyped_storage()._cdata for x in fakes}
+        ) < len(fakes):
+            raise UnsupportedError("the rest of the model uses two views of one of its tensors")
+        inputs = self._find_inputs(nodes)
+        # A mask of floats is taken for one only if it gets no gradient.
+        takes_floats = not self._has_gradients or not any(
+            x.requires_grad
+            and sum(size != 1 for size in map(str, x.shape) if size != "1") == 2
+            and not isinstance(x, torch.nn.Parameter)
+            for x in map(value_of, inputs)
+        )
+        source = self._import(nodes).write(fakes, with_locations=True)
+        found = json.loads(_native.unpad(source, takes_floats, self._counts))
+        sinks = []
+        for remark in found["remarks"]:
+            if remark["is_done"]:
+                sinks.append(self._nodes[remark["line"]])
+            else:
+                self.reasons[self._nodes[remark["line"]]] = remark["text"].partition(" ")[2]
+        return Region(nodes, inputs, outputs, found["source"], sinks)
+
+    def find_regions(self) -> Iterator[Region]:
+        for nodes in self._group():
+            if not any(self._ops[node] & _COSTLY for node in nodes):
+                continue
+            try:
+                region = self._unpad(nodes)
+                # What follows the last sink has no padding to lose.
+                needed = set(region.sinks)
+                for node in reversed(nodes):
+                    needed.update(node.all_input_nodes if node in needed else ())
+                if region.sinks and not needed.issuperset(nodes):
+                    region = self._unpad([node for node in nodes if node in needed])
+            except UnsupportedError as error:
+                self.reasons[nodes[-1]] = f"stays with PyTorch, with the ops before it: {error}"
+                continue
+            if region.sinks:
+                yield region
