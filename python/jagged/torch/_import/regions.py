@@ -1,6 +1,7 @@
 """Finds the parts of TorchDynamo's graph in which unpadding gains."""
 
 import json
+import operator
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -35,6 +36,12 @@ def _gives_tensors(node: fx.Node) -> bool:
     return bool(list_tensors(value_of(node))) or node.target == "item"
 
 
+def _is_part(node: fx.Node) -> bool:
+    """Whether it takes one of several results."""
+    whole = node.args[0] if node.target is operator.getitem else None
+    return isinstance(whole, fx.Node) and isinstance(value_of(whole), tuple | list)
+
+
 class Planner:
     def __init__(self, graph: fx.Graph, mode: Any, has_gradients: bool, counts: bool) -> None:
         self._nodes, self._mode = list(graph.nodes), mode
@@ -52,6 +59,10 @@ class Planner:
 
     def _try_alone(self, node: fx.Node) -> None:
         value = value_of(node)
+        if _is_part(node):
+            if node.args[0] in self._ops:
+                self._ops[node] = set()
+            return
         if not _gives_tensors(node):
             # Such a node is there for its effect, unless it is arithmetic on sizes.
             if not node.users or any(map(_gives_tensors, node.all_input_nodes)):
@@ -127,8 +138,9 @@ class Planner:
                 (levels[u] + (leaves and u not in self._ops and u.op != "output") for u in users),
                 default=0,
             )
-            if node in self._ops:
-                groups.setdefault((segments[node], levels[node]), []).insert(0, node)
+        for node in self._ops:
+            owner = node.args[0] if _is_part(node) else node
+            groups.setdefault((segments[owner], levels[owner]), []).append(node)
         return list(groups.values())
 
     def _unpad(self, nodes: list[fx.Node]) -> Region:
@@ -170,6 +182,7 @@ class Planner:
                 needed = set(region.sinks)
                 for node in reversed(nodes):
                     needed.update(node.all_input_nodes if node in needed else ())
+                needed.update(n for n in nodes if _is_part(n) and n.args[0] in needed)
                 if region.sinks and not needed.issuperset(nodes):
                     region = self._unpad([node for node in nodes if node in needed])
             except UnsupportedError as error:

@@ -78,20 +78,40 @@ public:
     }
     if (!isSettled)
       sinks.clear();
-    emitRemarks();
+    explainMisses();
     if (sinks.empty())
       return false;
     SmallVector<Packing> used =
         packer.covers.finish([&](Value value) { return live.contains(value.getDefiningOp()); });
     if (countsCells)
       returnCounts(used);
+    SmallVector<std::pair<Location, StringRef>> done;
+    for (Operation *op : llvm::make_first_range(sinks))
+      done.emplace_back(op->getLoc(), op->getName().stripDialect());
+    if (!replaceSinks())
+      return false;
+    for (auto [loc, name] : done)
+      (void)(remark::passed(loc, remark::RemarkOpts::name("unpad").category("jagged"))
+             << remark::add("{0} drops the padded cells, so the ops before it compute only the others", name));
+    return true;
+  }
+
+private:
+  bool replaceSinks() {
+    // The new ops ask the old ones for sizes. Both are held while those are found elsewhere.
+    Operation *end = block.getTerminator();
+    unsigned count = end->getNumOperands();
     for (auto [op, replacement] : sinks)
-      op->getResult(0).replaceAllUsesWith(replacement);
+      end->insertOperands(end->getNumOperands(), {op->getResult(0), replacement});
+    resolveSizes(function);
+    Values pairs = end->getOperands().drop_front(count);
+    end->eraseOperands(count, pairs.size());
+    for (size_t place = 0; place < pairs.size(); place += 2)
+      pairs[place].replaceUsesWithIf(pairs[place + 1], [](OpOperand &use) { return !isa<tensor::DimOp>(use.getOwner()); });
     // A mask may be computed from the result of a sink that shares its cover.
     return sortTopologically(&block, block.without_terminator());
   }
 
-private:
   /// Follows the results back, through what replaces each sink.
   void findLiveOps() {
     live.clear();
@@ -130,15 +150,12 @@ private:
     return packer.barriers.size() > before;
   }
 
-  void emitRemarks() {
+  void explainMisses() {
     auto options = remark::RemarkOpts::name("unpad").category("jagged");
     auto complain = [&](Operation *op, StringRef reason) {
       (void)(remark::missed(op->getLoc(), options)
              << remark::add("{0} stays padded: it {1}", op->getName().stripDialect(), reason));
     };
-    for (auto [op, replacement] : sinks)
-      remarkOn(op, "unpad",
-               "drops the padded cells, and the ops before it compute only the others");
     for (auto &[op, reason] : packer.refusals)
       if (live.contains(op) && !sinks.contains(op))
         complain(op, reason);
