@@ -31,8 +31,9 @@ JAGGED_EXPORT JaggedStatus jaggedBuilderInsertOp(JaggedBuilder *builder, MlirOpe
 
 /// Runs `--jagged-unpad` with those options. Prints, as JSON, the new `source` and the `remarks`,
 /// each with its `line`, its `text`, and whether it says what `is_done`.
-JAGGED_EXPORT JaggedStatus jaggedUnpad(const char *source, bool floatMasks, bool countCells,
-                                       JaggedTextCallback print, void *self);
+JAGGED_EXPORT JaggedStatus jaggedUnpad(const char *source, const int64_t *floatMasks,
+                                       size_t maskCount, bool countCells, JaggedTextCallback print,
+                                       void *self);
 
 /// Reads `size` bytes of IR text or bytecode, which a zero follows. Prints, as JSON, the `source`
 /// of one of its functions for `jaggedBuilderAddCall`, and what its `arguments` and `results` are.

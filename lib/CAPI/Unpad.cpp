@@ -32,8 +32,8 @@ struct RemarkList : remark::detail::MLIRRemarkStreamerBase {
 
 } // namespace
 
-JaggedStatus jaggedUnpad(const char *source, bool floatMasks, bool countCells,
-                         JaggedTextCallback print, void *self) {
+JaggedStatus jaggedUnpad(const char *source, const int64_t *floatMasks, size_t maskCount,
+                         bool countCells, JaggedTextCallback print, void *self) {
   std::optional<ForkGuard> guard(std::in_place);
   llvm::json::Array remarks;
   Frontend frontend;
@@ -41,7 +41,8 @@ JaggedStatus jaggedUnpad(const char *source, bool floatMasks, bool countCells,
   categories.passed = categories.missed = "jagged";
   OwningOpRef<ModuleOp> module = frontend.readModule(source);
   PassManager passes(&frontend.context);
-  passes.addPass(createJaggedUnpadPass({floatMasks, countCells}));
+  passes.addPass(createJaggedUnpadPass(
+      {SmallVector<int64_t>(floatMasks, floatMasks + maskCount), countCells}));
   if (!module ||
       failed(remark::enableOptimizationRemarks(
           frontend.context, std::make_unique<RemarkList>(remarks),

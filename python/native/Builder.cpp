@@ -81,9 +81,10 @@ void bindBuilder(nb::module_ &module) {
   module.def("import_function", [](const nb::bytes &content, const char *file, const char *name) {
     return getText(jaggedImportFunction, content.c_str(), content.size(), file, name);
   });
-  module.def("unpad", [](const std::string &source, bool floatMasks, bool countCells) {
-    return getText(jaggedUnpad, source.c_str(), floatMasks, countCells);
-  });
+  module.def("unpad",
+             [](const std::string &source, const std::vector<int64_t> &masks, bool counts) {
+               return getText(jaggedUnpad, source.c_str(), masks.data(), masks.size(), counts);
+             });
   module.def("describe_results", [](const std::string &source) {
     return getText(jaggedDescribeResults, source.c_str());
   });

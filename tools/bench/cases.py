@@ -15,8 +15,8 @@ Arrays = tuple[Array, ...]
 CALL = "call"
 CONSTRUCTED = "constructor and call"
 UNFUSED = "one call for each op"
-SMALL = "call on a small input"
 LOOKUP = "lookup alone"
+SMALL = "call on a small input"
 
 
 def dense_result(result: Any) -> Arrays:
@@ -52,7 +52,8 @@ class Target:
     of_yardstick: float | None = None
     # The part of the yardstick's time that stands for the work of the case.
     yardstick_share: float = 1
-    of_lookup: float | None = None
+    # Another of jagged's candidates, and the most times as long as that one that the call may take.
+    of_own: tuple[str, float] | None = None
     # The peer that `speedup` is against, where it is not the fastest one.
     against: str | None = None
     # For a peer that runs our own IR: the most times as long as jagged that it may take.

@@ -17,6 +17,7 @@ from rows_keyed import k1, k2
 from rows_mask import g1
 from rows_models import m3, m4
 from rows_pad import p1, p2
+from rows_padded import m6
 from rows_products import d1, d2
 from rows_remap import r1, r2, r3
 from rows_scans import w1, w4
@@ -62,6 +63,7 @@ ROWS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "M3": m3,
     "M4": m4,
     "M5": m5,
+    "M6": m6,
     "H1": h1,
     "T2-torch": t2_torch,
     "R1-torch": r1_torch,

@@ -97,6 +97,11 @@ def torch() -> Any:
     return module
 
 
+def blocks() -> Any:
+    torch()
+    return importlib.import_module("torch_blocks")
+
+
 @functools.cache
 def _inference_mode() -> Any:
     # The cache keeps the guard alive, so the mode lasts as long as the process.

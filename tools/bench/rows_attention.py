@@ -16,12 +16,6 @@ from rows_products import gemm, of_gemm
 Way = Callable[[Any], Callable[..., Any]]
 
 
-def hstu(q: Any, k: Any, v: Any, is_causal: bool = True) -> Any:
-    """With the axes of `scaled_dot_product_attention`, for rows of at most 200."""
-    scores = peers.torch().nn.functional.silu(q @ k.transpose(-1, -2) * q.shape[-1] ** -0.5)
-    return scores.tril() @ v / 200
-
-
 def by_rows(mix: Callable[..., Any], lengths: Any) -> Callable[..., Any]:
     counts = lengths.tolist()
 
@@ -57,10 +51,13 @@ def bind(way: Way, trains: bool, given: tuple[Array, ...]) -> Call:
         lengths, *tensors = map(torch.from_numpy, given)
         function, leaves = way(lengths), [x.detach().requires_grad_(trains) for x in tensors]
 
+    def upstream(result: Any) -> Any:
+        return tensors[0][tuple(map(slice, result.shape))]
+
     def call() -> Any:
         with torch.inference_mode(False):
             result = function(*leaves)
-            return torch.autograd.grad(result, leaves, tensors[0]) if trains else [result]
+            return torch.autograd.grad(result, leaves, upstream(result)) if trains else [result]
 
     return call
 
@@ -88,7 +85,7 @@ class Batch:
             return ops.attention(*given, causal=self.causal)
 
         attend = peers.torch().nn.functional.scaled_dot_product_attention
-        mix = partial(hstu if is_hstu else attend, is_causal=self.causal)
+        mix = partial(peers.blocks().hstu if is_hstu else attend, is_causal=self.causal)
         ways: list[tuple[str, str, Way]] = [
             (peers.JAGGED, CALL, partial(with_jagged, ours)),
             (peers.TORCH, "loop", partial(by_rows, mix)),

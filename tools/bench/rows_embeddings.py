@@ -65,7 +65,7 @@ def e1() -> Iterator[Case[Bags]]:
         ours, oracle = cache(make_ours), cache(make_theirs)
         yield Case(
             f"row-wise Adagrad with its lookup, 1M x 64, {'Zipf' if is_zipf else 'uniform'} ids",
-            Target(of_lookup=3),
+            Target(of_own=(LOOKUP, 3)),
             _draw_bags(10**6, is_zipf),
             partial(lambda make, given: (bind(make, True, given)().numpy(),), oracle),
             [

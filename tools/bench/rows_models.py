@@ -13,32 +13,15 @@ import numpy as np
 import peers
 from cases import CALL, Call, Candidate, Case, Target
 from inputs import generators
-from rows_attention import Way, bind, by_rows, hstu, unpack, when_padded
-
-WIDTH, HEADS = 64, 2
+from rows_attention import Way, bind, by_rows, unpack, when_padded
 
 
-def _sasrec(x: Any, mix: Callable[..., Any], *weights: Any) -> Any:
-    """`x` is jagged, or only its items. `mix` takes and gives the same, with whole widths."""
-    nn = peers.torch().nn.functional
-    normal = nn.layer_norm(x, (WIDTH,))
-    x = x + nn.linear(mix(*(nn.linear(normal, own) for own in weights[:3])), weights[3])
-    return x + nn.linear(nn.relu(nn.linear(nn.layer_norm(x, (WIDTH,)), weights[4])), weights[5])
-
-
-def _hstu(x: Any, mix: Callable[..., Any], *weights: Any) -> Any:
-    nn = peers.torch().nn.functional
-    normal = nn.layer_norm(x, (WIDTH,))
-    gate, *parts = (nn.silu(nn.linear(normal, own)) for own in weights[:4])
-    return x + nn.linear(nn.layer_norm(mix(*parts), (WIDTH,)) * gate, weights[4])
-
-
-def _with_jagged(block: Callable[..., Any], lengths: Any) -> Callable[..., Any]:
+def with_jagged(block: Callable[..., Any], lengths: Any) -> Callable[..., Any]:
     ops = import_module("jagged.torch")
 
     def mix(*parts: Any) -> Any:
-        heads = [ops.reshape(part, (HEADS, -1)) for part in parts]
-        if block is _hstu:
+        heads = [ops.reshape(part, (peers.blocks().HEADS, -1)) for part in parts]
+        if block is peers.blocks().hstu_block:
             return ops.reshape(ops.hstu_attention(*heads, 200), -1)
         return ops.reshape(ops.attention(*heads, causal=True), -1)
 
@@ -51,17 +34,25 @@ def _with_torch(block: Callable[..., Any], way: Way, lengths: Any) -> Callable[.
     attend = way(lengths)
 
     def mix(*parts: Any) -> Any:
-        return attend(*(part.unflatten(1, (HEADS, -1)) for part in parts)).flatten(1)
+        return attend(*(part.unflatten(1, (peers.blocks().HEADS, -1)) for part in parts)).flatten(1)
 
     return lambda values, *weights: block(values, mix, *weights)
 
 
+def draw_lengths() -> Any:
+    return np.minimum(generators(1)[0].lognormal(np.log(20), 1, 128) + 1, 200).astype(np.int64)
+
+
 def m3() -> Iterator[Case[Any]]:
-    lengths = np.minimum(generators(1)[0].lognormal(np.log(20), 1, 128) + 1, 200).astype(np.int64)
+    lengths = draw_lengths()
     causal = partial(peers.torch().nn.functional.scaled_dot_product_attention, is_causal=True)
-    for name, block, mix, count in ("SASRec", _sasrec, causal, 6), ("HSTU", _hstu, hstu, 5):
+    own, width = peers.blocks(), peers.blocks().WIDTH
+    for name, block, mix, count in (
+        ("SASRec", own.sasrec_block, causal, 6),
+        ("HSTU", own.hstu_block, own.hstu, 5),
+    ):
         ways: list[tuple[str, str, Way]] = [
-            (peers.JAGGED, CALL, partial(_with_jagged, block)),
+            (peers.JAGGED, CALL, partial(with_jagged, block)),
             (peers.TORCH, "loop", partial(_with_torch, block, partial(by_rows, mix))),
             (peers.TORCH, "padded", partial(_with_torch, block, partial(when_padded, mix, False))),
         ]
@@ -71,12 +62,12 @@ def m3() -> Iterator[Case[Any]]:
         inputs = [
             (
                 lengths,
-                rng.standard_normal((lengths.sum(), WIDTH), np.float32),
-                *rng.standard_normal((count, WIDTH, WIDTH), np.float32) / 8,
+                rng.standard_normal((lengths.sum(), width), np.float32),
+                *rng.standard_normal((count, width, width), np.float32) / 8,
             )
             for rng in generators(2)
         ]
-        work = f"a block of {name} with gradients, 128 x [log-normal to 200] x {WIDTH}"
+        work = f"a block of {name} with gradients, 128 x [log-normal to 200] x {width}"
         reference = partial(lambda loop, given: unpack(loop.bind(given)()), candidates[1])
         yield Case(work, Target(speedup=2), inputs, reference, candidates, tolerance=1e-3)
 
@@ -87,13 +78,13 @@ def _example() -> dict[str, Any]:
 
 
 @cache
-def _bert() -> Any:
+def bert() -> Any:
     return import_module("transformers").AutoModel.from_pretrained(_example()["MODEL"]).eval()
 
 
 def _in_batches(size: int, tokens: Any) -> Call:
     """Sorted by length, as the sentence-transformers library does, so that little is padded."""
-    torch, model, rows = peers.torch(), _bert(), [peers.tensor(row) for row in tokens]
+    torch, model, rows = peers.torch(), bert(), [peers.tensor(row) for row in tokens]
 
     def encode(batch: list[Any]) -> Any:
         ids = torch.nn.utils.rnn.pad_sequence(batch, batch_first=True)
@@ -108,20 +99,31 @@ def _in_batches(size: int, tokens: Any) -> Call:
     return call
 
 
-def m4() -> Iterator[Case[Any]]:
-    # Real sentences, from Python's own manual.
+def draw_sentences() -> list[Any]:
+    """Real ones, from Python's own manual, as tokens."""
     text = " ".join(" ".join(topics.values()).split())
     sentences = re.findall(r"(?<=\. )[A-Z][\w ,\-]{20,}\.", text)
-    inputs = [_example()["tokenize"](list(rng.choice(sentences, 96))) for rng in generators(2)]
-    weights = _example()["load_weights"]()
+    return [_example()["tokenize"](list(rng.choice(sentences, 96))) for rng in generators(2)]
+
+
+@cache
+def _weights() -> Any:
+    return _example()["load_weights"]()
+
+
+def encode_by_hand(tokens: Any) -> Call:
+    return partial(_example()["encode"], tokens, _weights())
+
+
+def m4() -> Iterator[Case[Any]]:
     candidates: list[Candidate[Any]] = [
-        Candidate(peers.JAGGED, CALL, lambda x: partial(_example()["encode"], x, weights)),
+        Candidate(peers.JAGGED, CALL, encode_by_hand),
         *(Candidate(peers.TORCH, f"{n} at a time", partial(_in_batches, n)) for n in (1, 16, 96)),
     ]
     yield Case(
         "all-MiniLM-L6-v2 on 96 sentences",
         Target(speedup=1.1),
-        inputs,
+        draw_sentences(),
         lambda tokens: (np.asarray(_in_batches(96, tokens)()),),
         candidates,
         tolerance=1e-4,

@@ -146,7 +146,9 @@ def _hashed_insertion(size: int) -> Case[Array]:
     ]
     work = f"insert {IDS:,} ids, hashed table of {size:,}, {1 - HIT_RATE:.0%} new, with eviction"
     inputs = [queries(rng, known, IDS) for rng in others]
-    return Case(work, Target(of_lookup=2), inputs, lambda ids: (np.zeros_like(ids),), candidates)
+    return Case(
+        work, Target(of_own=(LOOKUP, 2)), inputs, lambda ids: (np.zeros_like(ids),), candidates
+    )
 
 
 def r2() -> Iterator[Case[Array]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from cases import LOOKUP, SMALL, UNFUSED
+from cases import SMALL, UNFUSED
 from peers import COPY, JAGGED, YARDSTICK
 from records import Record, Timing
 from rows_to_dense import SMALL_ROWS
@@ -41,9 +41,10 @@ def _checks(record: Record, ours: Timing, run: Sequence[Record]) -> Iterator[tup
     if target.over_unfused and (unfused := record.ours(UNFUSED)):
         gain = unfused.median_us / ours.median_us
         yield gain >= target.over_unfused, f"{target.over_unfused:g}x unfused"
-    if target.of_lookup and (lookup := record.ours(LOOKUP)):
-        ratio = ours.median_us / lookup.median_us
-        yield ratio <= target.of_lookup, f"{target.of_lookup:g}x of our lookup ({ratio:.2f}x)"
+    if target.of_own and (own := record.ours(target.of_own[0])):
+        ratio = ours.median_us / own.median_us
+        how, most = target.of_own
+        yield ratio <= most, f"{most:g}x of ours, {how} ({ratio:.2f}x)"
     if target.no_copy and (small := record.ours(SMALL)):
         growth = ours.median_us / small.median_us
         yield growth <= MAX_GROWTH, f"no growth ({growth:.2f}x the time of {SMALL_ROWS:,} rows)"

@@ -99,7 +99,11 @@ class Encoder(nn.Module):
             scores = scores + self.bias[:, :length, :length]
         if self.is_causal:
             scores = scores.masked_fill(torch.ones(length, length).tril() == 0, self.fill)
-        scores = scores + (1.0 - mask[:, None, None].float()) * self.fill if math.isfinite(self.fill) else scores.masked_fill(mask[:, None, None] == 0, self.fill)
+        scores = (
+            scores + (1.0 - mask[:, None, None].float()) * self.fill
+            if math.isfinite(self.fill)
+            else scores.masked_fill(mask[:, None, None] == 0, self.fill)
+        )
         mixed = (scores.softmax(-1) @ v).transpose(1, 2).reshape(batch, length, width)
         return F.gelu(self.out(mixed)) + x
 

@@ -62,6 +62,9 @@ def _replace(editor: Editor, region: Region) -> None:
 def _plan(module: fx.GraphModule, counts: bool) -> tuple[Editor, list[Region], list[str]]:
     """Regions in a copy of the graph, and a line for each node that has a reason to stay."""
     graph = copy.deepcopy(module.graph)
+    for node, old in zip(graph.nodes, module.graph.nodes, strict=True):
+        if hasattr(old, "_dynamo_source"):
+            node._dynamo_source = old._dynamo_source
     fakes = list_tensors([value_of(node) for node in graph.nodes])
     mode = next((x.fake_mode for x in fakes if hasattr(x, "fake_mode")), None)
     editor = Editor(graph, mode)

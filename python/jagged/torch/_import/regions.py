@@ -155,15 +155,13 @@ class Planner:
         ) < len(fakes):
             raise UnsupportedError("the rest of the model uses two views of one of its tensors")
         inputs = self._find_inputs(nodes)
-        # A mask of floats is taken for one only if it gets no gradient.
-        takes_floats = not self._has_gradients or not any(
-            x.requires_grad
-            and sum(size != 1 for size in map(str, x.shape) if size != "1") == 2
-            and not isinstance(x, torch.nn.Parameter)
-            for x in map(value_of, inputs)
-        )
+        masks = [
+            n
+            for n, x in enumerate(inputs)
+            if not (self._has_gradients and value_of(x).requires_grad)
+        ]
         source = self._import(nodes).write(fakes, with_locations=True)
-        found = json.loads(_native.unpad(source, takes_floats, self._counts))
+        found = json.loads(_native.unpad(source, masks, self._counts))
         sinks = []
         for remark in found["remarks"]:
             if remark["is_done"]:

@@ -121,7 +121,9 @@ def _along(
 ) -> View:
     if not x.axes:
         return _along(x.reshape([read_size(1)]), 0, size, function).reshape([])
-    return combine([x], lambda own, axis: function(own[0], axis), (dim % len(x.axes), size), is_last)
+    return combine(
+        [x], lambda own, axis: function(own[0], axis), (dim % len(x.axes), size), is_last
+    )
 
 
 def _index_axis(x: View, dim: int, size: Size | None, item: object) -> View:
@@ -314,7 +316,12 @@ def _bmm(call: Call, x: View, y: View) -> View:
         [*range(len(batch)), len(sizes), *range(len(sizes) - len(columns), len(sizes))],
     ]
     operands = x.conform([*batch, *rows, terms]), y.conform([*batch, terms, *columns])
-    own = [[places[n] for n in _list_stored(f)] for (_, f), places in zip(operands, loops, strict=True)]
+    own = [
+        [places[n] for n in _list_stored(f)] for (_, f), places in zip(operands, loops, strict=True)
+    ]
     used = sorted({*own[0], *own[1]} - {len(sizes)})
-    inputs = [(pair[0], [*map([*used, len(sizes)].index, n)]) for pair, n in zip(operands, own, strict=True)]
+    inputs = [
+        (pair[0], [*map([*used, len(sizes)].index, n)])
+        for pair, n in zip(operands, own, strict=True)
+    ]
     return assemble(emit_loops(inputs, [sizes[n] for n in used]), [batch, rows, columns], used)

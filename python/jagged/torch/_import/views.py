@@ -208,7 +208,9 @@ def assemble(array: Any, sizes: Sequence[Sequence[Size]], order: Sequence[int]) 
         array = array[tuple(0 if size == 1 else slice(None) for size in shape)]
     axes = {n: axis for axis, n in enumerate(n for n in order if flat[n] != 1)}
     left = (Factor(axes.get(n), size) for n, size in enumerate(flat))
-    return View(array, [[f for f in itertools.islice(left, len(own)) if f.size != 1] for own in sizes])
+    return View(
+        array, [[f for f in itertools.islice(left, len(own)) if f.size != 1] for own in sizes]
+    )
 
 
 def combine(
@@ -225,7 +227,9 @@ def combine(
     own, size = along or (None, None)
     sizes = find_common_factors(views)
     conformed = [
-        view.conform([n for a, ns in enumerate(sizes) for n in ([view.shape[a]] if a == own else ns)])
+        view.conform(
+            [n for a, ns in enumerate(sizes) for n in ([view.shape[a]] if a == own else ns)]
+        )
         for view in views
     ]
     place = None if own is None else sum(map(len, sizes[:own]))
@@ -238,7 +242,10 @@ def combine(
         if n == place or any(factors[n].axis is not None for _, factors in conformed)
     ]
     order.sort(key=lambda n: is_last and n == place)
-    arrays = [lay_out(array, [factors[n] for n in order], along is not None) for array, factors in conformed]
+    arrays = [
+        lay_out(array, [factors[n] for n in order], along is not None)
+        for array, factors in conformed
+    ]
     result = function(arrays, -1 if place is None else order.index(place))
     if own is not None:
         sizes[own] = [_ONE if size is None else size]

@@ -36,8 +36,8 @@ def JaggedUnpadPass : Pass<"jagged-unpad", "ModuleOp"> {
     why. A function in which nothing gains is left as it is.
   }];
   let options = [
-    Option<"floatMasks", "float-masks", "bool", "false",
-           "Take a factor that is an argument of floats for a mask, whose zeros then get no gradient">,
+    ListOption<"floatMasks", "float-masks", "int64_t",
+               "The arguments of floats that may be masks, whose zeros then get no gradient">,
     Option<"countCells", "count-cells", "bool", "false",
            "Give a changed function two more results: the cells that are kept, and all cells">
   ];

@@ -40,7 +40,7 @@ public:
         !varies(multiply(values), key))
       return nullptr;
     Value score = multiply(weights);
-    Veils veils = findVeilsOfZero(cells, sum->term, packer.takesFloatMasks);
+    Veils veils = findVeilsOfZero(cells, sum->term, packer.floatMasks);
     heads = listLoops(cells.getLoops(score) & ~toLoopSet({row, query, key}));
     channels = listLoops(toLoopSet(result.loops) & ~cells.getLoops(score) & ~toLoopSet(row));
     for (Value weight : weights)
@@ -49,7 +49,7 @@ public:
           return packer.refuse(op, "changes the weights after their softmax, as dropout does");
         // A mask on the weights alone would leave the padded keys in the divisor.
         std::tie(score, takesSoftmax) = std::pair(softmax->first, true);
-        veils = {findVeilOfScore(cells, score, key, packer.takesFloatMasks)};
+        veils = {findVeilOfScore(cells, score, key, packer.floatMasks)};
       }
     if (!claimKeys(veils))
       return takesSoftmax

@@ -33,8 +33,8 @@ Value numberItems(Emitter &emit, Value count, Value layout) {
   return emit.create<PackOp>(places, layout);
 }
 
-Packer::Packer(Emitter &emit, Block &block, bool takesFloatMasks)
-    : emit(emit), covers(emit), takesFloatMasks(takesFloatMasks) {
+Packer::Packer(Emitter &emit, Block &block, FloatMasks floatMasks)
+    : emit(emit), covers(emit), floatMasks(floatMasks) {
   for (Operation &op : block)
     for (Value result : op.getResults())
       if (!result.hasOneUse())
@@ -219,7 +219,7 @@ Value Packer::packSoftmax(SoftmaxOp op, PaddedAxes axes, const Packing &packing)
     Cells cells(emit.loc, [](const Cell &) { return true; });
     Cell cell = cells.addLoops(op.getInput());
     int item = cell.loops[axes.item];
-    Veil veil = findVeilOfScore(cells, cells.read(cell), item, takesFloatMasks);
+    Veil veil = findVeilOfScore(cells, cells.read(cell), item, floatMasks);
     return axes.row == axes.item ? std::nullopt
                                  : findClaim(emit, cells, veil, cell.loops[axes.row], item);
   });

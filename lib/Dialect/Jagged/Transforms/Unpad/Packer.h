@@ -25,7 +25,7 @@ struct PaddedAxes {
 class Packer {
 public:
   /// It emits at the end of `block`, and changes no op that is there.
-  Packer(Emitter &emit, Block &block, bool takesFloatMasks);
+  Packer(Emitter &emit, Block &block, FloatMasks floatMasks);
 
   /// `[items, other axes...]`.
   Value pack(Value tensor, PaddedAxes axes, const Packing &packing);
@@ -42,7 +42,7 @@ public:
 
   Emitter &emit;
   Covers covers;
-  bool takesFloatMasks;
+  FloatMasks floatMasks;
   /// The ops that are computed in full in any case.
   DenseSet<Operation *> barriers;
   /// Those whose packing saves work, and whether the last calls have met one.

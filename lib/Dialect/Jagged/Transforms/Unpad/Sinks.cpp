@@ -86,7 +86,7 @@ static const Packing *claimVeiled(Packer &packer, Operation *op, Cells &cells, A
 static Value rewriteMasked(Packer &packer, Operation *op, Cells &cells) {
   Emitter &emit = packer.emit;
   Cell cell = cells.addLoops(op->getResult(0));
-  Veils veils = findVeilsOfZero(cells, cells.read(cell), packer.takesFloatMasks);
+  Veils veils = findVeilsOfZero(cells, cells.read(cell), packer.floatMasks);
   std::optional<PaddedAxes> loops = findPaddedLoops(cells, veils, 0);
   const Packing *packing = claimVeiled(packer, op, cells, veils, loops);
   if (packing == nullptr)
@@ -108,9 +108,9 @@ static Value rewritePooling(Packer &packer, Operation *op, Cells &cells) {
     return nullptr;
   Veils veils;
   if (fold->kind == Reduction::Sum) {
-    veils = findVeilsOfZero(cells, fold->term, packer.takesFloatMasks);
+    veils = findVeilsOfZero(cells, fold->term, packer.floatMasks);
   } else if (fold->kind == Reduction::Max && isa<ReduceOp>(op)) {
-    veils = {findVeilOfScore(cells, fold->term, fold->loops.front(), packer.takesFloatMasks)};
+    veils = {findVeilOfScore(cells, fold->term, fold->loops.front(), packer.floatMasks)};
     // An empty row would give 0.
     for (Condition &condition : veils.front().conditions)
       condition.needsOther = true;

@@ -61,9 +61,9 @@ void resolveSizes(func::FuncOp function) {
 
 class Unpadder {
 public:
-  Unpadder(func::FuncOp function, bool takesFloatMasks)
+  Unpadder(func::FuncOp function, FloatMasks floatMasks)
       : function(function), block(function.front()), builder(block.getTerminator()),
-        emit(builder, function.getLoc()), packer(emit, block, takesFloatMasks),
+        emit(builder, function.getLoc()), packer(emit, block, floatMasks),
         originals(llvm::from_range, llvm::make_pointer_range(block)) {}
 
   /// Whether it has changed the function. If not, that is of no more use.
@@ -92,7 +92,9 @@ public:
       return false;
     for (auto [loc, name] : done)
       (void)(remark::passed(loc, remark::RemarkOpts::name("unpad").category("jagged"))
-             << remark::add("{0} drops the padded cells, so the ops before it compute only the others", name));
+             << remark::add(
+                    "{0} drops the padded cells, so the ops before it compute only the others",
+                    name));
     return true;
   }
 
@@ -107,7 +109,8 @@ private:
     Values pairs = end->getOperands().drop_front(count);
     end->eraseOperands(count, pairs.size());
     for (size_t place = 0; place < pairs.size(); place += 2)
-      pairs[place].replaceUsesWithIf(pairs[place + 1], [](OpOperand &use) { return !isa<tensor::DimOp>(use.getOwner()); });
+      pairs[place].replaceUsesWithIf(
+          pairs[place + 1], [](OpOperand &use) { return !isa<tensor::DimOp>(use.getOwner()); });
     // A mask may be computed from the result of a sink that shares its cover.
     return sortTopologically(&block, block.without_terminator());
   }
@@ -160,14 +163,15 @@ private:
       if (live.contains(op) && !sinks.contains(op))
         complain(op, reason);
     for (Operation *op : originals)
-      if (isa<SoftmaxOp>(op) && live.contains(op) && packer.refusals.empty() && isMasked(op))
+      if (isa<SoftmaxOp>(op) && depthOf(op->getResult(0)) == 0 && live.contains(op) &&
+          packer.refusals.empty() && isMasked(op))
         complain(op, "has a mask, but nothing after it drops the padded cells");
   }
 
   bool isMasked(Operation *softmax) {
     Cells cells(emit.loc, [](const Cell &) { return true; });
     Value score = cells.read(cells.addLoops(softmax->getOperand(0)));
-    return !findVeilOfScore(cells, score, kNoLoop, packer.takesFloatMasks).conditions.empty();
+    return !findVeilOfScore(cells, score, kNoLoop, packer.floatMasks).conditions.empty();
   }
 
   void returnCounts(ArrayRef<Packing> used) {
@@ -213,7 +217,7 @@ struct JaggedUnpad : impl::JaggedUnpadPassBase<JaggedUnpad> {
       listPositions(*copy);
       resolveSizes(*copy);
       bool mayCount = countCells && function.symbolKnownUseEmpty(getOperation());
-      if (!Unpadder(*copy, floatMasks).run(mayCount))
+      if (!Unpadder(*copy, *floatMasks).run(mayCount))
         continue;
       resolveSizes(*copy);
       function.getBody().takeBody(copy->getBody());

@@ -27,8 +27,8 @@ std::optional<double> findNumber(Value scalar) {
 
 class VeilFinder {
 public:
-  VeilFinder(Cells &cells, bool takesFloatMasks)
-      : cells(cells), emit(cells.emit), takesFloatMasks(takesFloatMasks) {}
+  VeilFinder(Cells &cells, FloatMasks floatMasks)
+      : cells(cells), emit(cells.emit), floatMasks(floatMasks) {}
 
   void requireNonzero(Value scalar) {
     if (scalar.getType().isInteger(1))
@@ -52,7 +52,7 @@ public:
     } else if (scalar.getType().isIntOrIndex()) {
       add(emit(scalar).differs(0));
     } else if (auto softmax = readSoftmax(cells, scalar)) {
-      inner.push_back(findVeilOfScore(cells, softmax->first, softmax->second, takesFloatMasks));
+      inner.push_back(findVeilOfScore(cells, softmax->first, softmax->second, floatMasks));
     } else if (isFloatMask(scalar)) {
       add(Real(emit, scalar).is(arith::CmpFPredicate::UNE, 0.0));
     }
@@ -90,17 +90,22 @@ private:
     double least = getHidingScore(bias.getType());
     auto isHuge = [&](Value factor) { return std::abs(findNumber(factor).value_or(0)) >= -least; };
     auto product = bias.getDefiningOp<arith::MulFOp>();
-    if (!isFloatMask(bias) && !(product && llvm::any_of(product->getOperands(), isHuge)))
+    if (!findMatrix(bias) && !(product && llvm::any_of(product->getOperands(), isHuge)))
       return;
     llvm::SaveAndRestore finite(needsOther, true);
     add((Real(emit, bias) * sign).is(arith::CmpFPredicate::UGT, least));
   }
 
-  /// Any other float may have a gradient where it is 0.
-  bool isFloatMask(Value scalar) const {
+  /// The argument of the function that it is a cell of, if that has two axes.
+  BlockArgument findMatrix(Value scalar) const {
     const Cell *cell = cells.findCell(scalar);
-    return takesFloatMasks && cell != nullptr && isa<BlockArgument>(cell->tensor) &&
-           llvm::popcount(toLoopSet(cell->loops)) == 2;
+    bool isMatrix = cell != nullptr && llvm::popcount(toLoopSet(cell->loops)) == 2;
+    return isMatrix ? dyn_cast<BlockArgument>(cell->tensor) : nullptr;
+  }
+
+  bool isFloatMask(Value scalar) const {
+    BlockArgument argument = findMatrix(scalar);
+    return argument && llvm::is_contained(floatMasks, argument.getArgNumber());
   }
 
   void add(Value holds) { own.conditions.push_back({holds, needsOther}); }
@@ -143,7 +148,8 @@ private:
 
   Cells &cells;
   Emitter &emit;
-  bool takesFloatMasks, needsOther = false;
+  FloatMasks floatMasks;
+  bool needsOther = false;
   /// Each scalar, with a number for what has been asked of it.
   DenseSet<std::pair<Value, int>> seen;
 };
@@ -158,15 +164,15 @@ std::optional<std::pair<Value, int>> readSoftmax(Cells &cells, Value scalar) {
   return std::pair(cells.read({softmax.getInput(), cell->loops}), cell->loops[*softmax.getAxis()]);
 }
 
-Veils findVeilsOfZero(Cells &cells, Value scalar, bool takesFloatMasks) {
-  VeilFinder finder(cells, takesFloatMasks);
+Veils findVeilsOfZero(Cells &cells, Value scalar, FloatMasks floatMasks) {
+  VeilFinder finder(cells, floatMasks);
   finder.requireNonzero(scalar);
   finder.inner.push_back(finder.own);
   return finder.inner;
 }
 
-Veil findVeilOfScore(Cells &cells, Value score, int along, bool takesFloatMasks) {
-  VeilFinder finder(cells, takesFloatMasks);
+Veil findVeilOfScore(Cells &cells, Value score, int along, FloatMasks floatMasks) {
+  VeilFinder finder(cells, floatMasks);
   finder.requireScore(score);
   return {finder.own.conditions, along};
 }

@@ -8,6 +8,10 @@
 
 namespace mlir::jagged::unpad {
 
+/// The numbers of the arguments that are masks if they are factors. Any other float may have a
+/// gradient where it is 0.
+using FloatMasks = ArrayRef<int64_t>;
+
 struct Condition {
   /// A scalar of `i1`.
   Value holds;
@@ -24,9 +28,9 @@ struct Veil {
 using Veils = SmallVector<Veil, 2>;
 
 /// `scalar` is 0 unless all conditions hold, or else NaN because of what it is multiplied by.
-Veils findVeilsOfZero(Cells &cells, Value scalar, bool takesFloatMasks);
+Veils findVeilsOfZero(Cells &cells, Value scalar, FloatMasks floatMasks);
 /// `score` is too low to count along that loop unless all conditions hold.
-Veil findVeilOfScore(Cells &cells, Value score, int along, bool takesFloatMasks);
+Veil findVeilOfScore(Cells &cells, Value score, int along, FloatMasks floatMasks);
 
 /// If `scalar` is a cell of a softmax: its score, and the loop that it is taken along.
 std::optional<std::pair<Value, int>> readSoftmax(Cells &cells, Value scalar);
