@@ -2,7 +2,7 @@
 
 import json
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import torch
@@ -13,8 +13,9 @@ from ... import _native
 from .function import UnsupportedError
 from .importer import Importer, MutationError, find_source_line, list_tensors, value_of
 
+_PRODUCTS = {"aten::mm", "aten::bmm"}
 # A tensor that none of these has led to is cheap, so PyTorch computes it again if it needs it.
-_COSTLY = {"aten::mm", "aten::bmm", "aten::embedding", "aten::native_layer_norm"}
+_COSTLY = _PRODUCTS | {"aten::embedding", "aten::native_layer_norm"}
 
 
 class Region(NamedTuple):
@@ -56,6 +57,11 @@ class Planner:
         for node in self._nodes:
             if node.op in ("call_function", "call_method", "call_module"):
                 self._try_alone(node)
+        # A result that the model drops would count as a use of the padding.
+        for node in reversed(list(self._ops)):
+            if not node.users:
+                del self._ops[node]
+                graph.erase_node(node)
 
     def _try_alone(self, node: fx.Node) -> None:
         value = value_of(node)
@@ -170,21 +176,36 @@ class Planner:
                 self.reasons[self._nodes[remark["line"]]] = remark["text"].partition(" ")[2]
         return Region(nodes, inputs, outputs, found["source"], sinks)
 
-    def find_regions(self) -> Iterator[Region]:
-        for nodes in self._group():
-            if not any(self._ops[node] & _COSTLY for node in nodes):
-                continue
-            try:
-                region = self._unpad(nodes)
-                # What follows the last sink has no padding to lose.
-                needed = set(region.sinks)
-                for node in reversed(nodes):
-                    needed.update(node.all_input_nodes if node in needed else ())
-                needed.update(n for n in nodes if _is_part(n) and n.args[0] in needed)
-                if region.sinks and not needed.issuperset(nodes):
-                    region = self._unpad([node for node in nodes if node in needed])
-            except UnsupportedError as error:
-                self.reasons[nodes[-1]] = f"stays with PyTorch, with the ops before it: {error}"
-                continue
-            if region.sinks:
-                yield region
+    def find_regions(self) -> list[Region]:
+        """A product that stays padded is left to PyTorch, which may split its region."""
+        while True:
+            regions = list(filter(None, map(self._try_group, self._group())))
+            stuck = [
+                node
+                for region in regions
+                for node in region.nodes
+                if node in self.reasons and self._ops[node] & _PRODUCTS
+            ]
+            if not stuck:
+                return regions
+            for node in stuck:
+                for own in [node, *filter(_is_part, node.users)]:
+                    self._ops.pop(own, None)
+
+    def _try_group(self, nodes: list[fx.Node]) -> Region | None:
+        if not any(self._ops[node] & _PRODUCTS for node in nodes):
+            return None
+        try:
+            region = self._unpad(nodes)
+            # What follows the last sink has no padding to lose.
+            needed = set(region.sinks)
+            for node in reversed(nodes):
+                needed.update(node.all_input_nodes if node in needed else ())
+            needed.update(n for n in nodes if _is_part(n) and n.args[0] in needed)
+            if region.sinks and not needed.issuperset(nodes):
+                region = self._unpad([node for node in nodes if node in needed])
+        except UnsupportedError as error:
+            self.reasons[nodes[-1]] = f"stays with PyTorch, with the ops before it: {error}"
+            return None
+        # Inductor fuses masks with anything less than a product.
+        return region if region.sinks and any(self._ops[n] & _PRODUCTS for n in region.nodes) else None

@@ -24,7 +24,7 @@ public:
     // Masks have integers, or few axes.
     cells.opens = [this](const Cell &cell) {
       LoopSet loops = toLoopSet(cell.loops);
-      return isPaired(loops) || llvm::popcount(loops) <= 2 ||
+      return isPaired(loops) || !this->packer.isShared(cell.tensor) || llvm::popcount(loops) <= 2 ||
              !isa<FloatType>(getElementType(cell.tensor));
     };
   }

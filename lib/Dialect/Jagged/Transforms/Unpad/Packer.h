@@ -37,6 +37,8 @@ public:
                                     function_ref<std::optional<Claim>()> find);
   /// Gives null, and notes why `op` stays padded.
   Value refuse(Operation *op, const Twine &reason);
+  /// Whether it has several uses, and so is packed once for them all.
+  bool isShared(Value tensor) const { return shared.contains(tensor); }
   /// Forgets all that was packed.
   void renew();
 

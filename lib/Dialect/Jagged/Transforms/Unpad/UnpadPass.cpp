@@ -9,9 +9,10 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
 #include "mlir/IR/Remarks.h"
+#include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::jagged {
@@ -42,21 +43,36 @@ bool isWorthTrying(func::FuncOp function) {
   return hasWork && function.front().getOperations().size() > 2;
 }
 
-LogicalResult resolveSoftmaxSize(tensor::DimOp op, PatternRewriter &rewriter) {
-  auto softmax = op.getSource().getDefiningOp<SoftmaxOp>();
-  if (softmax)
-    rewriter.modifyOpInPlace(op, [&] { op.getSourceMutable().assign(softmax.getInput()); });
-  return success(softmax != nullptr);
-}
-
-/// No tensor is then computed only for its sizes.
+/// No tensor is then computed only for its sizes. Upstream's patterns would find a size anew for
+/// each path to it, and a model with residuals has exponentially many.
 void resolveSizes(func::FuncOp function) {
-  RewritePatternSet patterns(function.getContext());
-  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
-  tensor::DimOp::getCanonicalizationPatterns(patterns, function.getContext());
-  tensor::EmptyOp::getCanonicalizationPatterns(patterns, function.getContext());
-  patterns.add(resolveSoftmaxSize);
-  (void)applyPatternsGreedily(function, std::move(patterns));
+  for (Operation *op = &function.front().back(); op != nullptr; op = op->getPrevNode()) {
+    OpBuilder builder(op);
+    Emitter emit(builder, op->getLoc());
+    for (OpResult result : op->getResults()) {
+      DenseMap<int64_t, Value> sizes;
+      for (Operation *user : llvm::to_vector(result.getUsers())) {
+        auto dim = dyn_cast<tensor::DimOp>(user);
+        std::optional<int64_t> axis = dim ? dim.getConstantIndex() : std::nullopt;
+        if (!axis || *axis < 0 || *axis >= rankOf(result))
+          continue;
+        auto [entry, isNew] = sizes.try_emplace(*axis);
+        if (isNew && isa<SoftmaxOp, tensor::CastOp>(op))
+          entry->second = emit.create<tensor::DimOp>(op->getOperand(0), *axis);
+        else if (isNew)
+          if (auto size = reifyDimOfResult(builder, op, result.getResultNumber(), *axis); succeeded(size))
+            entry->second = emit.index(*size);
+        if (entry->second && entry->second != dim) {
+          dim.replaceAllUsesWith(entry->second);
+          dim.erase();
+        }
+      }
+    }
+  }
+  IRRewriter rewriter(function);
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  (void)applyPatternsGreedily(function, {});
 }
 
 class Unpadder {
@@ -219,7 +235,7 @@ struct JaggedUnpad : impl::JaggedUnpadPassBase<JaggedUnpad> {
       bool mayCount = countCells && function.symbolKnownUseEmpty(getOperation());
       if (!Unpadder(*copy, *floatMasks).run(mayCount))
         continue;
-      resolveSizes(*copy);
+      (void)applyPatternsGreedily(*copy, {});
       function.getBody().takeBody(copy->getBody());
       function->setAttrs(copy.get()->getAttrDictionary());
     }
