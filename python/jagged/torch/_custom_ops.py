@@ -52,7 +52,7 @@ def _fake_forward(recipe: str, tensors: list[Tensor], integers: _Integers, _: ob
 
 
 @functools.lru_cache(MOST_PROGRAMS)
-def _add_pullback(text: str, wanted: tuple[int, ...], given: tuple[int, ...]) -> str:
+def add_pullback(text: str, wanted: tuple[int, ...], given: tuple[int, ...]) -> str:
     recipe = read(text)
     firsts = [group[0] for group in recipe.group(range(2**63))]
     pullbacks = [*recipe.pullbacks, (list(map(firsts.index, wanted)), list(given))]
@@ -73,7 +73,7 @@ def _as_forward(
 ) -> tuple[str, list[Tensor], _Integers, list[float]]:
     """A pullback is an op like any other, and so has a pullback in turn."""
     given = {place: x for place, x in enumerate(upstreams) if x is not None and _varies(x)}
-    text = _add_pullback(migrate(recipe, integers), tuple(wanted), tuple(given))
+    text = add_pullback(migrate(recipe, integers), tuple(wanted), tuple(given))
     return text, [*tensors, *given.values()], integers, reals
 
 

@@ -1,4 +1,4 @@
-"""The back end of `torch.compile`. It takes the regions that lose padding, and Inductor the rest."""
+"""The back end of `torch.compile`. It takes what loses padding, and Inductor the rest."""
 
 import copy
 import operator
@@ -7,11 +7,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, fx
+from torch._dynamo.graph_deduplication import _stable_topological_sort
 
 from ..._core.elements import dtype_named
 from .._arrays import torch_dtype
 from .._custom_ops import define
-from .._recipe import Argument, Recipe, read
+from .._recipe import read
 from .._record import describe_results
 from .._run import find_runner
 from .edits import Editor
@@ -33,18 +34,12 @@ def _make_outputs(text: str, tensors: list[Tensor], sizes: Sequence[Any] | None,
 _unpadded = define("unpadded", _make_outputs).default
 
 
-def _write_recipe(region: Region, extra_outputs: int = 0) -> str:
-    arguments = [Argument(("tensor", number)) for number in range(len(region.inputs))]
-    count = len(region.outputs) + extra_outputs
-    return Recipe(region.source, [""] * len(arguments), arguments, [], count, False).write()
-
-
 def _replace(editor: Editor, region: Region) -> None:
     last = region.nodes[-1]
     sizes = [
         n for node in region.outputs for n in editor.add_shape(last, value_of(node).shape) or ()
     ]
-    call = editor.add(last, _unpadded, _write_recipe(region), region.inputs, sizes, [])
+    call = editor.add(last, _unpadded, region.write_recipe(), region.inputs, sizes, [])
     for number, old in enumerate(region.outputs):
         new, order = editor.add(last, operator.getitem, call, number), value_of(old).dim_order()
         # A later `view` may count on the order in memory.
@@ -86,22 +81,23 @@ def _plan(module: fx.GraphModule, counts: bool) -> tuple[Editor, list[Region], l
     return editor, regions, list(dict.fromkeys(reasons))
 
 
-def compile_graph(
-    module: fx.GraphModule, inputs: list[Any], mode: str | None = None, options: Any = None
-) -> Any:
-    """`torch.compile(model, backend="jagged")` calls this. `mode` and `options` are Inductor's."""
+def replace_regions(module: fx.GraphModule) -> fx.GraphModule:
     editor, regions, _ = _plan(module, counts=False)
     for region in regions:
         _replace(editor, region)
     if regions:
-        torch._dynamo.graph_deduplication._stable_topological_sort(
-            editor.graph, {n: set() for n in editor.graph.nodes}
-        )
-        for node in reversed([node for region in regions for node in region.nodes]):
-            if not node.users:
-                editor.graph.erase_node(node)
+        _stable_topological_sort(editor.graph, {node: set() for node in editor.graph.nodes})
+        taken = {node for region in regions for node in region.nodes}
+        editor.graph.eliminate_dead_code(lambda node: node not in taken)
         module.graph = editor.graph
-    return torch._TorchCompileInductorWrapper(mode, options, None)(module, inputs)
+    return module
+
+
+def compile_graph(
+    module: fx.GraphModule, inputs: list[Any], mode: str | None = None, options: Any = None
+) -> Any:
+    """`torch.compile(model, backend="jagged")` calls this. `mode` and `options` are Inductor's."""
+    return torch._TorchCompileInductorWrapper(mode, options, None)(replace_regions(module), inputs)
 
 
 def explain_unpadding(model: Callable[..., Any], *args: Any, **kwargs: Any) -> str:
@@ -117,10 +113,11 @@ def explain_unpadding(model: Callable[..., Any], *args: Any, **kwargs: Any) -> s
             results = interpreter.run(*inputs)
             for region in regions:
                 tensors = [interpreter.env[node] for node in region.inputs]
-                kept, cells = map(len, find_runner(_write_recipe(region, 2))(tensors, (), ())[-2:])
+                kept, cells = map(len, find_runner(region.write_recipe(2))(tensors, (), ())[-2:])
+                saved = 1 - kept / max(cells, 1)
                 lines.append(
                     f"{describe(region.sinks[-1])} ends {len(region.nodes)} ops that are taken: "
-                    f"{kept:,} of {cells:,} cells are computed, and {1 - kept / max(cells, 1):.0%} are not"
+                    f"{kept:,} of {cells:,} cells are computed, so {saved:.0%} are not"
                 )
             lines.extend(reasons)
             return results

@@ -1,4 +1,4 @@
-"""Changes to TorchDynamo's graph after which a part of it can be replaced. They keep its meaning."""
+"""Changes that keep the meaning of TorchDynamo's graph, and let a part of it be replaced."""
 
 import inspect
 import operator
@@ -76,7 +76,7 @@ class Editor:
         """An op in place gives a new tensor instead, if nothing else sees the old one."""
         order = {node: place for place, node in enumerate(self.graph.nodes)}
         sharers: dict[int, list[fx.Node]] = {}
-        for node in order:
+        for node in list(order):
             if (pure := _find_pure(node)) and _is_last_use(node, sharers, order):
                 changed = node.args[0]
                 new = self.add(node, pure[0], *pure[1], **pure[2])
@@ -86,6 +86,7 @@ class Editor:
                 changed.replace_all_uses_with(new, later.__contains__)
                 node.replace_all_uses_with(new)
                 self.graph.erase_node(node)
+                order[new] = order[node]
             for tensor in list_tensors(value_of(node)):
                 if tensor.layout == torch.strided:
                     sharers.setdefault(tensor.untyped_storage()._cdata, []).append(node)
@@ -95,7 +96,7 @@ class Editor:
         for node in self.graph.find_nodes(op="call_function", target=functional.embedding):
             given = _bind(node)
             table, ids, padding = given["weight"], given["input"], given["padding_idx"]
-            is_plain = not any(given[name] for name in ("max_norm", "scale_grad_by_freq", "sparse"))
+            is_plain = find_gradient_options(node).keys() == {"padding_idx"}
             if is_plain and isinstance(padding, int) and value_of(table).requires_grad:
                 row = self.add(node, torch.detach, self.add(node, operator.getitem, table, padding))
                 is_padding = self.add(node, torch.eq, ids, padding % value_of(table).shape[0])
@@ -124,6 +125,13 @@ def _bind(node: fx.Node) -> dict[str, Any]:
     return given.arguments
 
 
+def find_gradient_options(embedding: fx.Node) -> dict[str, Any]:
+    names = "padding_idx", "max_norm", "scale_grad_by_freq", "sparse"
+    return {
+        k: v for k, v in _bind(embedding).items() if k in names and v is not None and v is not False
+    }
+
+
 def _find_pure(node: fx.Node) -> tuple[Any, Any, Any] | None:
     """The function and the arguments that give a new tensor in place of the changed one."""
     if not node.args or not torch.is_tensor(value_of(node)) or node.op == "output":
@@ -140,7 +148,7 @@ def _find_pure(node: fx.Node) -> tuple[Any, Any, Any] | None:
 def _is_last_use(
     node: fx.Node, sharers: dict[int, list[fx.Node]], order: dict[fx.Node, int]
 ) -> bool:
-    """Whether the memory that `node` changes is the graph's own, and no view of it is used later."""
+    """Whether the memory that it changes is the graph's own, and no view of that is used later."""
     changed = node.args[0]
     if not isinstance(changed, fx.Node) or not torch.is_tensor(value_of(changed)):
         return False

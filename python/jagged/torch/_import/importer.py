@@ -46,6 +46,10 @@ def find_source_line(node: fx.Node) -> tuple[str, int]:
     return file, int(line)
 
 
+def _is_composite(op: Any) -> bool:
+    return bool(op.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd))
+
+
 def _storage_of(tensor: Tensor) -> int:
     return int(tensor.untyped_storage()._cdata)
 
@@ -130,6 +134,12 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         name, kwargs = op._schema.name, kwargs or {}
         if op._schema.is_mutable:
             return self._mutate(op, args, kwargs)
+        if (
+            torch.Tag.nondeterministic_seeded in op.tags
+            and not has_own(op)
+            and not _is_composite(op)
+        ):
+            raise UnsupportedError(f"{op} draws random numbers")
         result = op(*args, **kwargs)
         if name == "aten::_local_scalar_dense" and isinstance(result, torch.SymFloat):
             self._reals[result.node.expr] = self._view_of(args[0]).reshape([])

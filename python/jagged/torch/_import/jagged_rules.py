@@ -1,4 +1,4 @@
-"""The ops of FBGEMM and of `jagged.torch`, which have jagged tensors as their values and offsets."""
+"""The ops of FBGEMM and of `jagged.torch`, whose jagged tensors are values and offsets."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -7,9 +7,14 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import fx
+from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 from torch.nn import functional
 
 from ... import _native
+from .._custom_ops import add_pullback
+from .._recipe import Argument, Recipe
+from .._waits import require_pullback
+from .edits import find_gradient_options
 from .function import UnsupportedError
 from .importer import Importer, MutationError, find_source_line, list_tensors, value_of
 
@@ -27,6 +32,11 @@ class Region(NamedTuple):
     # The nodes that drop padded cells.
     sinks: list[fx.Node]
 
+    def write_recipe(self, extra_outputs: int = 0) -> str:
+        arguments = [Argument(("tensor", number)) for number in range(len(self.inputs))]
+        count = len(self.outputs) + extra_outputs
+        return Recipe(self.source, [""] * len(arguments), arguments, [], count, False).write()
+
 
 def describe(node: fx.Node) -> str:
     file, line = find_source_line(node)
@@ -41,6 +51,10 @@ def _is_part(node: fx.Node) -> bool:
     """Whether it takes one of several results."""
     whole = node.args[0] if node.target is operator.getitem else None
     return isinstance(whole, fx.Node) and isinstance(value_of(whole), tuple | list)
+
+
+def _is_opaque(node: fx.Node) -> bool:
+    return node.op == "call_module" or isinstance(node.target, torch._ops.HigherOrderOperator)
 
 
 class Planner:
@@ -85,7 +99,8 @@ class Planner:
             ):
                 raise UnsupportedError("it stops the gradient")
             self._ops[node] = importer.ops
-        except UnsupportedError as error:
+        # A model must run, whatever an op does to fake tensors that it has not been made for.
+        except Exception as error:
             self.reasons[node] = f"stays with PyTorch: {error}"
             if isinstance(error, MutationError) or self._may_mutate(node):
                 self._fences.add(node)
@@ -93,24 +108,21 @@ class Planner:
     def _may_mutate(self, node: fx.Node) -> bool:
         """Whether it is opaque, or has an input that is written to at some time."""
         inputs = list_tensors([value_of(own) for own in node.all_input_nodes])
-        is_opaque = node.op == "call_module" or isinstance(
-            node.target, torch._ops.HigherOrderOperator
-        )
-        return is_opaque or any(x.is_inference() or x._version for x in inputs)
+        return _is_opaque(node) or any(x.is_inference() or x._version for x in inputs)
 
     def _require_plain(self, node: fx.Node, value: Any) -> None:
-        if node.op == "call_module" or isinstance(node.target, torch._ops.HigherOrderOperator):
+        if _is_opaque(node):
             raise UnsupportedError("it has a graph of its own")
+        if node.op == "call_method" and node.target.endswith("_"):
+            raise MutationError("it changes a tensor in place")
         tensors = list_tensors([value, *map(value_of, node.all_input_nodes)])
         if any(x.device.type != "cpu" for x in tensors):
             raise UnsupportedError("only tensors on the CPU are taken")
-        if torch.fx.experimental.symbolic_shapes.has_free_unbacked_symbols(tensors):
+        if has_free_unbacked_symbols(tensors):
             raise UnsupportedError("a size depends on the data")
-        if node.target is functional.embedding and self._has_gradients and value.requires_grad:
-            if any(
-                own not in (None, False, 2.0) or type(own) is int
-                for own in [*node.args[2:], *node.kwargs.values()]
-            ):
+        if "embedding" in str(node.target) and self._has_gradients and value.requires_grad:
+            is_plain = node.target is functional.embedding and find_gradient_options(node) == {}
+            if not is_plain:
                 raise UnsupportedError("it has an option for its gradient")
 
     def _find_inputs(self, nodes: Iterable[fx.Node]) -> list[fx.Node]:
@@ -204,8 +216,23 @@ class Planner:
             needed.update(n for n in nodes if _is_part(n) and n.args[0] in needed)
             if region.sinks and not needed.issuperset(nodes):
                 region = self._unpad([node for node in nodes if node in needed])
-        except UnsupportedError as error:
+            if region.sinks and self._has_gradients:
+                self._require_gradients(region)
+        except (UnsupportedError, TypeError, ValueError) as error:
             self.reasons[nodes[-1]] = f"stays with PyTorch, with the ops before it: {error}"
             return None
         # Inductor fuses masks with anything less than a product.
-        return region if region.sinks and any(self._ops[n] & _PRODUCTS for n in region.nodes) else None
+        return (
+            region if region.sinks and any(self._ops[n] & _PRODUCTS for n in region.nodes) else None
+        )
+
+    def _require_gradients(self, region: Region) -> None:
+        inputs, outputs = (
+            [value_of(node) for node in own] for own in (region.inputs, region.outputs)
+        )
+        wanted, given = (
+            tuple(n for n, x in enumerate(own) if x.requires_grad) for own in (inputs, outputs)
+        )
+        if given:
+            text = add_pullback(region.write_recipe(), wanted, given)
+            require_pullback(text, [*inputs, *(outputs[n] for n in given)])

@@ -1,4 +1,4 @@
-"""ATen's other core ops. A rule takes the call, and then the op's arguments with views for tensors."""
+"""ATen's other core ops. A rule takes the call, and the op's arguments with views for tensors."""
 
 import functools
 import math

@@ -54,6 +54,8 @@ public:
     if (Value ofLog = vjp.getGradient(op.getResult(1)))
       mean = vjp.map({mean, ofLog}, [&](ValueRange own) { return Real(vjp, own[0]) - own[1]; });
     sides[0].terms.append({op.getResult(1), mean});
+    if (mayBeHuge())
+      sides[0].terms.push_back(emitShares());
   }
 
   /// The side of the queries also sums for the `captured` floats.
@@ -114,6 +116,37 @@ private:
     bool isNumber;
   };
 
+  /// A term may hide all keys of a query by -1e9, beside which the logarithm loses their number.
+  bool mayBeHuge() { return !op.getQueryTerms().empty() || !op.getKeyTerms().empty(); }
+
+  /// For each query, the factor that makes its weights add up to 1 again.
+  Value emitShares() {
+    Values terms = op.getQueryTerms();
+    terms.push_back(op.getResult(1));
+    auto sums =
+        vjp.create<AttendOp>(op.getQueries(), op.getKeys(), ValueRange(emitOnes(op.getKeys()[0])),
+                             terms, op.getKeyTerms(), op.getBefore(), op.getAfter(),
+                             /*longest=*/Value(), /*softmax=*/false);
+    auto types = llvm::to_vector(op.getScore().getArgumentTypes());
+    size_t dots = op.getQueries().size(), log = dots + terms.size() - 1;
+    types.insert(types.begin() + log, wide);
+    emitScalarRegion(vjp, sums.getScore(), types, [&](ValueRange given) {
+      Values own = given;
+      own.erase(own.begin() + log);
+      return Values{
+          emitSmallExp(vjp, Real(vjp, vjp.cloneBody(op.getScore(), own)[0]) - given[log])};
+    });
+    if (!op.getMask().empty())
+      emitScalarRegion(vjp, sums.getMask(), ArrayRef(types).drop_front(dots), [&](ValueRange own) {
+        return vjp.cloneBody(op.getMask(), pickTerms(Values(own)));
+      });
+    // Near 1 it would only add the rounding of a narrow float.
+    return vjp.map(emitSum(vjp, sums.getResult(0), 3), [&](ValueRange own) {
+      Real sum = Real(vjp, own[0]).to(wide);
+      return sum.lift(1.0) / sum.when(sum > (element == wide ? 0.0 : 1.05), 1.0);
+    });
+  }
+
   /// Of all terms, those that `op` has itself.
   Values pickTerms(ArrayRef<Value> terms) {
     return llvm::to_vector(llvm::concat<const Value>(terms.take_front(op.getQueryTerms().size()),
@@ -126,8 +159,10 @@ private:
     own.append(pickTerms(given.drop_front(dots)));
     Values scores = vjp.cloneBody(op.getScore(), own), weights = scores;
     if (op.getSoftmax()) {
-      ArrayRef<Value> added = given.slice(dots + op.getQueryTerms().size(), 2);
+      ArrayRef<Value> added = given.drop_front(dots + op.getQueryTerms().size());
       weights[0] = emitSmallExp(vjp, Real(vjp, scores[0]) - added[0]);
+      if (mayBeHuge())
+        weights[0] = Real(vjp, weights[0]) * added[2];
       upstreams[0] = (Real(vjp, upstreams[0]) - added[1]) * weights[0];
     }
     auto inputOf = [&](const Target &target) {

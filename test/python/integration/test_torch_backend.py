@@ -1,0 +1,191 @@
+"""`torch.compile(backend="jagged")` on models that know nothing of us."""
+
+import math
+from importlib.metadata import entry_points
+
+import fbgemm_gpu  # noqa: F401
+import jagged.torch as jt
+import pytest
+import torch
+import transformers
+from jagged.torch._import.backend import compile_graph, replace_regions
+from padded_models import DIN, HSTU, Encoder, JaggedHSTU, SASRec, mask_of
+from programs import find_example
+from torch.nn import functional as F
+
+LENGTHS = torch.tensor([3, 7, 0, 1, 5])
+MASK = mask_of(LENGTHS, 7)
+X = torch.randn(5, 7, 16, generator=torch.Generator().manual_seed(0))
+CASES = {
+    "SASRec": (SASRec, torch.arange(1, 36).view(5, 7) * MASK.flip(1)),
+    "HSTU": (HSTU, X, LENGTHS),
+    "cut rows": (JaggedHSTU, X.flatten(0, 1)[:20], torch.tensor([3, 11, 0, 1, 5])),
+    "DIN": (DIN, X, LENGTHS, X[:, 0]),
+    "two masks": (lambda: Encoder(is_causal=True), X, MASK.flip(1).long(), MASK),
+}
+
+
+@pytest.fixture(autouse=True)
+def _afresh():
+    torch.compiler.reset()
+    torch.manual_seed(0)
+
+
+class Spy:
+    """Our back end without Inductor."""
+
+    def __init__(self, model, **options):
+        self.regions = []
+        self.call = torch.compile(model, backend=self.compile, **options)
+
+    def compile(self, module, _):
+        nodes = replace_regions(module).graph.nodes
+        self.regions.append(sum("unpadded" in str(node.target) for node in nodes))
+        return module
+
+
+def assert_same(call, model, arguments, leaves):
+    found, expected = call(*arguments), model(*arguments)
+    torch.testing.assert_close(found, expected)
+    assert found.stride() == expected.stride()
+    gradients = [torch.autograd.grad(y.sin().sum(), leaves) for y in (found, expected)]
+    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_results_and_gradients(name):
+    make, *arguments = CASES[name]
+    spy = Spy(model := make())
+    assert_same(spy.call, model, arguments, list(model.parameters()))
+    assert spy.regions == [1]
+
+
+def test_new_sizes_compile_no_more_often_than_without_us():
+    spy = Spy(model := HSTU())
+    with torch.no_grad():
+        for rows, length in (5, 7), (4, 6), (3, 5), (2, 7):
+            arguments = X[:rows, :length].contiguous(), LENGTHS[:rows].clone()
+            torch.testing.assert_close(spy.call(*arguments), model(*arguments))
+    assert spy.regions == [1, 1]
+
+
+def test_the_readme_needs_no_import_of_ours():
+    assert find_example("README.md", "py") in find_example(
+        "docs/guides/unpadding.md", "py", "embed("
+    )
+    (point,) = entry_points(group="torch_dynamo_backends", name="jagged")
+    assert point.load() is compile_graph
+
+
+def test_minilm_loses_all_its_padding():
+    bert = transformers.AutoModel.from_pretrained(
+        "sentence-transformers/all-MiniLM-L6-v2", num_hidden_layers=2
+    )
+
+    def embed(ids, mask):
+        return (bert(ids, mask).last_hidden_state * mask[..., None]).sum(1)
+
+    arguments = torch.randint(1, 999, MASK.shape), MASK.long()
+    with torch.no_grad():
+        (line,) = jt.explain_unpadding(embed, *arguments).splitlines()
+    assert "16 of 35 cells are computed, so 54% are not" in line
+
+
+def pool(x):
+    return (x * MASK[..., None]).sum(1)
+
+
+def test_the_report_says_what_stays_and_why():
+    weight = torch.randn(16, 16)
+
+    def model(x):
+        early = torch.fft.rfft(x @ weight, dim=1).abs().mean(1, True)
+        return pool((x @ weight).cumsum(1) @ weight + early)
+
+    report = jt.explain_unpadding(model, X)
+    assert "test_torch_backend.py" in report
+    assert "16 of 35 cells" in report
+    assert "fft_rfft stays with PyTorch" in report
+    assert "cumsum stays padded: it mixes the cells along a padded axis" in report
+
+
+def changes_a_view(x, weight):
+    y = x @ weight
+    y[:, 0] += 1
+    return pool(y @ weight)
+
+
+def stops_a_gradient(x, weight):
+    with torch.no_grad():
+        scale = (x @ weight).abs()
+    return pool((x @ weight.detach() * scale) @ weight)
+
+
+def returns_it_transposed(x, weight):
+    return ((x @ weight).transpose(0, 1) * MASK.T[..., None]).transpose(0, 1).view(35, 16)
+
+
+def learns_a_factor_that_is_zero(x, weight):
+    return ((x @ weight) * (weight[:5, :7] * MASK - weight[:5, :7].detach())[..., None]).sum(1)
+
+
+def uses_the_padding_too(x, weight):
+    return pool(y := x @ weight) + y.mean(1)
+
+
+@pytest.mark.parametrize(
+    ("model", "regions"),
+    [
+        (changes_a_view, 1),
+        (stops_a_gradient, 1),
+        (returns_it_transposed, 1),
+        (learns_a_factor_that_is_zero, 0),
+        (uses_the_padding_too, 0),
+    ],
+)
+def test_what_pytorch_alone_knows_is_kept(model, regions):
+    arguments = X.clone().requires_grad_(), torch.randn(16, 16).div(4).requires_grad_()
+    spy = Spy(model)
+    assert_same(spy.call, model, arguments, arguments)
+    assert spy.regions == [regions]
+
+
+@pytest.mark.parametrize("has_gradient", [False, True])
+def test_a_mask_of_floats_counts_unless_it_has_a_gradient(has_gradient):
+    def model(mask, weight):
+        return (X @ weight * mask[..., None]).sum(1)
+
+    arguments = MASK.float().requires_grad_(has_gradient), torch.randn(16, 16, requires_grad=True)
+    spy = Spy(model)
+    assert_same(spy.call, model, arguments, arguments[not has_gradient :])
+    assert spy.regions == [not has_gradient]
+
+
+def test_a_table_of_biases_is_read_in_inference_and_left_to_pytorch_in_training():
+    model, arguments = (
+        Encoder(fill=-math.inf, has_bias=True),
+        (X, MASK | (LENGTHS == 0)[:, None], MASK),
+    )
+    spy = Spy(model)
+    assert_same(spy.call, model, arguments, list(model.parameters()))
+    with torch.no_grad():
+        torch.testing.assert_close(spy.call(*arguments), model(*arguments))
+    assert spy.regions == [0, 1]
+
+
+def test_dropout_draws_anew_and_keeps_the_mean():
+    spy = Spy(lambda x, weight: F.dropout(x @ weight, 0.25) @ weight * MASK[..., None])
+    first, second = (spy.call(torch.ones(5, 7, 64), torch.eye(64)) for _ in range(2))
+    assert spy.regions == [1]
+    assert not torch.equal(first, second)
+    assert first[MASK].unique().tolist() == pytest.approx([0, 4 / 3])
+    assert first[MASK].mean().item() == pytest.approx(1, abs=0.08)
+
+
+def test_under_autocast():
+    spy = Spy(model := Encoder())
+    with torch.autocast("cpu"), torch.no_grad():
+        torch.testing.assert_close(
+            spy.call(X, MASK, MASK), model(X, MASK, MASK), atol=0.03, rtol=0.03
+        )
+    assert spy.regions == [1]
