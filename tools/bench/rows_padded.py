@@ -82,7 +82,9 @@ def _blocks() -> Iterator[Case[Any]]:
             (peers.TORCH_COMPILE, "Inductor", partial(partial, _compile(model, "inductor"))),
             (peers.TORCH, "padded", partial(partial, model)),
         ]
-        candidates = [Candidate[Any](*own, partial(bind, way, True), unpack) for *own, way in ways]
+        candidates = [
+            Candidate[Any](who, how, partial(bind, way, True), unpack) for who, how, way in ways
+        ]
         inputs = [
             (
                 lengths,

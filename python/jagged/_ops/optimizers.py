@@ -126,7 +126,8 @@ class Optimizer:
         for name, array in zip(self.state_names, state, strict=True):
             _require_writable(array, f"the entries of {name}")
         for name, array in zip(self.state_names, state, strict=True):
-            if (shape := tuple(np.shape(array))) != (wanted := self.state_shape(np.shape(weights))):
+            shape, wanted = to_numpy(array)[0].shape, self.state_shape(to_numpy(weights)[0].shape)
+            if tuple(shape) != wanted:
                 raise ValueError(f"{name} must have the shape {wanted}, but it has {shape}")
         _require_apart([weights, *state], [getattr(x, "_storage", [x])[0] for x in (upstream, ids)])
         settings = self._list_settings(0 if step is None else to_index(step, "step"))

@@ -82,4 +82,18 @@ FAULTS = [
         "distance = kWarpThreads / 4; distance > 0; distance /= 2)\n      largest",
         pipeline="gpu",
     ),
+    Fault(
+        "unpadding: any negative fill hides a key",
+        "lib/Dialect/Jagged/Transforms/Unpad/Veils.cpp",
+        "-65504 : -0.99e9",
+        "-65504 : -1",
+        pipeline="padded",
+    ),
+    Fault(
+        "unpadding: a row in which a finite fill hides all keys is packed too",
+        "lib/Dialect/Jagged/Transforms/Unpad/Veils.cpp",
+        "finite(needsOther, std::isfinite(fill))",
+        "finite(needsOther, false)",
+        pipeline="padded",
+    ),
 ]

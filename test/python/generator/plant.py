@@ -15,6 +15,7 @@ from built_tools import BUILD, ROOT, run
 from .faults import FAULTS
 
 MOST_PROGRAMS = 2000
+PADDED = ROOT / "test/python/integration/test_unpad_programs.py"
 
 
 def mutated_source(fault):
@@ -49,7 +50,24 @@ def _build_with(fault, folder):
     subprocess.run([linker, code, *rest], cwd=BUILD, check=True)
 
 
+def _first_padded_failure(package_folder, seed, count):
+    tests = [f"{PADDED}::test_results_and_gradients[{n}]" for n in range(seed, seed + count)]
+    done = subprocess.run(
+        [ROOT / ".venv-peers/bin/python", "-m", "pytest", "--exitfirst", "--quiet", *tests],
+        env={
+            **os.environ,
+            "PYTHONPATH": str(package_folder),
+            "JAGGED_TEST_PROGRAMS": str(seed + count),
+        },
+        capture_output=True,
+        text=True,
+    )
+    return re.search(r"^FAILED .*\[(\d+)\]", done.stdout, re.MULTILINE)
+
+
 def _first_failure(package_folder, fault, seed, count):
+    if fault.pipeline == "padded":
+        return _first_padded_failure(package_folder, int(seed), min(count, 200))
     options = [f"--seed={seed}", f"--count={count}", "--stop"]
     options += [f"--op={fault.op}", f"--pipelines={fault.pipeline}"]
     path = os.pathsep.join(map(str, [package_folder, Path(__file__).parents[1]]))

@@ -178,6 +178,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
             raise UnsupportedError("it has complex numbers")
         self.ops.add(name)
         call = Call(self.function, result)
+        views: Any
         with self._emitting(), _disable_current_modes():
             given, named = _pytree.tree_map(self._read, (args, kwargs))
             try:

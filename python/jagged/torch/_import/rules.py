@@ -278,9 +278,11 @@ for _name, _options in {"": {}, "_log": {"log": True}, "_safe": {"safe": True}}.
 @rule("native_layer_norm")
 def _layer_norm(call: Call, x: View, shape: Sequence[Any], *rest: Any) -> list[View | None]:
     size = math.prod(map(read_size, shape), start=read_size(1))
-    vectors = [own and own.reshape([size]).dense() for own in rest[:2]]
+    weight, bias = [own and own.reshape([size]).dense() for own in rest[:2]]
     x = x.reshape([*x.shape[: -len(shape)], size])
-    normal = _along(x, -1, size, lambda array, _: jagged.layer_norm(array, *vectors, rest[2]), True)
+    normal = _along(
+        x, -1, size, lambda array, _: jagged.layer_norm(array, weight, bias, rest[2]), True
+    )
     return [normal.reshape(call.shape), None, None]
 
 
