@@ -109,10 +109,11 @@ Value widenIfOdd(Emitter &emit, gpu::LaunchOp launch, Value capture) {
 
 /// How many blocks must fit on a multiprocessor, which limits the registers of a thread: 8 fill it,
 /// and leave 32. Left to itself, ptxas spills so as to fit in one more block.
-int countResidentBlocks(gpu::LaunchOp launch, size_t operands) {
-  constexpr size_t kFewOperands = 18;
+int countResidentBlocks(gpu::LaunchOp launch, size_t operands, size_t reports) {
+  // Each report of a fault keeps some numbers in registers.
+  constexpr size_t kFewOperands = 18, kFewReports = 8;
   auto wanted = launch->getAttrOfType<IntegerAttr>(kResidentBlocksAttrName);
-  int blocks = wanted ? static_cast<int>(wanted.getInt()) : 4;
+  int blocks = wanted ? static_cast<int>(wanted.getInt()) : reports <= kFewReports ? 4 : 3;
   return operands <= kFewOperands ? blocks : std::min(blocks, 4);
 }
 
@@ -151,8 +152,8 @@ public:
     SmallVector<Value> operands;
     gpu::GPUFuncOp kernel =
         outlineKernelFunc(launch, "jagged_kernel_" + std::to_string(count++), operands);
-    kernel->setAttr("nvvm.minctasm",
-                    builder.getI32IntegerAttr(countResidentBlocks(launch, operands.size())));
+    kernel->setAttr("nvvm.minctasm", builder.getI32IntegerAttr(countResidentBlocks(
+                                         launch, operands.size(), reports.size())));
     // LLVM loads shared memory in vectors, and would not tell PTX of the alignment that they need.
     for (unsigned number : llvm::seq(kernel.getNumWorkgroupAttributions()))
       kernel.setWorkgroupAttributionAttr(number, LLVM::LLVMDialect::getAlignAttrName(),
