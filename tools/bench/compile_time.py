@@ -70,15 +70,14 @@ def _keyed_ops(count: int) -> dict[str, Callable[[], Any]]:
     tables = {key: jagged.SortedTable.from_arrays([1], [0], 1) for key in keys}
     weights = {key: np.ones((8, 16), np.float32) for key in keys}
     bags = ops.nn.EmbeddingBags(dict.fromkeys(keys, (8, 16)), optimizer=ops.nn.Adagrad())
-    pullback = jagged.vjp(jagged.embed_bags)
     # PyTorch imports more at its first backward pass with an upstream.
-    peers.torch().ones(1, requires_grad=True).backward(peers.torch().ones(1))
+    torch = import_module("torch")
+    torch.ones(1, requires_grad=True).backward(torch.ones(1))
     return {
         "remap": lambda: jagged.remap(ids, tables),
         "permute": lambda: ids.permute(keys[::-1]),
         "split": lambda: ids.split([5] * (count // 5)),
         "embed_bags": lambda: jagged.embed_bags(weights, ids),
-        "its dense gradients": lambda: pullback(np.ones((2, 16 * count), np.float32), weights, ids),
         "bags and their step": lambda: bags(ops.from_plain(ids)).sum().backward(),
     }
 
