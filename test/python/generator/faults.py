@@ -92,7 +92,7 @@ FAULTS = [
     Fault(
         "unpadding: a row in which a finite fill hides all keys is packed too",
         "lib/Dialect/Jagged/Transforms/Unpad/Veils.cpp",
-        "finite(needsOther, std::isfinite(fill))",
+        "finite(needsOther, needsOther || std::isfinite(fill))",
         "finite(needsOther, false)",
         pipeline="padded",
     ),

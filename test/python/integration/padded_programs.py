@@ -70,6 +70,8 @@ class Program:
             mixed = ((q @ k.mT).softmax(-1) * sees) @ v
         else:
             scores = q @ k.mT - (places - places[:, None]).abs() * (kind - 3) / 4
+            if kind == 5:
+                scores = scores.masked_fill(~self.masks[3][:, None, None], -math.inf)
             mixed = self.hide(scores, sees, choices).softmax(-1) @ v
         return x + mixed.transpose(1, 2).flatten(2)
 
@@ -100,6 +102,10 @@ class Program:
         scores = self.hide(x @ self.weights[3][0], self.masks[choices[2] % 4], choices)
         return torch.einsum("bl,bld->bd", scores.softmax(1), x)
 
+    def pick(self, x, choices):
+        last = self.masks[choices[0] % 4].sum(1) - 1
+        return [x[:, 0], x[:, -2], x[torch.arange(len(x)), last]][choices[1] % 3]
+
     def both(self, x, choices):
         return self.mean(x, choices) + self.weigh(x, choices[::-1]) + x[:, 0] * (choices[4] % 2)
 
@@ -110,6 +116,7 @@ STEPS = {
     Program.attend: 5,
 }
 ENDS = [Program.clear, Program.mean, Program.total, Program.most, Program.weigh, Program.both]
+ENDS.append(Program.pick)
 
 
 def draw_arguments(seed, rows=6, length=7):

@@ -115,6 +115,32 @@ def changes_a_view(x, weight):
     return pool(y @ weight)
 
 
+def changes_it_and_then_a_view(x, weight):
+    y = x @ weight
+    y += 1
+    view = y.view(5, 7, 2, 8)
+    y *= 2
+    y[..., :2].mul_(3)
+    return pool(view.flatten(2))
+
+
+def changes_an_alias(x, weight):
+    own, y = x * 2, x @ weight
+    alias = own.to(y)
+    pooled = pool(y + alias)
+    alias += 1
+    return pooled + own.sum(1)
+
+
+def has_kinks(x, weight):
+    y = (x * (x[..., :1] > 0)) @ weight
+    return pool(F.normalize(y, dim=-1) * 1e-12 + y.std(-1, keepdim=True) + F.elu(y * 100) / 100)
+
+
+def maps_over_rows(x, weight):
+    return pool(torch.vmap(lambda row: row @ weight)(x))
+
+
 def stops_a_gradient(x, weight):
     with torch.no_grad():
         scale = (x @ weight).abs()
@@ -137,6 +163,10 @@ def uses_the_padding_too(x, weight):
     ("model", "regions"),
     [
         (changes_a_view, 1),
+        (changes_it_and_then_a_view, 0),
+        (changes_an_alias, 1),
+        (has_kinks, 1),
+        (maps_over_rows, 0),
         (stops_a_gradient, 1),
         (returns_it_transposed, 1),
         (learns_a_factor_that_is_zero, 0),
@@ -182,9 +212,20 @@ def test_dropout_draws_anew_and_keeps_the_mean():
     assert first[MASK].mean().item() == pytest.approx(1, abs=0.08)
 
 
+@pytest.mark.parametrize("norms_first", [False, True])
+def test_the_first_item_of_pytorchs_own_encoder_in_inference(norms_first):
+    layer = torch.nn.TransformerEncoderLayer(
+        16, 2, 8, batch_first=True, norm_first=norms_first
+    ).eval()
+    spy = Spy(model := lambda x, mask: layer(x, src_key_padding_mask=~mask)[:, 0])
+    with torch.no_grad():
+        torch.testing.assert_close(spy.call(X[3:], MASK[3:]), model(X[3:], MASK[3:]))
+    assert spy.regions == [1]
+
+
 def test_under_autocast():
     spy = Spy(model := Encoder())
-    with torch.autocast("cpu"), torch.no_grad():
+    with torch.autocast("cpu"):
         torch.testing.assert_close(
             spy.call(X, MASK, MASK), model(X, MASK, MASK), atol=0.03, rtol=0.03
         )

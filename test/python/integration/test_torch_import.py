@@ -55,7 +55,7 @@ FUNCTIONS = {
         F.elu(x) + F.gelu(x, approximate="tanh") - 2 * x.erf() / (x.abs() + 1).rsqrt(),
         torch.div(n - 2, 3, rounding_mode="trunc") + (n - 2) // 3 + (n - 2) % 3 + n.clamp(1, 2),
         (n > 1.5) ^ (n != x.shape[1] - 2),
-        (1 - n / 2).half() ** 2,
+        (1 - n / 2).half() ** 2 * 1e-3 * torch.tensor(1e5) + (1 - n.byte()) + (n / 0).sign(),
         x.triu(1).masked_fill(x < -1, 7),
     ),
     "reductions": lambda x, n, w: (

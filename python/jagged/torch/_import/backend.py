@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,9 @@ from .._run import find_runner
 from .edits import Editor
 from .importer import list_tensors, value_of
 from .regions import Planner, Region, describe
+
+# After these, an op means something else than it does alone.
+_SWITCHES = re.compile("autocast|_nesting|dual_level|functionalize")
 
 
 def _make_outputs(text: str, tensors: list[Tensor], sizes: Sequence[Any] | None, _: object) -> Any:
@@ -63,8 +67,8 @@ def _plan(module: fx.GraphModule, counts: bool) -> tuple[Editor, list[Region], l
     fakes = list_tensors([value_of(node) for node in graph.nodes])
     mode = next((x.fake_mode for x in fakes if hasattr(x, "fake_mode")), None)
     editor = Editor(graph, mode)
-    if mode is None or any("autocast" in str(node.target) for node in graph.nodes):
-        return editor, [], ["a graph that switches autocast, or has no tensor, stays with PyTorch"]
+    if mode is None or any(_SWITCHES.search(str(node.target)) for node in graph.nodes):
+        return editor, [], ["a graph that switches autocast or uses torch.func stays with PyTorch"]
     has_gradients = any(x.requires_grad and x.grad_fn for x in fakes)
     editor.free_sizes()
     editor.avoid_mutation()

@@ -1,5 +1,6 @@
 """The ops that are imported as others of PyTorch's, where its own decomposition would not do."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._decomp import decomposition_table
+from torch.nn import functional
 
 aten = torch.ops.aten
 
@@ -35,13 +37,50 @@ def _add_product(bias: Tensor, x: Tensor, y: Tensor, beta: float = 1, alpha: flo
     return product if beta == 0 else torch.add(product, bias, alpha=beta)
 
 
+def _root(squares: Tensor) -> Tensor:
+    """At 0, a norm has the gradient 0."""
+    return torch.where(squares == 0, 0, torch.where(squares == 0, 1, squares).sqrt())
+
+
+def _encode(x: Tensor, width: int, heads: int, *given: Any) -> Tensor:
+    """`nn.TransformerEncoderLayer` in inference."""
+    projections, (has_gelu, norms_first, eps), rest = (
+        given[:4],
+        given[4:7],
+        [*given[7:], None, None],
+    )
+    mask, mask_type = rest[8:10]
+
+    def attend(x: Tensor) -> Tensor:
+        q, k, v = (
+            functional.linear(x, *projections[:2])
+            .unflatten(2, (3, heads, -1))
+            .permute(2, 0, 3, 1, 4)
+        )
+        hidden = None if mask is None else (mask[:, None, None] if mask_type == 1 else mask) != 0
+        bias = None if hidden is None else torch.where(hidden, -math.inf, 0.0)
+        mixed = _attend(q, k, v, attn_mask=bias)[0]
+        return functional.linear(mixed.transpose(1, 2).flatten(2), *projections[2:])
+
+    def feed(x: Tensor) -> Tensor:
+        activate = functional.gelu if has_gelu else functional.relu
+        return functional.linear(activate(functional.linear(x, *rest[4:6])), *rest[6:8])
+
+    for step, norm in (attend, rest[:2]), (feed, rest[2:4]):
+        normalize = functools.partial(
+            functional.layer_norm, normalized_shape=[width], weight=norm[0], bias=norm[1], eps=eps
+        )
+        x = x + step(normalize(x)) if norms_first else normalize(x + step(x))
+    return x
+
+
 def _vector_norm(
     x: Tensor, order: float = 2, dim: Any = None, keepdim: bool = False, dtype: Any = None
 ) -> Any:
     if order != 2 or x.is_complex():
         return NotImplemented
     wide = x.to(torch.promote_types(dtype or x.dtype, torch.float32))
-    return (wide * wide).sum(dim, keepdim).sqrt().to(dtype or x.dtype)
+    return _root((wide * wide).sum(dim, keepdim)).to(dtype or x.dtype)
 
 
 def _variance(
@@ -71,11 +110,26 @@ _OWN: dict[Any, Callable[..., Any]] = {
     aten.baddbmm.default: _add_product,
     aten.linalg_vector_norm.default: _vector_norm,
     aten.var.correction: _variance,
+    aten.std.correction: lambda *args, **kwargs: _root(_variance(*args, **kwargs)),
+    aten._transformer_encoder_layer_fwd.default: _encode,
     aten.max.dim: _extreme(torch.amax, torch.argmax),
     aten.min.dim: _extreme(torch.amin, torch.argmin),
     aten.max.other: torch.maximum,
     aten.min.other: torch.minimum,
 }
+# PyTorch's decompositions are made for values. Those of these are linear in each tensor, or smooth.
+_EXACT = {
+    *("addcmul", "addmv", "dot", "lerp", "mv", "repeat", "stack", "tril", "triu", "unbind"),
+    *("_fused_rms_norm", "glu", "narrow", "unsafe_split", "_prelu_kernel"),
+}
+
+
+def keeps_gradient(op: Any) -> bool:
+    return op in _OWN or op.overloadpacket.__name__ in _EXACT or is_composite(op)
+
+
+def is_composite(op: Any) -> bool:
+    return bool(op.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd))
 
 
 def has_own(op: Any) -> bool:

@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
-from .importer import list_tensors, value_of
+from .importer import list_tensors, storage_of, value_of
 
 _IN_PLACE = {
     getattr(operator, f"i{name}"): getattr(operator, f"__{name}__")
@@ -77,19 +77,22 @@ class Editor:
         order = {node: place for place, node in enumerate(self.graph.nodes)}
         sharers: dict[int, list[fx.Node]] = {}
         for node in list(order):
+            new = node
             if (pure := _find_pure(node)) and _is_last_use(node, sharers, order):
                 changed = node.args[0]
                 new = self.add(node, pure[0], *pure[1], **pure[2])
                 if value_of(new).dtype != value_of(node).dtype:
                     new = self.add(node, torch.Tensor.to, new, value_of(node).dtype)
+                # The fakes of later views still have the old memory, and must be seen to share it.
+                with self._mode:
+                    new.meta["example_value"] = value_of(node)[...]
                 later = {user for user in changed.users if order.get(user, 0) > order[node]}
                 changed.replace_all_uses_with(new, later.__contains__)
                 node.replace_all_uses_with(new)
                 self.graph.erase_node(node)
                 order[new] = order[node]
             for tensor in list_tensors(value_of(node)):
-                if tensor.layout == torch.strided:
-                    sharers.setdefault(tensor.untyped_storage()._cdata, []).append(node)
+                sharers.setdefault(storage_of(tensor), []).append(new)
 
     def expose_gradients(self) -> None:
         """What only autograd knows of an op becomes ops of its own, which PyTorch keeps."""
@@ -155,5 +158,5 @@ def _is_last_use(
     return all(
         other.op not in ("placeholder", "get_attr")
         and (other is changed or all(order.get(user, 0) <= order[node] for user in other.users))
-        for other in [changed, *sharers.get(value_of(changed).untyped_storage()._cdata, [])]
+        for other in [changed, *sharers.get(storage_of(value_of(changed)), [])]
     )

@@ -20,6 +20,10 @@ def _erf(x: Any) -> Any:
     return x._trace.wrap(jagged_ops.map(x._trace, [x], body=body), x.dtype)
 
 
+def _elu(x: Any, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Any:
+    return jagged.where(x > 0, x, np.expm1(jagged.where(x > 0, 0, x) * input_scale) * alpha) * scale
+
+
 def _scale(x: Any, alpha: Any) -> Any:
     return x if isinstance(alpha, int | float) and alpha == 1 else x * alpha
 
@@ -41,7 +45,7 @@ def _power(x: Any, exponent: Any) -> Any:
 
 
 _UFUNCS = (
-    *("abs", "ceil", "floor", "trunc", "sign", "maximum", "minimum", "remainder", "floor_divide"),
+    *("abs", "ceil", "floor", "trunc", "maximum", "minimum", "remainder", "floor_divide"),
     *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not"),
 )
 _SPELLED = (
@@ -54,12 +58,14 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{name: SPELLINGS[name] for name in _SPELLED},
     "add": lambda x, y, alpha=1: x + _scale(y, alpha),
     "div": _divide,
+    "elu": _elu,
     "erf": _erf,
     "mul": np.multiply,
     "neg": np.negative,
     "pow": _power,
     "reciprocal": lambda x: 1 / x,
     "rsub": lambda x, y, alpha=1: y - _scale(x, alpha),
+    "sign": lambda x: jagged.where(x > 0, 1, jagged.where(x < 0, -1, 0)),
     "sub": lambda x, y, alpha=1: x - _scale(y, alpha),
 }
 # Theirs are given the dtype that they have in common.

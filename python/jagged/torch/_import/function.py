@@ -10,6 +10,7 @@ import sympy
 import torch
 
 from ..._core.arrays import to_numpy
+from ..._core.conversions import to_operand
 from ..._core.elements import INT64, DType, dense_type, element_of
 from ..._core.tracing import Trace, TracedArray, TracedSize
 from ..._dialects import arith_ops, ir, tensor_ops
@@ -51,6 +52,11 @@ class Function(Trace):
 
     def add_argument(self, *_: object, **__: object) -> NoReturn:
         raise UnsupportedError("it needs a number that only the host can give")
+
+    def number(self, number: object, dtype: DType) -> ir.Value:
+        """There are no unsigned constants, and a region needs none."""
+        signed = np.dtype(f"i{dtype.itemsize}") if dtype.kind == "u" else dtype
+        return self.fill(to_operand(number, dtype).view(signed), signed)
 
     def wrap(self, value: ir.Value, dtype: DType) -> Any:
         return TracedArray(self, value, dtype, self.type_of(value).rank, None, False)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, fx
 from torch._subclasses.fake_tensor import is_fake
@@ -13,13 +14,13 @@ from torch.utils import _pytree
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils.weak import WeakIdKeyDictionary
 
-from ..._core.elements import to_dtype
+from ..._core.elements import DType, to_dtype
 from ..._core.tracing import active_trace
-from .decompositions import decompose, has_own
+from .decompositions import decompose, has_own, is_composite, keeps_gradient
 from .elementwise import ARITHMETIC, CHOICES, PREDICATES
 from .function import Function, Size, UnsupportedError, read_shape, read_size
 from .jagged_rules import call_recipe
-from .rules import RULES, Call
+from .rules import RULES, Call, widen
 from .views import View, combine
 
 _ELEMENTWISE = {f"aten::{name}": f for name, f in (ARITHMETIC | PREDICATES | CHOICES).items()}
@@ -46,12 +47,19 @@ def find_source_line(node: fx.Node) -> tuple[str, int]:
     return file, int(line)
 
 
-def _is_composite(op: Any) -> bool:
-    return bool(op.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd))
+def _fits(number: int, dtype: DType) -> bool:
+    return dtype.kind not in "iu" or np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
 
 
-def _storage_of(tensor: Tensor) -> int:
-    return int(tensor.untyped_storage()._cdata)
+def _is_wide_number(x: object) -> bool:
+    """PyTorch does not round it to the narrow float beside it."""
+    return isinstance(x, torch.SymFloat) or (
+        isinstance(x, Tensor) and not x.ndim and x.itemsize > 2
+    )
+
+
+def storage_of(tensor: Tensor) -> int:
+    return int(tensor.untyped_storage()._cdata) if tensor.layout == torch.strided else id(tensor)
 
 
 class Importer(TorchDispatchMode):  # type: ignore[misc]
@@ -65,6 +73,8 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         self._given: set[int] = set()
         # The names of the ops that have been emitted.
         self.ops: set[str] = set()
+        # An op whose parts give its values, but perhaps not its gradient.
+        self.inexact: Any = None
 
     @contextmanager
     def _emitting(self) -> Iterator[None]:
@@ -102,12 +112,15 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
     def run(self, node: fx.Node, mode: Any) -> None:
         """`mode` is that of the fakes. Each result is then known by the node's own fake."""
         args, kwargs = fx.node.map_arg((node.args, node.kwargs), value_of)
-        self._given = set(map(_storage_of, list_tensors((args, kwargs))))
+        self._given = set(map(storage_of, list_tensors((args, kwargs))))
+        # Autocast would reuse a weight that it has cast for another function.
+        torch.clear_autocast_cache()
+        name = (
+            getattr(node.target, "_qualified_op_name", "")
+            or str(node.target).replace(".", "::", 1).partition(".")[0]
+        )
         with mode:
-            if (
-                name := getattr(node.target, "_qualified_op_name", None)
-                or getattr(getattr(node.target, "_schema", None), "name", "")
-            ) in RULES and not name.startswith("aten::"):
+            if name in RULES and not name.startswith("aten::"):
                 # PyTorch would take such an op apart, since its gradient is written in C++.
                 result = self._apply(name, value_of(node), args, kwargs)
             else:
@@ -116,6 +129,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
                         result = getattr(args[0], node.target)(*args[1:], **kwargs)
                     else:
                         result = node.target(*args, **kwargs)
+        torch.clear_autocast_cache()
         self._rename(result, value_of(node))
 
     def _rename(self, found: object, wanted: object) -> None:
@@ -137,7 +151,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         if (
             torch.Tag.nondeterministic_seeded in op.tags
             and not has_own(op)
-            and not _is_composite(op)
+            and not is_composite(op)
         ):
             raise UnsupportedError(f"{op} draws random numbers")
         result = op(*args, **kwargs)
@@ -147,6 +161,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
             return result
         if (name in RULES or name in _ELEMENTWISE or op.namespace == "jagged") and not has_own(op):
             return self._apply(name, result, args, kwargs)
+        self.inexact = self.inexact if keeps_gradient(op) else op
         with self:
             parts = decompose(op, *args, **kwargs)
         if parts is NotImplemented:
@@ -158,13 +173,13 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         """A decomposition may change what it has just made."""
         name = op._schema.name.removeprefix("aten::")
         pure = getattr(torch.ops.aten, name[:-1], None) if name.endswith("_") else None
-        if pure is None or _storage_of(args[0]) in self._given:
+        if pure is None or storage_of(args[0]) in self._given:
             raise MutationError(f"{op} changes a tensor in place")
         if torch.Tag.inplace_view in op.tags:
             raise UnsupportedError(f"there is no rule for {op}")
         with self:
             result = pure(*args, **kwargs).to(args[0].dtype)
-        for other in [x for x in self._views if _storage_of(x) == _storage_of(args[0])]:
+        for other in [x for x in self._views if storage_of(x) == storage_of(args[0])]:
             del self._views[other]
         self._rename(result, args[0])
         return args[0]
@@ -219,6 +234,10 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
                 for x in args
             ]
             dtype = to_dtype(torch.result_type(operands[0], operands[-1]))
+            if any(isinstance(x, int) and not _fits(x, dtype) for x in args):
+                raise UnsupportedError("it compares with a number that PyTorch wraps")
+        elif short in ARITHMETIC and any(map(_is_wide_number, args)):
+            dtype = widen(dtype)
         places = [n for n, x in enumerate(given) if isinstance(x, View)]
         mask = {"where": 0, "masked_fill": 1}.get(short)
 

@@ -16,7 +16,7 @@ from .._recipe import Argument, Recipe
 from .._waits import require_pullback
 from .edits import find_gradient_options
 from .function import UnsupportedError
-from .importer import Importer, MutationError, find_source_line, list_tensors, value_of
+from .importer import Importer, MutationError, find_source_line, list_tensors, storage_of, value_of
 
 _PRODUCTS = {"aten::mm", "aten::bmm"}
 # A tensor that none of these has led to is cheap, so PyTorch computes it again if it needs it.
@@ -98,6 +98,12 @@ class Planner:
                 and not any(x.requires_grad for x in list_tensors(value))
             ):
                 raise UnsupportedError("it stops the gradient")
+            if (
+                self._has_gradients
+                and importer.inexact
+                and any(x.requires_grad for x in list_tensors(value))
+            ):
+                raise UnsupportedError(f"there is no rule for the gradient of {importer.inexact}")
             self._ops[node] = importer.ops
         # A model must run, whatever an op does to fake tensors that it has not been made for.
         except Exception as error:
@@ -162,17 +168,20 @@ class Planner:
         return list(groups.values())
 
     def _unpad(self, nodes: list[fx.Node]) -> Region:
-        own, costly = set(nodes), set[fx.Node]()
+        own, costly, inputs = set(nodes), set[fx.Node](), self._find_inputs(nodes)
+        # What shares its memory with a tensor of PyTorch's stays one.
+        theirs = {storage_of(x) for node in inputs for x in list_tensors(value_of(node))}
         for node in nodes:
-            if self._ops[node] & _COSTLY or not costly.isdisjoint(node.all_input_nodes):
+            memory = set(map(storage_of, list_tensors(value_of(node))))
+            follows = not costly.isdisjoint(node.all_input_nodes) and not memory & theirs
+            if self._ops[node] & _COSTLY or follows:
                 costly.add(node)
+            else:
+                theirs |= memory
         outputs = [node for node in nodes if node in costly and not own.issuperset(node.users)]
         fakes = [value_of(node) for node in outputs]
-        if not all(map(torch.is_tensor, fakes)) or len(
-            {x.untyped_storage()._cdata for x in fakes}
-        ) < len(fakes):
+        if not all(map(torch.is_tensor, fakes)) or len({storage_of(x) for x in fakes}) < len(fakes):
             raise UnsupportedError("the rest of the model uses two views of one of its tensors")
-        inputs = self._find_inputs(nodes)
         masks = [
             n
             for n, x in enumerate(inputs)

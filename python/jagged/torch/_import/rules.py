@@ -154,7 +154,7 @@ def _split(call: Call, x: View, _: object, dim: int = 0) -> list[View]:
 
 @rule("flip")
 def _flip(_: Call, x: View, dims: Sequence[int]) -> View:
-    for dim in dims:
+    for dim in dims if x.axes else ():
         x = _index_axis(x, dim, x.shape[dim], slice(None, None, -1))
     return x
 
@@ -231,18 +231,20 @@ def _nonzero(call: Call, x: View) -> View:
     return View.of(jagged.concat(found, 1), call.shape)
 
 
-def _widen(x: Any) -> Any:
-    return x._as(np.dtype(np.float32)) if kind_of(x.dtype) == "f" and x.dtype.itemsize < 4 else x
+def widen(dtype: DType) -> DType:
+    return np.dtype(np.float32) if kind_of(dtype) == "f" and dtype.itemsize < 4 else dtype
 
 
 def _reduce(kind: str, call: Call, x: View, dims: Any = None, *_: object, **__: object) -> View:
     if isinstance(dims, View) or not torch.is_tensor(call.result):
         raise UnsupportedError("only its form with one tensor and one result is supported")
     listed = [dims] if isinstance(dims, int) else dims or range(len(x.axes))
+    if kind in ("any", "all") and dims in ([], ()):
+        listed = []
     if kind.startswith("arg") and dims is None:
         x, listed = x.reshape([math.prod(x.shape, start=read_size(1))]), [0]
     if kind in ("sum", "prod", "mean"):
-        x = View(_widen(x.array._as(call.dtype)), x.axes)
+        x = View(x.array._as(call.dtype)._as(widen(call.dtype)), x.axes)
     # Axis by axis, so that no two are merged.
     count = math.prod([x.shape[dim] for dim in listed if x.axes], start=read_size(1))
     for dim in sorted((dim % max(len(x.axes), 1) for dim in listed), reverse=True):

@@ -68,7 +68,7 @@ Value Packer::pack(Value tensor, PaddedAxes axes, const Packing &packing) {
   auto [entry, isNew] = packed.try_emplace({key, packing.number});
   if (isNew) {
     llvm::SaveAndRestore deeper(depth, depth + 1);
-    llvm::SaveAndRestore own(gains, false);
+    llvm::SaveAndRestore own(gain, Gain::None);
     Operation *op = tensor.getDefiningOp();
     bool isPadded = getSize(tensor, axes.row) != 1 && getSize(tensor, axes.item) != 1;
     llvm::SaveAndRestore place(emit.loc, op != nullptr ? op->getLoc() : emit.loc);
@@ -77,9 +77,9 @@ Value Packer::pack(Value tensor, PaddedAxes axes, const Packing &packing) {
     Value items = isPadded && op != nullptr && !barriers.contains(op) && depth < kMostDepth
                       ? packOp(op, axes, packing)
                       : nullptr;
-    entry->second = {items ? items : gather(tensor, axes, packing), items && gains};
+    entry->second = {items ? items : gather(tensor, axes, packing), items ? gain : Gain::None};
   }
-  gains |= entry->second.gains;
+  gain = std::max(gain, entry->second.gain);
   return entry->second.items;
 }
 
@@ -144,7 +144,9 @@ Value Packer::packOp(Operation *op, PaddedAxes axes, const Packing &packing) {
   }
 
   Value items = packAttention(*this, op->getResult(0), axes, packing);
-  if (!items && !refusals.contains(op)) {
+  if (items) {
+    gain = Gain::Attention;
+  } else if (!refusals.contains(op)) {
     if (isa<linalg::LinalgOp>(op))
       items = packStructured(op, axes, packing);
     else if (isa<ToDenseOp, RepadOp>(op))
@@ -159,7 +161,7 @@ Value Packer::packOp(Operation *op, PaddedAxes axes, const Packing &packing) {
   }
   if (items) {
     gainers.insert(op);
-    gains = true;
+    gain = std::max(gain, Gain::Work);
   }
   return items;
 }

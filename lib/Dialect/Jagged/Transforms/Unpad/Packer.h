@@ -22,6 +22,8 @@ struct PaddedAxes {
   }
 };
 
+enum class Gain : uint8_t { None, Work, Attention };
+
 class Packer {
 public:
   /// It emits at the end of `block`, and changes no op that is there.
@@ -47,9 +49,9 @@ public:
   FloatMasks floatMasks;
   /// The ops that are computed in full in any case.
   DenseSet<Operation *> barriers;
-  /// Those whose packing saves work, and whether the last calls have met one.
+  /// Those whose packing saves work, and the most that the last calls have met.
   SetVector<Operation *> gainers;
-  bool gains = false;
+  Gain gain = Gain::None;
   llvm::MapVector<Operation *, std::string> refusals;
   /// Attention that is right only if its queries and keys end up with one cover.
   SmallVector<std::tuple<Operation *, unsigned, unsigned>> selfAttention;
@@ -69,7 +71,7 @@ private:
   using Key = std::tuple<void *, int, int>;
   struct Packed {
     Value items;
-    bool gains;
+    Gain gain;
   };
   std::map<std::pair<Key, unsigned>, Packed> packed;
   /// The first packing of each.

@@ -52,6 +52,47 @@ static Value rewritePacking(Packer &packer, Operation *op) {
   return takeItems(emit, items, taken->getResult(0), /*fill=*/Value());
 }
 
+/// Some cells of the first two axes, such as the first or the last item of each row.
+static Value rewritePicking(Packer &packer, GetItemOp op) {
+  Emitter &emit = packer.emit;
+  Value dense = op.getInput();
+  if (depthOf(dense) > 0 || depthOf(op) > 0 || rankOf(dense) < 3 || op.getCapacity() ||
+      !isa<FloatType>(getElementType(dense)))
+    return nullptr;
+  bool picks = false;
+  Attribute none = emit.builder.getStringAttr("none");
+  auto items = llvm::to_vector(op.getItems());
+  while (!items.empty() && items.back() == emit.builder.getArrayAttr({none, none, none}))
+    items.pop_back();
+  for (const IndexItem &item : op.getIndexing().items) {
+    if (item.kind == IndexItem::NewAxis || (item.axis + item.axisCount > 2 && !item.isWhole()))
+      return nullptr;
+    picks |= item.axis + item.axisCount == 2 && item.kind != IndexItem::Slice;
+  }
+  if (!picks || items.size() > 2 || llvm::any_of(items, llvm::IsaPred<StringAttr>))
+    return nullptr;
+  auto pick = [&](Value cells) -> Value {
+    return emit.create<GetItemOp>(cells, op.getIndices(), /*capacity=*/Value(),
+                                  emit.builder.getArrayAttr(items));
+  };
+  std::optional<unsigned> claim = packer.claimOnce(op, kSink, [&]() -> Claim {
+    OpFoldResult rows = emitDim(emit, dense, 0), width = emitDim(emit, dense, 1);
+    Value all = numberCells(emit, rows, width), places = pick(all);
+    Value ones =
+        emitMap(emit, places, [&](ValueRange own) { return emit.constant(own[0].getType(), 1); });
+    Value counts = emit.create<EmbedGradOp>(ones, places, emit.index(rows) * emit.index(width));
+    counts = emit.create<EmbedOp>(all, counts, ValueRange(), ValueRange());
+    return {emitMap(emit, counts, [&](ValueRange own) { return emit(own[0]).differs(0); })};
+  });
+  const Packing &packing = packer.covers.getPacking(*claim);
+  Value packed = packer.pack(dense, {0, 1}, packing);
+  Value places = emit.create<RepadOp>(numberItems(emit, packing.count, packing.layout),
+                                      packing.mask, /*fill=*/Value());
+  // With no attention, nothing says that there is any padding.
+  return packer.gain == Gain::Attention ? takeItems(emit, packed, pick(places), /*fill=*/Value())
+                                        : nullptr;
+}
+
 /// The loops of the first mask that has two. If one of them is `summed`, that is the items'.
 static std::optional<PaddedAxes> findPaddedLoops(Cells &cells, ArrayRef<Veil> veils,
                                                  LoopSet summed) {
@@ -153,16 +194,18 @@ Value rewriteSink(Packer &packer, Operation *op) {
     return nullptr;
   Emitter &emit = packer.emit;
   emit.loc = op->getLoc();
-  packer.gains = false;
+  packer.gain = Gain::None;
   Value old = op->getResult(0), result;
   Cells cells(emit.loc, [](const Cell &) { return true; });
   if (isa<FromDenseOp, UnpadOp>(op))
     result = rewritePacking(packer, op);
+  else if (auto index = dyn_cast<GetItemOp>(op); index && !isViewOp(op))
+    result = rewritePicking(packer, index);
   else if (isa<RankedTensorType>(old.getType()) && isa<FloatType>(getElementType(old)) &&
            rankOf(old) < 16)
     result =
         isElementwiseOp(op) ? rewriteMasked(packer, op, cells) : rewritePooling(packer, op, cells);
-  if (!result || !packer.gains)
+  if (!result || packer.gain == Gain::None)
     return nullptr;
   if (result.getType() == old.getType())
     return result;

@@ -60,7 +60,7 @@ public:
 
   void requireScore(Value score) {
     Operation *op = score.getDefiningOp();
-    if (!seen.insert({score, 3}).second)
+    if (!seen.insert({score, needsOther ? 7 : 3}).second)
       return;
     if (isa_and_present<arith::AddFOp, arith::ExtFOp, arith::TruncFOp>(op)) {
       for (Value term : op->getOperands())
@@ -69,7 +69,8 @@ public:
       for (bool side : {true, false})
         if (double fill = findNumber(select->getOperand(side ? 2 : 1)).value_or(0);
             fill <= getHidingScore(score.getType())) {
-          llvm::SaveAndRestore finite(needsOther, std::isfinite(fill));
+          // A finite fill also replaces the -inf of an earlier one.
+          llvm::SaveAndRestore finite(needsOther, needsOther || std::isfinite(fill));
           require(select.getCondition(), side);
           requireScore(select->getOperand(side ? 1 : 2));
         }
