@@ -61,3 +61,12 @@ func.func @sort(%x: !rows) -> !rows {
   %y = jagged.sort %x : (!rows) -> !rows
   return %y : !rows
 }
+
+// CHECK-LABEL: @axis_of_one
+// CHECK-NOT: jagged.row_map
+// CHECK: return
+func.func @axis_of_one(%x: tensor<f32>) -> tensor<1xf32> {
+  %list = jagged.getitem %x[new] : (tensor<f32>) -> tensor<1xf32>
+  %y = jagged.softmax %list axis 0 : (tensor<1xf32>) -> tensor<1xf32>
+  return %y : tensor<1xf32>
+}

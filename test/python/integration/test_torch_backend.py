@@ -203,6 +203,17 @@ def test_a_table_of_biases_is_read_in_inference_and_left_to_pytorch_in_training(
     assert spy.regions == [0, 1]
 
 
+def test_a_mask_for_all_pairs_may_be_an_input():
+    def model(x, sees):
+        heads = x.unflatten(2, (2, 8)).transpose(1, 2)
+        return pool(F.scaled_dot_product_attention(heads, heads, heads, sees).sum(1))
+
+    arguments = X.clone().requires_grad_(), MASK[:, None, None] & (torch.rand(5, 1, 7, 7) < 0.7)
+    spy = Spy(model)
+    assert_same(spy.call, model, arguments, arguments[0])
+    assert spy.regions == [1]
+
+
 def test_dropout_draws_anew_and_keeps_the_mean():
     spy = Spy(lambda x, weight: F.dropout(x @ weight, 0.25) @ weight * MASK[..., None])
     first, second = (spy.call(torch.ones(5, 7, 64), torch.eye(64)) for _ in range(2))

@@ -24,6 +24,9 @@ public:
   bool isWorthFusing() const {
     Value result = root->getResult(0);
     int passes = rounds.lookup(result);
+    // Along an axis of size 1 there is nothing to gain, and no operand need have that axis.
+    if (!isJagged && full[axis].getStaticSize() == 1)
+      return false;
     if (!members.contains(root) || passes < (reduces ? 2 : 1) || (reduces && hasRowOperands))
       return false;
     // A user that would take the root as a view stores nothing, and needs no size of new rows.

@@ -173,7 +173,7 @@ class Planner:
         theirs = {storage_of(x) for node in inputs for x in list_tensors(value_of(node))}
         for node in nodes:
             memory = set(map(storage_of, list_tensors(value_of(node))))
-            follows = not costly.isdisjoint(node.all_input_nodes) and not memory & theirs
+            follows = not costly.isdisjoint(node.all_input_nodes) and not memory <= theirs
             if self._ops[node] & _COSTLY or follows:
                 costly.add(node)
             else:

@@ -121,8 +121,10 @@ private:
       return cast<ShapedType>(tensor.getType()).getDimSize(axis);
     };
     int same = succeeded(verifyCompatibleDims({getSize(query), getSize(key)})) ? query : kNoLoop;
-    std::optional<unsigned> claim =
-        packer.claimOnce(op, axes, [&] { return findClaim(emit, cells, veils, row, key, same); });
+    std::optional<unsigned> claim = packer.claimOnce(op, axes, [&] {
+      std::optional<Claim> own = findClaim(emit, cells, veils, row, key, same);
+      return own ? own : findClaimOfPairs(emit, cells, veils, row, key);
+    });
     if (!claim)
       return false;
     sides[1].packing = &packer.covers.getPacking(*claim);

@@ -7,13 +7,14 @@
 
 namespace mlir::jagged::unpad {
 
-/// For each row, whether `flag` holds for one of its cells.
-static Value findInRows(Emitter &emit, ValueRange masks, function_ref<Expr(ValueRange)> flag) {
+/// For each row, whether `flag` holds for one of its cells along `axis`.
+static Value findInRows(Emitter &emit, ValueRange masks, function_ref<Expr(ValueRange)> flag,
+                        int64_t axis = 1) {
   Type byte = emit.builder.getI8Type();
   Value flags = emitMap(emit, masks,
                         [&](ValueRange own) { return emit.constant(byte, 1).when(flag(own), 0); });
   Value most = emit.create<ReduceOp>(Reduction::Max, flags, /*weights=*/Value(),
-                                     emit.builder.getI64IntegerAttr(1));
+                                     emit.builder.getI64IntegerAttr(axis));
   return emitMap(emit, most, [&](ValueRange own) { return emit(own[0]).differs(0); });
 }
 
@@ -167,6 +168,25 @@ std::optional<Claim> findClaim(Emitter &emit, Cells &cells, ArrayRef<Veil> veils
     });
   }
   return varying == both ? std::optional(claim) : std::nullopt;
+}
+
+std::optional<Claim> findClaimOfPairs(Emitter &emit, Cells &cells, ArrayRef<Veil> veils, int row,
+                                      int item) {
+  AxisLoops loops = {row, item};
+  for (const Veil &veil : veils)
+    for (const Condition &condition : veil.conditions) {
+      LoopSet own = cells.getLoops(condition.holds);
+      if (condition.needsOther || (~own & toLoopSet(loops)) != 0 ||
+          llvm::any_of(ValueRange(cells.findInputs(condition.holds).getArrayRef()).getTypes(),
+                       llvm::IsaPred<FloatType>))
+        continue;
+      loops.append(listLoops(own & ~toLoopSet(loops)));
+      Value mask = emitCells(emit, cells, condition.holds, loops);
+      while (rankOf(mask) > 2)
+        mask = findInRows(emit, mask, [&](ValueRange cell) { return emit(cell[0]); }, /*axis=*/2);
+      return Claim{mask};
+    }
+  return std::nullopt;
 }
 
 Value reshapeItems(Emitter &emit, Value items, ArrayRef<OpFoldResult> shape) {

@@ -59,6 +59,10 @@ Value emitCells(Emitter &emit, Cells &cells, Value scalar, ArrayRef<int> loops,
 std::optional<Claim> findClaim(Emitter &emit, Cells &cells, ArrayRef<Veil> veils, int row, int item,
                                int query = kNoLoop);
 
+/// The same for a mask that is given for pairs: the cells that it shows anywhere along other loops.
+std::optional<Claim> findClaimOfPairs(Emitter &emit, Cells &cells, ArrayRef<Veil> veils, int row,
+                                      int item);
+
 /// `[count, ...]` as `[count, shape...]`.
 Value reshapeItems(Emitter &emit, Value items, ArrayRef<OpFoldResult> shape);
 /// A dense matrix of `0, 1, ...` in row-major order.
