@@ -60,7 +60,8 @@ void resolveSizes(func::FuncOp function) {
         if (isNew && isa<SoftmaxOp, tensor::CastOp>(op))
           entry->second = emit.create<tensor::DimOp>(op->getOperand(0), *axis);
         else if (isNew)
-          if (auto size = reifyDimOfResult(builder, op, result.getResultNumber(), *axis); succeeded(size))
+          if (auto size = reifyDimOfResult(builder, op, result.getResultNumber(), *axis);
+              succeeded(size))
             entry->second = emit.index(*size);
         if (entry->second && entry->second != dim) {
           dim.replaceAllUsesWith(entry->second);
