@@ -73,6 +73,9 @@ JAGGED_EXPORT JaggedStatus jaggedBuilderPrintBare(JaggedBuilder *builder,
                                                   const JaggedValue *results, size_t resultCount,
                                                   JaggedTextCallback print, void *self);
 
+/// Prints, as JSON, the ops of the one function of `source`, with its composites decomposed.
+JAGGED_EXPORT JaggedStatus jaggedListOps(const char *source, JaggedTextCallback print, void *self);
+
 /// Prints, as JSON, what is known of the dense and `index` results of the one function of `source`
 /// before it runs: their sizes in terms of its arguments, and which are parts of an argument.
 JAGGED_EXPORT JaggedStatus jaggedDescribeResults(const char *source, JaggedTextCallback print,

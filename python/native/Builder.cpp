@@ -85,6 +85,8 @@ void bindBuilder(nb::module_ &module) {
              [](const std::string &source, const std::vector<int64_t> &masks, bool counts) {
                return getText(jaggedUnpad, source.c_str(), masks.data(), masks.size(), counts);
              });
+  module.def("list_ops",
+             [](const std::string &source) { return getText(jaggedListOps, source.c_str()); });
   module.def("describe_results", [](const std::string &source) {
     return getText(jaggedDescribeResults, source.c_str());
   });

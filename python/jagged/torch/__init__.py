@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from .._ops.quantized import QuantizedRows
 from . import nn
+from ._decompose.program import decompose
 from ._import.backend import explain_unpadding
 from ._import.program import import_program
 from ._keyed import KeyedJaggedTensor
@@ -19,6 +20,7 @@ __all__ = [
     "QuantizedRows",
     "apply",
     "compile",
+    "decompose",
     "explain_unpadding",
     "from_nested",
     "from_plain",

@@ -40,10 +40,14 @@ def _broadcast(*sizes: Integer | None) -> Integer | None:
     return min(known, key=has_free_unbacked_symbols, default=None) if others else 1
 
 
-def _run_steps(
-    recipe: Recipe, steps: list[list[Any]], tensors: list[Tensor], integers: Sequence[Integer]
+def find_sizes(
+    recipe: Recipe,
+    steps: list[list[Any]],
+    groups: list[Sequence[Tensor]],
+    integers: Sequence[Integer],
 ) -> list[Any]:
-    groups, found = recipe.group(tensors), list[Any]()
+    """What each step gives. `groups` has the parts of each tensor."""
+    found = list[Any]()
 
     def size_of(argument: int, axis: int) -> Integer | None:
         tag, *content = recipe.arguments[argument].code
@@ -77,7 +81,7 @@ def make_outputs(
         return [new(min=least) if size is None else size for size in sizes]
 
     described, outputs = describe_results(recipe.source), list[Tensor]()
-    found = _run_steps(recipe, described["steps"], tensors, integers)
+    found = find_sizes(recipe, described["steps"], recipe.group(tensors), integers)
     for result in described["results"][: recipe.output_count]:
         if "number" in result:
             number = found[result["number"]]

@@ -116,10 +116,15 @@ def run(program, compiled, case):
     before = [array.tobytes() for array in arguments]
     _native.lend_allocator(_POISONER)
     try:
-        arrays = iter(compiled.call(arguments))
+        arrays = compiled.call(arguments)
     finally:
         _native.lend_allocator(None)
     assert before == [array.tobytes() for array in arguments], "an argument was overwritten"
+    compare_results(program, case, arrays)
+
+
+def compare_results(program, case, arrays):
+    arrays = iter(arrays)
     for value in program.results:
         parts = [next(arrays) for _ in storage.part_elements(value.type)]
         actual = storage.from_arrays(parts, value.type)

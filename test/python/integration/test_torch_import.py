@@ -111,3 +111,24 @@ def test_a_missing_op_is_named_with_its_line():
         import_model(Module(transform), *draw(5, 8))
     with pytest.raises(NotImplementedError, match="changes x in place"):
         import_model(Module(lambda x, *_: x.add_(1) * 2), *draw(5, 8))
+
+
+@pytest.mark.parametrize("bound", [[], [6]], ids=["unbounded", "bounded"])
+def test_a_nested_tensor_is_its_parts(bound):
+    def function(x, _, weight):
+        hidden = F.layer_norm(F.gelu(F.linear(x, weight)), [6])
+        found = hidden, jt.reduce(jt.from_nested(hidden), "max")
+        if not bound:
+            return *found, hidden.to_padded_tensor(-1.0, (3, 5, 6))
+        # PyTorch exports these only if it knows a bound.
+        return *found, hidden.to_padded_tensor(-1.0), hidden.mean(1), hidden.softmax(1).values()
+
+    def nest(offsets):
+        parts = torch.randn(7, 6), torch.tensor(offsets)
+        return torch.nested.nested_tensor_from_jagged(*parts, max_seqlen=next(iter(bound), None))
+
+    module, x = Module(function), nest([0, 5, 6, 7])
+    source = jt.import_program(export(module, (nest([0, 2, 3, 7]), None), strict=True))
+    nested, *others = module(x, None)
+    found = jagged.compile(source)(x.values(), x.offsets(), *bound)
+    torch.testing.assert_close(list(found), [nested.values(), nested.offsets(), *others])

@@ -21,7 +21,7 @@ Size: TypeAlias = Any
 
 
 class UnsupportedError(NotImplementedError):
-    """The importer lacks an op, or that use of it."""
+    """There is no rule for an op, or for that use of it."""
 
 
 def read_size(size: int | torch.SymInt) -> Size:

@@ -10,12 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, fx
 from torch._subclasses.fake_tensor import is_fake
+from torch.nested._internal.nested_tensor import NestedTensor
 from torch.utils import _pytree
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ..._core.elements import DType, to_dtype
-from ..._core.tracing import active_trace
+from ..._core.tracing import TracedSize, active_trace
+from ..._dialects import ir
 from .decompositions import decompose, has_own, is_composite, keeps_gradient
 from .elementwise import ARITHMETIC, CHOICES, PREDICATES
 from .function import Function, Size, UnsupportedError, read_shape, read_size
@@ -58,6 +60,15 @@ def _is_wide_number(x: object) -> bool:
     )
 
 
+def list_parts(value: object) -> list[Any]:
+    """The leaves, with the values and the offsets of a nested tensor in its place."""
+    return [
+        part
+        for leaf in _pytree.tree_leaves(value)
+        for part in ((leaf._values, leaf._offsets) if isinstance(leaf, NestedTensor) else (leaf,))
+    ]
+
+
 def storage_of(tensor: Tensor) -> int:
     return int(tensor.untyped_storage()._cdata) if tensor.layout == torch.strided else id(tensor)
 
@@ -71,6 +82,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         self._reals: dict[Size, View] = {}
         # The memory that the running node must leave as it is.
         self._given: set[int] = set()
+        self._has_nested = False
         # The names of the ops that have been emitted.
         self.ops: set[str] = set()
         # An op whose parts give its values, but perhaps not its gradient.
@@ -90,6 +102,19 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         with self._emitting():
             array = self.function.add_tensor(read_shape(fake), to_dtype(fake.dtype))
             self._views[fake] = View.of(array, read_shape(fake))
+
+    def add_nested(self, fake: Any) -> None:
+        """Its own ops turn into those on its parts."""
+        if fake._lengths is not None or fake._ragged_idx != 1:
+            raise UnsupportedError("it takes a nested tensor that is transposed, or has gaps")
+        self._has_nested = True
+        self.add_argument(fake._values)
+        self.add_argument(fake._offsets)
+        if fake._maybe_max_seqlen is not None:
+            # It may be more than the longest row, and PyTorch then pads to it.
+            bound = self.function.builder.insert_argument(ir.INDEX, False, False)
+            size = read_size(fake._maybe_max_seqlen)
+            self.function.learn_size(size, TracedSize(self.function, bound))
 
     def add_constant(self, fake: Tensor, tensor: Tensor) -> None:
         with self._emitting(), _disable_current_modes():
@@ -133,7 +158,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         self._rename(result, value_of(node))
 
     def _rename(self, found: object, wanted: object) -> None:
-        for own, fake in zip(_pytree.tree_leaves(found), _pytree.tree_leaves(wanted), strict=False):
+        for own, fake in zip(list_parts(found), list_parts(wanted), strict=False):
             if isinstance(own, Tensor) and (view := self._views.get(own)) is not None:
                 if own.dtype != fake.dtype:
                     raise UnsupportedError("its parts give another dtype")
@@ -144,7 +169,9 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
                         view if view.shape == shape else View.of(view.dense(), shape)
                     )
 
-    def __torch_dispatch__(self, op: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(self, op: Any, kinds: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if self._has_nested and NestedTensor in kinds:
+            return NotImplemented
         name, kwargs = op._schema.name, kwargs or {}
         if op._schema.is_mutable:
             return self._mutate(op, args, kwargs)

@@ -4,14 +4,15 @@ import torch
 from torch.export.graph_signature import InputKind, OutputKind
 
 from .function import UnsupportedError
-from .importer import Importer, find_source_line, list_tensors, value_of
+from .importer import Importer, find_source_line, list_parts, list_tensors, value_of
 
 
 def import_program(program: torch.export.ExportedProgram) -> str:
     """IR whose `@main` takes the tensors among the program's inputs, and gives its outputs.
 
-    Dynamic sizes stay dynamic, and parameters and buffers become constants. An op that it lacks
-    raises `NotImplementedError`, with that op's name and source line.
+    Dynamic sizes stay dynamic, and parameters and buffers become constants. A nested tensor is
+    its values and its offsets, and as an input also its `max_seqlen`, if it has one. An op that it
+    lacks raises `NotImplementedError`, with that op's name and source line.
     """
     if not isinstance(program, torch.export.ExportedProgram):
         raise TypeError(f"expected a program of torch.export, but got a {type(program).__name__}")
@@ -29,7 +30,7 @@ def import_program(program: torch.export.ExportedProgram) -> str:
     inputs = program.graph.find_nodes(op="placeholder")
     for spec, node in zip(signature.input_specs, inputs, strict=True):
         if torch.is_tensor(fake := value_of(node)) and spec.kind == InputKind.USER_INPUT:
-            importer.add_argument(fake)
+            (importer.add_nested if fake.is_nested else importer.add_argument)(fake)
         elif torch.is_tensor(fake) and node.users:
             importer.add_constant(fake, stored[spec.target])
     mode = torch._guards.detect_fake_mode([value_of(node) for node in inputs])
@@ -51,4 +52,4 @@ def import_program(program: torch.export.ExportedProgram) -> str:
     ]
     if not all(map(torch.is_tensor, results)):
         raise UnsupportedError("every output of the program must be a tensor")
-    return importer.write(results, with_locations=True)
+    return importer.write(list_parts(results), with_locations=True)

@@ -169,9 +169,12 @@ struct RaiseIdiom : RewritePattern {
     if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op);
         softmax && isWordFloat(getElementType(op->getResult(0))))
       raised = emit.create<SoftmaxOp>(softmax.getInput(), softmax.getDimensionAttr());
-    if (auto loops = dyn_cast<linalg::GenericOp>(op); loops && !(raised = raiseLookup(emit, loops)))
-      raised = raiseMask(emit, loops);
-    if (!raised && !(raised = raiseSoftmax(emit, op)))
+    if (auto loops = dyn_cast<linalg::GenericOp>(op)) {
+      raised = raiseLookup(emit, loops);
+      raised = raised ? raised : raiseMask(emit, loops);
+    }
+    raised = raised ? raised : raiseSoftmax(emit, op);
+    if (!raised)
       return failure();
     rewriter.replaceOp(op, emit.fold<tensor::CastOp>(op->getResultTypes()[0], raised));
     return success();

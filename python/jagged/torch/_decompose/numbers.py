@@ -1,0 +1,115 @@
+"""Integers that are Python's, PyTorch's symbols or tensors. They stay the first while they can."""
+
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.utils._python_dispatch import _disable_current_modes
+
+from .._arrays import Integer
+
+Number: TypeAlias = Any
+# What is unrolled by the bits of a size stops here, unless the size has a bound.
+MOST_BITS = 31
+
+
+def to_tensor(number: Number) -> Tensor:
+    if isinstance(number, Tensor):
+        return number
+    is_flag = isinstance(number, bool | torch.SymBool)
+    return torch.scalar_tensor(number, dtype=torch.bool if is_flag else torch.int64)
+
+
+def make_constant(numbers: Any, dtype: torch.dtype) -> Tensor:
+    """Of a number, or of nested lists."""
+    if not isinstance(numbers, list):
+        return torch.full((), numbers, dtype=dtype)
+    with _disable_current_modes():
+        constant = torch.tensor(numbers, dtype=dtype)
+    return torch.ops.aten.lift_fresh_copy(constant)
+
+
+def to_size(number: Number) -> Integer:
+    size = number.item() if isinstance(number, Tensor) else number
+    torch._check(size >= 0)
+    return size
+
+
+def least(a: Number, b: Number) -> Number:
+    if isinstance(a, Tensor) or isinstance(b, Tensor):
+        return torch.minimum(to_tensor(a), to_tensor(b))
+    return a if statically_known_true(a <= b) else torch.sym_min(a, b)
+
+
+def most(a: Number, b: Number) -> Number:
+    if isinstance(a, Tensor) or isinstance(b, Tensor):
+        return torch.maximum(to_tensor(a), to_tensor(b))
+    return a if statically_known_true(a >= b) else torch.sym_max(a, b)
+
+
+def choose(condition: Number, then: Number, otherwise: Number) -> Number:
+    if not isinstance(condition, Tensor):
+        if statically_known_true(condition):
+            return then
+        if statically_known_true(torch.sym_not(condition)):
+            return otherwise
+    condition, then, otherwise = map(to_tensor, (condition, then, otherwise))
+    if then.dtype == torch.bool:
+        # ONNX Runtime has no `Where` for them.
+        return (condition & then) | (~condition & otherwise)
+    return torch.where(condition, then, otherwise)
+
+
+def require(condition: Number, what: str) -> None:
+    """A fault. PyTorch raises for it, and other runtimes may drop the check."""
+    if isinstance(condition, Tensor):
+        faults = (~condition).sum().item()
+        torch.ops.aten._assert_scalar(faults == 0, f"jagged: expected {what}")
+    else:
+        torch._check(condition, lambda: f"jagged: expected {what}")
+
+
+def count_bits(size: Integer) -> int:
+    """Of the greatest value that it may have."""
+    for bits in range(MOST_BITS):
+        if statically_known_true(size < 2**bits):
+            return bits
+    require(size < 2**MOST_BITS, f"fewer than 2^{MOST_BITS} entries")
+    return MOST_BITS
+
+
+def to_long(x: Tensor, is_unsigned: bool) -> Tensor:
+    is_narrow = is_unsigned and x.itemsize < 8 and x.dtype != torch.bool
+    return x.long() & (2 ** (8 * x.itemsize) - 1) if is_narrow else x.long()
+
+
+def to_ordered(x: Tensor, is_unsigned: bool) -> Tensor:
+    """Unsigned integers as signed ones in the same order, and back."""
+    return x + torch.iinfo(x.dtype).min if is_unsigned and x.dtype != torch.bool else x
+
+
+def shift_right(x: Tensor, distance: int) -> Tensor:
+    """With zeros."""
+    return torch.bitwise_right_shift(x, to_tensor(distance)) & (2 ** (64 - distance) - 1)
+
+
+def divide(a: Number, b: Number) -> Number:
+    """Rounds down. torch-mlir's `//` goes through floats, and so does ONNX's other division."""
+    if not isinstance(a, Tensor) and not isinstance(b, Tensor):
+        return a // b
+    a, b = to_tensor(a), to_tensor(b)
+    rough = torch.div(a, b, rounding_mode="trunc")
+    return rough + (a - rough * b) // b
+
+
+def count_less(ascending: Tensor, x: Tensor) -> Tensor:
+    """By bisection, since neither ONNX nor IREE has `searchsorted`."""
+    size, count = ascending.shape[0], torch.zeros_like(x, dtype=torch.int64)
+    listed = torch.cat([ascending, ascending.new_zeros(1)])
+    for bit in reversed(range(count_bits(size))):
+        more = count + 2**bit
+        last = listed[least(more - 1, size)]
+        is_less = (last < x) | ((x != x) & (last == last)) if x.is_floating_point() else last < x
+        count = torch.where((more <= size) & is_less, more, count)
+    return count
