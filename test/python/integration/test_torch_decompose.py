@@ -121,6 +121,27 @@ def test_large_integers_stay_exact_and_sums_apart(load):
     )
 
 
+def test_what_onnx_would_lose():
+    def function(times, lengths):
+        x = jt.from_lengths(times, lengths)
+        narrow = jt.to_dense(jt.positions(x).to(torch.int16))
+        return jt.reduce(x[-2:] - 1700000063.0, "min"), jt.reduce(x, "max"), (x // 7).values, narrow
+
+    example = torch.arange(6.0).double(), torch.tensor([1, 2, 0, 3])
+    run = in_onnx_runtime(decompose(function, example))
+    for times in [1700000100.0, 1700000200.0], [1.0, torch.nan, 2.0]:
+        inputs = torch.tensor(times, dtype=torch.float64), torch.tensor([len(times)])
+        torch.testing.assert_close(list(run(*inputs)), list(function(*inputs)), equal_nan=True)
+
+
+def test_a_float_that_export_has_fixed_is_refused():
+    def function(values, lengths):
+        return jt.reduce(jt.from_lengths(values, lengths) * (1 / lengths.shape[0]))
+
+    with pytest.raises(NotImplementedError, match="a float that comes of a dynamic size"):
+        decompose(function, (torch.randn(3), torch.tensor([1, 2])))
+
+
 def test_random_programs_agree_with_the_reference():
     checked = 0
     for seed in range(200):

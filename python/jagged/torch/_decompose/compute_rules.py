@@ -1,6 +1,7 @@
 """Elementwise ops, reductions, scans and sorting."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -46,6 +47,10 @@ def _map(op: Op, *operands: Any) -> Rows:
     )
 
 
+def _combine_first_axis(terms: Tensor, kind: str, start: Any) -> Tensor:
+    return getattr(torch.cat([terms, terms.new_full((1, *terms.shape[1:]), start)]), kind)(0)
+
+
 @rule("reduce")
 def _reduce(op: Op, given: Any, weights: Rows | None = None) -> Rows:
     x, kind, terms = as_rows(given), _REDUCTIONS[op["kind"]], as_rows(given).values
@@ -58,15 +63,19 @@ def _reduce(op: Op, given: Any, weights: Rows | None = None) -> Rows:
         terms = to_ordered(to_long(terms, op.types[0].is_unsigned), flips)
     low, high = (-torch.inf, torch.inf) if is_real else (-INT64_MAX - 1, INT64_MAX)
     start = {"sum": 0, "amax": low, "amin": high}[kind]
+    combine: Callable[..., Tensor]
     if op["axis"] is None:
         x, last = Rows(None, x.offsets[:-1]), rows.tidy(x).below(x.depth - 1)
         row = rows.find_rows(last.offsets[0], terms.shape[0])
-        found = rows.scatter(last.size, row, terms, kind, start)
+        combine = functools.partial(rows.scatter, last.size, row)
         lengths = with_rank(last.lengths, terms.ndim)
     else:
         terms = terms.movedim(op["axis"] - x.depth, 0)
-        lengths = to_tensor(terms.shape[0])
-        found = getattr(torch.cat([terms, terms.new_full((1, *terms.shape[1:]), start)]), kind)(0)
+        combine, lengths = _combine_first_axis, to_tensor(terms.shape[0])
+    found = combine(terms, kind, start)
+    if is_real and kind != "sum":
+        # ONNX Runtime would pass over a NaN.
+        found = torch.where(combine((terms != terms).long(), "sum", 0) > 0, torch.nan, found)
     if op["kind"] == _MEAN:
         found = found / most(lengths, 1)
     elif kind != "sum":
@@ -84,7 +93,7 @@ def _scan(op: Op, *given: Any) -> list[Rows]:
     totals = [own.expand(x.values.shape).movedim(axis, 0) for own in totals]
     count, at = x.values.shape[axis], torch.arange(x.values.shape[axis])
     if is_dense:
-        before, length, bits = at, count, count_bits(most(count - 1, 0))
+        before, length, bits = at, count, count_bits(count - 1)
     else:
         places = rows.locate(x, count)
         before, length = places.path[-1], places.lengths[-1]

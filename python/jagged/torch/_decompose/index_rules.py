@@ -10,7 +10,18 @@ from torch import Tensor
 from .._import.function import UnsupportedError
 from . import rows
 from .interpreter import Op, rule
-from .numbers import Number, choose, divide, least, most, require, to_long, to_size, to_tensor
+from .numbers import (
+    Number,
+    are_constant,
+    choose,
+    divide,
+    least,
+    most,
+    require,
+    to_long,
+    to_size,
+    to_tensor,
+)
 from .rows import Rows, as_rows, gather, lay_out, select
 
 
@@ -69,9 +80,10 @@ def _wrap(position: Number, length: Number) -> Tensor:
 
 def _resolve_slice(item: Item, length: Number) -> tuple[Number, Number, Number]:
     """The first position, the step and the count."""
-    step = 1 if item.step is None else item.step
+    start, stop, step = (n if n is None or are_constant(n) else to_tensor(n) for n in item[2:])
+    step = 1 if step is None else step
     require(step != 0, "a step other than 0")
-    is_back = step < 0
+    is_back, length = step < 0, length if are_constant(length) else to_tensor(length)
     low, high = choose(is_back, -1, 0), choose(is_back, length - 1, length)
 
     def place(bound: Number, default: Number) -> Number:
@@ -79,8 +91,8 @@ def _resolve_slice(item: Item, length: Number) -> tuple[Number, Number, Number]:
             return default
         return choose(bound < 0, most(most(bound, -length - 1) + length, low), least(bound, high))
 
-    start = place(item.start, choose(is_back, high, low))
-    stop = place(item.stop, choose(is_back, low, high))
+    start = place(start, choose(is_back, high, low))
+    stop = place(stop, choose(is_back, low, high))
     span = choose(is_back, start - stop, stop - start)
     stride = most(step, -most(step, -(2**62)))
     return start, step, most((span if item.step is None else divide(span - 1, stride) + 1), 0)

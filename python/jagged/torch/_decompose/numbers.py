@@ -17,13 +17,13 @@ MOST_BITS = 31
 def to_tensor(number: Number) -> Tensor:
     if isinstance(number, Tensor):
         return number
-    is_flag = isinstance(number, bool | torch.SymBool)
-    return torch.scalar_tensor(number, dtype=torch.bool if is_flag else torch.int64)
+    return torch.scalar_tensor(number, dtype=torch.bool if type(number) is bool else torch.int64)
 
 
 def make_constant(numbers: Any, dtype: torch.dtype) -> Tensor:
     """Of a number, or of nested lists."""
-    if not isinstance(numbers, list):
+    # ONNX export would round a double that is an argument of an op.
+    if not isinstance(numbers, list) and dtype != torch.float64:
         return torch.full((), numbers, dtype=dtype)
     with _disable_current_modes():
         constant = torch.tensor(numbers, dtype=dtype)
@@ -36,28 +36,26 @@ def to_size(number: Number) -> Integer:
     return size
 
 
+def are_constant(*numbers: Number) -> bool:
+    """Only those are compared while tracing. PyTorch takes a dynamic size to be at least 2."""
+    return all(isinstance(number, int) for number in numbers)
+
+
 def least(a: Number, b: Number) -> Number:
-    if isinstance(a, Tensor) or isinstance(b, Tensor):
-        return torch.minimum(to_tensor(a), to_tensor(b))
-    return a if statically_known_true(a <= b) else torch.sym_min(a, b)
+    return min(a, b) if are_constant(a, b) else torch.minimum(to_tensor(a), to_tensor(b))
 
 
 def most(a: Number, b: Number) -> Number:
-    if isinstance(a, Tensor) or isinstance(b, Tensor):
-        return torch.maximum(to_tensor(a), to_tensor(b))
-    return a if statically_known_true(a >= b) else torch.sym_max(a, b)
+    return max(a, b) if are_constant(a, b) else torch.maximum(to_tensor(a), to_tensor(b))
 
 
 def choose(condition: Number, then: Number, otherwise: Number) -> Number:
-    if not isinstance(condition, Tensor):
-        if statically_known_true(condition):
-            return then
-        if statically_known_true(torch.sym_not(condition)):
-            return otherwise
+    if are_constant(condition):
+        return then if condition else otherwise
     condition, then, otherwise = map(to_tensor, (condition, then, otherwise))
-    if then.dtype == torch.bool:
+    if then.dtype in (torch.bool, torch.int8, torch.int16):
         # ONNX Runtime has no `Where` for them.
-        return (condition & then) | (~condition & otherwise)
+        return torch.where(condition, then.int(), otherwise.int()).to(then.dtype)
     return torch.where(condition, then, otherwise)
 
 

@@ -56,7 +56,7 @@ def _attend(op: Op, *groups: list[Any]) -> list[Rows]:
     for bound in longest:
         require(key.lengths <= bound, "no row longer than max_length")
     given = [x.values for x in (*queries, *keys, *values)]
-    heads = functools.reduce(most, [x.shape[1] for x in given])
+    heads = functools.reduce(torch.sym_max, [x.shape[1] for x in given])
 
     def lay_out(lead: Rows, tensors: list[Rows], width: Number) -> list[Tensor]:
         """As `[rows, heads, width, channels]`. A term is one channel, and may have one head."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import sympy
 import torch
 from torch import Tensor
 from torch.fx.experimental import _config
@@ -97,7 +98,11 @@ class _Call:
         for code in recipe.checks:
             self._check(code, results)
         described = describe_results(recipe.source)
-        sizes = find_sizes(recipe, described["steps"], self._groups, self._numbers["integer"])
+        # PyTorch would simplify these for sizes from 2 on.
+        steps = [
+            ["unknown"] if s[0] in ("maxsi", "minsi", "select") else s for s in described["steps"]
+        ]
+        sizes = find_sizes(recipe, steps, self._groups, self._numbers["integer"])
         outputs = []
         for found, own in zip(results[: recipe.output_count], described["results"], strict=False):
             if "number" in own:
@@ -155,6 +160,17 @@ def decompose(program: torch.export.ExportedProgram) -> torch.export.ExportedPro
     """
     if not isinstance(program, torch.export.ExportedProgram):
         raise TypeError(f"expected a program of torch.export, but got a {type(program).__name__}")
+    inputs = [node.meta.get("val") for node in program.graph.find_nodes(op="placeholder")]
+    if any(isinstance(x, Tensor) and x.is_nested for x in inputs):
+        raise UnsupportedError("PyTorch cannot rewrite a program that takes a nested tensor")
+    if (mode := torch._guards.detect_fake_mode(inputs)) and mode.shape_env:
+        # ONNX export of a program with these symbols leaves some behind.
+        mode.shape_env.pending_fresh_unbacked_symbols.clear()
+        if any(guard.expr.has(sympy.Float) for guard in mode.shape_env.guards):
+            raise UnsupportedError(
+                "export has fixed a float that comes of a dynamic size, and other runtimes would "
+                "not check that; pass it as torch.scalar_tensor(number)"
+            )
     ops = {}
     for module in program.graph_module.modules():
         for node in module.graph.nodes if isinstance(module, torch.fx.GraphModule) else ():

@@ -20,6 +20,7 @@ from .numbers import (
     require,
     shift_right,
     to_long,
+    to_size,
     to_tensor,
 )
 from .rows import Rows, as_rows, gather, with_rank, with_values
@@ -135,7 +136,10 @@ def _find_hashed(ids: Tensor, known: Tensor, *settings: int) -> Tensor:
         bucket = torch.where((ids >= 0) & (block < total), block, bucket)
     own = bucket - first_bucket
     start = torch.where((own >= 0) & (own < buckets), own, bucket % buckets) * size
-    home, steps = _reduce_hash(hashes, most(circle, 1)), torch.arange(least(max_probe, circle))
+    home, steps = (
+        _reduce_hash(hashes, most(circle, 1)),
+        torch.arange(to_size(least(max_probe, circle))),
+    )
     seen = gather(known, start.unsqueeze(-1) + (home.unsqueeze(-1) + steps) % to_tensor(circle))
     ends = (seen == ids.unsqueeze(-1)) | (seen == -1)
     slots = start + (home + torch.where(ends, steps, max_probe).amin(-1)) % to_tensor(circle)

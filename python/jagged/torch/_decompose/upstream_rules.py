@@ -12,6 +12,7 @@ from .._import.function import UnsupportedError
 from .interpreter import Op, rule
 from .numbers import (
     Number,
+    are_constant,
     choose,
     divide,
     least,
@@ -56,12 +57,13 @@ def _ignoring_nan(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return lambda a, b: torch.where(a != a, b, torch.where(b != b, a, function(a, b)))
 
 
-_SAME_NAMES = """acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc exp exp2
+_SAME_NAMES = """acos acosh asin asinh atan atan2 atanh ceil cos cosh erf erfc exp exp2
 expm1 floor isfinite isinf isnan log log10 log1p log2 rsqrt sin sinh sqrt tan tanh trunc"""
 _ON_TENSORS: dict[str, Callable[..., Tensor]] = {
     **{f"math.{name}": getattr(torch, name) for name in _SAME_NAMES.split()},
     "math.absf": torch.abs,
     "math.absi": torch.abs,
+    "math.copysign": lambda x, sign: torch.where((sign < 0) | (1 / sign < 0), -x.abs(), x.abs()),
     "math.fma": lambda a, b, c: a * b + c,
     "math.powf": torch.pow,
     "math.fpowi": lambda x, n: x.pow(n.to(x.dtype)),
@@ -142,7 +144,7 @@ def _compute_size(op: Op, a: Number, b: Number) -> Number:
 @rule("arith.cmpi")
 def _compare_integers(op: Op, a: Number, b: Number) -> Number:
     is_unsigned = op["predicate"] >= _FIRST_UNSIGNED
-    if is_unsigned or isinstance(a, Tensor) or isinstance(b, Tensor):
+    if is_unsigned or not are_constant(a, b):
         a, b = (to_ordered(to_tensor(x), is_unsigned) for x in (a, b))
     return getattr(operator, _INTEGER_TESTS[op["predicate"]])(a, b)
 
@@ -196,7 +198,7 @@ def _constant(op: Op) -> Number:
     listed = [value] if shape is None else value
     numbers = [float.fromhex(x) if isinstance(x, str) else x for x in listed]
     if len(numbers) == 1:
-        return torch.full(shape or (), numbers[0], dtype=op.dtype)
+        return make_constant(numbers[0], op.dtype).expand(shape or ())
     return make_constant(numbers, op.dtype).reshape(shape)
 
 

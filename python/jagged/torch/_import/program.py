@@ -20,6 +20,9 @@ def import_program(program: torch.export.ExportedProgram) -> str:
         node.target and getattr(getattr(node.target, "_schema", None), "is_mutable", False)
         for node in program.graph.nodes
     ):
+        inputs = list_tensors(list(map(value_of, program.graph.find_nodes(op="placeholder"))))
+        if any(x.is_nested for x in inputs):
+            raise UnsupportedError("a program that takes a nested tensor may change none in place")
         program = program.run_decompositions({})
     signature, importer = program.graph_signature, Importer()
     if changed := [
