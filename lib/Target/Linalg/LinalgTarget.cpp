@@ -126,6 +126,31 @@ std::optional<Values> emitMap(LinalgEmitter &emit, MapOp op) {
   }));
 }
 
+/// Upstream's CSE leaves regions out of its hash, and would compare all branches on one condition
+/// in pairs. So meanwhile each has an attribute that tells what it computes.
+void mergeEqualOps(ModuleOp module) {
+  constexpr StringLiteral kHashAttrName = "jagged.hash";
+  IRRewriter rewriter(module.getContext());
+  DenseMap<Operation *, size_t> hashes;
+  module.walk([&](Operation *op) {
+    // A sum, since the operands may commute.
+    size_t parts = 0;
+    for (Value operand : op->getOperands()) {
+      auto argument = dyn_cast<BlockArgument>(operand);
+      parts += argument ? argument.getArgNumber() : hashes.lookup(operand.getDefiningOp());
+    }
+    for (Region &region : op->getRegions())
+      for (Block &block : region)
+        parts += block.empty() ? 0 : hashes.lookup(&block.back());
+    size_t hash = hashes[op] = llvm::hash_combine(op->getName(), op->hashProperties(), parts);
+    if (op->getNumRegions() > 0)
+      op->setDiscardableAttr(kHashAttrName, rewriter.getIndexAttr(static_cast<int64_t>(hash)));
+  });
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, module);
+  module.walk([&](Operation *op) { op->removeDiscardableAttr(kHashAttrName); });
+}
+
 Tuning makeTuning() {
   Tuning tuning;
   tuning.storesTerms = tuning.updatesCopies = true;
@@ -238,10 +263,8 @@ struct LinalgTarget : Target {
   void finish(ModuleOp module, RewritePatternSet patterns) const override {
     expandLoops(module);
     patterns.add(readInKernel).add(foldBoundsCheck);
-    IRRewriter rewriter(module.getContext());
-    DominanceInfo dominance;
     Target::finish(module, std::move(patterns));
-    eliminateCommonSubExpressions(rewriter, dominance, module);
+    mergeEqualOps(module);
     module.walk([](linalg::GenericOp op) {
       promoteReads(op);
       removeBranches(op);
@@ -249,7 +272,7 @@ struct LinalgTarget : Target {
     RewritePatternSet cleanUp(module.getContext());
     linalg::populateEraseUnusedOperandsAndResultsPatterns(cleanUp);
     Target::finish(module, std::move(cleanUp));
-    eliminateCommonSubExpressions(rewriter, dominance, module);
+    mergeEqualOps(module);
   }
 };
 
