@@ -132,6 +132,14 @@ def test_a_zone_is_kept_whatever_ran_before(name):
         assert found.cast(pa.int64()).equals(expected.cast(pa.int64()))
 
 
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "+01:00", None])
+def test_a_flat_column_keeps_its_zone(zone):
+    rows = column(zone)
+    for flat in (rows.values, pa.chunked_array([rows.values[:1], rows.values[1:]])):
+        assert pa.array(jagged.group_by(flat, [0, 0, 2], 3)).cast(rows.type).equals(rows)
+        assert pa.array(jagged.from_lengths(flat, [2, 0, 1])).type.value_type.tz == zone
+
+
 def test_times_with_zones_are_instants():
     tokyo, paris = (jagged.from_arrow(column(zone)) for zone in ("Asia/Tokyo", "Europe/Paris"))
     assert (tokyo == paris).values.all()

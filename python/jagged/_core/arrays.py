@@ -16,6 +16,7 @@ from .conversions import from_numbers
 from .devices import DeviceLibrary, Place, device_library
 from .elements import Array, dtype_from_dlpack, element_of
 from .nesting import require_shallow
+from .times import with_zone
 
 # Turns a DLPack producer into an array of some library. None stands for NumPy. On a GPU it is a
 # `DeviceLibrary`, and so tells the device too.
@@ -42,7 +43,7 @@ def to_numpy(array: Any) -> tuple[Array, Library]:
         raise TypeError("a masked array would lose its mask; pass its .filled() or .data")
     if isinstance(array, np.ndarray):
         converted: Any = array if type(array) is Portable else np.asarray(array)
-    elif not is_shared(array) or _is_null_column(array):
+    elif not is_shared(array) or _is_beyond_dlpack(array):
         converted = _convert(array)
     elif not hasattr(array, "__dlpack__"):
         converted = _import_by_address(array)
@@ -110,9 +111,22 @@ def to_host(array: Any) -> Array:
     return np.asarray(to_numpy(array)[0])
 
 
-def _is_null_column(array: Any) -> bool:
-    """Arrow gives an empty list this type, which DLPack lacks."""
-    return hasattr(array, "__arrow_c_array__") and str(getattr(array, "type", "")) == "null"
+def _is_beyond_dlpack(array: Any) -> bool:
+    """Of an Arrow array of times, of packed bools, or of the type that an empty list gets."""
+    kinds = ("null", "bool", "timestamp", "date", "duration")
+    return hasattr(array, "__arrow_c_array__") and str(getattr(array, "type", "")).startswith(kinds)
+
+
+def _find_zone(column: Any) -> str:
+    """That of an Arrow or Polars column of times, which NumPy gets without it."""
+    if hasattr(column, "__arrow_c_stream__"):
+        capsule = _native.arrow_stream_schema(column.__arrow_c_stream__())
+    else:
+        capsule = column.__arrow_c_array__()[0]
+    code, _, _, children, _ = _native.read_arrow_schema(capsule)
+    while children:
+        code, _, _, children, _ = children[0]
+    return str(code).partition(":")[2]
 
 
 def _convert(array: Any) -> Array:
@@ -127,6 +141,8 @@ def _convert(array: Any) -> Array:
             f"expected numbers, but got a {kind.removeprefix('builtins.')}; another library's "
             "rows come in by from_arrow, from_awkward, from_tensorflow or from_torchrec"
         )
+    if converted.dtype.kind == "M" and hasattr(array, "null_count"):
+        return converted.view(with_zone(converted.dtype, _find_zone(array)))
     return converted
 
 
