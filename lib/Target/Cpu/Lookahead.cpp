@@ -7,7 +7,11 @@
 
 namespace mlir::jagged {
 
-/// How many items of a line are asked for by the line before it.
+/// How many lines ahead of its use a load is asked for. A short bag is over long before a row has
+/// come from memory.
+static int64_t getLead(Miss miss) { return miss == Miss::Picks ? 1 : miss == Miss::Rows ? 4 : 8; }
+
+/// How many items of a line are asked for by that earlier line.
 static int64_t getReach(Miss miss) {
   return miss == Miss::Picks ? int64_t{1} << 60 : miss == Miss::Rows ? 64 : 128;
 }
@@ -44,7 +48,7 @@ Lookahead::Lookahead(LinalgEmitter &emit, const Node &line, bool areScattered,
   for (Miss miss : {Miss::Lookups, Miss::Rows, Miss::Picks}) {
     if (queue != nullptr && miss == Miss::Lookups)
       continue;
-    Node next = lineAt(miss == Miss::Lookups ? 2 : 1);
+    Node next = lineAt(getLead(miss));
     // What the loops over this line will not come to.
     for (auto [own, part] : llvm::zip_equal(line.parts, next.parts))
       emit.loop(own.length, part.length.min(getReach(miss)), emit.index(1),
