@@ -68,6 +68,16 @@ JAGGED_EXPORT JaggedStatus jaggedBuilderAddVjp(JaggedBuilder *builder, JaggedVjp
                                                const JaggedValue *upstreams, size_t outputCount,
                                                bool checksUpstreams);
 
+/// Prints, as JSON, the `source` of a function that also returns what its gradient would otherwise
+/// compute again at length, and the `count` of these residuals, which are its last results.
+JAGGED_EXPORT JaggedStatus jaggedReturnResiduals(const char *source, JaggedTextCallback print,
+                                                 void *self);
+
+/// After one call of such a function and `jaggedBuilderAddVjp`, lets the gradients read all its
+/// `residuals`, which are older than that call.
+JAGGED_EXPORT JaggedStatus jaggedBuilderUseResiduals(JaggedBuilder *builder,
+                                                     const JaggedValue *residuals, size_t count);
+
 /// As `jaggedBuilderPrint`, without the locations.
 JAGGED_EXPORT JaggedStatus jaggedBuilderPrintBare(JaggedBuilder *builder,
                                                   const JaggedValue *results, size_t resultCount,

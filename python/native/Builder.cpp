@@ -41,6 +41,11 @@ void bindBuilder(nb::module_ &module) {
   type.def(nb::init<>())
       .def("add_call", addCall)
       .def("add_vjp", addVjp)
+      .def("use_residuals",
+           [](Builder &builder, const Values &residuals) {
+             raiseIfFailed(
+                 jaggedBuilderUseResiduals(builder.self.get(), residuals.data(), residuals.size()));
+           })
       .def("set_location",
            [](Builder &builder, const char *file, unsigned line) {
              jaggedBuilderSetLocation(builder.self.get(), file, line);
@@ -85,6 +90,9 @@ void bindBuilder(nb::module_ &module) {
              [](const std::string &source, const std::vector<int64_t> &masks, bool counts) {
                return getText(jaggedUnpad, source.c_str(), masks.data(), masks.size(), counts);
              });
+  module.def("return_residuals", [](const std::string &source) {
+    return getText(jaggedReturnResiduals, source.c_str());
+  });
   module.def("list_ops",
              [](const std::string &source) { return getText(jaggedListOps, source.c_str()); });
   module.def("describe_results", [](const std::string &source) {

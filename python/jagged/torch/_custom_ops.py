@@ -12,7 +12,7 @@ from ._arrays import Integer, size_tensor
 from ._dispatch import is_recorded, is_unobserved, wants_gradient
 from ._fake import make_outputs
 from ._migration import migrate
-from ._recipe import read
+from ._recipe import add_residuals, read
 from ._run import find_runner
 from ._waits import pullback_waits
 
@@ -81,16 +81,26 @@ def _fake_pullback(_: str, tensors: list[Tensor], *others: Any) -> list[Tensor]:
     return [tensors[place].new_empty(tensors[place].shape) for place in others[-1]]
 
 
-def _save(ctx: Any, inputs: Sequence[Any], output: list[Tensor]) -> None:
+def _save(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
     ctx.recipe, tensors, ctx.integers, ctx.reals = inputs
     ctx.wanted = [place for place, tensor in enumerate(tensors) if tensor.requires_grad]
     # Zeros for an unused output would give NaN where its derivative is infinite.
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(*tensors)
+    recipe = read(migrate(ctx.recipe, ctx.integers))
+    ctx.residual_count = 0 if recipe.pullbacks else recipe.residual_count
+    ctx.save_for_backward(*tensors, *output[len(output) - ctx.residual_count :])
 
 
-def _differentiate(ctx: Any, upstreams: list[Tensor | None]) -> tuple[Any, ...]:
-    tensors = list(ctx.saved_tensors)
+def _differentiate(ctx: Any, upstreams: Sequence[Tensor | None]) -> tuple[Any, ...]:
+    tensors, upstreams = list(ctx.saved_tensors), list(upstreams)
+    if count := ctx.residual_count:
+        if any(x is not None for x in upstreams[-count:]):
+            raise RuntimeError(
+                "a backward pass that was traced without create_graph has no gradient"
+            )
+        # A gradient that will have a gradient must follow from the inputs alone.
+        upstreams[-count:] = [None] * count if torch.is_grad_enabled() else tensors[-count:]
+        del tensors[-count:]
     # Autograd would not look into a list that holds a None. Only a CPU's loops mind strides.
     given = [size_tensor() if x is None else x.contiguous() if x.is_cpu else x for x in upstreams]
     inputs = ctx.recipe, tensors, ctx.integers, ctx.reals, given, ctx.wanted
@@ -123,17 +133,18 @@ class _Recipe(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(ctx: Any, inputs: tuple[Any, ...], *_: Tensor) -> tuple[Tensor, ...]:
-        _save(ctx, inputs, [])
-        return tuple(find_runner(inputs[0])(*inputs[1:]))
+        outputs = find_runner(inputs[0])(*inputs[1:])
+        _save(ctx, inputs, outputs)
+        return tuple(outputs)
 
     @staticmethod
     def backward(ctx: Any, *upstreams: Tensor | None) -> tuple[Tensor | None, ...]:
-        return None, *_differentiate(ctx, list(upstreams))[1]
+        return None, *_differentiate(ctx, upstreams)[1]
 
 
 def _run_eagerly(recipe: str, tensors: list[Tensor], *numbers: Any) -> Sequence[Tensor]:
     if wants_gradient(tensors):
-        return _Recipe.apply((recipe, tensors, *numbers), *tensors)  # type: ignore[no-any-return]
+        return _Recipe.apply((add_residuals(recipe), tensors, *numbers), *tensors)  # type: ignore[no-any-return]
     return find_runner(recipe)(tensors, *numbers)
 
 

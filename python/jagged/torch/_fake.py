@@ -73,6 +73,16 @@ def find_sizes(
     return found
 
 
+def knows_residuals(recipe: Recipe) -> bool:
+    """Whether their sizes follow from those of the inputs."""
+    described, known = describe_results(recipe.source), list[bool]()
+    for name, *inputs in described["steps"]:
+        is_given = name in ("number", "size")
+        known.append(is_given or (name in (*_OPS, "broadcast") and all(known[n] for n in inputs)))
+    residuals = recipe.pick_outputs(described["results"])[recipe.output_count :]
+    return all(known[place] for own in residuals for place in own["shape"])
+
+
 def make_outputs(
     recipe: Recipe, tensors: list[Tensor], integers: Sequence[Integer]
 ) -> list[Tensor]:
@@ -82,7 +92,7 @@ def make_outputs(
 
     described, outputs = describe_results(recipe.source), list[Tensor]()
     found = find_sizes(recipe, described["steps"], recipe.group(tensors), integers)
-    for result in described["results"][: recipe.output_count]:
+    for result in recipe.pick_outputs(described["results"]):
         if "number" in result:
             number = found[result["number"]]
             parts = [None if number is None else torch.sym_max(n * number, 0) for n in (1, -1)]

@@ -19,8 +19,10 @@ from . import _tables
 from ._arrays import Integer, device_of
 from ._custom_ops import CustomOp, define, run_eagerly
 from ._dispatch import is_recorded, is_unobserved, wants_gradient
+from ._fake import knows_residuals
 from ._forms import Form, Leaves, Literal, assemble, literals_of
 from ._guards import before_each_call
+from ._recipe import add_residuals, read
 from ._record import record
 from ._symbols import Question, find_facts
 from ._tensor import JaggedTensor
@@ -42,6 +44,12 @@ def is_jitting() -> bool:
 _record = torch.compiler.disable(record)
 _watch, _renew = torch.compiler.disable(Captures), torch.compiler.disable(Captures.renew)
 _waits = torch.compiler.assume_constant_result(lambda recipe: waits(recipe))
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _add_known_residuals(recipe: str) -> str:
+    """A size that depends on the data would break the graph."""
+    return add_residuals(recipe) if knows_residuals(read(add_residuals(recipe))) else recipe
 
 
 def _find_autocast(tensors: list[Any]) -> tuple[str, bool]:
@@ -107,10 +115,13 @@ class Operator:
                 tensors[place] = _tables.tensor_of(tensor, device_of(tensors))
             elif place >= len(leaves.tensors):
                 tensors[place] = tensor.to(device_of(tensors))
-        run = run_eagerly
+        run, recipe = run_eagerly, plan.recipe
         if not is_unobserved(tensors):
-            run = self._op.waiting if is_recorded() and _waits(plan.recipe) else self._op.default
-        places = [*tensors, *run(plan.recipe, tensors, leaves.integers, leaves.reals)]
+            run = self._op.waiting if is_recorded() and _waits(recipe) else self._op.default
+            is_training = torch.is_grad_enabled() and not torch.compiler.is_exporting()
+            if is_training and any(tensor.requires_grad for tensor in tensors):
+                recipe = _add_known_residuals(recipe)
+        places = [*tensors, *run(recipe, tensors, leaves.integers, leaves.reals)]
 
         def leaf(form: Form) -> Any:
             if form[0] in ("integer", "real"):

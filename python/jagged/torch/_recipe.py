@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import torch
 
+from .. import _native
 from .._core import feeds
 from .._core.arrays import Portable
 from .._core.conversions import to_elements, to_operand
@@ -78,9 +79,15 @@ class Recipe(NamedTuple):
     # Each makes the op the gradient of what it was. It lists the tensors whose gradients are the
     # new outputs, and the former outputs whose upstreams are further tensors.
     pullbacks: Sequence[tuple[list[int], list[int]]] = ()
+    # So many of the last results are further outputs, which only a pullback reads. It is given them
+    # in place of their upstreams.
+    residual_count: int = 0
 
     def write(self) -> str:
         return json.dumps([VERSION, *self], separators=(",", ":"))
+
+    def pick_outputs(self, results: Sequence[Any]) -> list[Any]:
+        return [*results[: self.output_count], *results[len(results) - self.residual_count :]]
 
     def group(self, parts: Sequence[Any]) -> list[Sequence[Any]]:
         """The parts of each tensor."""
@@ -102,6 +109,18 @@ def read(text: str) -> Recipe:
         )
     recipe = Recipe(*parts)
     return recipe._replace(arguments=[Argument(*argument) for argument in recipe.arguments])
+
+
+@functools.lru_cache(maxsize=MOST_PROGRAMS)
+def add_residuals(text: str) -> str:
+    """The recipe for a call whose gradient will be asked for."""
+    recipe = read(text)
+    if recipe.pullbacks:
+        return text
+    found = json.loads(_native.return_residuals(recipe.source))
+    if not found["count"]:
+        return text
+    return recipe._replace(source=found["source"], residual_count=found["count"]).write()
 
 
 def dtype_named(name: str) -> DType:

@@ -68,12 +68,16 @@ def pull_back(
         assert isinstance(values, TracedArray)
         own[number] = pack_like(x, values) if isinstance(x, TracedJagged) else values
         inputs.append(values)
+    upstreams = dict(zip(given, tensors[count:], strict=True))
+    saved = [n for n in given if order == 1 and n >= recipe.output_count]
+    residuals = [trace.value_of(upstreams.pop(number)) for number in saved]
     results = pull_back(recipe, trace, own, feed_of, order - 1)
-    outputs = [trace_tensor(trace, results[number]) for number in given]
-    pairs = list(zip(outputs, tensors[count:], strict=True))
+    pairs = [(trace_tensor(trace, results[number]), x) for number, x in upstreams.items()]
     if any(kind_of(x.dtype) == "c" for x in (*inputs, *tensors[count:])):
         raise TypeError("jagged does not differentiate through complex numbers")
-    return differentiate(trace, inputs, pairs, checks_upstreams=False)
+    gradients = differentiate(trace, inputs, pairs, checks_upstreams=False)
+    trace.builder.use_residuals(residuals)
+    return gradients
 
 
 class Runner:
@@ -96,16 +100,17 @@ class Runner:
 
         recipe, feed_of = self._recipe, functools.partial(decode, find=find)
         results = list(pull_back(recipe, trace, tensors, feed_of, len(recipe.pullbacks)))
-        count = len(results) if recipe.pullbacks else recipe.output_count
+        numbers = range(len(results))
+        outputs = numbers if recipe.pullbacks else recipe.pick_outputs(numbers)
         for check in [] if recipe.pullbacks else map(feed_of, recipe.checks):
             trace.check(check.function, *check.arguments)
         first = max(tensors, key=lambda x: hasattr(x._library, "place"))
         for number, x in enumerate(results):
             if isinstance(x, TracedTensor):
                 # An output has memory of its own, since PyTorch is told of no alias.
-                may_share = number >= count or (recipe.is_window and number == 0)
+                may_share = number not in outputs or (recipe.is_window and number == 0)
                 results[number] = result_like(first, x._value, x.dtype, may_share)
-        return results[:count], results[count:]
+        return [results[n] for n in outputs], [results[n] for n in numbers if n not in outputs]
 
     def __call__(
         self, tensors: list[Tensor], integers: Sequence[int] | None, reals: Sequence[float]

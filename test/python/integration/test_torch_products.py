@@ -3,6 +3,8 @@
 import jagged.torch as jt
 import pytest
 import torch
+from torch.autograd.graph import saved_tensors_hooks
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import linear, scaled_dot_product_attention
 from torch_checks import compile_whole, floats
 
@@ -82,6 +84,7 @@ def test_a_block_compiles_and_exports():
     )
     sizes = [{0: torch.export.Dim.DYNAMIC}] * 2
     program = torch.export.export(block, (values.detach(), lengths), dynamic_shapes=sizes).module()
+    assert "residuals" not in str(program.graph)
     others = values[:7], torch.tensor([6, 1])
     torch.testing.assert_close(program(*others), block(*others))
 
@@ -95,3 +98,46 @@ def test_autocast_narrows_products(compiles):
     assert found.dtype == torch.bfloat16
     torch.testing.assert_close(found.float(), block(values, lengths), atol=0.02, rtol=0.02)
     assert torch.autograd.grad(found.sum(), block.into.weight)[0].dtype == torch.float32
+
+
+@jt.jit
+def mix(x, into, out):
+    heads = jt.reshape(linear(x, into), (2, -1))
+    return linear(jt.reshape(jt.attention(heads, heads, heads, causal=True), -1), out)
+
+
+def mix_by_rows(x, into, out):
+    heads = linear(x, into).unflatten(1, (2, -1))
+    with sdpa_kernel(SDPBackend.MATH):
+        return linear(attend_by_rows(heads, heads, heads).flatten(1), out)
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_the_backward_pass_reads_saved_products_and_attention(compiles):
+    tensors = [floats(194, 5), floats(12, 5, seed=1), floats(3, 12, seed=2)]
+    call = compile_whole(lambda *own: mix(*own)) if compiles else mix
+    saved = []
+
+    def find(unpack):
+        with saved_tensors_hooks(lambda x: saved.append(x) or x, unpack):
+            return with_gradients(lambda x, *own: call(rows(x), *own).values, tensors)
+
+    expected = with_gradients(mix_by_rows, tensors)
+    torch.testing.assert_close(find(lambda x: x), expected)
+    # The last product is not among them, since no gradient reads it.
+    shapes = {x.shape[1:] for x in saved if x.is_floating_point() and len(x) == 194}
+    assert shapes == {(5,), (12,), (2, 6), (2,)}
+    assert not find(lambda x: x * 0 if x.shape == (194, 2, 6) else x)[-1].any()
+
+
+def test_saved_results_allow_writes_in_place_and_second_gradients():
+    def differentiate_twice(attend):
+        x = floats(194, 2, 4)
+        y = attend(x).mul_(2)
+        (once,) = torch.autograd.grad(y.sin().sum(), x, retain_graph=True)
+        (first,) = torch.autograd.grad(y.sin().sum(), x, create_graph=True)
+        return once, first, *torch.autograd.grad(first.square().sum(), x)
+
+    found = differentiate_twice(lambda x: jt.attention(*[rows(x)] * 3, causal=True).values)
+    with sdpa_kernel(SDPBackend.MATH):
+        torch.testing.assert_close(found, differentiate_twice(lambda x: attend_by_rows(x, x, x)))

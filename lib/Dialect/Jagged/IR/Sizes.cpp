@@ -162,7 +162,7 @@ static Size describeCount(Value value, unsigned axis, LayoutType layout) {
     return {{{value, axis - 1}},
             [=](Emitter &, ArrayRef<Expr> rows) { return rows.front() * *length; }};
   auto op = value.getDefiningOp<RowsOpInterface>();
-  if (!op || value != op->getResult(0))
+  if (!op || (value != op->getResult(0) && !op->hasTrait<KeepsLayout>()))
     return {};
   auto lastOf = [](OpOperand *use) { return Size::of(use->get(), axesOf(use->get()).getDepth()); };
   OpOperand *rows = op.getLayoutOperand();

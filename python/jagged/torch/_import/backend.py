@@ -1,6 +1,7 @@
 """The back end of `torch.compile`. It takes what loses padding, and Inductor the rest."""
 
 import copy
+import itertools
 import operator
 import re
 from collections.abc import Callable, Sequence
@@ -9,11 +10,12 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 from torch._dynamo.graph_deduplication import _stable_topological_sort
+from torch._library.fake_impl import allocate_size
 
 from ..._core.elements import dtype_named
 from .._arrays import torch_dtype
 from .._custom_ops import define
-from .._recipe import read
+from .._recipe import add_residuals, read
 from .._record import describe_results
 from .._run import find_runner
 from .edits import Editor
@@ -25,13 +27,14 @@ _SWITCHES = re.compile("autocast|_nesting|dual_level|functionalize")
 
 
 def _make_outputs(text: str, tensors: list[Tensor], sizes: Sequence[Any] | None, _: object) -> Any:
-    """The op's integers are the sizes of its outputs."""
-    left, recipe = iter(sizes or ()), read(text)
+    """The op's integers are the sizes of its outputs. Those of residuals depend on the masks."""
+    recipe, symbols = read(text), tensors[0].fake_mode.shape_env
+    left = itertools.chain(sizes or (), map(allocate_size, itertools.repeat(symbols)))
     return [
         tensors[0].new_empty(
             [next(left) for _ in own["shape"]], dtype=torch_dtype(dtype_named(own["element"]))
         )
-        for own in describe_results(recipe.source)["results"][: recipe.output_count]
+        for own in recipe.pick_outputs(describe_results(recipe.source)["results"])
     ]
 
 
@@ -43,7 +46,11 @@ def _replace(editor: Editor, region: Region) -> None:
     sizes = [
         n for node in region.outputs for n in editor.add_shape(last, value_of(node).shape) or ()
     ]
-    call = editor.add(last, _unpadded, region.write_recipe(), region.inputs, sizes, [])
+    recipe = region.write_recipe()
+    if any(value_of(node).requires_grad for node in region.outputs):
+        recipe = add_residuals(recipe)
+    with value_of(region.outputs[0]).fake_mode.shape_env.ignore_fresh_unbacked_symbols():
+        call = editor.add(last, _unpadded, recipe, region.inputs, sizes, [])
     for number, old in enumerate(region.outputs):
         new, order = editor.add(last, operator.getitem, call, number), value_of(old).dim_order()
         # A later `view` may count on the order in memory.

@@ -124,7 +124,7 @@ def call_recipe(
             if not isinstance(given, TracedArray):
                 given = function.add_constant(np.asarray(given).view(dtype_named(element)))
             operands.append(tensor_ops.extract(function, given) if shape is None else given._value)
-    values = function.builder.add_call(recipe.source, operands)[: recipe.output_count]
+    values = recipe.pick_outputs(function.builder.add_call(recipe.source, operands))
     results: list[View | None] = []
     for value, fake in zip(values, call.result, strict=False):
         if isinstance(result := wrap_result(function, value, []), TracedSize):

@@ -28,6 +28,13 @@ FailureOr<Value> checkUpstream(OpBuilder &builder, Location loc, Value upstream,
 FailureOr<func::FuncOp> addVjpFunction(func::FuncOp function, ArrayRef<int64_t> arguments,
                                        bool checksUpstreams = true, IsOne isOne = nullptr);
 
+/// Makes `function` return its residuals too, after its results, and gives their number. They are
+/// the values of the products and attentions that its gradient would otherwise compute again.
+size_t returnResiduals(func::FuncOp function);
+/// In a block into which such a function was inlined and then differentiated, puts `residuals` in
+/// place of what they were saved from. Those that are null are still computed.
+void useResiduals(Block &block, ValueRange residuals);
+
 /// Attaches the rules of this dialect, and of `arith`, `math`, `linalg`, `scf` and `tensor`.
 void registerVjpExternalModels(DialectRegistry &registry);
 
