@@ -69,6 +69,15 @@ def test_new_sizes_compile_no_more_often_than_without_us():
     assert spy.regions == [1, 1]
 
 
+def test_empty_values_stay_with_pytorch():
+    def model(values, weight):
+        y = jt.to_dense(jt.from_lengths(values, LENGTHS * 0), 7)
+        return torch.where(MASK[..., None], (y @ weight + 1).tanh(), 0)
+
+    arguments = torch.empty(0, 16), X[0].T
+    torch.testing.assert_close(Spy(model).call(*arguments), model(*arguments))
+
+
 def test_the_readme_needs_no_import_of_ours():
     assert find_example("README.md", "py") in find_example(
         "docs/guides/unpadding.md", "py", "embed("

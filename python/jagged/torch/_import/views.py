@@ -13,7 +13,7 @@ import sympy
 
 from ..._core.elements import element_of
 from ..._dialects import arith_ops, ir, linalg_ops, tensor_ops
-from .function import Function, Size, type_of
+from .function import Function, Size, UnsupportedError, type_of
 
 _ONE = sympy.Integer(1)
 
@@ -155,6 +155,8 @@ class View(NamedTuple):
         return View(self.array, [f if f or n == 1 else [Factor(None, n)] for f, n in pairs])
 
     def reshape(self, shape: Sequence[Size]) -> "View":
+        if 0 in shape:
+            raise UnsupportedError("a tensor has the static size 0")
         array, factors = self.array, [factor for own in self.axes for factor in own]
         ends = [0]
         for number, size in enumerate(shape):
