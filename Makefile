@@ -110,7 +110,8 @@ gpu-kit: $(CONDA_PYTHON) .venv/installed
 	cp build/kit-wheel/*.whl $(KIT)/wheels
 	$(KIT_DOWNLOAD) pytest
 	$(KIT_DOWNLOAD) --no-deps ml_dtypes
-	tar -c --exclude=__pycache__ pyproject.toml test/python tools/gpu | tar -x -C $(KIT)
+	tar -c --exclude=__pycache__ pyproject.toml docs/reference/ops.md test/python tools/gpu \
+	  | tar -x -C $(KIT)
 	du -sh $(KIT)
 
 build/python3.12/bin/python:

@@ -92,18 +92,11 @@ def _save(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
 
 
 def _differentiate(ctx: Any, upstreams: Sequence[Tensor | None]) -> tuple[Any, ...]:
-    tensors, upstreams = list(ctx.saved_tensors), list(upstreams)
-    if count := ctx.residual_count:
-        if any(x is not None for x in upstreams[-count:]):
-            raise RuntimeError(
-                "a backward pass that was traced without create_graph has no gradient"
-            )
-        # A gradient that will have a gradient must follow from the inputs alone.
-        upstreams[-count:] = [None] * count if torch.is_grad_enabled() else tensors[-count:]
-        del tensors[-count:]
+    count = len(saved := ctx.saved_tensors) - ctx.residual_count
+    tensors = list(saved[:count])
     # Autograd would not look into a list that holds a None. Only a CPU's loops mind strides.
     given = [size_tensor() if x is None else x.contiguous() if x.is_cpu else x for x in upstreams]
-    inputs = ctx.recipe, tensors, ctx.integers, ctx.reals, given, ctx.wanted
+    inputs = ctx.recipe, tensors, ctx.integers, ctx.reals, [*given, *saved[count:]], ctx.wanted
     as_forward = _as_forward(*inputs)
     if is_unobserved(as_forward[1]):
         found = run_eagerly(*as_forward)

@@ -80,7 +80,7 @@ class Recipe(NamedTuple):
     # new outputs, and the former outputs whose upstreams are further tensors.
     pullbacks: Sequence[tuple[list[int], list[int]]] = ()
     # So many of the last results are further outputs, which only a pullback reads. It is given them
-    # in place of their upstreams.
+    # after the upstreams of all outputs.
     residual_count: int = 0
 
     def write(self) -> str:

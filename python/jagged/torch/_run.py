@@ -69,10 +69,11 @@ def pull_back(
         own[number] = pack_like(x, values) if isinstance(x, TracedJagged) else values
         inputs.append(values)
     upstreams = dict(zip(given, tensors[count:], strict=True))
-    saved = [n for n in given if order == 1 and n >= recipe.output_count]
+    saved = [n for n in given if order == 1 and n >= recipe.output_count + recipe.residual_count]
     residuals = [trace.value_of(upstreams.pop(number)) for number in saved]
     results = pull_back(recipe, trace, own, feed_of, order - 1)
-    pairs = [(trace_tensor(trace, results[number]), x) for number, x in upstreams.items()]
+    outputs = recipe.pick_outputs(results) if order == 1 else results
+    pairs = [(trace_tensor(trace, outputs[number]), x) for number, x in upstreams.items()]
     if any(kind_of(x.dtype) == "c" for x in (*inputs, *tensors[count:])):
         raise TypeError("jagged does not differentiate through complex numbers")
     gradients = differentiate(trace, inputs, pairs, checks_upstreams=False)

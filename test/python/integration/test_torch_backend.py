@@ -10,7 +10,6 @@ import torch
 import transformers
 from jagged.torch._import.backend import compile_graph, replace_regions
 from padded_models import DIN, HSTU, Encoder, JaggedHSTU, SASRec, mask_of
-from programs import find_example
 from torch.nn import functional as F
 
 LENGTHS = torch.tensor([3, 7, 0, 1, 5])
@@ -78,10 +77,7 @@ def test_empty_values_stay_with_pytorch():
     torch.testing.assert_close(Spy(model).call(*arguments), model(*arguments))
 
 
-def test_the_readme_needs_no_import_of_ours():
-    assert find_example("README.md", "py") in find_example(
-        "docs/guides/unpadding.md", "py", "embed("
-    )
+def test_the_back_end_needs_no_import_of_ours():
     (point,) = entry_points(group="torch_dynamo_backends", name="jagged")
     assert point.load() is compile_graph
 

@@ -23,6 +23,11 @@ def test_examples(name):
     run_examples(name)
 
 
+def test_the_readme_shows_the_guide_s_example():
+    guide = find_example("docs/guides/unpadding.md", "py", "embed(")
+    assert find_example("README.md", "py") in guide
+
+
 def test_the_dlrm_is_served_from_c(tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
