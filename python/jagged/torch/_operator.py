@@ -107,7 +107,7 @@ class Operator:
             if not (more := find_facts(plan.questions, leaves.integers)):
                 break
             facts += more
-        tensors = [*leaves.tensors, *plan.captured]
+        tensors: list[Any] = [*leaves.tensors, *plan.captured]
         if not tensors:
             raise TypeError("an op of jagged.torch needs a tensor among its arguments")
         for place, tensor in enumerate(tensors):
