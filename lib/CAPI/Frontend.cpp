@@ -1,6 +1,9 @@
 #include "Frontend.h"
 
+#include "ForkGuard.h"
+
 #include "jagged/Compiler/Cancellation.h"
+#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 #include "jagged/Pipelines/Pipelines.h"
 #include "jagged/Runtime/LastError.h"
 #include "jagged/Support/IrText.h"
@@ -72,6 +75,23 @@ JaggedStatus Frontend::fail(JaggedStatus status) {
   std::string message = StringRef(errors).rtrim().str();
   errors.clear();
   return ::jagged::runtime::recordError(status, message.c_str());
+}
+
+JaggedStatus describeFunction(const char *source, JaggedTextCallback print, void *self,
+                              function_ref<llvm::json::Value(func::FuncOp)> describe) {
+  std::optional<ForkGuard> guard(std::in_place);
+  Frontend frontend;
+  OwningOpRef<ModuleOp> module = frontend.readModule(source);
+  func::FuncOp function = Frontend::findFunction(module.get());
+  if (!function)
+    return frontend.fail();
+  frontend.context.loadDialect<JaggedDialect>();
+  decomposeComposites(function);
+  std::string text;
+  llvm::raw_string_ostream(text) << describe(function);
+  guard.reset();
+  print(self, text.data(), text.size());
+  return JAGGED_OK;
 }
 
 } // namespace mlir::jagged

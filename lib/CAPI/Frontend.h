@@ -7,6 +7,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/JSON.h"
 
 #include <string>
 
@@ -35,6 +36,10 @@ public:
   /// A line for each diagnostic.
   std::string errors, remarks;
 };
+
+/// Prints what `describe` makes of the one function of `source`, once that has no composites.
+JaggedStatus describeFunction(const char *source, JaggedTextCallback print, void *self,
+                              function_ref<llvm::json::Value(func::FuncOp)> describe);
 
 } // namespace mlir::jagged
 

@@ -136,24 +136,18 @@ private:
   DenseMap<Value, int64_t> numbers;
 };
 
-} // namespace
-
-JaggedStatus jaggedListOps(const char *source, JaggedTextCallback print, void *self) {
-  Frontend frontend;
-  OwningOpRef<ModuleOp> module = frontend.readModule(source);
-  func::FuncOp function = Frontend::findFunction(module.get());
-  if (!function)
-    return frontend.fail();
-  frontend.context.loadDialect<JaggedDialect>();
-  decomposeComposites(function);
+json::Value listFunction(func::FuncOp function) {
   // A cast to bits and back only stops a gradient, and ONNX export has no such cast.
   function.walk([](arith::BitcastOp back) {
     auto there = back.getIn().getDefiningOp<arith::BitcastOp>();
     if (there && there.getIn().getType() == back.getType())
       back.replaceAllUsesWith(there.getIn());
   });
-  std::string text;
-  llvm::raw_string_ostream(text) << Lister().listBlock(function.front());
-  print(self, text.data(), text.size());
-  return JAGGED_OK;
+  return Lister().listBlock(function.front());
+}
+
+} // namespace
+
+JaggedStatus jaggedListOps(const char *source, JaggedTextCallback print, void *self) {
+  return describeFunction(source, print, self, listFunction);
 }

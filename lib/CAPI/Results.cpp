@@ -153,16 +153,7 @@ json::Value findArgumentPart(Value dense) {
   return nullptr;
 }
 
-} // namespace
-
-JaggedStatus jaggedDescribeResults(const char *source, JaggedTextCallback print, void *self) {
-  Frontend frontend;
-  OwningOpRef<ModuleOp> module = frontend.readModule(source);
-  func::FuncOp function = Frontend::findFunction(module.get());
-  if (!function)
-    return frontend.fail();
-  frontend.context.loadDialect<JaggedDialect>();
-  decomposeComposites(function);
+json::Value describeResults(func::FuncOp function) {
   SizeProgram sizes(function.front());
   json::Array results;
   for (Value result : function.front().getTerminator()->getOperands()) {
@@ -178,9 +169,11 @@ JaggedStatus jaggedDescribeResults(const char *source, JaggedTextCallback print,
                          {"argument", findArgumentPart(result)}};
     results.push_back(std::move(own));
   }
-  std::string text;
-  llvm::raw_string_ostream(text) << json::Value(
-      json::Object{{"steps", std::move(sizes.steps)}, {"results", std::move(results)}});
-  print(self, text.data(), text.size());
-  return JAGGED_OK;
+  return json::Object{{"steps", std::move(sizes.steps)}, {"results", std::move(results)}};
+}
+
+} // namespace
+
+JaggedStatus jaggedDescribeResults(const char *source, JaggedTextCallback print, void *self) {
+  return describeFunction(source, print, self, describeResults);
 }

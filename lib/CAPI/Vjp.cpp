@@ -1,12 +1,10 @@
 #include "Builder.h"
-#include "ForkGuard.h"
 
 #include "jagged-c/Ops.h"
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 #include "jagged/Dialect/Jagged/Transforms/Vjp.h"
 
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/JSON.h"
 
 using namespace mlir;
 using namespace mlir::jagged;
@@ -72,22 +70,13 @@ JaggedStatus jaggedBuilderAddVjp(JaggedBuilder *builder, JaggedVjpInput *inputs,
 }
 
 JaggedStatus jaggedReturnResiduals(const char *source, JaggedTextCallback print, void *self) {
-  std::optional<ForkGuard> guard(std::in_place);
-  Frontend frontend;
-  OwningOpRef<ModuleOp> module = frontend.readModule(source);
-  func::FuncOp function = Frontend::findFunction(module.get());
-  if (!function)
-    return frontend.fail();
-  frontend.context.loadDialect<JaggedDialect>();
-  size_t count = returnResiduals(function);
-  std::string changed, text;
-  llvm::raw_string_ostream stream(changed);
-  module->print(stream, OpPrintingFlags().useLocalScope());
-  llvm::raw_string_ostream(text) << llvm::json::Value(
-      llvm::json::Object{{"source", changed}, {"count", count}});
-  guard.reset();
-  print(self, text.data(), text.size());
-  return JAGGED_OK;
+  return describeFunction(source, print, self, [](func::FuncOp function) {
+    size_t count = returnResiduals(function);
+    std::string changed;
+    llvm::raw_string_ostream stream(changed);
+    function->getParentOp()->print(stream, OpPrintingFlags().useLocalScope());
+    return llvm::json::Object{{"source", changed}, {"count", count}};
+  });
 }
 
 JaggedStatus jaggedBuilderUseResiduals(JaggedBuilder *builder, const JaggedValue *residuals,

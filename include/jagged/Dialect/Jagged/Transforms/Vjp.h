@@ -30,6 +30,7 @@ FailureOr<func::FuncOp> addVjpFunction(func::FuncOp function, ArrayRef<int64_t> 
 
 /// Makes `function` return its residuals too, after its results, and gives their number. They are
 /// the values of the products and attentions that its gradient would otherwise compute again.
+/// Those within composites are not seen, so decompose it first.
 size_t returnResiduals(func::FuncOp function);
 /// In a block into which such a function was inlined and then differentiated, puts `residuals` in
 /// place of what they were saved from. Those that are null are still computed.

@@ -82,7 +82,6 @@ static SmallVector<bool> findRead(func::FuncOp function, size_t count) {
 }
 
 size_t returnResiduals(func::FuncOp function) {
-  decomposeComposites(function);
   SmallVector<OpResult> costly, chosen;
   for (Operation &op : function.front())
     if (isa<ContractOp, AttendOp>(op))
