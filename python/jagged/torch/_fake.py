@@ -3,6 +3,7 @@
 None stands for a size that depends on the data. Where an output has one, it is an unbacked symbol.
 """
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,8 +13,9 @@ from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import guard_or_false, has_free_unbacked_symbols
 
 from .._core.elements import dtype_named
+from .._core.program_cache import MOST_PROGRAMS
 from ._arrays import Integer, device_of, size_tensor, torch_dtype
-from ._recipe import Recipe
+from ._recipe import Recipe, add_residuals, read
 from ._record import describe_results
 from ._symbols import evaluate
 
@@ -73,14 +75,16 @@ def find_sizes(
     return found
 
 
-def knows_residuals(recipe: Recipe) -> bool:
-    """Whether their sizes follow from those of the inputs."""
+@functools.lru_cache(MOST_PROGRAMS)
+def add_known_residuals(text: str) -> str:
+    """Only if their sizes follow from those of the inputs. Others would break the graph."""
+    recipe = read(saving := add_residuals(text))
     described, known = describe_results(recipe.source), list[bool]()
     for name, *inputs in described["steps"]:
         is_given = name in ("number", "size")
         known.append(is_given or (name in (*_OPS, "broadcast") and all(known[n] for n in inputs)))
     residuals = recipe.pick_outputs(described["results"])[recipe.output_count :]
-    return all(known[place] for own in residuals for place in own["shape"])
+    return saving if all(known[place] for own in residuals for place in own["shape"]) else text
 
 
 def make_outputs(

@@ -19,10 +19,9 @@ from . import _tables
 from ._arrays import Integer, device_of
 from ._custom_ops import CustomOp, define, run_eagerly
 from ._dispatch import is_recorded, is_unobserved, wants_gradient
-from ._fake import knows_residuals
+from ._fake import add_known_residuals
 from ._forms import Form, Leaves, Literal, assemble, literals_of
 from ._guards import before_each_call
-from ._recipe import add_residuals, read
 from ._record import record
 from ._symbols import Question, find_facts
 from ._tensor import JaggedTensor
@@ -44,12 +43,7 @@ def is_jitting() -> bool:
 _record = torch.compiler.disable(record)
 _watch, _renew = torch.compiler.disable(Captures), torch.compiler.disable(Captures.renew)
 _waits = torch.compiler.assume_constant_result(lambda recipe: waits(recipe))
-
-
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _add_known_residuals(recipe: str) -> str:
-    """A size that depends on the data would break the graph."""
-    return add_residuals(recipe) if knows_residuals(read(add_residuals(recipe))) else recipe
+_add_known_residuals = torch.compiler.assume_constant_result(lambda text: add_known_residuals(text))
 
 
 def _find_autocast(tensors: list[Any]) -> tuple[str, bool]:

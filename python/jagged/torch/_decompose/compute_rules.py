@@ -21,6 +21,7 @@ from .numbers import (
     to_long,
     to_ordered,
     to_tensor,
+    widen,
 )
 from .rows import Rows, as_rows, gather, with_rank, with_values
 
@@ -53,9 +54,8 @@ def _combine_first_axis(terms: Tensor, kind: str, start: Any) -> Tensor:
 
 @rule("reduce")
 def _reduce(op: Op, given: Any, weights: Rows | None = None) -> Rows:
-    x, kind, terms = as_rows(given), _REDUCTIONS[op["kind"]], as_rows(given).values
+    x, kind, terms = as_rows(given), _REDUCTIONS[op["kind"]], widen(as_rows(given).values)
     is_real = terms.is_floating_point()
-    terms = terms.float() if is_real and terms.itemsize < 4 else terms
     if weights is not None:
         terms = terms * rows.align(x, weights, x.depth + terms.ndim).to(terms.dtype)
     flips = op.types[0].is_unsigned and kind != "sum"
@@ -125,7 +125,7 @@ def _scan(op: Op, *given: Any) -> list[Rows]:
 def _to_keys(op: Op, x: Tensor) -> Tensor:
     """Numbers in the same order, of a dtype that every runtime sorts."""
     if x.is_floating_point():
-        return x if x.itemsize >= 4 else x.float()
+        return widen(x)
     is_unsigned = op.operand_types[0].is_unsigned
     return to_ordered(to_long(x, is_unsigned), is_unsigned)
 

@@ -139,8 +139,7 @@ def _index_entries(x: Rows, items: Sequence[Item]) -> Rows:
         return _group(_index_entries(x, rest), [x.size, 1])
     if item.picks:
         return _pick(x, items)
-    if not x.depth:
-        x = Rows(x.values.flatten(0, 1), (torch.arange(x.size + 1) * x.values.shape[1],))
+    x = rows.with_depth(x, 1)
     if item.is_whole:
         return _index_entries(x.below(), rest).under(x.offsets[0])
     start, step, counts = _resolve_slice(item, x.lengths)
@@ -149,9 +148,14 @@ def _index_entries(x: Rows, items: Sequence[Item]) -> Rows:
     return _index_entries(select(x.below(), at), rest).under(offsets)
 
 
+def _count_picks(items: Sequence[Item]) -> int:
+    """Those that come before any other item."""
+    return next((n for n, item in enumerate(items) if not item.picks), len(items))
+
+
 def _pick(x: Rows, items: Sequence[Item], size: Number = None) -> Rows:
     """With `size`, the items start at axis 0, which has that size."""
-    count = next((n for n, item in enumerate(items) if not item.picks), len(items))
+    count = _count_picks(items)
     if any(item.kind == "flag" for item in items[:count]):
         raise UnsupportedError("there is no rule for a mask with no axes on a jagged axis")
     positions = list(torch.broadcast_tensors(*(to_tensor(item.value) for item in items[:count])))
@@ -172,8 +176,7 @@ def _pick(x: Rows, items: Sequence[Item], size: Number = None) -> Rows:
 def _index_by_rows(x: Rows, index: Rows, rest: Sequence[Item]) -> Rows:
     """Neither has a window."""
     require(x.size == index.size, "an index with as many rows")
-    if not x.depth:
-        x = Rows(x.values.flatten(0, 1), (torch.arange(x.size + 1) * x.values.shape[1],))
+    x = rows.with_depth(x, 1)
     offsets = index.offsets[0]
     if index.depth > 1 or index.values.dtype == torch.bool:
         rows.require_same_rows(x, index, 1)
@@ -218,8 +221,7 @@ def _index(x: Rows, items: Sequence[Item]) -> Rows:
         return Rows(found.values.unsqueeze(0))
     if item.picks:
         found = _pick(x, items, x.size)
-        leading = items[: next((n for n, own in enumerate(items) if not own.picks), len(items))]
-        if any(to_tensor(own.value).ndim for own in leading):
+        if any(to_tensor(own.value).ndim for own in items[: _count_picks(items)]):
             return found
         return found.below() if found.depth else Rows(found.values[0])
     if item.is_whole:

@@ -77,6 +77,10 @@ def count_bits(size: Integer) -> int:
     return MOST_BITS
 
 
+def widen(x: Tensor) -> Tensor:
+    return x.float() if x.is_floating_point() and x.itemsize < 4 else x
+
+
 def to_long(x: Tensor, is_unsigned: bool) -> Tensor:
     is_narrow = is_unsigned and x.itemsize < 8 and x.dtype != torch.bool
     return x.long() & (2 ** (8 * x.itemsize) - 1) if is_narrow else x.long()

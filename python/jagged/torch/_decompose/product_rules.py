@@ -8,12 +8,8 @@ from torch import Tensor
 
 from . import rows
 from .interpreter import Op, rule
-from .numbers import Number, most, require, to_size, to_tensor
+from .numbers import Number, most, require, to_size, to_tensor, widen
 from .rows import Rows, as_rows, with_values
-
-
-def _widen(x: Tensor) -> Tensor:
-    return x.float() if x.is_floating_point() and x.itemsize < 4 else x
 
 
 def _find_width(x: Rows) -> Number:
@@ -29,7 +25,7 @@ def _pad_like(lead: Rows, x: Rows, width: Number) -> Tensor:
 
 @rule("contract")
 def _contract(op: Op, *given: Any) -> Rows:
-    a, b = (Rows(_widen(as_rows(x).values), as_rows(x).offsets) for x in given)
+    a, b = (Rows(widen(as_rows(x).values), as_rows(x).offsets) for x in given)
     left, right = a.values, b.values.mT if op["transpose_rhs"] else b.values
     if op["by_row"]:
         if a.depth:
@@ -72,7 +68,7 @@ def _attend(op: Op, *groups: list[Any]) -> list[Rows]:
 
     width, key_width = _find_width(query), _find_width(key)
     pairs = zip(lay_out(query, queries, width), lay_out(key, keys, key_width), strict=True)
-    dots = [_widen(q) @ _widen(k).mT for q, k in pairs]
+    dots = [widen(q) @ widen(k).mT for q, k in pairs]
     terms = lay_out(query, query_terms, width) + [x.mT for x in lay_out(key, key_terms, key_width)]
 
     own, other = torch.arange(width).unsqueeze(1), torch.arange(key_width)
@@ -92,7 +88,7 @@ def _attend(op: Op, *groups: list[Any]) -> list[Rows]:
         weights = [powers / total]
         more = [torch.where(is_blind, torch.inf, greatest + total.log()).squeeze(3)]
     found = [
-        torch.where(is_seen, weight, 0).expand(dots[0].shape) @ _widen(value)
+        torch.where(is_seen, weight, 0).expand(dots[0].shape) @ widen(value)
         for weight, value in zip(weights, lay_out(key, values, key_width), strict=True)
     ]
     return [

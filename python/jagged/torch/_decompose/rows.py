@@ -62,6 +62,14 @@ def with_rank(x: Tensor, rank: int) -> Tensor:
     return x
 
 
+def with_depth(x: Rows, depth: int) -> Rows:
+    """Inner axes become jagged ones, until there are so many."""
+    while x.depth < depth:
+        offsets = torch.arange(x.values.shape[0] + 1) * x.values.shape[1]
+        x = Rows(x.values.flatten(0, 1), (*x.offsets, offsets))
+    return x
+
+
 def zero_unless(is_used: Tensor, x: Tensor) -> Tensor:
     return choose(with_rank(is_used, x.ndim), x, x.new_zeros(()))
 

@@ -68,13 +68,6 @@ def _pad(op: Op, given: list[Any], low: Any, high: Any, fills: Any, capacity: An
     return rows.with_capacity(_pad_entries(x, amounts[1:], mode, fill), capacity)
 
 
-def _with_depth(x: Rows, depth: int) -> Rows:
-    while x.depth < depth:
-        offsets = torch.arange(x.values.shape[0] + 1) * x.values.shape[1]
-        x = Rows(x.values.flatten(0, 1), (*x.offsets, offsets))
-    return x
-
-
 def _join(parts: Sequence[Rows], axis: int) -> Rows:
     """They have no windows."""
     first = parts[0]
@@ -96,7 +89,7 @@ def _join(parts: Sequence[Rows], axis: int) -> Rows:
 
 @rule("concat")
 def _concat(op: Op, given: list[Any], capacity: list[Number]) -> Rows:
-    parts = [_with_depth(rows.compact(as_rows(x)), len(op.types[0].levels)) for x in given]
+    parts = [rows.with_depth(rows.compact(as_rows(x)), len(op.types[0].levels)) for x in given]
     return rows.with_capacity(_join(parts, op["axis"]), capacity)
 
 

@@ -103,24 +103,8 @@ _ON_SIZES: dict[str, Callable[..., Number]] = {
 }
 # By the numbers of `arith`'s predicates.
 _INTEGER_TESTS = ("eq", "ne", "lt", "le", "gt", "ge", "lt", "le", "gt", "ge")
-_FLOAT_TESTS = (
-    "",
-    "eq",
-    "gt",
-    "ge",
-    "lt",
-    "le",
-    "ne",
-    "",
-    "eq",
-    "gt",
-    "ge",
-    "lt",
-    "le",
-    "ne",
-    "",
-    "",
-)
+_RELATIONS = ("eq", "gt", "ge", "lt", "le", "ne")
+_FLOAT_TESTS = ("", *_RELATIONS, "", *_RELATIONS, "", "")
 _FIRST_UNSIGNED, _ORDERED, _UNORDERED = 6, 7, 14
 
 
