@@ -54,6 +54,14 @@ public:
 
 private:
   void lowerAlone(Operation *op) {
+    if (partners.contains(op))
+      return;
+    Operation *partner = nullptr;
+    if (std::optional<Values> both = emit.target.lowerPair(emit, op, partner)) {
+      partners.insert(partner);
+      replace(partner, replace(op, *both));
+      return;
+    }
     std::optional<Values> whole = emit.target.lowerWhole(emit, op);
     replace(op, whole ? *whole : cast<LoweringOpInterface>(op).emitResults(emit));
   }
@@ -78,7 +86,8 @@ private:
     }
   }
 
-  void replace(Operation *op, ValueRange storage) {
+  /// Gives what is left of `storage`.
+  ValueRange replace(Operation *op, ValueRange storage) {
     for (Value result : op->getResults()) {
       Values parts;
       for (Type type : getStorageTypes(result.getType()))
@@ -88,6 +97,7 @@ private:
         parts = emit.create<UnrealizedConversionCastOp>(result.getType(), parts).getResults();
       result.replaceAllUsesWith(parts.front());
     }
+    return storage;
   }
 
   Value castTo(Value value, Type type) {
@@ -102,6 +112,7 @@ private:
 
   OpBuilder builder;
   LinalgEmitter emit;
+  DenseSet<Operation *> partners;
 };
 
 /// Upstream lowers an expansion by dividing by its static sizes, and knows only one dynamic size.

@@ -174,6 +174,15 @@ def test_gradients_agree_with_differences(rng, name):
     assert_slopes(rng, GRADIENTS[name], tensors)
 
 
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(
+    ("window", "channels"), [((-1, -1), (140, 3)), ((300, 0), (3, 3)), ((5, 40), (3, 3))]
+)
+def test_gradients_of_rows_that_take_several_rounds(rng, window, channels):
+    tensors, _ = draw_heads(rng, [600, 3, 0, 257], "float64", (2, 1), channels, [290, 700, 300, 0])
+    assert_slopes(rng, lambda *own: jagged.attention(*own, window=window), tensors)
+
+
 def test_gradients_in_a_narrow_float(rng):
     tensors, _ = draw_heads(rng, [2, 0, 40], "float16", (2, 1), (20, 20), [4, 1, 37])
     pullback = jagged.vjp(lambda *own: jagged.attention(*own, causal=True), (0, 1, 2))

@@ -17,11 +17,13 @@ from rows_attention import Way, bind, by_rows, unpack, when_padded
 
 
 def with_jagged(block: Callable[..., Any], lengths: Any) -> Callable[..., Any]:
+    # A jitted function that imports a module would be traced in each call.
     ops = import_module("jagged.torch")
+    count, is_hstu = peers.blocks().HEADS, block is peers.blocks().hstu_block
 
     def mix(*parts: Any) -> Any:
-        heads = [ops.reshape(part, (peers.blocks().HEADS, -1)) for part in parts]
-        if block is peers.blocks().hstu_block:
+        heads = [ops.reshape(part, (count, -1)) for part in parts]
+        if is_hstu:
             return ops.reshape(ops.hstu_attention(*heads, 200), -1)
         return ops.reshape(ops.attention(*heads, causal=True), -1)
 

@@ -65,6 +65,11 @@ public:
 
   /// The results of an op that the target has an op of its own for, in place of the op's rule.
   virtual std::optional<Values> lowerWhole(LinalgEmitter &, Operation *) const { return {}; }
+  /// The same for `op` and a later `partner`, which it sets, if one kernel serves both.
+  virtual std::optional<Values> lowerPair(LinalgEmitter &, Operation * /*op*/,
+                                          Operation *& /*partner*/) const {
+    return {};
+  }
 
   /// A view with a size on every axis. Cells that it lacks are zero.
   virtual Value writeDense(LinalgEmitter &emit, const View &view) const;

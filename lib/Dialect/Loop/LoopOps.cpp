@@ -48,6 +48,8 @@ LogicalResult LanesOp::verifyRegions() {
 }
 
 LogicalResult ProductOp::verifyRegions() {
+  if (!getBand().empty() && getBand().size() != 2)
+    return emitOpError("expected both bounds of a band, or none");
   return verifyBody(getMeanwhile(), getErrands().getType(), {});
 }
 

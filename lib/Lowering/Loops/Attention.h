@@ -4,6 +4,7 @@
 #define JAGGED_LOWERING_LOOPS_ATTENTION_H
 
 #include "LineList.h"
+#include "Mirror.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
@@ -50,11 +51,14 @@ struct Attention {
   Value toLogarithm(Value largest, Value total) const;
 
   Values emitInTiles() const;
+  /// The results, and then the `mirrored` ones. The host must be able to read the offsets.
+  Values emitWithMirror() const;
 
   LinalgEmitter &emit;
   mutable AttendOp op;
   Side queries, keys;
   size_t pairs;
+  ArrayRef<Mirror::Sum> mirrored;
   Type element, wide;
   /// Null if they bound nothing.
   Expr before, after;

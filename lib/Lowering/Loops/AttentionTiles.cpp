@@ -1,8 +1,9 @@
 // A task has a block of queries of one head, and passes over the blocks of keys. In every tile a
 // query is a column. So the softmax combines no lanes, and only the queries and the results are
-// transposed, once.
+// transposed, once. The sums of a mirror belong to the keys, so they are added up in memory.
 
 #include "Attention.h"
+#include "Parallel.h"
 #include "Tiles.h"
 
 #include "jagged/Dialect/Jagged/IR/Builders.h"
@@ -27,7 +28,9 @@ struct AttendedSides {
       size_t factors =
           (all.pairs * queries + keys) * channels +
           (factor == all.wide ? std::max(sums, all.pairs) - all.pairs : sums) * keys * queries;
-      size_t wides = (all.pairs * keys + sums * channels) * queries;
+      size_t wides =
+          (all.pairs * keys + sums * channels) * queries +
+          (all.mirrored.empty() ? 0 : all.mirrored.size() * queries + (1 + sums) * keys) * channels;
       return factors * getElementBytes(factor) + wides * getElementBytes(all.wide);
     };
     // A half of the tiles' bytes may be to spare.
@@ -43,15 +46,17 @@ struct AttendedSides {
 class Task {
 public:
   Task(const Attention &all, const AttendedSides &sides, Tiles &tiles, ArrayRef<Output> outputs,
-       Expr head, Expr firstChannel)
+       Expr firstChannel)
       : all(all), emit(all.emit), op(all.op), sides(sides), tiles(tiles), outputs(outputs),
-        head(head), firstChannel(firstChannel),
-        keyTile(tiles.allocate(sides.keys, sides.channels, sides.factor)) {
+        firstChannel(firstChannel) {
+    keyTiles.assign(all.keys.vectorCount, tiles.allocate(sides.keys, sides.channels, sides.factor));
     for ([[maybe_unused]] size_t pair : llvm::seq(all.pairs)) {
       queryTiles.push_back(tiles.allocate(sides.channels, sides.queries, sides.factor));
       dots.push_back(tiles.allocate(sides.keys, sides.queries, all.wide));
     }
     for (size_t sum : llvm::seq(op.getValues().size())) {
+      if (std::optional<size_t> pair = findKeptKeys(sum))
+        keyTiles[*pair] = tiles.allocate(sides.keys, sides.channels, sides.factor);
       sums.push_back(tiles.allocate(sides.channels, sides.queries, all.wide));
       weights.push_back(sum < dots.size() && sides.factor == all.wide
                             ? dots[sum]
@@ -61,22 +66,37 @@ public:
       terms.push_back(tiles.allocate(1, sides.queries, dropSign(getElementType(term))));
     if (op.getSoftmax())
       state = tiles.allocate(3, sides.queries, all.wide);
+    for ([[maybe_unused]] Mirror::Sum sum : all.mirrored)
+      mirroredValues.push_back(tiles.allocate(sides.queries, sides.channels, sides.factor));
+    if (!all.mirrored.empty())
+      mirroredSums = tiles.allocate(sides.keys, sides.channels, all.wide);
   }
 
-  void emitBlock(const Attention::Row &queries, const Attention::Row &keys, Span own) {
-    this->queries = &queries;
-    this->keys = &keys;
+  /// The queries `own` of one head attend to some keys. With `adds`, the results have a part
+  /// already.
+  void emitBlock(const std::pair<Attention::Row, Attention::Row> &rows, Expr ownHead, Span own,
+                 Span some, Expr adds) {
+    queries = &rows.first;
+    keys = &rows.second;
+    head = ownHead;
     block = own;
-    start();
-    Expr zero = emit.index(0);
-    Expr begin = all.before ? (lineUp() - all.before).max(0) : zero;
-    Expr end = all.after ? (lineUp() + block.length + all.after).min(keys.length) : keys.length;
+    Expr begin = all.before ? (lineUp() - all.before).max(some.start) : some.start;
+    Expr end = all.after ? (lineUp() + block.length + all.after).min(some.end()) : some.end();
+    emit.ifThen(~adds | (begin < end), [&] {
+      start(begin < end);
+      visitKeys(begin, end);
+      emit.ifThen(adds, [&] { finish(/*adds=*/true); }, [&] { finish(/*adds=*/false); });
+    });
+  }
+
+private:
+  void visitKeys(Expr begin, Expr end) {
     Span heads = all.findHeads(head);
     emit.loop(heads.start, heads.end(), emit.index(1), [&](Expr each) {
       emit.loop(begin, end, emit.index(sides.keys), [&](Expr first) {
         keyHead = each;
         keyBlock = {first, (end - first).min(sides.keys)};
-        hasSums = (each > heads.start) | (first > begin);
+        hasSums = (each > heads.start) | (first > begin) | emit.boolean(!setsSums());
         isLastKeys = keyBlock.end() >= end;
         Expr isAnySeen = op.getMask().empty()
                              ? emit.boolean(true)
@@ -86,10 +106,8 @@ public:
         emit.ifThen(isAnySeen, [&] { addKeys(); });
       });
     });
-    finish();
   }
 
-private:
   /// The rows of `state`: the largest score so far, the sum of the weights, and their last change.
   enum State : uint8_t { Largest, Total, Change };
 
@@ -101,11 +119,22 @@ private:
   Extent getPairs() const { return {keyBlock.length, block.length}; }
   /// The key that the block's first query lines up with.
   Expr lineUp() const { return block.start + keys->length - queries->length; }
-  Extent getSums(size_t sum) const {
-    return {(all.countChannels(all.pairs + sum) - firstChannel).clamp(0, sides.channels),
-            block.length};
+  Expr countOwnChannels(size_t vector) const {
+    return (all.countChannels(vector) - firstChannel).clamp(0, sides.channels);
   }
+  Extent getSums(size_t sum) const { return {countOwnChannels(all.pairs + sum), block.length}; }
+  /// Whether the first tile of keys sets the sums. A mask may hide it, and a GPU has no register to
+  /// spare.
+  bool setsSums() { return op.getMask().empty() && emit.target.tuning.usesVectors; }
   bool isUsed(size_t pair) { return !op.getScore().getArgument(pair).use_empty(); }
+
+  /// The keys that are these values too, if they stay in a tile of their own.
+  std::optional<size_t> findKeptKeys(size_t sum) {
+    size_t pair = llvm::find(op.getKeys(), op.getValues()[sum]) - op.getKeys().begin();
+    bool stay = !all.mirrored.empty() && pair < all.pairs && isUsed(pair) &&
+                all.countChannels(pair).getConstant().value_or(INT64_MAX) <= sides.channels;
+    return stay ? std::optional(pair) : std::nullopt;
+  }
 
   void fillQueries(size_t pair, Span channels) const {
     tiles.fill(queryTiles[pair], {channels.length, block.length}, /*runsDown=*/true,
@@ -116,20 +145,28 @@ private:
   }
 
   void fillKeys(size_t vector, Span channels) const {
-    tiles.fill(keyTile, {keyBlock.length, channels.length}, /*runsDown=*/false,
+    tiles.fill(keyTiles[vector], {keyBlock.length, channels.length}, /*runsDown=*/false,
                [&](Expr key, Expr channel) {
                  return toFactor(
                      keys->read(vector, keyBlock.start + key, keyHead, channels.start + channel));
                });
   }
 
-  void start() {
+  void start(Expr hasKeys) {
     for (size_t pair : llvm::seq(all.pairs))
       if (Expr channels = all.countChannels(pair); isUsed(pair))
         emit.ifThen(channels <= sides.channels,
                     [&] { fillQueries(pair, {emit.index(0), channels}); });
-    for (auto [sum, tile] : llvm::enumerate(sums))
-      tiles.fill(tile, getSums(sum), false, [&](Expr, Expr) { return emit.zero(all.wide); });
+    emit.ifThen(~(hasKeys & (all.keys.heads > 0) & emit.boolean(setsSums())), [&] {
+      for (auto [sum, tile] : llvm::enumerate(sums))
+        tiles.fill(tile, getSums(sum), false, [&](Expr, Expr) { return emit.zero(all.wide); });
+    });
+    for (auto [sum, tile] : llvm::zip_equal(all.mirrored, mirroredValues))
+      tiles.fill(tile, {block.length, countOwnChannels(sum.vector)}, /*runsDown=*/false,
+                 [&, vector = sum.vector](Expr query, Expr channel) {
+                   return toFactor(
+                       queries->read(vector, block.start + query, head, firstChannel + channel));
+                 });
     tiles.forEachCell({emit.index(1), block.length}, sides.queries, [&](Expr row, Expr query) {
       for (auto [term, tile] : llvm::enumerate(terms))
         tile.store(row, query, queries->readTerm(term, block.start + query, head));
@@ -147,17 +184,25 @@ private:
     return own;
   }
 
+  /// The least and the greatest of a query less a key that it sees, within the tile.
+  Values findBand() const {
+    if (!all.before && !all.after)
+      return {};
+    Expr level = keyBlock.start - lineUp(), least = emit.index(-sides.keys - 1),
+         most = emit.index(sides.queries);
+    return {all.after ? (level - all.after).clamp(least, most) : least,
+            all.before ? (level + all.before).clamp(least, most) : most};
+  }
+
   /// Within a tile, the band is compared in 32 bits.
   Expr isSeen(Expr key, Expr query) const {
     Type narrow = emit.builder.getI32Type();
-    Expr level = keyBlock.start - lineUp(), isInBand = emit.boolean(true);
-    auto shift = [&](Expr bound) {
-      return bound.clamp(-sides.keys - 1, sides.queries).to(narrow) + key.to(narrow);
-    };
+    Exprs band = emit.wrap(findBand());
+    Expr isInBand = emit.boolean(true);
     if (all.after)
-      isInBand = query.to(narrow) >= shift(level - all.after);
+      isInBand = query.to(narrow) >= band[0].to(narrow) + key.to(narrow);
     if (all.before)
-      isInBand = isInBand & (query.to(narrow) <= shift(level + all.before));
+      isInBand = isInBand & (query.to(narrow) <= band[1].to(narrow) + key.to(narrow));
     return all.isSeen(isInBand, [&] { return readTerms(key, query); });
   }
 
@@ -197,15 +242,17 @@ private:
         Span part = {first, (channels - first).min(sides.channels)};
         emit.ifThen(channels > sides.channels, [&] { fillQueries(pair, part); });
         fillKeys(pair, part);
-        tiles.multiply(dots[pair], getPairs(), keyTile, /*isTransposed=*/false, queryTiles[pair],
-                       part.length, first > 0,
-                       {countErrands(), [&](Expr number) {
+        tiles.multiply(dots[pair], getPairs(), keyTiles[pair], /*isTransposed=*/false,
+                       queryTiles[pair], part.length, first > 0,
+                       {countErrands(),
+                        [&](Expr number) {
                           prefetchKey(pair, number, first);
                           emit.ifThen(isLastKeys & (number < block.length), [&] {
                             queries->prefetch(pair, block.start + sides.queries + number, head,
                                               first, sides.channels);
                           });
-                        }});
+                        }},
+                       findBand());
       });
     }
     if (op.getSoftmax())
@@ -216,17 +263,43 @@ private:
           tile.store(key, query, toFactor(weight));
       });
     for (size_t sum : llvm::seq(sums.size())) {
-      fillKeys(all.pairs + sum, {firstChannel, getSums(sum).rows});
-      tiles.multiply(sums[sum], getSums(sum), keyTile, /*isTransposed=*/true, weights[sum],
-                     keyBlock.length, emit.boolean(true),
-                     {countErrands(), [&](Expr number) {
-                        prefetchKey(all.pairs + sum, number, firstChannel);
+      std::optional<size_t> kept = findKeptKeys(sum);
+      if (!kept)
+        fillKeys(all.pairs + sum, {firstChannel, getSums(sum).rows});
+      tiles.multiply(sums[sum], getSums(sum), keyTiles[kept.value_or(all.pairs + sum)],
+                     /*isTransposed=*/true, weights[sum], keyBlock.length, hasSums,
+                     {countErrands(),
+                      [&](Expr number) {
+                        if (!kept)
+                          prefetchKey(all.pairs + sum, number, firstChannel);
                         emit.ifThen(isLastKeys & (number < block.length), [&] {
                           emit.prefetch(outputs[sum].getMemory(),
                                         {findCell(sum, number), emit.index(sides.channels)});
                         });
-                      }});
+                      }},
+                     findBand());
     }
+    for (size_t number : llvm::seq(all.mirrored.size()))
+      addMirrored(number);
+  }
+
+  void addMirrored(size_t number) const {
+    Mirror::Sum sum = all.mirrored[number];
+    const Output &output = outputs[sums.size() + number];
+    Extent extent = {keyBlock.length, countOwnChannels(sum.vector)};
+    auto findKey = [&](Expr key) {
+      Expr line = (keys->starts.front() + keyBlock.start + key) * all.keys.heads + keyHead;
+      return line * all.countChannels(sum.vector) + firstChannel;
+    };
+    tiles.multiply(mirroredSums, extent, weights[sum.weight], /*isTransposed=*/false,
+                   mirroredValues[number], block.length, emit.boolean(false),
+                   {keyBlock.length, [&](Expr key) {
+                      emit.prefetch(output.getMemory(), {findKey(key), emit.index(sides.channels)});
+                    }});
+    tiles.drain(mirroredSums, extent, /*runsDown=*/false, [&](Expr key, Expr channel, Value own) {
+      Expr cell = findKey(key) + channel;
+      output.store(cell, Real(emit, own) + output.load(cell));
+    });
   }
 
   /// The weights are relative to the largest score so far. When that grows, the sums shrink.
@@ -247,7 +320,13 @@ private:
       })[0]);
       Real shift = largest.unless(largest.equals(-kInfinity), 0.0);
       Value total = team.combine(count, count, {{emit.zero(all.wide)}, add}, [&](Expr key) {
-        Value power = emitSmallExp(emit, Real(emit, dots[0].load(key, query)) - shift);
+        Real score(emit, dots[0].load(key, query));
+        Expr mayCount = (all.before || all.after) && emit.target.tuning.usesVectors
+                            ? ~score.equals(-kInfinity)
+                            : emit.boolean(true);
+        Value power = emit.ifElse(
+            mayCount, [&] { return Values{emitSmallExp(emit, score - shift)}; },
+            [&] { return Values{emit.zero(all.wide)}; })[0];
         weights[0].store(key, query, toFactor(power));
         return Values{power};
       })[0];
@@ -264,13 +343,22 @@ private:
     });
   }
 
-  void finish() {
+  void finish(bool adds) {
+    if (op.getSoftmax())
+      tiles.forEachCell({emit.index(1), block.length}, sides.queries, [&](Expr, Expr query) {
+        set(Change, query, all.normalize(emitFloat(emit, all.wide, 1), get(Total, query)));
+      });
     for (size_t sum : llvm::seq(sums.size()))
-      tiles.drain(
-          sums[sum], getSums(sum), /*runsDown=*/true, [&](Expr channel, Expr query, Value own) {
-            own = op.getSoftmax() ? all.normalize(own, get(Total, query)) : own;
-            outputs[sum].store(findCell(sum, query) + channel, Real(emit, own).to(all.element));
-          });
+      tiles.drain(sums[sum], getSums(sum), /*runsDown=*/true,
+                  [&](Expr channel, Expr query, Value own) {
+                    if (op.getSoftmax()) {
+                      Real share = get(Change, query);
+                      own = (share * own).unless(share.equals(0.0), 0.0);
+                    }
+                    Expr cell = findCell(sum, query) + channel;
+                    own = adds ? Real(emit, own) + outputs[sum].load(cell) : own;
+                    outputs[sum].store(cell, Real(emit, own).to(outputs[sum].getElementType()));
+                  });
     if (op.getSoftmax() && !op.getResult(1).use_empty())
       tiles.forEachCell(
           {emit.index(1).when(firstChannel.equals(0), 0), block.length}, 0, [&](Expr, Expr query) {
@@ -285,13 +373,13 @@ private:
   const AttendedSides &sides;
   Tiles &tiles;
   ArrayRef<Output> outputs;
-  Expr head, firstChannel;
-  Tile keyTile, state = {};
-  SmallVector<Tile, 2> queryTiles, dots, weights, sums, terms;
+  Expr firstChannel;
+  Tile state = {}, mirroredSums = {};
+  SmallVector<Tile, 2> keyTiles, queryTiles, dots, weights, sums, terms, mirroredValues;
 
   const Attention::Row *queries = nullptr, *keys = nullptr;
   Span block, keyBlock;
-  Expr keyHead, isLastKeys, hasSums;
+  Expr head, keyHead, isLastKeys, hasSums;
 };
 
 } // namespace
@@ -311,17 +399,92 @@ Values Attention::emitInTiles() const {
   Exprs counts = {queries.heads, parts, lead.countStretches(size)};
   emit.target.runTiles(emit, emit.product(counts).when(isValid, 0), [&](Tiles &tiles, Expr number) {
     Exprs at = emit.delinearize(number, counts);
-    Task task(*this, sides, tiles, outputs, at[0], at[1] * sides.channels);
+    Task task(*this, sides, tiles, outputs, at[1] * sides.channels);
     lead.visitStretch(at[2], size, [&](Expr row, LineList::Blocks blocks) {
       std::pair<Row, Row> rows = findRows(row);
-      blocks({rows.first.starts.front(), rows.first.length},
-             [&](Span block) { task.emitBlock(rows.first, rows.second, block); });
+      blocks({rows.first.starts.front(), rows.first.length}, [&](Span block) {
+        task.emitBlock(rows, at[0], block, {emit.index(0), rows.second.length},
+                       emit.boolean(false));
+      });
     });
   });
   Values storage;
   for (auto [output, result] : llvm::zip_equal(outputs, op.getResults()))
     storage.append(result.use_empty() ? lead.joinOffsets(output.toTensor())
                                       : lead.toStorage(output));
+  return storage;
+}
+
+/// Both sides of a long row are cut into parts. In each round, a task has one part of the queries
+/// and another of the keys, so no two add to the same cells and the order is fixed.
+Values Attention::emitWithMirror() const {
+  constexpr int64_t kLeastPart = 256, kMostRounds = 32;
+  AttendedSides sides(*this);
+  SmallVector<Output> outputs;
+  SmallVector<const LineList *> leads;
+  Expr one = emit.index(1), channels = one;
+  auto addOutput = [&](const Side &side, size_t vector) {
+    leads.push_back(&side.operands.front());
+    outputs.emplace_back(emit, Exprs{leads.back()->outer[0], side.heads, countChannels(vector)},
+                         wide);
+    channels = channels.max(countChannels(vector));
+  };
+  auto forEachUsedCell = [&](size_t number, function_ref<void(Expr)> body) {
+    Span used = leads[number]->findWindow();
+    Expr cells = outputs[number].getItemCells(0);
+    forEach(emit, used.length * cells, [&](Expr cell) { body(used.start * cells + cell); });
+  };
+  for (size_t vector : llvm::seq(pairs, keys.vectorCount))
+    addOutput(queries, vector);
+  for (Mirror::Sum sum : mirrored) {
+    addOutput(keys, sum.vector);
+    forEachUsedCell(outputs.size() - 1,
+                    [&](Expr cell) { outputs.back().store(cell, emit.zero(wide)); });
+  }
+
+  const LineList &lead = queries.operands.front();
+  Expr longest = emit.maximum(lead.rows.when(isValid, 0), [&](Expr row) {
+    return lead.locate(row).length.max(keys.operands.front().locate(row).length);
+  });
+  Expr size = longest.ceilDiv(kLeastPart * kMostRounds).max(1) * kLeastPart;
+  // Heads that share one of the keys share a task.
+  Expr groups = queries.heads.min(keys.heads.max(1)), heads = queries.heads / groups.max(1);
+  Exprs counts = {groups, channels.ceilDiv(sides.channels), lead.countStretches(size)};
+  auto takeRow = [&](Task &task, Expr round, Expr group, Expr row, LineList::Blocks blocks) {
+    std::pair<Row, Row> rows = findRows(row);
+    Expr parts = rows.first.length.max(rows.second.length).ceilDiv(size).max(1);
+    blocks({rows.first.starts.front(), rows.first.length.when(round < parts, 0)}, [&](Span own) {
+      Expr first = (own.start / size + round) % parts * size;
+      emit.loop(group * heads, (group + 1) * heads, one, [&](Expr head) {
+        emit.loop(own.start, own.end(), emit.index(sides.queries), [&](Expr start) {
+          task.emitBlock(rows, head, {start, (own.end() - start).min(sides.queries)},
+                         {first, (rows.second.length - first).min(size)}, round > 0);
+        });
+      });
+    });
+  };
+  emit.loop(emit.index(0), longest.ceilDiv(size).max(1), one, [&](Expr round) {
+    emit.target.runTiles(emit, emit.product(counts).when(isValid, 0),
+                         [&](Tiles &tiles, Expr number) {
+                           Exprs at = emit.delinearize(number, counts);
+                           Task task(*this, sides, tiles, outputs, at[1] * sides.channels);
+                           lead.visitStretch(at[2], size, [&](Expr row, LineList::Blocks blocks) {
+                             takeRow(task, round, at[0], row, blocks);
+                           });
+                         });
+  });
+
+  Values storage;
+  for (size_t number : llvm::seq(outputs.size())) {
+    Output result = outputs[number];
+    if (element != wide) {
+      result = Output(emit, result.getShape(), element);
+      forEachUsedCell(number, [&](Expr cell) {
+        result.store(cell, Real(emit, outputs[number].load(cell)).to(element));
+      });
+    }
+    storage.append(leads[number]->toStorage(result));
+  }
   return storage;
 }
 

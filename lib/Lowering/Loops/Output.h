@@ -13,6 +13,7 @@ public:
 
   Value getMemory() const { return memory; }
   Type getElementType() const { return elementType; }
+  ArrayRef<Expr> getShape() const { return shape; }
   /// The cells of one position on `axis`.
   Expr getItemCells(size_t axis) const { return itemCells[axis]; }
 

@@ -57,9 +57,9 @@ void Tiles::drain(const Tile &tile, Extent extent, bool runsDown, Take take) {
 }
 
 void Tiles::multiply(const Tile &sums, Extent extent, const Tile &lhs, bool isTransposed,
-                     const Tile &rhs, Expr depth, Expr adds, Errands errands) {
+                     const Tile &rhs, Expr depth, Expr adds, Errands errands, ValueRange band) {
   auto op = emit.create<ProductOp>(sums.memory, lhs.memory, rhs.memory, extent.rows, extent.columns,
-                                   depth, adds, errands.count, isTransposed);
+                                   depth, adds, errands.count, band, isTransposed);
   emitRegion(emit, op.getMeanwhile(), depth.getType(), [&](ArrayRef<Expr> number) {
     errands.run(number[0]);
     return Values();

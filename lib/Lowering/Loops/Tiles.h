@@ -62,9 +62,11 @@ public:
   virtual void fill(const Tile &tile, Extent extent, bool runsDown, Cell element);
   virtual void drain(const Tile &tile, Extent extent, bool runsDown, Take take);
 
-  /// Sets `extent` of `sums` to `lhs` times `rhs`, over `depth` terms, or adds that.
+  /// Sets `extent` of `sums` to `lhs` times `rhs`, over `depth` terms, or adds that. The `band` of
+  /// a `jagged_loop.product` may save work.
   virtual void multiply(const Tile &sums, Extent extent, const Tile &lhs, bool isTransposed,
-                        const Tile &rhs, Expr depth, Expr adds, Errands errands);
+                        const Tile &rhs, Expr depth, Expr adds, Errands errands,
+                        ValueRange band = {});
 
 protected:
   LinalgEmitter &emit;

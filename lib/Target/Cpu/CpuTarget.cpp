@@ -2,6 +2,7 @@
 
 #include "CpuTarget.h"
 
+#include "Lowering/Loops/Attention.h"
 #include "Lowering/Ops/Views.h"
 #include "Target/Common/WriteRuns.h"
 #include "jagged/Target/Passes.h"
@@ -87,6 +88,19 @@ StringRef CpuTarget::findReasonToStore(Operation *op) const {
         axes.getDepth() == 1 && axes.size() == 2 && llvm::any_of(findOnlyMaps(select), isSlow))
       return "a CPU is faster to copy short rows first, and then to compute on them in one loop";
   return {};
+}
+
+std::optional<Values> CpuTarget::lowerPair(LinalgEmitter &emit, Operation *op,
+                                           Operation *&partner) const {
+  auto attend = dyn_cast<AttendOp>(op);
+  std::optional<Mirror> mirror = attend ? Mirror::find(attend) : std::nullopt;
+  if (!mirror)
+    return std::nullopt;
+  partner = mirror->op;
+  remarkOnForm(op, "tiled", "its weights also serve an attend with queries and keys swapped");
+  Attention both(emit, attend);
+  both.mirrored = mirror->sums;
+  return both.emitWithMirror();
 }
 
 /// Ops that do not suit the lanes of a copy fill no vectors in short rows. If few of their items

@@ -12,6 +12,8 @@ public:
   CpuTarget();
 
   StringRef findReasonToStore(Operation *op) const override;
+  std::optional<Values> lowerPair(LinalgEmitter &emit, Operation *op,
+                                  Operation *&partner) const override;
   Value writeDense(LinalgEmitter &emit, const View &view) const override;
   Value writePacked(const Packing &packing) const override;
   bool sharesKernel(LinalgEmitter &emit, const View &view) const override;

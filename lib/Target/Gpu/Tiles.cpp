@@ -60,7 +60,7 @@ public:
   }
 
   void multiply(const Tile &sums, Extent extent, const Tile &lhs, bool isTransposed,
-                const Tile &rhs, Expr depth, Expr adds, Errands) override {
+                const Tile &rhs, Expr depth, Expr adds, Errands, ValueRange) override {
     auto set = [&](Expr row, Expr column, Value sum) {
       Value earlier = emit.choose(adds, [&] { return sums.load(row, column); });
       sums.store(row, column, Real(emit, sum) + earlier);

@@ -51,7 +51,8 @@ _LIBRARIES = re.compile(f"^{re.escape(_PACKAGE)}|-packages/torch/")
 Result = TypeVar("Result")
 # The sizes of an array that may become part of the code: "inner" leaves out the first, and "units"
 # has those that are 1.
-StaticSizes: TypeAlias = Literal["all", "inner", "units"]
+# A number is that of one axis.
+StaticSizes: TypeAlias = Literal["all", "inner", "units"] | int
 
 active_trace: ContextVar["Trace | None"] = ContextVar("active_trace", default=None)
 
@@ -372,7 +373,10 @@ class Trace:
         unit = 1 if "units" in which else None
 
         def describe(given: Array) -> list[int]:
-            return [n if a >= first or n == unit else ir.DYNAMIC for a, n in enumerate(given.shape)]
+            return [
+                n if axis >= first or n == unit or axis in which else ir.DYNAMIC
+                for axis, n in enumerate(given.shape)
+            ]
 
         sizes = self.ask(describe, TracedNumber(feed))
         return tensor_ops.cast(self, array, result_type=dense_type(sizes, array.dtype))

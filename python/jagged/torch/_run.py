@@ -73,7 +73,12 @@ def pull_back(
     residuals = [trace.value_of(upstreams.pop(number)) for number in saved]
     results = pull_back(recipe, trace, own, feed_of, order - 1)
     outputs = recipe.pick_outputs(results) if order == 1 else results
-    pairs = [(trace_tensor(trace, outputs[number]), x) for number, x in upstreams.items()]
+    pairs = []
+    for number, x in upstreams.items():
+        output = trace_tensor(trace, outputs[number])
+        # An upstream's sizes are part of the code wherever those of its output are.
+        static = [axis for axis, size in enumerate(output._type.shape or ()) if size != ir.DYNAMIC]
+        pairs.append((output, result_like(x, trace.specialize(x, static))))
     if any(kind_of(x.dtype) == "c" for x in (*inputs, *tensors[count:])):
         raise TypeError("jagged does not differentiate through complex numbers")
     gradients = differentiate(trace, inputs, pairs, checks_upstreams=False)

@@ -67,7 +67,8 @@ def Loop_LanesOp : Loop_RegionOp<"lanes", 0> {
   let description = [{
     The `combiner` is associative, and the `identities` change nothing. With a `finish`, the terms
     are combined in order, and that takes each position, what comes before it, and that with its own
-    terms. The stores of a position may also be made for those up to `room`, with any values.
+    terms. The stores of a position may also be made for those up to `room`, with any values. A
+    buffer on the stack must allow a load at any position, up to a multiple of 16.
   }];
   let arguments = (ins Index:$count, Index:$room, Variadic<AnyType>:$identities);
   let results = (outs Variadic<AnyType>:$totals);
@@ -138,10 +139,13 @@ def Loop_ProductOp : Loop_RegionOp<"product", 1> {
     It has `depth` terms, and `lhs` may be `transposed`. A schedule takes whole blocks: all three must
     have room for 3 more rows of the result, and for its columns up to a multiple of 16. It may leave
     anything in those cells of `dest`. `meanwhile` only prefetches. A schedule may run it for each
-    number below `errands`, spread over the time that the product takes.
+    number below `errands`, spread over the time that the product takes. A `band` is the least and the
+    greatest of a column less a row, for the cells of `dest` that matter. If `lhs` is transposed, it is
+    instead that for the cells of `rhs` that are not zero.
   }];
   let arguments = (ins Loop_Tile:$dest, Loop_Tile:$lhs, Loop_Tile:$rhs, Index:$rows, Index:$columns,
-                       Index:$depth, I1:$adds, Index:$errands, UnitAttr:$transposed);
+                       Index:$depth, I1:$adds, Index:$errands, Variadic<Index>:$band,
+                       UnitAttr:$transposed);
   let regions = (region SizedRegion<1>:$meanwhile);
   let extraClassDeclaration = [{
     static constexpr int64_t kSpare = 3;

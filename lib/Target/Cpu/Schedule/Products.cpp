@@ -10,9 +10,18 @@
 
 namespace mlir::jagged {
 
+using Bounds = std::pair<Expr, Expr>;
+
+/// Of so many rows, those in which the band meets some `columns`.
+static Bounds findRows(Emitter &emit, ValueRange band, Expr rows, Bounds columns) {
+  if (band.empty())
+    return {emit.index(0), rows};
+  return {(columns.first - band[1]).max(0), (columns.second - band[0]).min(rows)};
+}
+
 /// The sums start from zero, so the rounding error is that of a sum in blocks.
 static void emitBlock(Emitter &emit, ProductOp op, VectorType type, Expr row, int64_t rows,
-                      Expr column, int64_t vectors) {
+                      Expr column, int64_t vectors, Bounds terms) {
   auto placeOf = [&](Expr line, int64_t vector) {
     return Values{line, column + vector * type.getNumElements()};
   };
@@ -31,8 +40,8 @@ static void emitBlock(Emitter &emit, ProductOp op, VectorType type, Expr row, in
     return sums;
   };
   Value zeros = emit.create<arith::ConstantOp>(emit.builder.getZeroAttr(type));
-  Exprs sums = emit.loop(emit.index(0), op.getDepth(), emit.index(1), Values(rows * vectors, zeros),
-                         addTerm);
+  Exprs sums =
+      emit.loop(terms.first, terms.second, emit.index(1), Values(rows * vectors, zeros), addTerm);
   auto storeAll = [&](bool adds) {
     for (int64_t number : llvm::seq(rows * vectors)) {
       Values at = placeOf(row + number / vectors, number % vectors);
@@ -58,20 +67,27 @@ void scheduleProducts(Operation *root, int64_t vectorBytes) {
     Expr rows = emit(op.getRows()), zero = emit.index(0), done = zero, errand = zero;
     Expr columns = emit(op.getColumns()).ceilDiv(least * lanes) * (least * lanes);
     Expr blocks = rows.ceilDiv(kRows) * columns.ceilDiv(most * lanes);
-    Expr share = emit(op.getErrands()).ceilDiv(blocks.max(1));
+    // A band may leave out half of them.
+    Expr share = emit(op.getErrands()).ceilDiv((op.getBand().empty() ? blocks : blocks / 2).max(1));
     for (int64_t vectors = most; vectors >= least; vectors /= 2) {
       auto takeColumns = [&](Expr column, ArrayRef<Expr> before) {
+        auto findInBand = [&](Value size, bool applies) {
+          return findRows(emit, applies ? op.getBand() : ValueRange(), emit(size),
+                          {column, column + vectors * lanes});
+        };
+        Bounds own = findInBand(rows, !op.getTransposed()),
+               terms = findInBand(op.getDepth(), op.getTransposed());
         auto takeBlock = [&](Expr row, ArrayRef<Expr> next) {
           Expr end = (next[0] + share).min(op.getErrands());
           emit.loop(next[0], end, emit.index(1),
                     [&](Expr number) { emit.cloneBody(op.getMeanwhile(), Value(number)); });
           emit.ifThen(
-              rows - row > kLastRows,
-              [&] { emitBlock(emit, op, type, row, kRows, column, vectors); },
-              [&] { emitBlock(emit, op, type, row, kLastRows, column, vectors); });
+              own.second - row > kLastRows,
+              [&] { emitBlock(emit, op, type, row, kRows, column, vectors, terms); },
+              [&] { emitBlock(emit, op, type, row, kLastRows, column, vectors, terms); });
           return Values{end};
         };
-        return toValues(emit.loop(zero, rows, emit.index(kRows), before[0], takeBlock));
+        return toValues(emit.loop(own.first, own.second, emit.index(kRows), before[0], takeBlock));
       };
       Expr end = columns & -(vectors * lanes);
       errand = emit.loop(done, end, emit.index(vectors * lanes), errand, takeColumns)[0];

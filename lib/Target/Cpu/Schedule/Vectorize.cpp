@@ -253,11 +253,14 @@ private:
                         [&] { return runSide(branch.getThenRegion(), mask); },
                         [&] { return runSide(branch.getElseRegion(), mask); })));
     auto runUnder = [&](Region &side, Expr taken) {
-      bool isHarmless = llvm::all_of(side.getOps(), [&](Operation &step) {
-        return variation.ops.contains(&step) ? step.getNumRegions() == 0
-                                             : step.hasTrait<OpTrait::IsTerminator>() ||
-                                                   (step.getNumResults() == 1 && suitsLanes(&step));
-      });
+      constexpr size_t kMostIdleOps = 16;
+      bool isHarmless = llvm::hasNItemsOrLess(side.getOps(), kMostIdleOps) &&
+                        llvm::all_of(side.getOps(), [&](Operation &step) {
+                          return variation.ops.contains(&step)
+                                     ? step.getNumRegions() == 0
+                                     : step.hasTrait<OpTrait::IsTerminator>() ||
+                                           (step.getNumResults() == 1 && suitsLanes(&step));
+                        });
       Expr isTaken = isHarmless ? emit.boolean(true)
                                 : emit.fold<vector::ReductionOp>(vector::CombiningKind::OR, taken);
       return toValues(emit.ifElse(
@@ -306,6 +309,8 @@ private:
       return shuffle(own, own, [&](int64_t n) { return count - 1 - n; });
     };
     Values found;
+    // On AVX2 a mask of 16 lanes takes a dozen instructions to make.
+    bool isOnStack = memory.getDefiningOp<memref::AllocaOp>() != nullptr;
     auto loadPairs = [&] {
       Value half = emit.create<LLVM::LoadOp>(VectorType::get(count / 2, type.getElementType()),
                                              toPointer(emit, paired->first), bytes);
@@ -320,15 +325,15 @@ private:
     else
       found = toValues(emit.ifElse(
           isLine ? step.equals(1) : emit.boolean(false),
-          [&] { return accessRun(first, type, elements, mask, bytes); }, gather));
+          [&] { return accessRun(first, type, elements, mask, bytes, isOnStack); }, gather));
     if (elements)
       return nullptr;
     return element.isInteger(1) ? emit(found[0]).differs(0) : found[0];
   }
 
   /// Without AVX-512, masks are slow for stores, and do not exist for narrow elements.
-  Values accessRun(Expr address, VectorType type, Value elements, const Mask &mask,
-                   int64_t bytes) const {
+  Values accessRun(Expr address, VectorType type, Value elements, const Mask &mask, int64_t bytes,
+                   bool isOnStack = false) const {
     Value pointer = toPointer(emit, address);
     if (elements) {
       emit.ifThen(
@@ -337,7 +342,7 @@ private:
       return {};
     }
     return toValues(emit.ifElse(
-        bytes < 4 ? mask.isFull : emit.boolean(false),
+        bytes < 4 && !isOnStack ? mask.isFull : emit.boolean(isOnStack),
         [&] { return Values{emit.create<LLVM::LoadOp>(type, pointer, bytes)}; },
         [&] {
           return Values{

@@ -212,7 +212,8 @@ static LogicalResult addRule(VjpBuilder &vjp, AttendOp op) {
     if (vjp.needsGradient(value) && !isa<FloatType>(value.getType()))
       return refuse(op) << "its score reads a tensor that is no operand";
   AttendGradients gradients(vjp, op);
-  return failure(failed(gradients.add(0, captured.getArrayRef())) || failed(gradients.add(1, {})));
+  // The keys have all the weights that the queries need, so a target may take both at the first.
+  return failure(failed(gradients.add(1, {})) || failed(gradients.add(0, captured.getArrayRef())));
 }
 
 void attachProductRules(MLIRContext &context) {
