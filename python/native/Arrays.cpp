@@ -98,7 +98,7 @@ static nb::ndarray<nb::array_api> exportArray(nb::handle object, uint8_t code) {
 }
 
 void bindArrays(nb::module_ &module) {
-  module.def("import_tensor", importTensor);
+  module.def("import_tensor", importTensor, nb::arg(), nb::arg(), nb::arg().none());
   module.def("export_array", exportArray);
 }
 

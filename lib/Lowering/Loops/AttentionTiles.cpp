@@ -65,7 +65,7 @@ public:
     for (Value term : op.getQueryTerms())
       terms.push_back(tiles.allocate(1, sides.queries, dropSign(getElementType(term))));
     if (op.getSoftmax())
-      state = tiles.allocate(3, sides.queries, all.wide);
+      state = tiles.allocate(4, sides.queries, all.wide);
     for ([[maybe_unused]] Mirror::Sum sum : all.mirrored)
       mirroredValues.push_back(tiles.allocate(sides.queries, sides.channels, sides.factor));
     if (!all.mirrored.empty())
@@ -108,8 +108,9 @@ private:
     });
   }
 
-  /// The rows of `state`: the largest score so far, the sum of the weights, and their last change.
-  enum State : uint8_t { Largest, Total, Change };
+  /// The rows of `state`: the largest score so far, the sum of the weights, 1 over that or else 0,
+  /// and their last change.
+  enum State : uint8_t { Largest, Total, Share, Change };
 
   Real get(State row, Expr query) const { return {emit, state.load(emit.index(row), query)}; }
   void set(State row, Expr query, Value number) const {
@@ -173,6 +174,7 @@ private:
       if (op.getSoftmax()) {
         set(Largest, query, emitFloat(emit, all.wide, -kInfinity));
         set(Total, query, emit.zero(all.wide));
+        set(Share, query, emit.zero(all.wide));
       }
     });
   }
@@ -333,7 +335,9 @@ private:
       team.once(present, [&] {
         Value change = emitSmallExp(emit, earlier - shift);
         set(Largest, query, largest);
-        set(Total, query, get(Total, query) * change + total);
+        Value sum = get(Total, query) * change + total;
+        set(Total, query, sum);
+        set(Share, query, all.normalize(emitFloat(emit, all.wide, 1), sum));
         set(Change, query, change);
       });
     });
@@ -344,15 +348,11 @@ private:
   }
 
   void finish(bool adds) {
-    if (op.getSoftmax())
-      tiles.forEachCell({emit.index(1), block.length}, sides.queries, [&](Expr, Expr query) {
-        set(Change, query, all.normalize(emitFloat(emit, all.wide, 1), get(Total, query)));
-      });
     for (size_t sum : llvm::seq(sums.size()))
       tiles.drain(sums[sum], getSums(sum), /*runsDown=*/true,
                   [&](Expr channel, Expr query, Value own) {
                     if (op.getSoftmax()) {
-                      Real share = get(Change, query);
+                      Real share = get(Share, query);
                       own = (share * own).unless(share.equals(0.0), 0.0);
                     }
                     Expr cell = findCell(sum, query) + channel;

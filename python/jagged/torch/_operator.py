@@ -18,7 +18,7 @@ from .._ops import imported
 from . import _tables
 from ._arrays import Integer, device_of
 from ._custom_ops import CustomOp, define, run_eagerly
-from ._dispatch import is_recorded, is_unobserved, wants_gradient
+from ._dispatch import is_recorded, is_unobserved
 from ._fake import add_known_residuals
 from ._forms import Form, Leaves, Literal, assemble, literals_of
 from ._guards import before_each_call
@@ -98,16 +98,16 @@ class Operator:
         facts: tuple[Question, ...] = ()
         while True:
             plan = getattr(self, self._find_plan((form, facts, *settings)))
-            if not (more := find_facts(plan.questions, leaves.integers)):
+            if not plan.questions or not (more := find_facts(plan.questions, leaves.integers)):
                 break
             facts += more
         tensors: list[Any] = [*leaves.tensors, *plan.captured]
         if not tensors:
             raise TypeError("an op of jagged.torch needs a tensor among its arguments")
         for place, tensor in enumerate(tensors):
-            if not isinstance(tensor, torch.Tensor):
+            if not isinstance(tensor, Tensor):
                 tensors[place] = _tables.tensor_of(tensor, device_of(tensors))
-            elif place >= len(leaves.tensors):
+            elif plan.captured and place >= len(leaves.tensors):
                 tensors[place] = tensor.to(device_of(tensors))
         run, recipe = run_eagerly, plan.recipe
         if not is_unobserved(tensors):
@@ -136,8 +136,8 @@ def can_run_plain(args: tuple[object, ...], kwargs: dict[str, object]) -> bool:
     return (
         type(x) is JaggedTensor
         and len(x.nested_offsets) == 1
+        and not (x.values.requires_grad and torch.is_grad_enabled())
         and is_unobserved([x.values, *x.nested_offsets])
-        and not wants_gradient([x.values])
         and _CONSTANTS.issuperset(map(type, (*args[1:], *kwargs.values())))
     )
 

@@ -5,20 +5,23 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+import torch
 from torch import Tensor
 
-from .._core.elements import dtype_named, kind_of
+from .. import _native
+from .._core.arrays import from_numpy, to_numpy, to_torch
+from .._core.elements import dtype_from_dlpack, dtype_named, kind_of
 from .._core.emit import wrap_result
 from .._core.program import compiled
 from .._core.program_cache import MOST_PROGRAMS, Programs
-from .._core.tensor import TracedJagged, result_like, trace_tensor
+from .._core.tensor import JaggedTensor, TracedJagged, result_like, trace_tensor
 from .._core.tracing import Trace, TracedArray, TracedNumber, TracedSize, TracedTensor
 from .._dialects import ir
 from .._ops.layouts import pack_like
 from .._ops.vjp import differentiate
 from ._arrays import size_tensor
 from ._recipe import Code, Recipe, decode, read
-from ._tensor import join
 
 _Result = TracedTensor | TracedSize
 
@@ -31,6 +34,20 @@ def _locate(view: Tensor, whole: Tensor) -> Tensor:
     if not 0 <= start <= len(whole) - count:
         raise RuntimeError("expected a view of the values, but the program has copied them")
     return size_tensor(start, count)
+
+
+def _to_array(tensor: Tensor) -> Any:
+    """With no library on the host, which spares a small call most of its checks."""
+    is_plain = tensor.is_cpu and tensor.layout is torch.strided
+    if is_plain and not (tensor.data_ptr() % 16 or tensor.is_neg() or tensor.is_conj()):
+        return _native.import_tensor(torch.to_dlpack(tensor), dtype_from_dlpack, None)
+    return to_numpy(tensor.detach())[0]
+
+
+def _to_tensor(output: Any) -> Tensor:
+    if type(output) is int:
+        return size_tensor(max(output, 0), max(-output, 0))
+    return from_numpy(output, to_torch) if isinstance(output, np.ndarray) else output
 
 
 def _call(
@@ -89,7 +106,8 @@ def pull_back(
 class Runner:
     def __init__(self, text: str) -> None:
         self._recipe = recipe = read(text)
-        self._groups = recipe.group(range(2**63))
+        groups = zip(recipe.group(range(2**63)), recipe.levels, strict=True)
+        self._parts = [(slice(own[0], own[-1] + 1), levels) for own, levels in groups]
         self._program = functools.partial(compiled(self._trace, Programs()), ())
 
     def _trace(
@@ -121,20 +139,18 @@ class Runner:
     def __call__(
         self, tensors: list[Tensor], integers: Sequence[int] | None, reals: Sequence[float]
     ) -> list[Tensor]:
-        tensors = [x.detach() if x.requires_grad else x for x in tensors]
         if is_window := self._recipe.is_window:
             # The program must view the very memory in which its window is then looked for.
-            tensors[0] = tensors[0].resolve_conj().resolve_neg()
-        arguments = [
-            join(tensors[own[0]], tensors[own[1] : own[-1] + 1], levels)
-            if levels
-            else tensors[own[0]]
-            for own, levels in zip(self._groups, self._recipe.levels, strict=True)
-        ]
-        outputs, _ = self._program(arguments, integers or (), reals)
+            tensors = [tensors[0].detach().resolve_conj().resolve_neg(), *tensors[1:]]
+        arrays, arguments = list(map(_to_array, tensors)), []
+        for part, levels in self._parts:
+            own = arrays[part]
+            library = getattr(own[0], "library", None)
+            arguments.append(JaggedTensor(own, levels, library) if levels else own[0])
+        outputs = list(map(_to_tensor, self._program(arguments, integers or (), reals)[0]))
         if is_window:
             outputs[0] = _locate(outputs[0], tensors[0])
-        return [size_tensor(max(x, 0), max(-x, 0)) if type(x) is int else x for x in outputs]
+        return outputs
 
 
 find_runner = functools.lru_cache(MOST_PROGRAMS)(Runner)
