@@ -48,6 +48,10 @@ class Candidate(Generic[Input]):
 @dataclass(frozen=True)
 class Target:
     speedup: float | None = None
+    # The same with the constructor.
+    constructed: float | None = None
+    # A call that takes less is not held against its peers.
+    least_us: float = 0
     of_copy: float | None = None
     of_yardstick: float | None = None
     # The part of the yardstick's time that stands for the work of the case.

@@ -19,12 +19,12 @@ from rows_models import m3, m4
 from rows_pad import p1, p2
 from rows_padded import m6
 from rows_products import d1, d2
-from rows_remap import r1, r2, r3
+from rows_remap import r1, r2, r3, r4
 from rows_scans import w1, w4
 from rows_select import g4, g5
 from rows_sort import w2, w3
 from rows_to_dense import t1, t2, t3, t4
-from rows_torch import r1_torch, t2_torch
+from rows_torch import r1_torch, t1_torch, t2_torch
 from sweep import SWEEPS
 
 ROWS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
@@ -45,6 +45,7 @@ ROWS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "R1": r1,
     "R2": r2,
     "R3": r3,
+    "R4": r4,
     "K1": k1,
     "K2": k2,
     "W1": w1,
@@ -65,6 +66,7 @@ ROWS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "M5": m5,
     "M6": m6,
     "H1": h1,
+    "T1-torch": t1_torch,
     "T2-torch": t2_torch,
     "R1-torch": r1_torch,
     **SWEEPS,

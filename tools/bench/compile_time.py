@@ -21,7 +21,7 @@ import numpy as np
 import peers
 from verdicts import NOISE
 
-COLD_MS, CACHED_MS = 150, 10
+COLD_MS, CACHED_MS = 40, 10
 FEW_KEYS, MANY_KEYS = 25, 2000
 REPEATS = 3
 # The flags of jagged-opt, and the longest chain that they must take in linear time.

@@ -22,7 +22,7 @@ METHOD = f"""\
 - "Copy" writes an array of the output's size into a touched buffer. At 1 thread it is
   single-threaded (`np.copyto`). At more, it is the faster of that and torch's threaded `copy_`.
 - "With constructor" adds `from_offsets` (and `assume` in T4), and is held against the same peer
-  time, since peers take bare arrays. Verdicts are on the call alone.
+  time, since peers take bare arrays. Only T1 has a target for it.
 - Heavy-tailed lengths follow a power law within the same range or total.
 - "No growth" allows {MAX_GROWTH}x, and "scaling" asks for {MIN_SCALING}x.
 - "Unfused" is jagged's chain with one call for each op, and its time over the jitted chain's.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 import peers
 from cases import CALL, UNFUSED, Arrays, Call, Candidate, Case, Target, dense_result, jagged_result
 from inputs import Rows, offsets_of
@@ -75,3 +76,22 @@ def summed_rows_case(inputs: list[Selection], work: str, target: Target) -> Case
     candidates = _ours(lambda x, rows: peers.jagged().reduce(x[rows]))
     candidates.append(Candidate(peers.FBGEMM, "select and sum", partial(_fbgemm, add_up)))
     return Case(work, target, inputs, reference, candidates)
+
+
+def exp_case(inputs: list[Selection], work: str, target: Target) -> Case[Selection]:
+    candidates: list[Candidate[Selection]] = [
+        _ours(lambda x, _: np.exp(x), lambda x: dense_result(x.values))[0],
+        Candidate(peers.NUMPY, "exp", lambda item: partial(np.exp, item.source.values)),
+        Candidate(peers.TORCH, "exp", lambda item: peers.tensor(item.source.values).exp),
+    ]
+    return Case(
+        work, target, inputs, lambda x: (np.exp(x.source.values),), candidates, tolerance=1e-6
+    )
+
+
+def summed_powers_case(inputs: list[Selection], work: str, target: Target) -> Case[Selection]:
+    def reference(item: Selection) -> Arrays:
+        return by_running_sums(replace(item.source, values=np.exp(item.source.values)))
+
+    candidates = _ours(lambda x, _: peers.jagged().reduce(np.exp(x)))
+    return Case(work, target, inputs, reference, candidates, tolerance=1e-5)

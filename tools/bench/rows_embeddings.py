@@ -19,8 +19,8 @@ def draw_ids(rng: np.random.Generator, rows: int, count: int, is_zipf: bool) -> 
     return rng.zipf(1.1, count) % rows * 7919 % rows if is_zipf else rng.integers(0, rows, count)
 
 
-def _draw_bags(rows: int, is_zipf: bool) -> list[Bags]:
-    lengths = [(rng, rng.integers(0, 41, BAGS)) for rng in generators(4)]
+def _draw_bags(rows: int, is_zipf: bool, bags: int = BAGS, longest: int = 40) -> list[Bags]:
+    lengths = [(rng, rng.integers(0, longest + 1, bags)) for rng in generators(4)]
     return [(draw_ids(rng, rows, own.sum(), is_zipf), own) for rng, own in lengths]
 
 
@@ -38,7 +38,10 @@ def batched_embedding(weights: list[Any], optimizer: str, rate: float) -> Any:
     return module
 
 
-def e1() -> Iterator[Case[Bags]]:
+def step_case(
+    work: str, target: Target, shape: tuple[int, int], is_zipf: bool, *sizes: int
+) -> Case[Bags]:
+    """`sizes` are the number of bags and their greatest length."""
     torch, ops = peers.torch(), import_module("jagged.torch")
     learns = torch.inference_mode(False)
 
@@ -46,7 +49,7 @@ def e1() -> Iterator[Case[Bags]]:
     def bind(make: Any, trains: bool, given: Bags) -> Call:
         ids, module = ops.KeyedJaggedTensor(["a"], *map(torch.tensor, given)), make()
         arguments = [ids] if isinstance(module, ops.nn.EmbeddingBags) else [ids.values, ids.offsets]
-        upstream = torch.randn(BAGS, 64, generator=torch.Generator().manual_seed(0))
+        upstream = torch.randn(len(given[1]), shape[1], generator=torch.Generator().manual_seed(0))
 
         def step() -> Any:
             (pooled := module(*arguments)).backward(upstream)
@@ -56,25 +59,32 @@ def e1() -> Iterator[Case[Bags]]:
 
     def make_ours() -> Any:
         torch.manual_seed(0)
-        return ops.nn.EmbeddingBags({"a": (10**6, 64)}, optimizer=ops.nn.RowwiseAdagrad(RATE))
+        return ops.nn.EmbeddingBags({"a": shape}, optimizer=ops.nn.RowwiseAdagrad(RATE))
 
     def make_theirs() -> Any:
         return batched_embedding([make_ours().weights["a"]], "EXACT_ROWWISE_ADAGRAD", RATE)
 
+    ours, oracle = cache(make_ours), cache(make_theirs)
+    candidates: list[Candidate[Bags]] = [
+        Candidate(peers.JAGGED, CALL, partial(bind, ours, True)),
+        Candidate(peers.JAGGED, LOOKUP, partial(bind, ours, False), None),
+        Candidate(peers.FBGEMM, "batched", partial(bind, cache(make_theirs), True)),
+    ]
+    inputs = _draw_bags(shape[0], is_zipf, *sizes)
+    return Case(
+        work,
+        target,
+        inputs,
+        lambda x: (bind(oracle, True, x)().numpy(),),
+        candidates,
+        tolerance=1e-3,
+    )
+
+
+def e1() -> Iterator[Case[Bags]]:
     for is_zipf in False, True:
-        ours, oracle = cache(make_ours), cache(make_theirs)
-        yield Case(
-            f"row-wise Adagrad with its lookup, 1M x 64, {'Zipf' if is_zipf else 'uniform'} ids",
-            Target(of_own=(LOOKUP, 3)),
-            _draw_bags(10**6, is_zipf),
-            partial(lambda make, given: (bind(make, True, given)().numpy(),), oracle),
-            [
-                Candidate(peers.JAGGED, CALL, partial(bind, ours, True)),
-                Candidate(peers.JAGGED, LOOKUP, partial(bind, ours, False), None),
-                Candidate(peers.FBGEMM, "batched", partial(bind, cache(make_theirs), True)),
-            ],
-            tolerance=1e-3,
-        )
+        work = f"row-wise Adagrad with its lookup, 1M x 64, {'Zipf' if is_zipf else 'uniform'} ids"
+        yield step_case(work, Target(of_own=(LOOKUP, 3)), (10**6, 64), is_zipf)
 
 
 def _bind_jagged(rows: Any, given: Bags) -> Call:

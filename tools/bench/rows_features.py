@@ -71,8 +71,8 @@ def _cases(endings: list[str], width: int, target: Target) -> Iterator[Case[Arra
 
 
 def f1() -> Iterator[Case[Array]]:
-    return _cases([SLOTS], 1, Target(speedup=10, over_unfused=1.5))
+    return _cases([SLOTS], 1, Target(speedup=10, over_unfused=1))
 
 
 def f2() -> Iterator[Case[Array]]:
-    return _cases([VECTORS, SUMS], 64, Target(speedup=3))
+    return _cases([VECTORS, SUMS], 64, Target(speedup=3, over_unfused=1))

@@ -1,4 +1,4 @@
-"""from_dense: the inverse of T2, which has no target."""
+"""from_dense: the inverse of T2."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -79,4 +79,4 @@ def from_dense() -> Iterator[Case[Padded]]:
             for rng in generators(4)
         ]
         work = f"from_dense {COUNT:,} x [0 to {WIDTH}], {spread}"
-        yield from_dense_case(inputs, work, Target())
+        yield from_dense_case(inputs, work, Target(speedup=5))

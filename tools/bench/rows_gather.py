@@ -91,7 +91,7 @@ def g2() -> Iterator[Case[Array]]:
     source, *others = generators(5)
     array = source.random((100_000, 64), np.float32)
     inputs: list[Array] = [rng.integers(0, len(array), 65_536) for rng in others]
-    yield gather_case(array, inputs, "a[rows], 65,536 of 100,000 x 64", Target(speedup=1.1))
+    yield gather_case(array, inputs, "a[rows], 65,536 of 100,000 x 64", Target(speedup=1.5))
 
 
 def g3() -> Iterator[Case[Grid]]:

@@ -77,10 +77,10 @@ def mask_case(inputs: list[Masked], work: str, target: Target) -> Case[Masked]:
 
 
 def g1() -> Iterator[Case[Masked]]:
-    for share in (0.5, 0.01, 0.99):
+    for share, target in (0.5, Target(4)), (0.01, Target(5)), (0.99, Target(of_copy=1.15)):
         inputs = [
             Masked(rng.random(COUNT, np.float32), rng.random(COUNT) < share)
             for rng in generators(4)
         ]
         work = f"a[mask], {COUNT:,}, {share:.0%} true"
-        yield mask_case(inputs, work, Target(speedup=3))
+        yield mask_case(inputs, work, target)

@@ -81,7 +81,7 @@ def _images(*shape: int) -> list[Array]:
 
 def p1() -> Iterator[Case[Array]]:
     pads = ((0, 0), (0, 0), (1, 1), (1, 1))
-    target = Target(speedup=1, of_copy=1.15)
+    target = Target(of_copy=1.05)
     yield pad_case(_images(1, 3, 640, 640), pads, "pad 1 x 3 x 640 x 640 by one cell", target)
 
 

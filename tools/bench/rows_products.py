@@ -68,7 +68,9 @@ def _multiply_in_a_loop(rows: Rows, matrices: Array) -> Arrays:
     return (result,)
 
 
-def d2() -> Iterator[Case[Factors]]:
+def by_row_case(
+    name: str, lengths: Array, depth: int, columns: int, target: Target
+) -> Case[Factors]:
     def ours(given: Factors) -> Call:
         jagged, (rows, matrices) = peers.jagged(), given
         return partial(jagged.matmul, jagged.from_offsets(rows.values, rows.offsets), matrices)
@@ -90,20 +92,22 @@ def d2() -> Iterator[Case[Factors]]:
         Candidate(peers.NUMPY, "loop", lambda given: partial(_multiply_in_a_loop, *given), tuple),
         Candidate(peers.TORCH, "_grouped_mm", grouped),
         Candidate(peers.FBGEMM, "padded", padded),
-        *gemm(),
+        *(gemm() if target.of_yardstick else []),
     ]
+    shape = len(lengths), depth, columns
+    inputs = [
+        (float_rows(rng, lengths, (depth,)), rng.random(shape, "f4")) for rng in generators(2)
+    ]
+    work = f"{name} by a matrix of {depth} x {columns:,} for each row"
+    return Case(work, target, inputs, lambda x: _multiply_in_a_loop(*x), candidates, tolerance=1e-5)
+
+
+def d2() -> Iterator[Case[Factors]]:
     (rng,) = generators(1)
     for name, lengths, depth, columns, limit in [
         ("512 x [0 to 200]", draw_lengths(rng, 512, 200, UNIFORM), 64, 64, 1.25),
         ("4,096 x [0 to 20]", draw_lengths(rng, 4096, 20, UNIFORM), 32, 32, 2.5),
         ("4,096 items of 32 experts", rng.multinomial(4096, [1 / 32] * 32), 512, 1024, 1.2),
     ]:
-        shape = len(lengths), depth, columns
-        inputs = [
-            (float_rows(own, lengths, (depth,)), own.random(shape, "f4")) for own in generators(2)
-        ]
-        work = f"{name} by a matrix of {depth} x {columns:,} for each row"
         target = of_gemm(limit, lengths.sum() * depth * columns)
-        yield Case(
-            work, target, inputs, lambda x: _multiply_in_a_loop(*x), candidates, tolerance=1e-5
-        )
+        yield by_row_case(name, lengths, depth, columns, target)

@@ -1,12 +1,13 @@
-"""R1, R2 and R3: remapping ids through a table, and updating the table."""
+"""R1 to R4: remapping ids through a table, and updating the table."""
 
 import itertools
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import peers
+import peers_arrays
 from cases import CALL, LOOKUP, Arrays, Call, Candidate, Case, Target
 from inputs import Array, generators
 
@@ -15,6 +16,8 @@ SIZES = (1_000_000, 10_000_000)
 HIT_RATE = 0.9
 HASHED_LOAD = 0.8
 MAX_PROBE = 128
+# For each id of a sorted table.
+INDEX_WORDS = 5
 UNUSED = 2**63 - 1
 
 
@@ -60,6 +63,23 @@ def _feature_values(result: Any) -> Arrays:
     return (np.asarray(result["ids"].values()),)
 
 
+def _bare_gather(words: int) -> Candidate[Array]:
+    """As many random entries as there are ids, of an array as large as a table's index."""
+    array = cache(lambda: np.ones(words, np.int64))
+
+    def bind(ids: Array) -> Call:
+        return partial(array().take, np.random.default_rng(ids[0]).integers(0, words, len(ids)))
+
+    return Candidate(peers.YARDSTICK, "a bare gather", bind, None)
+
+
+def _arrow(known: Array, slots: Array, ids: Array) -> Call:
+    """It has no lasting table, so each call builds one. The last slot is for misses."""
+    arrow = peers_arrays.arrow()
+    own, value_set, places = map(arrow.array, (ids, known, slots))
+    return lambda: places.take(arrow.compute.index_in(own, value_set).fill_null(len(known)))
+
+
 def lookup_case(size: int, count: int, work: str, target: Target) -> Case[Array]:
     source, *others = generators(4)
     table = Sorted(source, size)
@@ -77,6 +97,8 @@ def lookup_case(size: int, count: int, work: str, target: Target) -> Case[Array]
         Candidate(peers.JAGGED, CALL, ours),
         Candidate(peers.TORCHREC, "MCH module", torchrec, _feature_values),
         Candidate(peers.NUMPY, "searchsorted chain", lambda ids: lambda: table.remap(ids)),
+        Candidate(peers.ARROW, "index_in", partial(_arrow, table.known, table.slots)),
+        *([_bare_gather(size * INDEX_WORDS)] if target.of_yardstick else []),
     ]
     inputs = [queries(rng, table.known, count) for rng in others]
     return Case(work, target, inputs, lambda ids: (table.remap(ids),), candidates)
@@ -85,7 +107,9 @@ def lookup_case(size: int, count: int, work: str, target: Target) -> Case[Array]
 def r1() -> Iterator[Case[Array]]:
     for size in SIZES:
         work = f"remap {IDS:,} ids, table of {size:,}, {HIT_RATE:.0%} hits"
-        yield lookup_case(size, IDS, work, Target(speedup=10, against=peers.TORCHREC))
+        yield lookup_case(
+            size, IDS, work, Target(speedup=10, of_yardstick=1.5, against=peers.TORCHREC)
+        )
 
 
 def _hashed_lookup(size: int) -> Case[Array]:
@@ -107,12 +131,16 @@ def _hashed_lookup(size: int) -> Case[Array]:
     candidates: list[Candidate[Array]] = [
         Candidate(peers.JAGGED, CALL, ours),
         Candidate(peers.FBGEMM, "zero_collision_hash", fbgemm),
+        Candidate(
+            peers.ARROW, "index_in", lambda ids: _arrow(known, np.append(known, 0), ids), None
+        ),
+        _bare_gather(size),
     ]
     work = (
         f"remap {IDS:,} ids, hashed table of {size:,}, {HASHED_LOAD:.0%} full, {HIT_RATE:.0%} hits"
     )
     inputs = [queries(rng, known, IDS) for rng in others]
-    target = Target(speedup=2, against=peers.FBGEMM)
+    target = Target(speedup=2, of_yardstick=1.5, against=peers.FBGEMM)
     return Case(work, target, inputs, lambda ids: (fbgemm(ids)().numpy(),), candidates)
 
 
@@ -156,16 +184,19 @@ def r2() -> Iterator[Case[Array]]:
     yield from map(_hashed_insertion, SIZES)
 
 
-def r3() -> Iterator[Case[Array]]:
+def _training(size: int, count: int, speedup: float) -> Case[Array]:
     """Under LRU, inputs that take turns go on evicting each other."""
-    size, (source, *others) = SIZES[0], generators(4)
+    source, *others = generators(4)
     pool = known_ids(source, 3 * size)
-    table = cache(lambda: peers.jagged().SortedTable(size, "lru"))
-    module = cache(lambda: peers.mch_module(size, "LRU_EvictionPolicy"))
-    oracle = cache(lambda: peers.mch_module(size, "LRU_EvictionPolicy"))
+    # A few ids would never fill the table, so it starts with a third of all.
+    first = [pool[::3].copy()] if count < size else []
 
-    def ours(ids: Array) -> Call:
-        built = table()
+    def fill(built: Any, call: Callable[[Any, Array], Call]) -> Any:
+        for ids in first:
+            call(built, ids)()
+        return built
+
+    def update(built: Any, ids: Array) -> Call:
         return lambda: built.update_and_remap(ids)
 
     def step(built: Any, ids: Array) -> Call:
@@ -175,11 +206,22 @@ def r3() -> Iterator[Case[Array]]:
     def unpack(result: Any) -> Arrays:
         return tuple(map(np.asarray, result))
 
+    table = cache(lambda: fill(peers.jagged().SortedTable(size, "lru"), update))
+    module = cache(lambda: fill(peers.mch_module(size, "LRU_EvictionPolicy"), step))
+    oracle = cache(module.__wrapped__)
     candidates: list[Candidate[Array]] = [
-        Candidate(peers.JAGGED, CALL, ours, unpack),
+        Candidate(peers.JAGGED, CALL, lambda ids: update(table(), ids), unpack),
         Candidate(peers.TORCHREC, "MCH module", lambda ids: step(module(), ids), unpack),
     ]
-    work = f"train on {IDS:,} ids, sorted table of {size:,}, LRU eviction in every step"
-    inputs = [rng.choice(pool, IDS) for rng in others]
-    target = Target(speedup=3, against=peers.TORCHREC)
-    yield Case(work, target, inputs, lambda ids: unpack(step(oracle(), ids)()), candidates)
+    work = f"train on {count:,} ids, sorted table of {size:,}, LRU eviction in every step"
+    inputs = [rng.choice(pool, count) for rng in others]
+    target = Target(speedup=speedup, against=peers.TORCHREC)
+    return Case(work, target, inputs, lambda ids: unpack(step(oracle(), ids)()), candidates)
+
+
+def r3() -> Iterator[Case[Array]]:
+    yield _training(SIZES[0], IDS, 3)
+
+
+def r4() -> Iterator[Case[Array]]:
+    yield _training(SIZES[1], 4096, 10)

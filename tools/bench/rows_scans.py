@@ -1,6 +1,7 @@
 """W1 and W4: the softmax and the running sum of each row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -17,11 +18,6 @@ def _ours(name: str) -> Candidate[Rows]:
         return partial(getattr(jagged, name), jagged.from_offsets(rows.values, rows.offsets))
 
     return Candidate(peers.JAGGED, CALL, bind, lambda result: dense_result(result.values))
-
-
-def _by_rows(function: Callable[[Array], Array], rows: Rows) -> Arrays:
-    results = [function(row.astype(np.float64)) for row in rows.split()]
-    return (np.concatenate(results).astype(np.float32),)
 
 
 def _dense_softmax(rows: Rows) -> Call:
@@ -50,18 +46,29 @@ def _padded_softmax(rows: Rows) -> Call:
     return lambda: torch.full(mask.shape, -np.inf).masked_scatter_(mask, values).softmax(1)[mask]
 
 
-def w1() -> Iterator[Case[Rows]]:
+def softmax_case(inputs: list[Rows], work: str, target: Target) -> Case[Rows]:
     candidates: list[Candidate[Rows]] = [
         _ours("softmax"),
-        Candidate(peers.YARDSTICK, "dense softmax", _dense_softmax, None),
+        *(
+            [Candidate(peers.YARDSTICK, "dense softmax", _dense_softmax, None)]
+            if target.of_yardstick
+            else []
+        ),
         Candidate(peers.NUMPY, "reduceat", lambda rows: partial(_numpy_softmax, rows)),
         Candidate(peers.FBGEMM, "jagged_softmax", _fbgemm_softmax),
         Candidate(peers.TORCH, "padded", _padded_softmax),
     ]
-    reference = partial(_by_rows, lambda row: np.exp(row) / np.exp(row).sum())
+
+    def reference(rows: Rows) -> Arrays:
+        return (_numpy_softmax(replace(rows, values=rows.values.astype(float))).astype("f4"),)
+
+    return Case(work, target, inputs, reference, candidates, tolerance=1e-6)
+
+
+def w1() -> Iterator[Case[Rows]]:
     for count, longest, limit in (65536, 20, 3), (4096, 200, 1.5):
-        work, inputs = f"softmax of {count:,} x [0 to {longest}]", normal_rows(count, longest)
-        yield Case(work, Target(of_yardstick=limit), inputs, reference, candidates, tolerance=1e-6)
+        work = f"softmax of {count:,} x [0 to {longest}]"
+        yield softmax_case(normal_rows(count, longest), work, Target(of_yardstick=limit))
 
 
 @cache
@@ -80,7 +87,12 @@ def _numba_cumsum() -> Any:
     return numba().njit(cumsum, parallel=peers.threads() > 1)
 
 
-def w4() -> Iterator[Case[Rows]]:
+def _running_sums(rows: Rows) -> Arrays:
+    sums = np.append(0, rows.values.cumsum(dtype=float))
+    return ((sums[1:] - sums[rows.offsets[:-1]].repeat(rows.lengths)).astype("f4"),)
+
+
+def cumsum_case(inputs: list[Rows], work: str, target: Target) -> Case[Rows]:
     def with_polars(rows: Rows) -> Call:
         return partial(polars_rows(rows).list.eval, polars().element().cum_sum())
 
@@ -89,7 +101,10 @@ def w4() -> Iterator[Case[Rows]]:
         Candidate(peers.NUMBA, "loop", lambda x: partial(_numba_cumsum(), x.values, x.offsets)),
         Candidate(peers.POLARS, "list.eval", with_polars, lambda sums: polars_result(sums)[:1]),
     ]
-    target, reference = Target(speedup=1, against=peers.NUMBA), partial(_by_rows, np.cumsum)
+    return Case(work, target, inputs, _running_sums, candidates, tolerance=1e-5)
+
+
+def w4() -> Iterator[Case[Rows]]:
     for count, longest in (65536, 20), (4096, 1000):
-        work, inputs = f"cumsum of {count:,} x [0 to {longest:,}]", normal_rows(count, longest)
-        yield Case(work, target, inputs, reference, candidates, tolerance=1e-5)
+        work = f"cumsum of {count:,} x [0 to {longest:,}]"
+        yield cumsum_case(normal_rows(count, longest), work, Target(speedup=1, against=peers.NUMBA))

@@ -160,7 +160,7 @@ def g4() -> Iterator[Case[Selection]]:
             for rng in generators(4)
         ]
         work = f"x[rows], 65,536 of 100,000 x [0 to 20], {spread}"
-        yield selection_case(inputs, work, Target(speedup=2))
+        yield selection_case(inputs, work, Target(speedup=3))
 
 
 def g5() -> Iterator[Case[Selection]]:

@@ -50,7 +50,7 @@ def _awkward_result(result: Any) -> Arrays:
     return np.asarray(awkward().flatten(result)), np.asarray(awkward().num(result))
 
 
-def w2() -> Iterator[Case[Rows]]:
+def sort_case(inputs: list[Rows], work: str, target: Target) -> Case[Rows]:
     def with_awkward(rows: Rows) -> Call:
         return partial(awkward().sort, awkward_rows(rows), stable=False)
 
@@ -61,9 +61,13 @@ def w2() -> Iterator[Case[Rows]]:
         Candidate(peers.AWKWARD, "sort", with_awkward, _awkward_result),
         _polars("list.sort", lambda rows: rows.list.sort()),
     ]
+    return Case(work, target, inputs, _sort_in_a_loop, candidates)
+
+
+def w2() -> Iterator[Case[Rows]]:
     for (count, longest), speedup in zip(SIZES, (1.5, 1), strict=True):
-        work, inputs = f"sort of {count:,} x [0 to {longest:,}]", normal_rows(count, longest)
-        yield Case(work, Target(speedup), inputs, partial(_by_rows, np.sort), candidates)
+        work = f"sort of {count:,} x [0 to {longest:,}]"
+        yield sort_case(normal_rows(count, longest), work, Target(speedup))
 
 
 def _polars_top_k(rows: Any) -> Any:

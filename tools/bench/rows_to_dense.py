@@ -104,7 +104,7 @@ def _variants(
 
 def t1() -> Iterator[Case[Rows]]:
     # A branch predictor could learn a few inputs this small.
-    return _variants(64, 20, (), 256, Target(speedup=2))
+    return _variants(64, 20, (), 256, Target(speedup=2, constructed=3))
 
 
 def t2() -> Iterator[Case[Rows]]:

@@ -19,10 +19,12 @@ class Point:
     dtype: str = "float32"
     spread: str = UNIFORM
     is_aligned: bool = True
+    is_fortran: bool = False
 
     def __str__(self) -> str:
         sizes = "".join(f" x {size}" for size in self.inner)
         notes = [self.dtype, self.spread, *([] if self.is_aligned else ["unaligned"])]
+        notes += ["Fortran order"] * self.is_fortran
         return f"{self.rows:,} x [mean {self.mean:g}]{sizes}, {', '.join(notes)}"
 
     @property
@@ -70,3 +72,6 @@ def points() -> Iterator[Point]:
     yield from (Point(dtype=dtype) for dtype in ("int8", "float16", "float64", "complex128"))
     yield from (Point(spread=spread) for spread in (HEAVY, GIANT, MOSTLY_EMPTY))
     yield Point(is_aligned=False)
+    yield from (Point(is_fortran=True), Point(2000, 1000, is_fortran=True))
+    # Ten times the usual size, in each dimension.
+    yield from (Point(CELLS), Point(mean=100), Point(inner=(10,)))

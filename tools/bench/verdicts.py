@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from cases import SMALL, UNFUSED
+from cases import CONSTRUCTED, SMALL, UNFUSED
 from peers import COPY, JAGGED, YARDSTICK
 from records import Record, Timing
 from rows_to_dense import SMALL_ROWS
@@ -25,8 +25,11 @@ class Verdict:
 def _checks(record: Record, ours: Timing, run: Sequence[Record]) -> Iterator[tuple[bool, str]]:
     target = record.target
     peer = record.best(target.against) if target.against else record.fastest_peer()
-    if target.speedup and peer:
+    if target.speedup and peer and ours.median_us >= target.least_us:
         yield peer.median_us / ours.median_us >= target.speedup, f"{target.speedup:g}x peer"
+    if target.constructed and peer and (whole := record.ours(CONSTRUCTED)):
+        gain = peer.median_us / whole.median_us
+        yield gain >= target.constructed, f"{target.constructed:g}x peer with constructor"
     if target.peer_within and peer:
         limit = target.peer_within
         yield peer.median_us / ours.median_us <= limit, f"peer within {limit:g}x"
