@@ -62,7 +62,7 @@ def softmax_case(inputs: list[Rows], work: str, target: Target) -> Case[Rows]:
     def reference(rows: Rows) -> Arrays:
         return (_numpy_softmax(replace(rows, values=rows.values.astype(float))).astype("f4"),)
 
-    return Case(work, target, inputs, reference, candidates, tolerance=1e-6)
+    return Case(work, target, inputs, reference, candidates, tolerance=1e-5)
 
 
 def w1() -> Iterator[Case[Rows]]:

@@ -57,6 +57,11 @@ Span AxisRows::locate(Expr row, Expr present) const {
                   : Span{row * longest, longest.when(present, 0)};
 }
 
+bool AxisRows::hasEmptyRows() const {
+  return isJagged && !view.comparesRows && !view.layout->uniformLength(depth - 1) &&
+         view.layout->getFacts(depth - 1).min == 0;
+}
+
 Node AxisRows::find(const View &other, Expr row, Expr present) const {
   auto search = [&](unsigned level, Expr number) {
     SmallVector<Span> windows = view.layout->windows(level);

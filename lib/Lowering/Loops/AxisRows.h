@@ -21,6 +21,9 @@ public:
   Expr rowOf(Expr item) const;
   /// The items of a row. One that is bad, or not `present`, has none.
   Span locate(Expr row, Expr present) const;
+  /// Whether `isEmpty` may be asked. It holds for a row that has neither items nor a fault.
+  bool hasEmptyRows() const;
+  Expr isEmpty(Expr row) const { return view.layout->isEmpty(depth - 1, row); }
   /// That row of `other`, which has the axes and the layout of the view.
   Node find(const View &other, Expr row, Expr present) const;
   /// The shape of the values, with the axis or without.

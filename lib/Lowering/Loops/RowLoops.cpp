@@ -142,8 +142,12 @@ void RowLoops::forEachShortRow(Body body) const {
       row.room = rows.startOf(window.start + end).clamp(0, rows.items) - row.items.start;
     body(row);
   };
-  emit.target.runTeams(emit, {count, rows.inner.empty() ? Expr() : cells,
-                              rows.mostItems / rows.mostRows.max(1), takeRow});
+  Teams teams = {count, rows.inner.empty() ? Expr() : cells, rows.mostItems / rows.mostRows.max(1),
+                 takeRow};
+  auto isEmpty = [&](Expr number) { return rows.isEmpty(rows.findWindow().start + number); };
+  if (givesItems && !clearsToo && rows.hasEmptyRows())
+    teams.isIdle = isEmpty;
+  emit.target.runTeams(emit, teams);
 }
 
 void RowLoops::forEachPiece(Body body) const {

@@ -48,6 +48,8 @@ struct Teams {
   /// `number` may lie past the count. Unless `end` is null, the same thread takes the numbers up to
   /// that next.
   function_ref<void(const Team &, Expr number, Expr cell, Expr end)> body;
+  /// Unless it is null, it holds for numbers for which `body` would do nothing.
+  function_ref<Expr(Expr number)> isIdle = nullptr;
 };
 
 } // namespace mlir::jagged

@@ -5,6 +5,7 @@
 #include "Lowering/Loops/Attention.h"
 #include "Lowering/Ops/Views.h"
 #include "Target/Common/WriteRuns.h"
+#include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Target/Passes.h"
 
 namespace mlir::jagged {
@@ -23,8 +24,10 @@ bool areAllPooled(Value slots) {
   });
 }
 
+bool combinesRows(Operation *op) { return isa<ReduceOp, ScanOp>(op); }
+
 /// The maps that `source` is fused into, if nothing else reads it and they have only scalars beside
-/// it. Otherwise none.
+/// it. Otherwise none. The last may be fused into ops that combine rows.
 SmallVector<MapOp> findOnlyMaps(Value source) {
   SetVector<Value> reached;
   reached.insert(source);
@@ -35,9 +38,9 @@ SmallVector<MapOp> findOnlyMaps(Value source) {
       continue;
     for (Operation *user : value.getUsers()) {
       auto map = dyn_cast<MapOp>(user);
-      if (!map)
+      if (!map && (next == 0 || !combinesRows(user)))
         return {};
-      if (reached.insert(map))
+      if (map && reached.insert(map))
         maps.push_back(map);
     }
   }
@@ -57,6 +60,39 @@ bool isArithmeticOnStored(Value value) {
   return isa<MapOp, CastOp>(producer) &&
          llvm::all_of(SetVector<Value>(llvm::from_range, producer->getOperands()),
                       isArithmeticOnStored);
+}
+
+bool isSlow(MapOp map) { return !countLaneOps(map); }
+
+/// Whether a loop over one row of `value` would leave lanes unused, as its items fill no vectors.
+bool hasNarrowItems(Value value) {
+  Axes axes = Axes::of(value.getType());
+  int64_t width = axes.getDepth() + 1 < axes.size() ? axes.back().getStaticSize() : 1;
+  return axes.getDepth() == 1 && (width <= 0 || width % kMaskedLanes != 0);
+}
+
+/// Whether `op` moves rows, on which only slow arithmetic is then done.
+bool feedsSlowMaps(Operation *op) {
+  return isa<GetItemOp, ConcatOp, PadOp>(op) && hasNarrowItems(op->getResult(0)) &&
+         llvm::any_of(findOnlyMaps(op->getResult(0)), isSlow);
+}
+
+/// Adds to `maps` those that are fused into `value`, and gives whether all else will be stored.
+bool collectMaps(Value value, SetVector<Operation *> &maps) {
+  Operation *producer = value.getDefiningOp();
+  if (!isFused(value) || feedsSlowMaps(producer))
+    return true;
+  return isa<MapOp, CastOp>(producer) &&
+         (!maps.insert(producer) || llvm::all_of(producer->getOperands(), [&](Value operand) {
+           return collectMaps(operand, maps);
+         }));
+}
+
+bool isSlowOnStored(Value value) {
+  SetVector<Operation *> maps;
+  return collectMaps(value, maps) && llvm::any_of(maps, [](Operation *op) {
+           return isa<MapOp>(op) && isSlow(cast<MapOp>(op));
+         });
 }
 
 Tuning tuneCpu() {
@@ -82,11 +118,11 @@ StringRef CpuTarget::findReasonToStore(Operation *op) const {
   if (auto remap = dyn_cast<RemapOp>(op);
       remap && !remap.getKeys().empty() && !isFused(remap.getInput()) && areAllPooled(remap))
     return "a CPU is faster to look all ids up in a pass of their own";
-  auto isSlow = [](MapOp map) { return !countLaneOps(map); };
-  if (auto select = dyn_cast<GetItemOp>(op))
-    if (Axes axes = Axes::of(select.getType());
-        axes.getDepth() == 1 && axes.size() == 2 && llvm::any_of(findOnlyMaps(select), isSlow))
-      return "a CPU is faster to copy short rows first, and then to compute on them in one loop";
+  if (feedsSlowMaps(op))
+    return "a CPU is faster to copy short rows first, and then to compute on them in one loop";
+  if (isa<MapOp>(op) && llvm::any_of(op->getUsers(), combinesRows) &&
+      hasNarrowItems(op->getResult(0)) && isSlowOnStored(op->getResult(0)))
+    return "a CPU is faster to compute all items in one loop, and then to combine short rows";
   return {};
 }
 

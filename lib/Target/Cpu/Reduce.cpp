@@ -103,29 +103,15 @@ private:
     return (cells * (sumsInBlocks() ? 3 : 1)).ceilDiv(32) * 32;
   }
 
-  /// If most rows are empty, a word of bits says which are not, and so the others cost no branch.
   void forEachRow(Span own, const NestOutput &output, function_ref<void(Expr)> body) const {
-    Expr one = emit.index(1);
     if (!rows.layout || rows.layout->uniformLength(0) || rows.comparesRows || !inner.empty() ||
         turns != 1)
-      return emit.loop(own.start, own.end(), one, body);
-    emit.loop(own.start, own.end(), emit.index(kWordBits), [&](Expr first) {
-      Expr count = (own.end() - first).min(kWordBits);
-      auto addBit = [&](Expr bit, ArrayRef<Expr> before) {
-        output.store(first + bit, finish(numbers.getIdentity(kind), emit.index(0)));
-        return Values{before[0] | (one.when(~rows.layout->isEmpty(0, first + bit), 0) << bit)};
-      };
-      Expr busy = emit.ifElse(
-          itemCount * 2 < shape.front(),
-          [&] { return toValues(emit.loop(emit.index(0), count, one, emit.index(0), addBit)); },
-          [&] { return Values{emit.index(-1) >> (emit.index(kWordBits) - count)}; })[0];
-      emit.loopWhile(
-          busy, [](Expr bits) { return bits.differs(0); },
-          [&](Expr bits) {
-            body(first + bits.lowestBit());
-            return bits & (bits - 1);
-          });
-    });
+      return emit.loop(own.start, own.end(), emit.index(1), body);
+    auto clear = [&](Expr number) {
+      output.store(number, finish(numbers.getIdentity(kind), emit.index(0)));
+      return rows.layout->isEmpty(0, number);
+    };
+    forEachBusyRow(emit, own, itemCount * 2 < shape.front(), clear, body);
   }
 
   Value finish(Value number, Expr length) const override {

@@ -303,16 +303,19 @@ void CpuTarget::sortRuns(const RowSort &sort) const {
     Expr begin = all.start + own.start, end = (begin + own.length).min(all.end());
     Expr first = rows.start.when(task.equals(0), sort.rows.rowOf(begin));
     Expr last = (sort.rows.rowOf(end) + 1).min(rows.end()).when(end < all.end(), rows.end());
-    emit.loop(first, last, emit.index(1), [&](Expr number) {
-      auto [row, items] = sort.findRow(number, emit.boolean(true));
-      Expr skipped =
-          (begin - items.start).clamp(0, items.length).ceilDiv(sort.runItems) * sort.runItems;
-      emit.loop(skipped, items.length.min(end - items.start), emit.index(sort.runItems),
-                [&, &row = row, &items = items](Expr start) {
-                  sorter.emitRun(row, items, {start, (items.length - start).min(sort.runItems)},
-                                 end);
-                });
-    });
+    auto isEmpty = [&](Expr number) { return sort.rows.isEmpty(number); };
+    forEachBusyRow(
+        emit, {first, last - first}, all.length < rows.length * kSparseLength,
+        sort.rows.hasEmptyRows() ? isEmpty : function_ref<Expr(Expr)>(), [&](Expr number) {
+          auto [row, items] = sort.findRow(number, emit.boolean(true));
+          Expr skipped =
+              (begin - items.start).clamp(0, items.length).ceilDiv(sort.runItems) * sort.runItems;
+          emit.loop(skipped, items.length.min(end - items.start), emit.index(sort.runItems),
+                    [&, &row = row, &items = items](Expr start) {
+                      sorter.emitRun(row, items, {start, (items.length - start).min(sort.runItems)},
+                                     end);
+                    });
+        });
   });
 }
 

@@ -38,12 +38,34 @@ Values LaneTeam::scan(Expr count, Expr room, const Monoid &monoid, Terms terms,
   return op.getResults();
 }
 
+void forEachBusyRow(LinalgEmitter &emit, Span rows, Expr areSparse,
+                    function_ref<Expr(Expr)> isEmpty, function_ref<void(Expr)> body) {
+  Expr zero = emit.index(0), one = emit.index(1);
+  if (!isEmpty)
+    return emit.loop(rows.start, rows.end(), one, body);
+  emit.loop(rows.start, rows.end(), emit.index(kWordBits), [&](Expr first) {
+    Expr count = (rows.end() - first).min(kWordBits);
+    auto addBit = [&](Expr bit, ArrayRef<Expr> before) {
+      return Values{before[0] | (one.when(~isEmpty(first + bit), 0) << bit)};
+    };
+    Expr busy = emit.ifElse(
+        areSparse, [&] { return toValues(emit.loop(zero, count, one, zero, addBit)); },
+        [&] { return Values{emit.index(-1) >> (emit.index(kWordBits) - count)}; })[0];
+    emit.loopWhile(
+        busy, [](Expr bits) { return bits.differs(0); },
+        [&](Expr bits) {
+          body(first + bits.lowestBit());
+          return bits & (bits - 1);
+        });
+  });
+}
+
 void CpuTarget::runTeams(LinalgEmitter &emit, const Teams &teams) const {
   // A row costs as much as a few items, however short it is.
   Expr work = (teams.length + 8) * (teams.cells ? teams.cells : emit.index(1));
   Expr grain = (getChunkSize(emit) * 2 / work.max(1)).max(1);
   forEachChunk(emit, teams.count, grain, [&](Expr, Span own) {
-    emit.loop(own.start, own.end(), emit.index(1), [&](Expr number) {
+    forEachBusyRow(emit, own, teams.length < kSparseLength, teams.isIdle, [&](Expr number) {
       if (!teams.cells)
         return teams.body(LaneTeam(emit), number, emit.index(0), own.end());
       LaneTeam(emit).visit(teams.cells, emit.index(0),

@@ -15,6 +15,14 @@ struct LaneTeam : Team {
               Finish finish) const override;
 };
 
+/// Below this mean length, so many rows are empty that a branch would often be mispredicted.
+inline constexpr int64_t kSparseLength = 4;
+
+/// Visits `rows` in order. If they `areSparse`, a word of bits says which `isEmpty`, and those are
+/// passed over with no branch.
+void forEachBusyRow(LinalgEmitter &emit, Span rows, Expr areSparse,
+                    function_ref<Expr(Expr)> isEmpty, function_ref<void(Expr)> body);
+
 } // namespace mlir::jagged
 
 #endif // JAGGED_TARGET_CPU_TEAMS_H

@@ -6,7 +6,7 @@ Inside the package an array is a NumPy array or, on a GPU, a `DeviceArray` with 
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -91,6 +91,11 @@ def from_numpy(array: Any, library: Library) -> Any:
     if type(array) is not DeviceArray:
         array = _native.export_array(array, element_of(array.dtype).dlpack_code)
     return library(array)
+
+
+def is_fortran(array: object) -> TypeGuard[Array]:
+    """Whether it is a NumPy array that is contiguous only when it is transposed."""
+    return type(array) is np.ndarray and array.flags.fnc
 
 
 def _aligned(array: Array, alignment: int) -> Array:

@@ -1,5 +1,6 @@
 """Indexing, and its gradient."""
 
+import contextlib
 import itertools
 import operator
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from .._core.arrays import is_shared, to_numpy
+from .._core.arrays import is_fortran, is_shared, to_numpy
 from .._core.constants import as_array, as_constant
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, INT64_MAX, Array, to_index
@@ -24,7 +25,7 @@ from .._core.tensor import (
     trace_jagged,
     trace_tensor,
 )
-from .._core.tracing import SLICE, Trace, Traced, TracedNumber, TracedTensor
+from .._core.tracing import SLICE, Trace, Traced, TracedNumber, TracedTensor, active_trace
 from .._core.types import Dense, Foreign, Held, HostLike, Size
 from .._dialects import ir, jagged_ops
 from .keyed import KeyedJaggedTensor
@@ -98,6 +99,13 @@ def _is_basic(item: object) -> bool:
 
 def _is_whole(item: object) -> bool:
     return isinstance(item, tuple) and all(part is None for part in item)
+
+
+def _picks_along_one_axis(items: tuple[Any, ...], ndim: int) -> bool:
+    """In an eager call, by a list of positions or a mask that is on the host."""
+    picks = [item for item in items if not _is_whole(item)]
+    is_list = len(picks) == 1 and isinstance(picks[0], np.ndarray) and picks[0].ndim == 1
+    return is_list and len(items) <= ndim and active_trace.get() is None
 
 
 def _find_outer_items(trace: Trace, x: TracedJagged, items: list[Any]) -> list[object] | None:
@@ -213,7 +221,12 @@ def getitem(
         if capacity is not None:
             raise ValueError("a keyed tensor takes no capacity")
         return a[index]
-    return _getitem((), as_array(a, float), _items(index, a), capacity)
+    items = _items(index, a)
+    if is_fortran(a) and capacity is None and _picks_along_one_axis(items, a.ndim):
+        # After an error, the other way names the axis as the user knows it.
+        with contextlib.suppress(IndexError):
+            return _getitem((), a.T, (*[_WHOLE] * (a.ndim - len(items)), *items[::-1]), None).T
+    return _getitem((), as_array(a, float), items, capacity)
 
 
 def slice_rows(

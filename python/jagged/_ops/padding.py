@@ -1,10 +1,11 @@
 """Padding and cropping, and their gradient."""
 
+import contextlib
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias, overload
 
 from .._core.arguments import Numbers
-from .._core.arrays import is_shared
+from .._core.arrays import is_fortran, is_shared
 from .._core.constants import as_array
 from .._core.conversions import from_numbers
 from .._core.dynamo import breaks_graph
@@ -134,7 +135,15 @@ def pad(
     element, fill_shape = split_fill(fill if mode == "constant" else 0)
     if fill_shape:
         raise ValueError(f"the fill of pad must be a scalar, but its shape is {fill_shape}")
-    return _pad((mode,), as_array(a, float), element, capacity, *_amounts(pads))
+    amounts = _amounts(pads)
+    if is_fortran(a) and active_trace.get() is None:
+        # After an error, the other way names the axis as the user knows it.
+        with contextlib.suppress(ValueError):
+            mirrored = [
+                n for pair in zip(amounts[-2::-2], amounts[::-2], strict=True) for n in pair
+            ]
+            return _pad((mode,), a.T, element, capacity, *mirrored).T
+    return _pad((mode,), as_array(a, float), element, capacity, *amounts)
 
 
 @compiled
