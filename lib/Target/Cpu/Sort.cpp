@@ -8,6 +8,7 @@
 #include "Lowering/Loops/RowSort.h"
 #include "jagged/Support/Real.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -25,10 +26,15 @@ class Network {
 public:
   Network(LinalgEmitter &emit, IntegerType word, int64_t capacity)
       : lanes(512 * 2 / word.getWidth()), emit(emit), type(VectorType::get(lanes, word)),
-        list(allocateOnStack(emit, capacity, word)) {}
+        list(allocateOnStack(emit, capacity + lanes, word)) {}
 
   Expr operator[](Expr place) const { return emit(emit.create<memref::LoadOp>(list, place)); }
   void set(Expr place, Expr entry) const { emit.create<memref::StoreOp>(entry, list, place); }
+
+  /// A block's worth of entries from any place on.
+  void fillBlock(Expr place, int64_t entry) const {
+    emit.create<vector::StoreOp>(emit.constant(type, entry), list, place);
+  }
 
   void sort(Expr blocks) const {
     Expr zero = emit.index(0), one = emit.index(1);
@@ -87,10 +93,14 @@ private:
     if (type.getElementType().isInteger(32))
       return {emit(first).min(second), emit(first).max(second)};
     Type reals = VectorType::get(lanes, emit.builder.getF64Type());
-    Real left(emit, emit.create<arith::BitcastOp>(reals, first));
+    Value left = emit.create<arith::BitcastOp>(reals, first);
     Value right = emit.create<arith::BitcastOp>(reals, second);
-    return {emit.create<arith::BitcastOp>(type, left.when(left < right, right)),
-            emit.create<arith::BitcastOp>(type, left.when(left > right, right))};
+    // A choice would become a slow masked store, and `arith`'s minimum several comparisons.
+    auto flags = LLVM::FastmathFlags::nnan | LLVM::FastmathFlags::nsz;
+    return {
+        emit.create<arith::BitcastOp>(type, emit.create<LLVM::MinNumOp>(reals, left, right, flags)),
+        emit.create<arith::BitcastOp>(type,
+                                      emit.create<LLVM::MaxNumOp>(reals, left, right, flags))};
   }
 
   /// Orders each lane with the one whose number differs by the bits of `flip`.
@@ -179,25 +189,27 @@ private:
   }
   static Expr placeIn(Expr entry) { return entry & llvm::maxUIntN(kPlaceBits); }
 
-  /// Visits whole blocks, and gives whether `list` has given any bit.
-  Expr listBlocks(Expr entries, function_ref<Expr(Expr)> list, Type bits) const {
+  /// Visits the items, and gives whether `list` has given any bit.
+  Expr listItems(Span run, function_ref<Expr(Expr)> list, Type bits) const {
     auto either = [&](ValueRange some, ValueRange others) {
       return Values{emit(some[0]) | others[0]};
     };
-    Expr count = countBlocks(entries) * network.lanes;
     auto terms = [&](Expr place) { return Values{list(place)}; };
-    return emit(team.combine(count, count, {{emit.zero(bits)}, either}, terms)[0]).differs(0);
+    Values found =
+        team.combine(run.length, emit.index(sort.runItems), {{emit.zero(bits)}, either}, terms);
+    return emit(found[0]).differs(0);
   }
 
   /// Gives whether some keys differ though their elements are equal.
   Expr listKeys(const Node &row, Span run) const {
     auto list = [&](Expr place) {
-      Value element = descend(emit, row, run.start + place, place < run.length).element;
+      Value element = sort.read(row, run.start + place);
       Expr key = order.toKey(element);
-      network.set(place, key.when(place < run.length, INT32_MAX));
+      network.set(place, key);
       return key ^ order.toRank(element);
     };
-    Expr hasTies = listBlocks(run.length, list, order.keyType);
+    Expr hasTies = listItems(run, list, order.keyType);
+    network.fillBlock(run.length, INT32_MAX);
     return isa<FloatType>(order.element) ? hasTies : emit.boolean(false);
   }
 
@@ -207,24 +219,22 @@ private:
     // The two ends of the integers are not near each other.
     constexpr int64_t kReach = int64_t{1} << (kDigitBits - 1);
     origin = origin.clamp(INT64_MIN + kReach, INT64_MAX - kReach);
-    auto set = [&](Expr place, Expr digit) {
-      network.set(place, toEntry(digit, place).when(place < run.length, 2 * kLeastEntry));
-    };
+    auto set = [&](Expr place, Expr digit) { network.set(place, toEntry(digit, place)); };
     auto list = [&](Expr place) {
-      Expr rank = order.toRank(descend(emit, row, run.start + place, place < run.length).element);
+      Expr rank = order.toRank(sort.read(row, run.start + place));
       Expr digit = rank.to(word) - origin + kReach;
       set(place, digit);
       if (!isWide)
         return emit.constant(word, 0);
       emit.create<memref::StoreOp>(rank, ranks, place);
-      return (digit >> kDigitBits).when(place < run.length, 0);
+      return digit >> kDigitBits;
     };
-    Expr isCoarse = listBlocks(run.length, list, word);
-    if (!isWide)
-      return emit.boolean(false);
-    team.visit(run.length.when(isCoarse, 0), countBlocks(run.length) * network.lanes,
-               [&](Expr place) { set(place, (rankAt(place) ^ INT64_MIN) >> kLowBits); });
-    return isCoarse;
+    Expr isCoarse = listItems(run, list, word);
+    if (isWide)
+      team.visit(run.length.when(isCoarse, 0), emit.index(sort.runItems),
+                 [&](Expr place) { set(place, (rankAt(place) ^ INT64_MIN) >> kLowBits); });
+    network.fillBlock(run.length, 2 * kLeastEntry);
+    return isWide ? isCoarse : emit.boolean(false);
   }
 
   Expr rankAt(Expr place) const { return emit(emit.create<memref::LoadOp>(ranks, place)); }
@@ -256,9 +266,7 @@ private:
         network.set(next[0], entry);
         return Values{next[0] + one.when(entry <= bound, 0)};
       })[0];
-      team.visit(countBlocks(kept) * network.lanes - kept, zero, [&](Expr step) {
-        network.set(kept + step, emit.constant(word, 2 * kLeastEntry));
-      });
+      network.fillBlock(kept, 2 * kLeastEntry);
       return Values{kept};
     };
     return emit.ifElse(countBlocks(count) > some * 4, drop, [&] { return Values{count}; })[0];

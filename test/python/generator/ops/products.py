@@ -56,7 +56,7 @@ def outer_sum(s):
 
     def compute(x, _):
         items, width = _exact(x.array), x.shape[-1]
-        require(width > 0)
+        require(0 < width < 1000)
         rows = _split(x, items) if by_row else [items.reshape(-1, width)]
         sums = np.array([row.T @ row for row in rows]).reshape(-1, width, width)
         return dense((sums if by_row else sums[0]).astype(x.data.dtype))
