@@ -20,7 +20,7 @@ build: build/build.ninja
 	cmake --build build
 
 demo: build
-	$(VENV)/python tools/demo $(if $(value TEXT),"$$DEMO_TEXT")
+	$(VENV)/python tools/demo/demo.py $(if $(value TEXT),"$$DEMO_TEXT")
 # Through the environment, a file name stays text whatever characters it holds.
 demo: export override DEMO_TEXT := $(value TEXT)
 unexport TEXT

@@ -8,7 +8,7 @@ import pytest
 
 pytestmark = pytest.mark.cpu_only
 
-DEMO = Path(__file__).parents[2] / "tools" / "demo"
+DEMO = Path(__file__).parents[2] / "tools" / "demo" / "demo.py"
 
 
 @pytest.fixture
@@ -32,6 +32,10 @@ def test_on_the_docs(demo, tmp_path):
         assert part in done.stdout
     for part in ("call @jaggedRuntimeParallelFor", ".entry", "equals NumPy's"):
         assert part in done.stdout
+    padded, unpadded = done.stdout.split("\n7. ")[1].split("\n8. ")
+    assert "tensor<?x?x64xf32>" in padded
+    assert "jagged.contract ... : tensor<?x64xf32>" in unpadded
+    assert "agrees with NumPy's" in unpadded
     assert done.stdout.count("shares memory with the input: True") == 2
     assert ("ptxas assembled" in done.stdout) == bool(shutil.which("ptxas"))
     assert ".target sm_90" in (tmp_path / "build/demo/5-kernels.ptx").read_text()

@@ -165,3 +165,17 @@ def test_short_rows_are_reduced_with_nothing_outside_them(rng, dtype):
             sums, largest = pool(x, guarded(weights, at_end))
             assert sums.tolist() == [row.sum() for row in terms]
             assert largest.tolist() == [max(row, default=0) for row in rows]
+
+
+def test_fortran_order_is_kept(rng):
+    a, pads = np.asfortranarray(rng.normal(size=(4, 5, 3))), [(1, 0), (0, 0), (2, 1)]
+    cases = [(jagged.pad(a, pads, mode=m), np.pad(a, pads, m)) for m in ("constant", "reflect")]
+    for index in np.array([3, 0]), np.s_[:, a[0, :, 0] > -9], np.s_[:, :, [2, 0]]:
+        cases.append((jagged.getitem(a, index), a[index]))
+    for found, expected in cases:
+        assert found.flags.f_contiguous
+        assert_same_bits(np.ascontiguousarray(found), np.ascontiguousarray(expected))
+    with pytest.raises(IndexError, match="axis 0"):
+        jagged.getitem(a, np.array([4]))
+    with pytest.raises(ValueError, match="axis 2"):
+        jagged.pad(a, [(0, 0), (0, 0), (-4, 0)], mode="edge")

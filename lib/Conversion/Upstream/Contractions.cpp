@@ -172,8 +172,9 @@ LogicalResult raiseContraction(RewriterBase &rewriter, Operation *any) {
         sums, emit.create<tensor::FromElementsOp>(shape));
   }
   sums = reorder(emit, sums, found, result);
-  if (auto fill = earlier.getDefiningOp<linalg::FillOp>();
-      !matchPattern(fill ? fill.value() : earlier, m_AnyZeroFloat()))
+  Operation *fill = earlier.getDefiningOp();
+  bool isFilled = isa_and_present<linalg::FillOp, tensor::SplatOp>(fill);
+  if (!matchPattern(isFilled ? fill->getOperand(0) : earlier, m_AnyZeroFloat()))
     sums = emitMap(emit, {sums, earlier},
                    [&](ValueRange own) { return emit.create<arith::AddFOp>(own[1], own[0]); });
   rewriter.replaceOp(op, emit.fold<tensor::CastOp>(earlier.getType(), sums));

@@ -205,8 +205,9 @@ Value Cells::open(Operation *op, const Cell &cell) {
 static FloatAttr findFill(Value tensor) {
   FloatAttr number;
   SplatElementsAttr splat;
-  if (auto fill = tensor.getDefiningOp<linalg::FillOp>())
-    matchPattern(fill.value(), m_Constant(&number));
+  if (Operation *fill = tensor.getDefiningOp();
+      isa_and_present<linalg::FillOp, tensor::SplatOp>(fill))
+    matchPattern(fill->getOperand(0), m_Constant(&number));
   return matchPattern(tensor, m_Constant(&splat))
              ? dyn_cast<FloatAttr>(splat.getSplatValue<Attribute>())
              : number;

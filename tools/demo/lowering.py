@@ -1,0 +1,69 @@
+"""Runs jagged-opt on a program, and shows a few lines of each stage."""
+
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+import timeit
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import jagged
+
+JAGGED_OPT = Path(jagged.__file__).parents[2] / "bin" / "jagged-opt"
+OUTPUT = Path("build", "demo")
+
+
+def show(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(f"    {line}" if len(line) <= 112 else f"    {line[:108]} ...")
+
+
+def lower(source: str, name: str, *flags: str) -> str:
+    """Runs jagged-opt, and keeps and names the whole result."""
+    path = OUTPUT / f"{name}.mlir"
+    done = subprocess.run([JAGGED_OPT, *flags], input=source, capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(f"demo: jagged-opt failed:\n{done.stderr}")
+    path.write_text(done.stdout)
+    quoted = [re.sub(r"=(.* .*)", r'="\1"', flag) for flag in flags]
+    print(f"  {' '.join(['jagged-opt', *quoted])} > {path}")
+    return done.stdout
+
+
+def ops_of(ir: str) -> list[str]:
+    """The body of the one function, without the types of the operands."""
+    body = textwrap.dedent("\n".join(ir.strip().splitlines()[2:-3]))
+    return re.sub(r" : \(.*\) ->", " :", body).splitlines()
+
+
+def show_cpu_code(source: str, name: str, *kinds: str) -> None:
+    lines = [line.strip() for line in lower(source, name, "--jagged-to-llvm").splitlines()]
+    vectors = [line for line in lines if "vector<" in line]
+    loops = [line for line in lines if "call @jaggedRuntimeParallelFor" in line]
+    print(f"  {len(vectors)} ops on vectors, and {len(loops)} loops that run as parallel tasks:")
+    for kind in kinds:
+        show([line for line in vectors if kind in line][:1])
+    show(loops[:1])
+
+
+def show_gpu_code(source: str, step: int, *parts: str) -> None:
+    ir = lower(source, f"{step}-nvvm", "--jagged-to-nvvm=chip=sm_90 format=isa")
+    escaped = "".join(re.findall(r'assembly = "([^"]*)"', ir))
+    ptx = re.sub(r"\\([0-9A-F]{2})", lambda code: chr(int(code[1], 16)), escaped)
+    path = OUTPUT / f"{step}-kernels.ptx"
+    path.write_text(ptx)
+    print(f"  {ptx.count('.entry ')} kernels in {path}:")
+    lines = [" ".join(line.split()) for line in ptx.splitlines()]
+    for part in (".target", ".entry", *parts):
+        show([line for line in lines if part in line][:1])
+    if shutil.which("ptxas"):
+        lower(source, f"{step}-cubin", "--jagged-to-nvvm=chip=sm_90 format=bin")
+        print("  ptxas assembled them.")
+    else:
+        print("  Assembling them was skipped, since ptxas is not on the PATH.")
+
+
+def best_milliseconds(function: Callable[[], object]) -> float:
+    return 1e3 * min(timeit.repeat(function, number=1, repeat=30))
