@@ -1,3 +1,4 @@
+import contextlib
 import ctypes
 import datetime
 import gc
@@ -12,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from samples import ROUNDS
 from test_dlpack import edit_capsule
 
 # Arrow's buffers are read and written on the host, whatever the target.
@@ -413,6 +415,34 @@ def test_nested_types_with_slices_chunks_and_nulls(rng, kind):
                 jagged.from_arrow(array)
         else:
             assert to_lists(jagged.from_arrow(array)) == by_field(rows, kind)
+
+
+# Arrow's C interface does not tell the size of the data of plain strings, so none are damaged.
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *(kind for kind in KINDS if not re.search(r"(string|binary)\b", str(kind))),
+        pa.large_list(pa.list_(pa.string_view())),
+        pa.map_(INT, pa.list_view(pa.bool_())),
+    ],
+    ids=str,
+)
+def test_damage_is_refused_or_read_as_pyarrow_reads_it(rng, kind):
+    for _ in range(100 * ROUNDS):
+        array = draw_any(rng, kind, int(rng.integers(1, 6)), True)
+        buffers = [own for own in array.buffers() if own is not None and own.size >= 12]
+        for own in buffers[rng.integers(len(buffers) + 1) :][:2]:
+            words = (ctypes.c_int32 * (own.size // 4)).from_address(own.address)
+            words[rng.integers(len(words))] = rng.choice([-(2**31), -1, 0, 1, 3, 13, 2**31 - 1])
+        try:
+            array.validate(full=True)
+        except (pa.ArrowInvalid, pa.ArrowIndexError):
+            # The damage may lie where no row reaches.
+            with contextlib.suppress(ValueError):
+                to_lists(jagged.from_arrow(array, null_rows="empty", fill=1))
+        else:
+            found = to_lists(jagged.from_arrow(array, null_rows="empty", fill=1))
+            assert found == by_field(array.to_pylist(), kind)
 
 
 # pyarrow cannot encode these.

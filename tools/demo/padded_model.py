@@ -49,10 +49,8 @@ def show_unpadding(lines: Any) -> None:
     show_gpu_code(source, 9, ".shared", "fma.rn")
 
     model = jagged.compile(source)
-    calls = [
-        functools.partial(function, words, own, *weights)
-        for function, own in [(model, mask), (model, np.ones_like(mask)), (model_in_numpy, mask)]
-    ]
+    calls = [functools.partial(model, words, own, *weights) for own in (mask, np.ones_like(mask))]
+    calls.append(functools.partial(model_in_numpy, words, mask, *weights))
     if not np.allclose(calls[0](), calls[2](), atol=1e-4):
         sys.exit("demo: the model's result differs from NumPy's")
     ours, whole, numpy = map(best_milliseconds, calls)

@@ -118,8 +118,8 @@ class Program:
             return lambda *call: result._put_together(static, parts(*call))
         if isinstance(result, tuple | list):
             items = [self._plan(item, trace) for item in result]
-            if (kind := type(result)) in (tuple, list):
-                return lambda arrays, leaves: kind([item(arrays, leaves) for item in items])
+            if type(result) is list:
+                return lambda arrays, leaves: [item(arrays, leaves) for item in items]
             return lambda *call: rebuild(result, [item(*call) for item in items])
         if isinstance(result, dict):
             entries = {name: self._plan(item, trace) for name, item in result.items()}

@@ -15,7 +15,8 @@ from built_tools import BUILD, ROOT, run
 from .faults import FAULTS
 
 MOST_PROGRAMS = 2000
-PADDED = ROOT / "test/python/integration/test_unpad_programs.py"
+# These have programs of their own, which need PyTorch.
+TORCH_PIPELINES = ("unpad", "gradient")
 
 
 def mutated_source(fault):
@@ -50,8 +51,9 @@ def _build_with(fault, folder):
     subprocess.run([linker, code, *rest], cwd=BUILD, check=True)
 
 
-def _first_padded_failure(package_folder, seed, count):
-    tests = [f"{PADDED}::test_results_and_gradients[{n}]" for n in range(seed, seed + count)]
+def _first_torch_failure(package_folder, pipeline, seed, count):
+    path = ROOT / f"test/python/integration/test_{pipeline}_programs.py"
+    tests = [f"{path}::test_results_and_gradients[{n}]" for n in range(seed, seed + count)]
     done = subprocess.run(
         [ROOT / ".venv-peers/bin/python", "-m", "pytest", "--exitfirst", "--quiet", *tests],
         env={
@@ -66,8 +68,8 @@ def _first_padded_failure(package_folder, seed, count):
 
 
 def _first_failure(package_folder, fault, seed, count):
-    if fault.pipeline == "padded":
-        return _first_padded_failure(package_folder, int(seed), min(count, 200))
+    if fault.pipeline in TORCH_PIPELINES:
+        return _first_torch_failure(package_folder, fault.pipeline, int(seed), min(count, 200))
     options = [f"--seed={seed}", f"--count={count}", "--stop"]
     options += [f"--op={fault.op}", f"--pipelines={fault.pipeline}"]
     path = os.pathsep.join(map(str, [package_folder, Path(__file__).parents[1]]))

@@ -9,9 +9,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-FIRST, COUNT = (
-    int(os.environ.get(f"JAGGED_TEST_{n}", d)) for n, d in [("SEED", 0), ("PROGRAMS", 4)]
-)
+COUNT = int(os.environ.get("JAGGED_TEST_PROGRAMS", "4"))
 WIDTH = 6
 
 
@@ -115,7 +113,7 @@ FIRST_STEPS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
+@pytest.mark.parametrize("seed", range(COUNT))
 def test_results_and_gradients(seed):
     chooser, rng = random.Random(seed), np.random.default_rng(seed)
     names = [chooser.choice(list(FIRST_STEPS)), *chooser.sample(list(STEPS), chooser.randint(1, 4))]
