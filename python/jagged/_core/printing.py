@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from .._dialects import ir
-from .._native import DeviceArray
 from .arrays import Library, from_numpy
 from .elements import Array, is_stand_in
+from .placement import find_library
 from .times import zone_of
 
 
@@ -83,11 +83,6 @@ def _show_rows(x: Rows, entries: range, column: int, is_large: bool, axis: int =
     return _join(_abridge(entries, is_large, show), column)
 
 
-def _find_device(x: Rows) -> object:
-    arrays: Sequence[object] = x._storage
-    return next((array.library for array in arrays if type(array) is DeviceArray), None)
-
-
 def _type_of(x: Rows) -> str:
     kind, dtype = x._type, x._storage[0].dtype
     axes = "x".join(map(str, [len(x), kind.levels, *kind.inner_shape, kind.element]))
@@ -100,7 +95,7 @@ def _type_of(x: Rows) -> str:
 
 def show_jagged(x: Rows) -> str:
     name = "JaggedTensor"
-    if (device := _find_device(x)) is not None:
+    if (device := find_library(x._storage)) is not None:
         rows = f"<{len(x)} rows on {device}>"
     else:
         rows = _show_rows(x, range(len(x)), len(name) + 1, _is_large(x))
@@ -122,7 +117,7 @@ def show_keyed(
 
         return label + _join(_abridge(range(len(keys)), is_large, show), column, "{}")
 
-    if (device := _find_device(rows)) is not None:
+    if (device := find_library(rows._storage)) is not None:
         fields = [f"{keys}", f"<{len(rows)} rows on {device}>"]
         fields += ["weights=<...>"] * (weights is not None)
     else:

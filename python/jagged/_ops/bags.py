@@ -131,12 +131,16 @@ def _describe(weights: Any) -> tuple[None, int | None, tuple[object, int]]:
 def group_weights(
     weights: Mapping[str, Any], pooling: Pooling, padding_id: Padding, features: Features
 ) -> tuple[tuple[Group, ...], list[list[Any]]]:
-    if not hasattr(weights, "items"):
-        raise TypeError(f"weights must be a dict of tables, but it is a {type(weights).__name__}")
+    require_tables(weights)
     arrays = [as_array(own, float) for own in weights.values()]
     described = dict(zip(weights.keys(), map(_describe, arrays), strict=True))
     groups = group_tables(read_tables(described, pooling, padding_id, features))
     return groups, [[arrays[number] for number in group.numbers] for group in groups]
+
+
+def require_tables(weights: object) -> None:
+    if not hasattr(weights, "items"):
+        raise TypeError(f"weights must be a dict of tables, but it is a {type(weights).__name__}")
 
 
 def require_keyed(ids: object) -> None:

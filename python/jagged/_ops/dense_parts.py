@@ -1,5 +1,6 @@
 """Small dense tensors and views, of which traced functions make their indices."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,10 +22,10 @@ def constant_list(trace: Trace, numbers: Sequence[int]) -> Any:
     return TracedArray(trace, arith_ops.constant(trace, value=literal), INT64, 1, None, False)
 
 
-def _pair_axes(count: int, first: int) -> list[ir.Attribute]:
-    """`count` groups of axes, of which number `first` has two."""
-    starts = [n + (n > first) for n in range(count + 1)]
-    return [ir.array(map(ir.integer, range(*starts[n : n + 2]))) for n in range(count)]
+def group_axes(counts: Sequence[int]) -> list[ir.Attribute]:
+    """Consecutive groups of so many axes, for a `reassociation`."""
+    bounds = itertools.pairwise([0, *itertools.accumulate(counts)])
+    return [ir.array(map(ir.integer, range(*own))) for own in bounds]
 
 
 def merge_axes(trace: Trace, x: TracedArray, first: int) -> Any:
@@ -32,7 +33,8 @@ def merge_axes(trace: Trace, x: TracedArray, first: int) -> Any:
     shape = list(x._type.shape or ())
     pair = shape[first : first + 2]
     shape[first : first + 2] = [ir.DYNAMIC if ir.DYNAMIC in pair else pair[0] * pair[1]]
-    groups, kind = _pair_axes(len(shape), first), dense_type(shape, x.dtype)
+    groups = group_axes([2 if axis == first else 1 for axis in range(len(shape))])
+    kind = dense_type(shape, x.dtype)
     value = tensor_ops.collapse_shape(trace, x, reassociation=groups, result_type=kind)
     return result_like(x, value, may_share=x._may_share)
 
@@ -44,7 +46,7 @@ def split_last_axis(trace: Trace, x: TracedArray, count: int, size: int) -> Any:
         trace,
         tensor_ops.cast(trace, x, result_type=dense_type([ir.DYNAMIC, count * size], x.dtype)),
         [trace.size(x.shape[0], "the rows")],
-        reassociation=_pair_axes(2, 1),
+        reassociation=group_axes([1, 2]),
         static_output_shape=shape,
         result_type=dense_type(shape, x.dtype),
     )

@@ -10,7 +10,7 @@ from torch import Tensor
 from .._core.program_cache import MOST_PROGRAMS
 from .._ops.bag_gradients import find_terms, require_good_ids, sum_terms
 from .._ops.bag_groups import Group, group_tables, read_tables
-from .._ops.bags import pool, require_keyed
+from .._ops.bags import pool, require_keyed, require_tables
 from .._ops.quantized import split_bits
 from ._custom_ops import define
 from ._dispatch import wants_gradient
@@ -32,11 +32,14 @@ class Pooler:
 
     def __init__(self, groups: tuple[Group, ...]) -> None:
         self.groups, self._operator = groups, _find_operator(groups)
-        # Only such a group's gradient reads its weights.
         self.take_maxima = [group.tables[0].pooling == "max" for group in groups]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Pooler, (self.groups,)
+
+    def keep_read(self, weights: list[Any]) -> list[Any]:
+        """With None for each group that takes no maximum, whose gradient reads no weights."""
+        return [x if reads else None for x, reads in zip(weights, self.take_maxima, strict=True)]
 
     def __call__(self, weights: list[Any], ids: Any) -> Any:
         if torch.compiler.is_compiling():
@@ -79,8 +82,7 @@ def embed_bags(
     weights: Any, ids: Any, *, pooling: Any = "sum", padding_id: Any = None, features: Any = None
 ) -> Any:
     require_keyed(ids)
-    if not hasattr(weights, "items"):
-        raise TypeError(f"weights must be a dict of tables, but it is a {type(weights).__name__}")
+    require_tables(weights)
     described, tables = [], []
     for name, own in weights.items():
         array: Any
@@ -124,9 +126,7 @@ class _Sparse(torch.autograd.Function):  # type: ignore[misc]
             raise RuntimeError("sparse gradients have no gradients; use jagged.torch.embed_bags")
         left, groups, _ = iter(ctx.tables), ctx.pool.groups, ctx.saved_tensors
         weights = [[next(left) for _ in group.tables] for group in groups]
-        read = [
-            x if is_read else None for x, is_read in zip(weights, ctx.pool.take_maxima, strict=True)
-        ]
+        read = ctx.pool.keep_read(weights)
         found = find_terms((groups,), read, to_plain(ctx.ids), upstream.detach().contiguous())
         gradients = []
         for group, terms, tables in zip(groups, found, weights, strict=True):

@@ -40,13 +40,6 @@ class MethodOps:
     where: Callable[..., Any]
 
 
-def join(values: Tensor, offsets: Sequence[Tensor], levels: str, marks: int = 0) -> Plain:
-    array, library = to_numpy(values)
-    return plain.JaggedTensor(
-        [array, *[to_numpy(level)[0] for level in offsets]], levels, library, marks
-    )
-
-
 def _operator(ufunc: str, is_reflected: bool = False) -> Any:
     def method(*operands: Any) -> object:
         if isinstance(operands[-1], str) and operands[0].dtype == torch.uint8:
@@ -93,7 +86,9 @@ class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
         self._is_weighted = is_weighted
 
     def _to_plain(self) -> Plain:
-        return join(self.values, self.nested_offsets, self._levels, self._marks)
+        values, library = to_numpy(self.values)
+        offsets = [to_numpy(level)[0] for level in self.nested_offsets]
+        return plain.JaggedTensor([values, *offsets], self._levels, library, self._marks)
 
     def _borrow(self) -> Plain:
         """The plain form, for one jagged axis. It is kept while the tensors lie as they do."""

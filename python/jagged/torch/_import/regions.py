@@ -91,7 +91,7 @@ class Planner:
         try:
             self._require_plain(node, value)
             nodes = [own for own in node.all_input_nodes if own.target == "item"]
-            importer = self._import([*nodes, node], knows_sizes=True)
+            importer = self._import([*nodes, node], invents_sizes=True)
             if (
                 self._has_gradients
                 and "aten::detach" in importer.ops
@@ -136,14 +136,13 @@ class Planner:
         used = dict.fromkeys(x for node in own for x in node.all_input_nodes if x not in own)
         return [node for node in used if list_tensors(value_of(node))]
 
-    def _import(self, nodes: list[fx.Node], knows_sizes: bool = False) -> Importer:
+    def _import(self, nodes: list[fx.Node], invents_sizes: bool = False) -> Importer:
         importer = Importer()
         for node in self._find_inputs(nodes):
             if not torch.is_tensor(value_of(node)):
                 raise UnsupportedError("it takes one of several results of an op that stays")
             importer.add_argument(value_of(node))
-        if knows_sizes:
-            importer.function.invents_sizes = True
+        importer.function.invents_sizes = invents_sizes
         for node in nodes:
             importer.function.place = "node", self._places[node]
             importer.run(node, self._mode)

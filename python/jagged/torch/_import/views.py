@@ -13,6 +13,7 @@ import sympy
 
 from ..._core.elements import element_of
 from ..._dialects import arith_ops, ir, linalg_ops, tensor_ops
+from ..._ops.dense_parts import group_axes
 from .function import Function, Size, UnsupportedError, type_of
 
 _ONE = sympy.Integer(1)
@@ -30,11 +31,6 @@ def _product(factors: Sequence[Factor]) -> Size:
 
 def _divide(size: Size, part: Size) -> Size | None:
     return quotient if part != 0 and (quotient := size / part).is_integer else None
-
-
-def _group_axes(counts: Sequence[int]) -> list[ir.Attribute]:
-    bounds = itertools.pairwise([0, *itertools.accumulate(counts)])
-    return [ir.array(map(ir.integer, range(*own))) for own in bounds]
 
 
 def emit_loops(inputs: Sequence[tuple[Any, Sequence[int]]], sizes: Sequence[Size]) -> Any:
@@ -100,7 +96,7 @@ def _merge(array: Any, factors: list[Factor], run: slice) -> tuple[Any, list[Fac
         for own in (factors[: run.start], factors[run.stop :])
     )
     array = lay_out(array, [*before, *factors[run], *after])
-    groups = _group_axes([1] * len(before) + [len(factors[run])] + [1] * len(after))
+    groups = group_axes([1] * len(before) + [len(factors[run])] + [1] * len(after))
     kind = type_of([factor.size for factor in (*before, merged, *after)], array.dtype)
     value = tensor_ops.collapse_shape(array._trace, array, reassociation=groups, result_type=kind)
     is_stored = [f.axis is not None or n == run.start for n, f in enumerate(result)]
@@ -125,7 +121,7 @@ def _split(
         function,
         function.cast(array, whole),
         function.emit_sizes(shape),
-        reassociation=_group_axes([len(sizes) if n == axis else 1 for n in range(array.ndim)]),
+        reassociation=group_axes([len(sizes) if n == axis else 1 for n in range(array.ndim)]),
         static_output_shape=kind.shape or (),
         result_type=kind,
     )

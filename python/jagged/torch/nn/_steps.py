@@ -136,10 +136,7 @@ class Stepping(Handled):
         ):
             return pooled
         parts, *rest = take_apart(ids)
-        read = [
-            x if is_read else None
-            for x, is_read in zip(stacks, self._pool.take_maxima, strict=True)
-        ]
+        read = self._pool.keep_read(stacks)
         inputs = self._handle, read, [x if x is None else x.detach() for x in parts], *rest
         if torch.compiler.is_compiling():
             return _watch_op(pooled, self._anchor, *inputs)
