@@ -6,7 +6,6 @@
 
 #include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Support/ElementTypes.h"
-#include "jagged/Support/Real.h"
 
 namespace mlir::jagged {
 namespace {

@@ -61,6 +61,9 @@ def to_numpy(array: Any) -> tuple[Array, Library]:
     is_usable = converted.flags.aligned and (
         library is not None or not any(stride % size for stride in converted.strides)
     )
+    # NumPy takes a dtype that it does not know, such as bfloat16, to need no alignment.
+    if converted.dtype.kind == "V":
+        is_usable &= not converted.ctypes.data % size
     return (converted if is_usable else converted.copy()), library
 
 

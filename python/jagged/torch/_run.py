@@ -38,6 +38,9 @@ def _locate(view: Tensor, whole: Tensor) -> Tensor:
 
 def _to_array(tensor: Tensor) -> Any:
     """With no library on the host, which spares a small call most of its checks."""
+    if tensor._is_zerotensor():
+        # Autograd gives such upstreams, which have no memory.
+        tensor = torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
     is_plain = tensor.is_cpu and tensor.layout is torch.strided
     if is_plain and not (tensor.data_ptr() % 16 or tensor.is_neg() or tensor.is_conj()):
         return _native.import_tensor(torch.to_dlpack(tensor), dtype_from_dlpack, None)
@@ -141,7 +144,9 @@ class Runner:
     ) -> list[Tensor]:
         if is_window := self._recipe.is_window:
             # The program must view the very memory in which its window is then looked for.
-            tensors = [tensors[0].detach().resolve_conj().resolve_neg(), *tensors[1:]]
+            first = tensors[0].detach().resolve_conj().resolve_neg()
+            is_aligned = not first.data_ptr() % first.element_size()
+            tensors = [first if is_aligned else first.clone(), *tensors[1:]]
         arrays, arguments = list(map(_to_array, tensors)), []
         for part, levels in self._parts:
             own = arrays[part]

@@ -154,3 +154,18 @@ def test_a_jitted_function_divides_by_a_number_that_it_computes():
 def test_no_rows_have_no_width_whatever_is_assumed():
     x = jt.from_lengths(torch.zeros(0), []).assume(length=3)
     assert jt.to_dense(x).shape == jagged.to_dense(x).shape == (0, 0)
+
+
+def test_an_upstream_of_zeros_that_has_no_memory():
+    values = torch.randn(6, requires_grad=True)
+    jt.cumsum(jt.from_lengths(values, [2, 4])).values.sgn().sum().backward()
+    assert values.grad.tolist() == [0] * 6
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.complex64], ids=str)
+def test_unaligned_tensors(dtype):
+    expected = torch.arange(6).to(dtype)
+    memory = bytearray(b"\0" + bytes(expected.view(torch.uint8).tolist()))
+    values = torch.frombuffer(memory, dtype=dtype, offset=1)
+    assert torch.equal(jt.pad(values, [(1, 0)])[1:], expected)
+    assert jt.from_lengths(values, [2, 4])[1].tolist() == expected[2:].tolist()

@@ -6,15 +6,6 @@
 
 namespace mlir::jagged {
 
-template <typename Op>
-static LogicalResult checkIds(OptionalLoc loc, Value ids) {
-  Type type = getElementType(ids);
-  if (!type.isIntOrIndex() || !isNumberType(type))
-    return Constraints<Op>{loc}.violated(
-        1, "expected ids that are integers of 2 to 64 bits, but they are ", type);
-  return success();
-}
-
 LogicalResult EmbedOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor op, Types &types) {
   Axes result = axesOf(op.getIds()), weights = axesOf(op.getWeights());
   if (weights.empty())
@@ -30,7 +21,8 @@ LogicalResult EmbedOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor 
                                               "row count and weights from 0 to ", count - 1);
   result.append(weights.begin() + 1, weights.end());
   result.elementType = weights.elementType;
-  return failed(checkIds<EmbedOp>(loc, op.getIds())) ? failure() : add(types, loc, result);
+  return failed(checkIds<EmbedOp>(loc, getElementType(op.getIds()))) ? failure()
+                                                                     : add(types, loc, result);
 }
 
 Size EmbedOp::describeSize(OpResult result, unsigned axis) {
@@ -55,7 +47,8 @@ static LogicalResult inferEmbedGradient(OptionalLoc loc, typename Op::Adaptor op
                                          op.getUpstream().getType());
   upstream.erase(upstream.begin(), upstream.begin() + ids.size());
   upstream.insert(upstream.begin(), Axis::dense(ShapedType::kDynamic));
-  return failed(checkIds<Op>(loc, op.getIds())) ? failure() : add(types, loc, upstream);
+  return failed(checkIds<Op>(loc, getElementType(op.getIds()))) ? failure()
+                                                                : add(types, loc, upstream);
 }
 
 bool takesUpstreamAsView(OpOperand &use, Value ids) {

@@ -104,6 +104,14 @@ LogicalResult checkWeights(Constraints<Op> constraints, Value input, Value weigh
 }
 
 template <typename Op>
+LogicalResult checkIds(OptionalLoc loc, Type element) {
+  if (!element.isIntOrIndex() || !isNumberType(element))
+    return Constraints<Op>{loc}.violated(
+        1, "expected ids that are integers of 2 to 64 bits, but they are ", element);
+  return success();
+}
+
+template <typename Op>
 LogicalResult checkScalarRegion(Constraints<Op> constraints, Region &region, TypeRange arguments,
                                 int number = 2) {
   Block &body = region.front();

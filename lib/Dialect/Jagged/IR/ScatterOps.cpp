@@ -9,9 +9,8 @@ namespace mlir::jagged {
 template <typename Op>
 static LogicalResult checkScatter(Constraints<Op> constraints, Value upstream, Value ids,
                                   ValueRange tables) {
-  if (Type type = getElementType(ids); !type.isIntOrIndex() || !isNumberType(type))
-    return constraints.violated(1, "expected ids that are integers of 2 to 64 bits, but they are ",
-                                type);
+  if (failed(checkIds<Op>(constraints.loc, getElementType(ids))))
+    return failure();
   if (tables.empty() || rankOf(tables.front()) == 0)
     return constraints.violated(4, "expected a first table of at least 1 axis");
   ArrayRef<int64_t> shape = denseType(tables.front()).getShape();

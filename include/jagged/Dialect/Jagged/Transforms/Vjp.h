@@ -24,9 +24,9 @@ FailureOr<Values> differentiate(OpBuilder &builder, Location loc, ValueRange inp
 /// `upstream`, with a fault unless it has the shape and the rows of `output`.
 FailureOr<Value> checkUpstream(OpBuilder &builder, Location loc, Value upstream, Value output);
 
-/// Adds `@NAME_vjp` after `function`, as `--jagged-vjp` does. `isOne` is given argument numbers.
+/// Adds `@NAME_vjp` after `function`, as `--jagged-vjp` does.
 FailureOr<func::FuncOp> addVjpFunction(func::FuncOp function, ArrayRef<int64_t> arguments,
-                                       bool checksUpstreams = true, IsOne isOne = nullptr);
+                                       bool checksUpstreams = true);
 
 /// Makes `function` return its residuals too, after its results, and gives their number. They are
 /// the values of the products and attentions that its gradient would otherwise compute again.

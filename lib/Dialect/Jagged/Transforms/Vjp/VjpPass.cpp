@@ -125,7 +125,7 @@ static LogicalResult checkFunction(func::FuncOp function, StringAttr name,
 }
 
 FailureOr<func::FuncOp> addVjpFunction(func::FuncOp function, ArrayRef<int64_t> arguments,
-                                       bool checksUpstreams, IsOne isOne) {
+                                       bool checksUpstreams) {
   OpBuilder builder(function.getContext());
   StringAttr name = builder.getStringAttr(function.getName() + "_vjp");
   if (failed(checkFunction(function, name, arguments)))
@@ -138,12 +138,10 @@ FailureOr<func::FuncOp> addVjpFunction(func::FuncOp function, ArrayRef<int64_t> 
   // A jagged tensor varies by its values, so those outside its window get a gradient too.
   builder.setInsertionPointToStart(&body);
   Values varied, inputs;
-  SmallVector<int64_t> owners;
   for (int64_t number : arguments) {
     Value argument = varied.emplace_back(body.getArgument(number));
     auto uses = llvm::to_vector(llvm::make_pointer_range(argument.getUses()));
     Value packed = zipParts(emit, argument, [&](ValueRange parts) -> Value {
-      owners.push_back(number);
       if (depthOf(parts[0]) == 0)
         return inputs.emplace_back(parts[0]);
       Value values = inputs.emplace_back(emit.create<ValuesOp>(parts[0]));
@@ -169,11 +167,7 @@ FailureOr<func::FuncOp> addVjpFunction(func::FuncOp function, ArrayRef<int64_t> 
     upstreams.push_back(checksUpstreams ? *checkUpstream(builder, loc, upstream, output)
                                         : upstream);
   }
-  auto isOneOfArgument = [&](size_t input, unsigned axis) {
-    return isOne && isa<BlockArgument>(inputs[input]) ? isOne(owners[input], axis) : std::nullopt;
-  };
-  FailureOr<Values> gradients =
-      differentiate(builder, loc, inputs, outputs, upstreams, isOneOfArgument);
+  FailureOr<Values> gradients = differentiate(builder, loc, inputs, outputs, upstreams);
   if (failed(gradients))
     return failure();
   size_t next = 0;
