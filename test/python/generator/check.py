@@ -131,6 +131,8 @@ def compare_results(program, case, arrays):
         _compare(actual, case.values[value], value, _is_computed(program, value))
         if value.type.kind != "layout" and value.type.depth:
             is_new = not program.is_argument(value) and value.step.name.endswith(NEVER_VIEWS)
+            # An element such as `i24` has a byte that nothing stores to.
+            parts[0] = significant(parts[0], value.type.element)
             # The zero of a quantized type may have bits.
             _require_written(parts, needs_zeros=is_new and value.type.element != QUANTIZED)
 
