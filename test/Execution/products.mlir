@@ -21,6 +21,7 @@ func.func @products(%x: !rows, %own: tensor<?x2x2xf32>, %w: tensor<?x?xf32>, %bi
       : !rows, !jagged.tensor<?x[?]x?xf32>, tensor<?x2x2xf32>, tensor<2x2xf32>
 }
 
+// RUN: jagged-opt %s --jagged-to-llvm=portable=true -o /dev/null
 // Added in bf16, the ones after 256 would be lost.
 // RUN: %{run-everywhere} --function narrow '[[256,1,1,1,1]]' '[[1],[1],[1],[1],[1]]' | %{expect} NARROW
 // NARROW{LITERAL}: tensor<1x1xbf16> = [[260.0]]

@@ -1,4 +1,5 @@
 // Upstream's slices and reshapes are particular about a static size of 0.
+// RUN: jagged-opt %s --jagged-to-llvm=portable=true -o /dev/null
 
 !rows = !jagged.tensor<?x[?]x0xi8>
 !ones = !jagged.tensor<?x[1]x0xi8>

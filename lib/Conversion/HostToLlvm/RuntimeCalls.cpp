@@ -113,7 +113,7 @@ func::FuncOp emitEntry(func::FuncOp function, ArrayRef<int64_t> signature,
 
   Words arguments(emit, converter, entry.getArgument(0));
   Values operands;
-  const int64_t *parameter = &signature[abi::kHeaderWords];
+  const int64_t *parameter = signature.data() + abi::kHeaderWords;
   for (int64_t left = signature[abi::kArgumentsWord]; left > 0; --left) {
     int64_t passing = parameter[2], rank = parameter[3];
     bool isScalar = static_cast<abi::Passing>(passing) == abi::Passing::Scalar;

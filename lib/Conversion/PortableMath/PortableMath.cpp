@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -205,6 +206,11 @@ struct JaggedPortableMath : impl::JaggedPortableMathPassBase<JaggedPortableMath>
   using Base::Base;
 
   void runOnOperation() override {
+    // The body of a named product must stay as it is.
+    getOperation().walk([](linalg::LinalgOp op) {
+      if (IRRewriter rewriter(op); isa<linalg::ContractionOpInterface>(*op))
+        (void)linalg::generalizeNamedOp(rewriter, op);
+    });
     if (failed(expandComplex(getOperation())))
       return signalPassFailure();
     getOperation().walk([](Operation *op) {

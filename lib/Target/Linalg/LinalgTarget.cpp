@@ -76,6 +76,9 @@ std::optional<Values> emitPad(LinalgEmitter &emit, PadOp op) {
   if (op.getMode() != PadMode::Constant || !llvm::all_of(op.getStaticLow(), grows) ||
       !llvm::all_of(op.getStaticHigh(), grows))
     return std::nullopt;
+  // Upstream refuses a slice of no cells that starts at the end of an axis.
+  if (llvm::is_contained(cast<ShapedType>(op.getInput().getType()).getShape(), 0))
+    return std::nullopt;
   return Values{
       emit.fold<tensor::PadOp>(Type(), op.getInput(), op.getMixedLow(), op.getMixedHigh(),
                                op.getFill() ? op.getFill() : emit.zero(getElementType(op)))};
