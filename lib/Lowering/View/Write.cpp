@@ -110,7 +110,9 @@ private:
       return node.length;
     };
     offsets.push_back(emitOffsets(emit, rows, type.getOffsetType(), level + 1, lengthOf, capacity));
-    counts.push_back(capacity ? capacity : total ? total : emit.load(offsets.back(), rows));
+    // Rows that the type knows to be uniform must cover their items, and so leave no room.
+    bool hasRoom = capacity && !type.getLevels()[level].uniform;
+    counts.push_back(hasRoom ? capacity : total ? total : emit.load(offsets.back(), rows));
   }
 
   LinalgEmitter &emit;
