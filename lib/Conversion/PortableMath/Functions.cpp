@@ -90,7 +90,11 @@ struct Logarithm : Format {
 
 } // namespace
 
-Real emitExp(Real x) { return Exponential(x).get(); }
+Real emitExp(Real x) {
+  // A product that underflows is slow, and masked scores would all end in one.
+  Expr isZero = x < Format(x).least;
+  return Exponential(x.unless(isZero, 0.0)).get().unless(isZero, 0.0);
+}
 
 Real emitNormalExp(Real x) {
   Exponential power(x, /*isNormal=*/true);

@@ -80,6 +80,8 @@ struct Zip : std::enable_shared_from_this<Zip> {
         continue;
       bool mayStretch = !isLed(axis) || !operands[number].isJagged;
       Expr stretches = mayStretch ? size.equals(1) : emit.boolean(false);
+      if (stretches.getConstant().value_or(0))
+        continue;
       Expr yields = isLed(axis) ? emit.boolean(false) : joined.equals(1);
       emit.checkSizes(size.equals(joined) | stretches | yields,
                       mayStretch ? Fault::BroadcastSizes : Fault::RowCounts, axis, {joined, size});

@@ -85,7 +85,9 @@ void NestOutput::write(const Node &node, size_t axis, Expr cell, Expr begin, Exp
   }
   if (fillsRest && !isExact) {
     Expr from = node.length.max(begin);
-    fill({cell + from * cells, (end - from) * cells}, emit->zero(elementType));
+    emit->ifThen(from < end, [&] {
+      fill({cell + from * cells, (end - from) * cells}, emit->zero(elementType));
+    });
   }
 }
 

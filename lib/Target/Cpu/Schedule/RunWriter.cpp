@@ -141,7 +141,7 @@ void RunWriter::writeVectors(const Run &run, ArrayRef<Segment> group, bool isTin
   auto prefetchStreams = [&](Expr offset) {
     sweeps.prefetch(emit, to + offset);
     for (const Segment &source : group.take_front(loop.isScattered() ? 0 : group.size()))
-      sweeps.prefetch(emit, locateAdjacent(source, source.at, offset));
+      sweeps.prefetch(emit, locateAdjacent(source, source.at, offset), /*isBlended=*/hasFill);
   };
   auto move = [&](Expr start, int64_t bytes, Expr items) {
     for (int64_t number : llvm::seq(bytes / vectorBytes)) {

@@ -170,6 +170,7 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](ClearOp op) { scheduleClear(op, symbols); });
     scheduleMaskLoops(getOperation(), symbols);
+    scheduleBroadcasts(getOperation());
     scheduleRowCells(getOperation(), sweeps);
     scheduleLanes(getOperation());
     scheduleProducts(getOperation(), vectorBytes);

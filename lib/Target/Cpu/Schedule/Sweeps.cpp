@@ -12,8 +12,9 @@ VectorType Sweeps::getVectorType(Emitter &emit) const {
   return VectorType::get(vectorBytes / 4, emit.builder.getI32Type());
 }
 
-void Sweeps::prefetch(Emitter &emit, Expr address) const {
-  if (prefetches)
+void Sweeps::prefetch(Emitter &emit, Expr address, bool isBlended) const {
+  // With AVX-512, LLVM makes a masked load of a load and a blend.
+  if (prefetches || (isBlended && vectorBytes == 64))
     prefetchAhead(emit, address);
 }
 

@@ -16,7 +16,7 @@ public:
 
   int64_t getVectorBytes() const { return vectorBytes; }
   /// For a run that is read or written in order, if the target gains from it.
-  void prefetch(Emitter &emit, Expr address) const;
+  void prefetch(Emitter &emit, Expr address, bool isBlended = false) const;
 
   /// A larger result would leave the caches before it is read, so its stores bypass them.
   static constexpr int64_t kStreamedResultBytes = 16 << 20;

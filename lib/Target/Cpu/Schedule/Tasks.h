@@ -10,6 +10,7 @@
 
 namespace mlir::jagged {
 
+/// A Zen's own prefetcher does not see masked loads, but it follows one of these beside each.
 void prefetchLine(Emitter &emit, Expr address);
 /// For memory that is read or written in order. The hardware alone would start anew at each page.
 void prefetchAhead(Emitter &emit, Expr address);
@@ -29,6 +30,8 @@ scf::ForallOp scheduleRuns(Emitter &emit, const RunLoop &loop, Sweeps &sweeps);
 
 /// Vectorizes the loops in `root` that pack a mask into bits, or compress items by those.
 void scheduleMaskLoops(Operation *root, SymbolTable &symbols);
+
+void scheduleBroadcasts(Operation *root);
 
 /// Gives the loops in `root` over the cells of a row faster ways for short rows and for wide ones.
 void scheduleRowCells(Operation *root, Sweeps &sweeps);

@@ -113,6 +113,7 @@ private:
     Expr lanes;
     /// Whether all lanes may load, and whether all may store.
     Expr isFull, hasRoom;
+    bool hasFirstLane = true;
   };
 
   /// An integer that is `first` in lane 0, and grows by `step` with each lane.
@@ -264,7 +265,8 @@ private:
       Expr isTaken = isHarmless ? emit.boolean(true)
                                 : emit.fold<vector::ReductionOp>(vector::CombiningKind::OR, taken);
       return toValues(emit.ifElse(
-          isTaken, [&] { return runSide(side, {taken, emit.boolean(false), emit.boolean(false)}); },
+          isTaken,
+          [&] { return runSide(side, {taken, emit.boolean(false), emit.boolean(false), false}); },
           [&] {
             return llvm::map_to_vector(branch.getResultTypes(), [&](Type type) -> Value {
               return zeros(lanes.typeOf(type));
@@ -316,6 +318,15 @@ private:
                                              toPointer(emit, paired->first), bytes);
       return shuffle(half, half, [](int64_t n) { return n / 2; });
     };
+    auto loadOne = [&] {
+      return Values{emit.create<vector::BroadcastOp>(
+          type, emit.create<LLVM::LoadOp>(type.getElementType(), toPointer(emit, first), bytes))};
+    };
+    auto accessOthers = [&] {
+      bool mayShare = isLine && !elements && mask.hasFirstLane;
+      return toValues(
+          emit.ifElse(mayShare ? step.equals(0) : emit.boolean(false), loadOne, gather));
+    };
     if (paired)
       found = toValues(emit.ifElse(paired->areWhole & mask.isFull, loadPairs, gather));
     else if (isLine && step.getConstant() == -1)
@@ -325,7 +336,7 @@ private:
     else
       found = toValues(emit.ifElse(
           isLine ? step.equals(1) : emit.boolean(false),
-          [&] { return accessRun(first, type, elements, mask, bytes, isOnStack); }, gather));
+          [&] { return accessRun(first, type, elements, mask, bytes, isOnStack); }, accessOthers));
     if (elements)
       return nullptr;
     return element.isInteger(1) ? emit(found[0]).differs(0) : found[0];
@@ -345,6 +356,8 @@ private:
         bytes < 4 && !isOnStack ? mask.isFull : emit.boolean(isOnStack),
         [&] { return Values{emit.create<LLVM::LoadOp>(type, pointer, bytes)}; },
         [&] {
+          if (!mask.isFull.getConstant().value_or(0))
+            prefetchLine(emit, address);
           return Values{
               emit.create<LLVM::MaskedLoadOp>(type, pointer, mask.lanes, zeros(type), bytes)};
         }));
