@@ -6,6 +6,8 @@
 
 #include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/ScopedPrinter.h"
@@ -48,6 +50,17 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
+static void adviseBackEnd(llvm::Instruction &step) {
+  llvm::LLVMContext &context = step.getContext();
+  // Where the data decides, the schedules choose with no branch. x86 would put some back.
+  if (isa<llvm::SelectInst>(step))
+    step.setMetadata(llvm::LLVMContext::MD_unpredictable, llvm::MDNode::get(context, {}));
+  // It would also move a 16-bit float through a vector register, at half the speed.
+  if (isa<llvm::LoadInst>(step) && step.getType()->is16bitFPTy() &&
+      llvm::all_of(step.users(), llvm::IsaPred<llvm::StoreInst>))
+    step.mutateType(llvm::Type::getInt16Ty(context));
+}
+
 llvm::Expected<Object> emitObject(ModuleOp module, const CpuModel &target,
                                   ArrayRef<std::string> exported, bool asText) {
   initializeNativeTarget();
@@ -74,6 +87,8 @@ llvm::Expected<Object> emitObject(ModuleOp module, const CpuModel &target,
     return llvm::is_contained(exported, value.getName());
   });
   optimize(*translated, **machine);
+  for (llvm::Function &function : *translated)
+    llvm::for_each(llvm::instructions(function), adviseBackEnd);
   if (isCancelled())
     return llvm::createStringError("the compilation was cancelled");
   if (asText)

@@ -81,6 +81,17 @@ Value LinalgEmitter::choose(Expr condition, function_ref<Value()> then,
                        : create<arith::BitcastOp>(type, branch.getResult(0));
 }
 
+Value LinalgEmitter::chooseTensor(Expr condition, function_ref<Value()> then,
+                                  function_ref<Value()> otherwise) {
+  auto inAnyShape = [&](Value tensor) {
+    auto type = cast<RankedTensorType>(tensor.getType());
+    return Values{fold<tensor::CastOp>(
+        type.clone(SmallVector<int64_t>(type.getRank(), ShapedType::kDynamic)), tensor)};
+  };
+  return ifElse(
+      condition, [&] { return inAnyShape(then()); }, [&] { return inAnyShape(otherwise()); })[0];
+}
+
 void LinalgEmitter::checkData(Expr valid, Fault fault, int64_t axis, Expr row,
                               ArrayRef<Expr> numbers) {
   if (checksData() && !isQuiet)

@@ -54,6 +54,8 @@ public:
   /// An element, bit for bit, from the branch that `condition` picks. By default the other is zero.
   Value choose(Expr condition, function_ref<Value()> then,
                function_ref<Value()> otherwise = nullptr);
+  /// The same for tensors, whose types may know different sizes.
+  Value chooseTensor(Expr condition, function_ref<Value()> then, function_ref<Value()> otherwise);
 
   /// Asks for the first cache lines of some cells of a tensor or memref, which need not exist.
   void prefetch(Value list, Span cells);

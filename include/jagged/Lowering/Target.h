@@ -28,8 +28,9 @@ struct Tuning {
   int64_t taskCells = 16384, countedCells = 16384;
   /// The least items of a piece of a long row.
   int64_t pieceItems = 1024;
-  /// The items that `sortRuns` sorts together, and those that one iteration of a merge gives.
-  int64_t runItems = 128, mergedItems = 16;
+  /// The items that `sortRuns` sorts together, those that one iteration of a merge gives, and the
+  /// parts of those that it works on together.
+  int64_t runItems = 128, mergedItems = 16, mergedAtOnce = 1;
   /// The most that the tiles of a product have, with `float` sums, and the queries or keys of one.
   int64_t productRows = 64, productColumns = 64, productDepthBytes = 128, attendedItems = 64;
   /// The fast memory of a task, and the tasks with tiles that keep the machine busy.

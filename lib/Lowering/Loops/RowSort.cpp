@@ -94,19 +94,31 @@ void RowSort::mergeRuns() const {
     Expr left = piece.items.start + pair, middle = (left + width).min(piece.items.end());
     Expr end = (middle + width).min(piece.items.end());
     auto rankAt = [&](Expr place) { return order.toRank(from.front().load(place.min(end - 1))); };
-    Expr taken = emit.partitionPoint(
-        (done - (end - middle)).max(0), done.min(middle - left),
-        [&](Expr count) { return rankAt(left + count) <= rankAt(middle + done - count - 1); });
-    auto takeOne = [&](Expr place, ArrayRef<Expr> next) {
+    // A step waits for the one before, so several parts take turns. The last ones may overlap.
+    int64_t parts = emit.target.tuning.mergedAtOnce;
+    Expr steps = piece.part.length.ceilDiv(parts);
+    Values starts;
+    for (int64_t part : llvm::seq(parts)) {
+      Expr before = done + (steps * part).min(piece.part.length - steps);
+      Expr taken = emit.partitionPoint(
+          (before - (end - middle)).max(0), before.min(middle - left),
+          [&](Expr count) { return rankAt(left + count) <= rankAt(middle + before - count - 1); });
+      starts.append({left + taken, middle + before - taken});
+    }
+    auto takeOne = [&](ArrayRef<Expr> next) {
       Expr takesLeft =
           (next[0] < middle) & ((next[1] >= end) | (rankAt(next[0]) <= rankAt(next[1])));
       for (auto [source, target] : llvm::zip_equal(from, to))
-        target.store(place, source.load(next[0].when(takesLeft, next[1])));
+        target.store(next[0] + next[1] - middle, source.load(next[0].when(takesLeft, next[1])));
       Expr step = one.when(takesLeft, 0);
       return Values{next[0] + step, next[1] + 1 - step};
     };
-    emit.loop(left + done, left + done + piece.part.length, one,
-              Values{left + taken, middle + done - taken}, takeOne);
+    emit.loop(emit.index(0), steps, one, starts, [&](Expr, ArrayRef<Expr> all) {
+      Values next;
+      for (int64_t part : llvm::seq(parts))
+        next.append(takeOne(all.slice(2 * part, 2)));
+      return next;
+    });
   };
   // Two passes bring a row back, whether or not it needs the second.
   auto mergeTwice = [&](Expr width) {

@@ -236,13 +236,7 @@ Value gatherColumns(LinalgEmitter &emit, GetItemOp op, Value input, const Indexi
     shape[picks.axis] = listPlaces(emit, picks, size, itemCells, itemPlaces, places);
     return ColumnWriter(emit, input, picks.axis, places, shape).write();
   };
-  auto inAnyShape = [&](Value result) {
-    auto type = cast<RankedTensorType>(result.getType());
-    return Values{emit.fold<tensor::CastOp>(
-        type.clone(SmallVector<int64_t>(type.getRank(), ShapedType::kDynamic)), result)};
-  };
-  return emit.ifElse(
-      suits, [&] { return inAnyShape(writeListed()); }, [&] { return inAnyShape(writeMany()); })[0];
+  return emit.chooseTensor(suits, writeListed, writeMany);
 }
 
 } // namespace mlir::jagged

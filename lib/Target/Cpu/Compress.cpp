@@ -16,14 +16,15 @@ Expr CpuTarget::packBits(LinalgEmitter &emit, Value list, Span entries) const {
   return emit(emit.create<PackBitsOp>(emit.builder.getIndexType(), emit.slice(list, entries)));
 }
 
-Value CpuTarget::compress(const Mask &mask, const View &source, size_t axis, Expr room,
-                          bool fillsRest) const {
+/// For items that are scalars, or stored with one cell each.
+static Value compressCells(const Mask &mask, const View &source, size_t axis, Expr room,
+                           bool fillsRest) {
   LinalgEmitter &emit = mask.emit;
   Compression all(emit, source, axis, room);
   NestOutput output(emit, all.shape, source.elementType);
   if (fillsRest)
     all.clear(output);
-  Expr one = emit.index(1), cells = output.getItemCells(axis), words = mask.words;
+  Expr one = emit.index(1), words = mask.words;
   Value bits = mask.bits, ranks = mask.ranks;
 
   // How many items a word of a sparse mask has cannot be predicted, so no branch asks: a step takes
@@ -64,10 +65,10 @@ Value CpuTarget::compress(const Mask &mask, const View &source, size_t axis, Exp
       Expr own = emit.load(bits, word);
       own = keepLow(emit, own, items % kWordBits).when(items < kWordBits, own);
       Expr place = emit.load(ranks, word).min(end), count = countOnes(emit, own).min(end - place);
-      Expr cell = (line * room + place) * cells;
-      if (!part.stored || node.rank > 1) {
+      Expr cell = line * room + place;
+      if (!part.stored) {
         forEachBit(emit, own, count, [&](Expr number, Expr bit) {
-          output.writeItem(part, axis, first + bit, cell + number * cells);
+          output.writeItem(part, axis, first + bit, cell + number);
         });
         return;
       }
@@ -80,9 +81,10 @@ Value CpuTarget::compress(const Mask &mask, const View &source, size_t axis, Exp
     });
   };
 
-  auto writeItems = [&](const Node &node, Expr line, Span range) {
+  auto writePart = [&](Expr line, Span range) {
+    Node node = all.findLine(line);
     const std::optional<Stored> &stored = node.parts.front().stored;
-    if (node.rank > 1 || node.parts.size() > 1 || !stored || stored->start.size() > 1)
+    if (node.parts.size() > 1 || !stored || stored->start.size() > 1)
       return writeWords(node, line, range);
     Expr first = emit.load(ranks, range.start).min(room);
     Expr count = emit.load(ranks, range.end()).min(room) - first;
@@ -91,21 +93,9 @@ Value CpuTarget::compress(const Mask &mask, const View &source, size_t axis, Exp
                 [&] { writeWords(node, line, range); });
   };
 
-  // Stored items of one cell each, as in a column, are packed like scalars.
-  auto writePart = [&](Expr line, Span range) {
-    Node node = all.findLine(line), scalars = node;
-    scalars.rank = 1;
-    const std::optional<Stored> &stored = node.parts.front().stored;
-    if (node.rank == 1 || node.parts.size() > 1 || !stored)
-      return writeItems(node, line, range);
-    emit.ifThen(
-        cells.equals(1), [&] { writeItems(scalars, line, range); },
-        [&] { writeItems(node, line, range); });
-  };
-
   // A task has some words of one line, or several whole lines.
   constexpr int64_t kTaskWords = 2048;
-  Expr taskWords = (emit.index(kTaskWords) / cells.max(1)).max(1), parts = words.ceilDiv(taskWords);
+  Expr taskWords = emit.index(kTaskWords), parts = words.ceilDiv(taskWords);
   forEachChunk(emit, all.lines * parts, (taskWords / words).max(1), [&](Expr, Span own) {
     emit.loop(own.start, own.end(), one, [&](Expr number) {
       Expr first = number % parts * taskWords;
@@ -113,6 +103,44 @@ Value CpuTarget::compress(const Mask &mask, const View &source, size_t axis, Exp
     });
   });
   return output.toTensor();
+}
+
+/// Other items are gathered by a list of their positions.
+static Value gatherKept(const Mask &mask, const View &source, size_t axis, Expr room) {
+  LinalgEmitter &emit = mask.emit;
+  Type word = emit.builder.getI64Type();
+  View all = viewFunction(emit, mask.size, word, [&](ArrayRef<Expr> at) { return at[0].to(word); });
+  Value positions = compressCells(mask, all, 0, room, /*fillsRest=*/false);
+  Exprs shape = source.sizes;
+  shape[axis] = room;
+  Expr count = mask.count().min(room);
+  View kept = mapAxis(emit, source, axis, shape, [&](const Node &line, Expr, Expr present) {
+    auto pick = [&, line](Expr place, Expr isKept) {
+      Value position = emit.choose(isKept, [&] { return emit.load(positions, place); });
+      return descendWithin(emit, line, emit(position), Expr(), isKept);
+    };
+    return Node::of(line.rank, {count.when(present, 0), pick});
+  });
+  kept.isScattered = true;
+  return emit.target.writeDense(emit, kept);
+}
+
+static bool hasStoredLines(LinalgEmitter &emit, const View &source, size_t axis) {
+  LinalgEmitter::Scratch scratch(emit);
+  Node line = descendWithin(emit, source.root(), Exprs(axis, emit.index(0)), Exprs(axis));
+  return line.parts.size() == 1 && line.parts.front().stored;
+}
+
+Value CpuTarget::compress(const Mask &mask, const View &source, size_t axis, Expr room,
+                          bool fillsRest) const {
+  if (axis + 1 == source.getRank())
+    return compressCells(mask, source, axis, room, fillsRest);
+  LinalgEmitter &emit = mask.emit;
+  Expr cells = emit.product(ArrayRef(source.sizes).drop_front(axis + 1));
+  return emit.chooseTensor(
+      hasStoredLines(emit, source, axis) ? cells.equals(1) : emit.boolean(false),
+      [&] { return compressCells(mask, source, axis, room, fillsRest); },
+      [&] { return gatherKept(mask, source, axis, room); });
 }
 
 } // namespace mlir::jagged

@@ -99,6 +99,7 @@ Tuning tuneCpu() {
   Tuning tuning;
   tuning.pieceItems = 8192;
   tuning.runItems = tuning.mergedItems = 2048;
+  tuning.mergedAtOnce = 2;
   tuning.productRows = 192;
   tuning.productColumns = 128;
   tuning.productDepthBytes = 512;

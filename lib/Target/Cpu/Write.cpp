@@ -114,14 +114,10 @@ Value writeMerged(LinalgEmitter &emit, const View &view) {
   for (Value condition : conditions)
     holds = holds & condition;
   emit.checkCapacity(view.sizes, view.elementType);
-  auto writeFlat = [&](const View &own) {
-    auto anySize = RankedTensorType::get(ShapedType::kDynamic, view.elementType);
-    return Values{emit.fold<tensor::CastOp>(anySize, emit.flatten(writeAlong(own)))};
-  };
-  Exprs flat = emit.ifElse(
-      holds, [&] { return writeFlat(mergeInnerAxes(emit, view, axis)); },
-      [&] { return writeFlat(view); });
-  return emit.unflatten(flat[0], view.sizes);
+  Value flat = emit.chooseTensor(
+      holds, [&] { return emit.flatten(writeAlong(mergeInnerAxes(emit, view, axis))); },
+      [&] { return emit.flatten(writeAlong(view)); });
+  return emit.unflatten(flat, view.sizes);
 }
 
 /// The `rows` of axis 0. The other cells are not touched.
