@@ -16,9 +16,10 @@
 // RUN: jagged-opt %s --jagged-to-llvm="cpu=x86-64 vector-bytes=64" \
 // RUN:   | FileCheck %s --check-prefix=AVX512
 
-// AMD's own prefetcher keeps up with a copy.
-// RUN: jagged-opt %s --jagged-to-llvm=cpu=znver4 \
-// RUN:   | FileCheck %s --check-prefix=AVX512 --implicit-check-not=llvm.intr.prefetch
+// AMD's own prefetcher keeps up with a copy, unless its loads are masked.
+// RUN: jagged-opt %s --jagged-to-llvm=cpu=znver3 \
+// RUN:   | FileCheck %s --check-prefix=AVX2 --implicit-check-not=llvm.intr.prefetch
+// RUN: jagged-opt %s --jagged-to-llvm=cpu=znver4 | FileCheck %s --check-prefixes=CHECK,AVX512
 
 //  CHECK-DAG: llvm.call @jaggedRuntimeParallelFor(
 //  CHECK-DAG: "llvm.intr.prefetch"

@@ -167,6 +167,21 @@ def test_a_dense_operand_skips_the_jagged_axis(rng):
         assert_same_bits((x * scales).compact().values, x.compact().values * each)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8", "int64"])
+def test_the_sizes_decide_which_operand_stretches(rng, dtype):
+    @jagged.jit
+    def both(a, b):
+        return a - b, jagged.reduce(a * b, "max", axis=1)
+
+    for width in (1, 3, 8, 16, 17, 50):
+        shapes = [(5, width), (1, width), (5, 1), (1, 1)]
+        for pair in itertools.product(shapes, shapes):
+            a, b = (rng.integers(1, 11, shape).astype(dtype) for shape in pair)
+            differences, largest = both(a, b)
+            assert_same_bits(differences, a - b)
+            assert_same_bits(largest, (a * b).max(1))
+
+
 def test_numbers_are_run_time_values(rng):
     x, lists = Kind().draw(rng, rows=5)
     assert_same(x + 1, lists + 1)

@@ -106,7 +106,8 @@ static Value compressCells(const Mask &mask, const View &source, size_t axis, Ex
 }
 
 /// Other items are gathered by a list of their positions.
-static Value gatherKept(const Mask &mask, const View &source, size_t axis, Expr room) {
+static Value gatherKept(const Mask &mask, const View &source, size_t axis, Expr room,
+                        bool fillsRest) {
   LinalgEmitter &emit = mask.emit;
   Type word = emit.builder.getI64Type();
   View all = viewFunction(emit, mask.size, word, [&](ArrayRef<Expr> at) { return at[0].to(word); });
@@ -122,6 +123,7 @@ static Value gatherKept(const Mask &mask, const View &source, size_t axis, Expr 
     return Node::of(line.rank, {count.when(present, 0), pick});
   });
   kept.isScattered = true;
+  kept.hasSpareItems = fillsRest;
   return emit.target.writeDense(emit, kept);
 }
 
@@ -140,7 +142,7 @@ Value CpuTarget::compress(const Mask &mask, const View &source, size_t axis, Exp
   return emit.chooseTensor(
       hasStoredLines(emit, source, axis) ? cells.equals(1) : emit.boolean(false),
       [&] { return compressCells(mask, source, axis, room, fillsRest); },
-      [&] { return gatherKept(mask, source, axis, room); });
+      [&] { return gatherKept(mask, source, axis, room, fillsRest); });
 }
 
 } // namespace mlir::jagged

@@ -12,6 +12,12 @@ def _sortable(s):
     return s.pick(lambda t: 0 < t.depth == t.rank - 1 and t.element in WORDS | FLOATS)
 
 
+def _merged_rows(case):
+    """Few other inputs have both ties and more items in a row than are sorted at once."""
+    lengths = case.rng.integers(0, 9000 if case.size == "several blocks" else 9, 3)
+    return Ragged([np.array([3]), lengths], (3, None), case.array("f32", (lengths.sum(),)).data)
+
+
 def _rank(numbers):
     """Equal for the two zeros and for all NaNs, which are greatest."""
     numbers = numbers if numbers.dtype.kind in "iu" else numbers.astype(float)
@@ -40,7 +46,8 @@ def sort(s):
         return x.holding((places(x.lengths[-1])[1] if positions else x.data)[_order(x, descending)])
 
     flags = {"descending": descending and "unit", "positions": positions and "unit"}
-    s.op("sort", [_sortable(s)], compute, **flags)
+    x = s.argument("f32", _merged_rows) if s.chance(0.15) else _sortable(s)
+    s.op("sort", [x], compute, **flags)
 
 
 def top_k(s):
