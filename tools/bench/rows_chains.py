@@ -1,5 +1,6 @@
 """Chains of two ops, beside the same ops called one by one. Only the sweep times them."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import peers
 from cases import CALL, UNFUSED, Arrays, Call, Candidate, Case, Target, dense_result, jagged_result
-from inputs import Rows, offsets_of
+from inputs import Array, Rows, offsets_of
 from rows_reduce import by_running_sums
 from rows_select import Selection, both_results, by_positions, fbgemm_permute, fbgemm_select
 from rows_to_dense import padded
@@ -87,6 +88,28 @@ def exp_case(inputs: list[Selection], work: str, target: Target) -> Case[Selecti
     return Case(
         work, target, inputs, lambda x: (np.exp(x.source.values),), candidates, tolerance=1e-6
     )
+
+
+def weighted_rows_case(inputs: list[Selection], work: str, target: Target) -> Case[Selection]:
+    """The weights are a column, so only their size says that they are broadcast."""
+
+    def weights_of(item: Selection) -> Array:
+        values = item.source.values
+        return item.rows.astype(values.dtype).reshape(-1, *[1] * values.ndim)
+
+    def ours(item: Selection) -> Call:
+        x = peers.jagged().from_offsets(item.source.values, item.source.offsets)
+        return partial(operator.mul, x, weights_of(item))
+
+    def numpy(item: Selection) -> Call:
+        source, weights = item.source, weights_of(item)[:, 0]
+        return lambda: source.values * np.repeat(weights, source.lengths, 0)
+
+    candidates: list[Candidate[Selection]] = [
+        Candidate(peers.JAGGED, CALL, ours, lambda x: dense_result(x.values)),
+        Candidate(peers.NUMPY, "repeat", numpy),
+    ]
+    return Case(work, target, inputs, lambda item: (numpy(item)(),), candidates)
 
 
 def summed_powers_case(inputs: list[Selection], work: str, target: Target) -> Case[Selection]:

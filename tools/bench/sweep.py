@@ -1,4 +1,4 @@
-"""S1 to S21: the ops off the sizes of the other rows, in search of a point where a peer wins."""
+"""S1 to S22: the ops off the sizes of the other rows, in search of a point where a peer wins."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -16,6 +16,7 @@ from rows_chains import (
     scaled_rows_case,
     summed_powers_case,
     summed_rows_case,
+    weighted_rows_case,
 )
 from rows_embeddings import step_case
 from rows_from_dense import Padded, from_dense_case
@@ -193,4 +194,5 @@ SWEEPS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "S19": partial(_attention, trains=False),
     "S20": partial(_attention, trains=True),
     "S21": _steps,
+    "S22": partial(_sweep, "x * weights", _of_selections(weighted_rows_case), _varies_shape),
 }
