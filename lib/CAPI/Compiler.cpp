@@ -4,7 +4,6 @@
 #include "jagged-c/Ops.h"
 #include "jagged/Compiler/Program.h"
 #include "jagged/Conversion/Passes.h"
-#include "jagged/Dialect/Jagged/Transforms/Passes.h"
 
 #include "mlir/IR/Remarks.h"
 #include "mlir/Pass/PassManager.h"
@@ -46,9 +45,7 @@ JaggedStatus jaggedExplainFor(const char *source, bool isForGpu, JaggedTextCallb
   auto lowerFor = [&](LoopForm form) {
     OwningOpRef<ModuleOp> module = frontend.readModule(source);
     PassManager passes(&frontend.context);
-    passes.addPass(createJaggedUnpadPass());
-    passes.addPass(createJaggedLegalizePass({form == LoopForm::GpuRows}));
-    buildJaggedOptimizePipeline(passes, {}, form);
+    buildJaggedOptimizePipeline(passes, {}, form, /*legalizes=*/true);
     passes.addPass(createConvertJaggedToLinalgPass({form, FaultReports::All, /*loopOps=*/true}));
     return module && succeeded(passes.run(*module));
   };

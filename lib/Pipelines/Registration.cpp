@@ -16,9 +16,6 @@ static void registerAll() {
   PassPipelineRegistration<OptimizeFlags>(
       "jagged-optimize", "Inlines, removes padding, refines facts, canonicalizes and fuses",
       [](OpPassManager &passes, const OptimizeFlags &flags) {
-        passes.addPass(createJaggedInlinePass());
-        if (flags.getShared().canonicalize)
-          passes.addPass(createJaggedUnpadPass());
         buildJaggedOptimizePipeline(passes, flags.getShared(), flags.form);
       });
   PassPipelineRegistration<CpuFlags>("jagged-to-llvm",

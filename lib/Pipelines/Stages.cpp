@@ -39,8 +39,16 @@ void addRefusal(OpPassManager &passes, const Twine &message) {
 }
 
 void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options,
-                                 LoopForm form) {
+                                 LoopForm form, bool legalizes) {
   passes.addPass(createJaggedInlinePass());
+  // It comes early, since the axes of a product are then not yet merged.
+  if (options.canonicalize)
+    passes.addPass(createJaggedUnpadPass());
+  if (legalizes) {
+    passes.addPass(createJaggedLegalizePass({form == LoopForm::GpuRows}));
+    // A callee whose branches were not structured could not be inlined before.
+    passes.addPass(createJaggedInlinePass());
+  }
   passes.addPass(createJaggedDecomposePass());
   if (options.canonicalize) {
     passes.addPass(createJaggedRefineFactsPass());
@@ -55,11 +63,7 @@ void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &o
 void addStagesToBuffers(OpPassManager &passes, const LoweringOptions &options, LoopForm form,
                         FaultReports faults) {
   bool isForGpu = form == LoopForm::GpuRows;
-  // It comes first, since the axes of a product are then not yet merged.
-  if (options.canonicalize)
-    passes.addPass(createJaggedUnpadPass());
-  passes.addPass(createJaggedLegalizePass({isForGpu}));
-  buildJaggedOptimizePipeline(passes, options, form);
+  buildJaggedOptimizePipeline(passes, options, form, /*legalizes=*/true);
   passes.addPass(createConvertJaggedToLinalgPass({form, faults, /*loopOps=*/true}));
   passes.addNestedPass<func::FuncOp>(quant::createLowerQuantOps());
   passes.addPass(createConvertElementwiseToLinalgPass());

@@ -63,9 +63,10 @@ struct CompileOptions : CpuOptions {
 /// Reads options as `--jagged-to-llvm` takes them, and `target`: `checks=false target=cuda-sim`.
 std::optional<CompileOptions> parseCompileOptions(StringRef text, raw_ostream &errors);
 
-/// `--jagged-optimize`, the passes on jagged ops that every lowering starts with.
+/// `--jagged-optimize`, the passes on jagged ops that every lowering starts with. One for a target
+/// also `legalizes`.
 void buildJaggedOptimizePipeline(OpPassManager &passes, const LoweringOptions &options,
-                                 LoopForm form = LoopForm::Gather);
+                                 LoopForm form = LoopForm::Gather, bool legalizes = false);
 
 /// `--jagged-to-llvm`. It runs on a module.
 void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options);

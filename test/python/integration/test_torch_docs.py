@@ -18,7 +18,7 @@ def run_examples(name):
     return names
 
 
-@pytest.mark.parametrize("name", ["pytorch.md", "torchrec.md", "unpadding.md"])
+@pytest.mark.parametrize("name", ["exporting.md", "pytorch.md", "torchrec.md", "unpadding.md"])
 def test_examples(name):
     run_examples(name)
 
