@@ -38,3 +38,14 @@ func.func @from_dense(%v: tensor<?x?x9223372036854775807xi8>, %l: !jagged.layout
       : (tensor<?x?x9223372036854775807xi8>, !jagged.layout<?x[?]>) -> !jagged.tensor<?x[?]x?xi8>
   return
 }
+
+// -----
+
+// A composite refuses what its parts would.
+func.func @normalize(%x: !jagged.tensor<?x[9223372036854775807]x8xf32>, %epsilon: f32) {
+  // expected-error @below {{expected a result with sizes of at most 2^63-2}}
+  // expected-error @below {{failed to infer returned types}}
+  "jagged.normalize"(%x, %epsilon) <{operandSegmentSizes = array<i32: 1, 1, 0, 0>}>
+      : (!jagged.tensor<?x[9223372036854775807]x8xf32>, f32) -> !jagged.tensor<?x[?]x8xf32>
+  return
+}

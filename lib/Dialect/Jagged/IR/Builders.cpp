@@ -1,5 +1,7 @@
 #include "jagged/Dialect/Jagged/IR/Builders.h"
 
+#include "Rules.h"
+
 #include "jagged/Support/Real.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -107,9 +109,13 @@ Expr countRows(Emitter &emit, Value tensor) {
   return depthOf(tensor) > 0 ? emit.fold<RowCountOp>(tensor) : emit.fold<tensor::DimOp>(tensor, 0);
 }
 
-LogicalResult inferFromParts(MLIRContext *context, ValueRange operands,
+LogicalResult inferFromParts(MLIRContext *context, std::optional<Location> loc, ValueRange operands,
                              SmallVectorImpl<Type> &types,
                              function_ref<Values(Emitter &, ValueRange)> parts) {
+  // A part has no way to refuse what is past a limit.
+  for (Value operand : operands)
+    if (SmallVector<Type> unused; failed(add(unused, loc, axesOf(operand))))
+      return failure();
   Block scratch;
   OpBuilder builder(context);
   builder.setInsertionPointToEnd(&scratch);

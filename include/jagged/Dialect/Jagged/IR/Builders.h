@@ -47,7 +47,7 @@ Value onInnerRows(Emitter &emit, Value rows, unsigned count, function_ref<Value(
 Expr countRows(Emitter &emit, Value tensor);
 
 /// The types of the `parts` of a composite, which are built on stand-ins for its operands.
-LogicalResult inferFromParts(MLIRContext *context, ValueRange operands,
+LogicalResult inferFromParts(MLIRContext *context, std::optional<Location> loc, ValueRange operands,
                              SmallVectorImpl<Type> &types,
                              function_ref<Values(Emitter &, ValueRange)> parts);
 

@@ -55,7 +55,7 @@ class Jagged_PartsOp<string mnemonic, list<Trait> traits = []>
                                               Adaptor op, SmallVectorImpl<Type> &types) {
       auto parts = [&](Emitter &emit, ValueRange own) { return emitParts(emit, Adaptor(own, op)); };
       return failed(check(loc, op)) ? failure()
-                                    : inferFromParts(context, op.getOperands(), types, parts);
+                                    : inferFromParts(context, loc, op.getOperands(), types, parts);
     }
     Values $cppClass::decompose(Emitter &emit) { return emitParts(emit, Adaptor(*this)); }
   }];
