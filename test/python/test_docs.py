@@ -49,7 +49,8 @@ def test_python_examples(page, tmp_path, monkeypatch):
             exec(compile("\n" * line + source, page, "exec"), names)
         else:
             session = doctest.DocTestParser().get_doctest(source, names, page.name, str(page), line)
-            assert doctest.DocTestRunner(verbose=False).run(session).failed == 0
+            assert doctest.DocTestRunner(verbose=False).run(session, clear_globs=False).failed == 0
+            names |= session.globs
 
 
 def anchors(page):
