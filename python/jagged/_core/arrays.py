@@ -75,14 +75,6 @@ def from_numpy(array: Any, library: Library) -> Any:
         return array
     if isinstance(library, DeviceLibrary) and type(array) is not DeviceArray:
         array = library.upload(array)
-    # This takes a quarter of the time of DLPack, but knows only NumPy's own dtypes.
-    if (
-        library is to_torch
-        and array.flags.carray
-        and array.dtype.isbuiltin == 1
-        and min(array.strides, default=0) > 0
-    ):
-        return sys.modules["torch"].from_numpy(array)
     # Not every library can keep an array read-only, or take negative strides.
     if not array.flags.writeable or min(array.strides, default=0) < 0:
         array = array.copy()

@@ -50,7 +50,13 @@ def _to_array(tensor: Tensor) -> Any:
 def _to_tensor(output: Any) -> Tensor:
     if type(output) is int:
         return size_tensor(max(output, 0), max(-output, 0))
-    return from_numpy(output, to_torch) if isinstance(output, np.ndarray) else output
+    if not isinstance(output, np.ndarray):
+        return output
+    # This takes a quarter of DLPack's time. It knows only NumPy's own dtypes, and under a tracing
+    # mode, which a kernel never is, it would give a fake tensor.
+    if output.flags.carray and output.dtype.isbuiltin == 1 and min(output.strides, default=0) > 0:
+        return torch.from_numpy(output)
+    return from_numpy(output, to_torch)
 
 
 def _call(

@@ -14,8 +14,9 @@ static SetVector<Value> findSteps(Region &body) {
   if (!body.getOps<CellsOp>().empty() || !body.getOps<LoopLikeOpInterface>().empty())
     return steps;
   for (auto load : body.getOps<memref::LoadOp>()) {
-    auto product =
-        load.getIndices().empty() ? nullptr : load.getIndices().back().getDefiningOp<arith::MulIOp>();
+    auto product = load.getIndices().empty()
+                       ? nullptr
+                       : load.getIndices().back().getDefiningOp<arith::MulIOp>();
     if (product && body.isAncestor(product->getParentRegion()) &&
         !body.isAncestor(product.getRhs().getParentRegion()) &&
         matchPattern(product.getRhs(), m_Op<arith::SelectOp>(matchers::m_Any(), m_One(), m_Zero())))

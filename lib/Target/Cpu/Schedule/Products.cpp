@@ -10,10 +10,10 @@
 
 namespace mlir::jagged {
 
-using Bounds = std::pair<Expr, Expr>;
+using Interval = std::pair<Expr, Expr>;
 
 /// Of so many rows, those in which the band meets some `columns`.
-static Bounds findRows(Emitter &emit, ValueRange band, Expr rows, Bounds columns) {
+static Interval findRows(Emitter &emit, ValueRange band, Expr rows, Interval columns) {
   if (band.empty())
     return {emit.index(0), rows};
   return {(columns.first - band[1]).max(0), (columns.second - band[0]).min(rows)};
@@ -21,7 +21,7 @@ static Bounds findRows(Emitter &emit, ValueRange band, Expr rows, Bounds columns
 
 /// The sums start from zero, so the rounding error is that of a sum in blocks.
 static void emitBlock(Emitter &emit, ProductOp op, VectorType type, Expr row, int64_t rows,
-                      Expr column, int64_t vectors, Bounds terms) {
+                      Expr column, int64_t vectors, Interval terms) {
   auto placeOf = [&](Expr line, int64_t vector) {
     return Values{line, column + vector * type.getNumElements()};
   };
@@ -75,8 +75,8 @@ void scheduleProducts(Operation *root, int64_t vectorBytes) {
           return findRows(emit, applies ? op.getBand() : ValueRange(), emit(size),
                           {column, column + vectors * lanes});
         };
-        Bounds own = findInBand(rows, !op.getTransposed()),
-               terms = findInBand(op.getDepth(), op.getTransposed());
+        Interval own = findInBand(rows, !op.getTransposed()),
+                 terms = findInBand(op.getDepth(), op.getTransposed());
         auto takeBlock = [&](Expr row, ArrayRef<Expr> next) {
           Expr end = (next[0] + share).min(op.getErrands());
           emit.loop(next[0], end, emit.index(1),
