@@ -138,7 +138,7 @@ def c3() -> Iterator[Compilation]:
 
     runs = [(time_anew(FEW_KEYS), time_anew(MANY_KEYS)) for _ in range(REPEATS)]
     for op in runs[0][0]:
-        few, many = np.median([[own[op] for own in run] for run in runs], axis=0)
+        few, many = np.median([[own[op] for own in run] for run in runs], axis=0).tolist()
         target = f"within 4x of {FEW_KEYS} keys ({many / few:.1f}x)"
         yield Compilation("C3", f"{op}, {MANY_KEYS:,} keys", 1e3 * many, target, many <= 4 * few)
 
