@@ -20,6 +20,7 @@ jt: Any = importlib.import_module("jagged.torch")
 OURS, EAGER, COMPILED, TRITON, FBGEMM = "jagged", "eager", "compiled", "Triton", "FBGEMM"
 PEERS = {EAGER: "torch", COMPILED: "torch", TRITON: "triton_kernels", FBGEMM: "fbgemm_gpu"}
 NEAR_COPY, AHEAD, FUSED = "90% of a copy", "ahead of all", "1 launch, 0 reads, 5x eager"
+TWICE_PADDED = "2x the padded program"
 
 # A function is compiled once for each shape, and several cases share it.
 torch._dynamo.config.recompile_limit = 32

@@ -10,9 +10,21 @@ from typing import Any
 import cases_arithmetic
 import cases_ids
 import cases_moves
+import cases_products
 import cases_torch
 import torch
-from gpu_candidates import AHEAD, EAGER, NEAR_COPY, OURS, PEERS, Calls, Case, absent_peers, jagged
+from gpu_candidates import (
+    AHEAD,
+    EAGER,
+    NEAR_COPY,
+    OURS,
+    PEERS,
+    TWICE_PADDED,
+    Calls,
+    Case,
+    absent_peers,
+    jagged,
+)
 from gpu_inputs import IS_SIMULATED
 from journal import FAILED, PASSED, RESTART, Journal
 
@@ -24,7 +36,7 @@ Record = dict[str, Any]
 
 
 def cases() -> list[Case]:
-    modules = cases_ids, cases_arithmetic, cases_torch, cases_moves
+    modules = cases_ids, cases_arithmetic, cases_torch, cases_moves, cases_products
     return [case for module in modules for case in module.cases()]
 
 
@@ -83,6 +95,8 @@ def meets_target(case: Case, record: Record) -> bool:
         return bool(medians[COPY] >= 0.9 * medians[OURS])
     if case.target == AHEAD:
         return all(medians[OURS] <= medians[peer] for peer in PEERS if peer in medians)
+    if case.target == TWICE_PADDED:
+        return bool(medians.get(EAGER, 0) >= 2 * medians[OURS])
     is_fused = (record["launches"], record["host_reads"]) == (1, 0)
     return is_fused and medians.get(EAGER, 0) >= 5 * medians[OURS]
 
