@@ -34,6 +34,12 @@ SmallVector<std::pair<std::string, void *>> getSimulatorSymbols() {
           standIn("ldmatrix.sync.aligned.m8n8.x4.trans.b16.p3", simulator::loadTransposed),
           standIn("mma.m16n8k16.row.col.f32.f32", simulator::multiplyHalves),
           standIn("mma.m16n8k16.row.col.bf16", simulator::multiplyBFloats),
+          standIn("ff2f16x2.rn", simulator::roundToHalves),
+          standIn("ff2bf16x2.rn", simulator::roundToBFloats),
+          standIn("ex2.approx.ftz.f32", simulator::raiseTwo),
+          standIn("bar.warp.sync", simulator::warpBarrier),
+          standIn("cp.async.cg.shared.global.16.s", simulator::copyLater),
+          standIn("cp.async.wait.all", simulator::awaitCopies),
           standIn("access", simulator::access)};
 }
 
@@ -41,7 +47,8 @@ SmallVector<std::pair<std::string, void *>> getSimulatorSymbols() {
 template <typename Access>
 static void checkAccess(Access *access, llvm::Type *type) {
   llvm::Use &pointer = access->getOperandUse(Access::getPointerOperandIndex());
-  if (pointer->getType()->getPointerAddressSpace() == kSharedAddressSpace)
+  if (pointer->getType()->getPointerAddressSpace() == kSharedAddressSpace ||
+      isa<llvm::AllocaInst>(pointer->stripInBoundsConstantOffsets()))
     return;
   llvm::Module *module = access->getModule();
   llvm::IRBuilder<> builder(access);
@@ -98,7 +105,7 @@ static bool instrument(llvm::Function &kernel) {
     if (!name.consume_front(kIntrinsicPrefix))
       continue;
     synchronizes |= call->isConvergent();
-    if (call->getType()->isStructTy()) {
+    if (call->getType()->isStructTy() || call->getType()->isVectorTy()) {
       callByAddress(call, kStandInPrefix + name);
     } else {
       call->setCalledFunction(kernel.getParent()->getOrInsertFunction((kStandInPrefix + name).str(),

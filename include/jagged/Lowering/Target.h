@@ -35,6 +35,8 @@ struct Tuning {
   int64_t productRows = 64, productColumns = 64, productDepthBytes = 128, attendedItems = 64;
   /// The fast memory of a task, and the tasks with tiles that keep the machine busy.
   int64_t tileBytes = 48 << 10, busyTiles = 256;
+  /// Unless it is 0, tiles of sums are in registers, of which a column should take no more.
+  int64_t columnBytes = 0;
   /// The keys among whose tables a jump chooses. Those of more are found through arrays.
   int64_t mostJumps = std::numeric_limits<int64_t>::max();
   /// A load outside a parallel loop makes the host wait for the device, so kernels load instead.
@@ -88,7 +90,8 @@ public:
   virtual void reduceFor(LinalgEmitter &emit, const View &rows, const RowReduction &reduction,
                          const RowUser &user) const;
   virtual void runTeams(LinalgEmitter &emit, const Teams &teams) const;
-  virtual void runTiles(LinalgEmitter &emit, Expr tasks,
+  /// All tiles that a task holds have so many `columns`.
+  virtual void runTiles(LinalgEmitter &emit, Expr tasks, int64_t columns,
                         function_ref<void(Tiles &, Expr task)> body) const;
   /// The type in which tiles hold floats that are to be multiplied.
   virtual Type getFactorType(Type element) const;

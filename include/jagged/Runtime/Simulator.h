@@ -25,6 +25,11 @@ int32_t getThreadId() asm("jagged.simulator.read.ptx.sreg.tid.x");
 int32_t getBlockId() asm("jagged.simulator.read.ptx.sreg.ctaid.x");
 int32_t getGridSize() asm("jagged.simulator.read.ptx.sreg.nctaid.x");
 void barrier(int32_t number) asm("jagged.simulator.barrier.cta.sync.aligned.all");
+void warpBarrier(int32_t members) asm("jagged.simulator.bar.warp.sync");
+void copyLater(void *target, uint64_t source,
+               int32_t bytes) asm("jagged.simulator.cp.async.cg.shared.global.16.s");
+void awaitCopies() asm("jagged.simulator.cp.async.wait.all");
+float raiseTwo(float exponent) asm("jagged.simulator.ex2.approx.ftz.f32");
 int32_t shuffleUp(int32_t members, int32_t value, int32_t distance,
                   int32_t clamp) asm("jagged.simulator.shfl.sync.up.i32");
 int32_t shuffleXor(int32_t members, int32_t value, int32_t bits,
@@ -42,6 +47,8 @@ void multiplyHalves(const void *operands,
                     float *results) asm("jagged.simulator.mma.m16n8k16.row.col.f32.f32");
 void multiplyBFloats(const void *operands,
                      float *results) asm("jagged.simulator.mma.m16n8k16.row.col.bf16");
+void roundToHalves(const float *operands, Words result) asm("jagged.simulator.ff2f16x2.rn");
+void roundToBFloats(const float *operands, Words result) asm("jagged.simulator.ff2bf16x2.rn");
 
 /// Where an access to device memory really goes. A bad one fails the launch.
 void *access(uint64_t address, uint64_t bytes, uint64_t alignment) asm("jagged.simulator.access");

@@ -52,14 +52,16 @@ Attention::Row::Row(const Side &side, Expr number) : side(side) {
   length = first.length;
 }
 
-Value Attention::Row::read(size_t vector, Expr item, Expr head, Expr channel) const {
-  return side.operands[vector].read(starts[vector] + item, {head, channel});
+Value Attention::Row::read(size_t vector, Expr item, Expr head, Expr channel, Type element) const {
+  const LineList &own = side.operands[vector];
+  return Real(*own.emit, own.read(own.findCell(starts[vector] + item, {head, channel})))
+      .to(element);
 }
 
 Value Attention::Row::readTerm(size_t term, Expr item, Expr head) const {
   const LineList &own = side.operands[side.vectorCount + term];
-  return own.read(starts[side.vectorCount + term] + item,
-                  own.inner.empty() ? Exprs() : Exprs{head.min(own.inner[0] - 1)});
+  return own.read(own.findCell(starts[side.vectorCount + term] + item,
+                               own.inner.empty() ? Exprs() : Exprs{head.min(own.inner[0] - 1)}));
 }
 
 Values Attention::Row::readTerms(Expr item, Expr head) const {

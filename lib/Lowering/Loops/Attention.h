@@ -3,8 +3,8 @@
 #ifndef JAGGED_LOWERING_LOOPS_ATTENTION_H
 #define JAGGED_LOWERING_LOOPS_ATTENTION_H
 
-#include "LineList.h"
 #include "Mirror.h"
+#include "Tiles.h"
 
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
@@ -25,7 +25,10 @@ struct Attention {
   struct Row {
     Row(const Side &side, Expr number);
 
-    Value read(size_t vector, Expr item, Expr head, Expr channel) const;
+    Value read(size_t vector, Expr item, Expr head, Expr channel, Type element) const;
+    Source findVectors(size_t vector, Expr item, Expr head, Expr channel) const {
+      return {side.operands[vector], starts[vector] + item, {head, channel}};
+    }
     void prefetch(size_t vector, Expr item, Expr head, Expr channel, int64_t cells) const {
       side.operands[vector].prefetch(starts[vector] + item, {head, channel}, cells);
     }

@@ -4,7 +4,6 @@
 
 #include "Attention.h"
 #include "Parallel.h"
-#include "Tiles.h"
 
 #include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Lowering/Target.h"
@@ -24,10 +23,13 @@ struct AttendedSides {
     size_t sums = all.keys.vectorCount - all.pairs;
     for (size_t vector : llvm::seq(all.keys.vectorCount))
       channels = std::max(channels, fitSide(all.countChannels(vector), 128));
+    if (all.emit.target.tuning.columnBytes > 0) {
+      fitRegisters(all);
+      return;
+    }
     auto countBytes = [&] {
-      size_t factors =
-          (all.pairs * queries + keys) * channels +
-          (factor == all.wide ? std::max(sums, all.pairs) - all.pairs : sums) * keys * queries;
+      size_t factors = (all.pairs * queries + keys) * channels +
+                       (std::max(sums, all.pairs) - all.pairs) * keys * queries;
       size_t wides =
           (all.pairs * keys + sums * channels) * queries +
           (all.mirrored.empty() ? 0 : all.mirrored.size() * queries + (1 + sums) * keys) * channels;
@@ -36,11 +38,47 @@ struct AttendedSides {
     // A half of the tiles' bytes may be to spare.
     for (int64_t *side : {&keys, &queries, &keys, &queries, &channels, &channels, &channels})
       if (countBytes() * 3 / 2 > static_cast<size_t>(all.emit.target.tuning.tileBytes))
-        *side = llvm::alignToPowerOf2(*side / 2, kTileStep);
+        halve(*side);
   }
 
   Type factor;
   int64_t queries, keys, channels = kTileStep;
+  /// Whether every vector of the keys has a tile, so that all are filled in one wait for memory.
+  bool fillsAhead = false;
+
+private:
+  static void halve(int64_t &side) { side = llvm::alignToPowerOf2(side / 2, kTileStep); }
+
+  void fitRegisters(const Attention &all) {
+    const Tuning &tuning = all.emit.target.tuning;
+    auto pairs = static_cast<int64_t>(all.pairs);
+    auto sums = static_cast<int64_t>(all.keys.vectorCount) - pairs;
+    int64_t wideBytes = getElementBytes(all.wide);
+    auto countColumnBytes = [&] {
+      return (std::max(pairs, sums) * keys + sums * channels) * wideBytes;
+    };
+    keys = 64;
+    if (countColumnBytes() > tuning.columnBytes)
+      halve(keys);
+    // Each part of the channels computes all scores again, so it is better to have fewer warps.
+    for (int64_t *side : {&channels, &keys, &channels, &channels})
+      if (countColumnBytes() > 2 * tuning.columnBytes)
+        halve(*side);
+    auto countSharedBytes = [&] {
+      fillsAhead = llvm::all_of(llvm::seq(all.pairs), [&](size_t pair) {
+        return all.countChannels(pair).getConstant().value_or(INT64_MAX) <= channels;
+      });
+      auto isOwn = [&](Value values) { return !llvm::is_contained(all.op.getKeys(), values); };
+      int64_t keyTiles = fillsAhead ? pairs + llvm::count_if(all.op.getValues(), isOwn) : 1;
+      // Lines have some cells to spare. Sums, and weights that stay wide, pass through it too.
+      int64_t staged = kTileStep + 4 + (factor == all.wide ? keys + 4 : 0);
+      return (pairs * queries + keyTiles * keys) * (channels * getElementBytes(factor) + 16) +
+             staged * queries * wideBytes + 16;
+    };
+    for (int64_t *side : {&keys, &queries, &keys, &queries, &channels, &channels, &channels, &keys})
+      if (countSharedBytes() > tuning.tileBytes)
+        halve(*side);
+  }
 };
 
 class Task {
@@ -49,27 +87,32 @@ public:
        Expr firstChannel)
       : all(all), emit(all.emit), op(all.op), sides(sides), tiles(tiles), outputs(outputs),
         firstChannel(firstChannel) {
-    keyTiles.assign(all.keys.vectorCount, tiles.allocate(sides.keys, sides.channels, sides.factor));
-    for ([[maybe_unused]] size_t pair : llvm::seq(all.pairs)) {
-      queryTiles.push_back(tiles.allocate(sides.channels, sides.queries, sides.factor));
-      dots.push_back(tiles.allocate(sides.keys, sides.queries, all.wide));
+    auto allocateKeys = [&] {
+      return tiles.allocate(sides.keys, sides.channels, sides.factor, false);
+    };
+    keyTiles.assign(all.keys.vectorCount, allocateKeys());
+    for (size_t pair : llvm::seq(all.pairs)) {
+      if (sides.fillsAhead && pair > 0)
+        keyTiles[pair] = allocateKeys();
+      queryTiles.push_back(tiles.allocate(sides.channels, sides.queries, sides.factor, true));
+      dots.push_back(tiles.hold(sides.keys, sides.queries, all.wide));
     }
     for (size_t sum : llvm::seq(op.getValues().size())) {
-      if (std::optional<size_t> pair = findKeptKeys(sum))
-        keyTiles[*pair] = tiles.allocate(sides.keys, sides.channels, sides.factor);
-      sums.push_back(tiles.allocate(sides.channels, sides.queries, all.wide));
-      weights.push_back(sum < dots.size() && sides.factor == all.wide
-                            ? dots[sum]
-                            : tiles.allocate(sides.keys, sides.queries, sides.factor));
+      std::optional<size_t> pair = findKeptKeys(sum);
+      if (sides.fillsAhead != pair.has_value())
+        keyTiles[pair.value_or(all.pairs + sum)] = allocateKeys();
+      sums.push_back(tiles.hold(sides.channels, sides.queries, all.wide));
+      weights.push_back(sum < dots.size() ? dots[sum]
+                                          : tiles.hold(sides.keys, sides.queries, all.wide));
     }
     for (Value term : op.getQueryTerms())
-      terms.push_back(tiles.allocate(1, sides.queries, dropSign(getElementType(term))));
+      terms.push_back(tiles.hold(1, sides.queries, dropSign(getElementType(term))));
     if (op.getSoftmax())
-      state = tiles.allocate(4, sides.queries, all.wide);
+      state = tiles.hold(4, sides.queries, all.wide);
     for ([[maybe_unused]] Mirror::Sum sum : all.mirrored)
-      mirroredValues.push_back(tiles.allocate(sides.queries, sides.channels, sides.factor));
+      mirroredValues.push_back(tiles.allocate(sides.queries, sides.channels, sides.factor, false));
     if (!all.mirrored.empty())
-      mirroredSums = tiles.allocate(sides.keys, sides.channels, all.wide);
+      mirroredSums = tiles.allocate(sides.keys, sides.channels, all.wide, false);
   }
 
   /// The queries `own` of one head attend to some keys. With `adds`, the results have a part
@@ -103,9 +146,27 @@ private:
                              : tiles.holdsAnywhere(getPairs(), [&](Expr key, Expr query) {
                                  return isSeen(key, query);
                                });
-        emit.ifThen(isAnySeen, [&] { addKeys(); });
+        emit.ifThen(isAnySeen, [&] {
+          emit.ifThen(isTileWhole(), [&] { addWholeTile(); }, [&] { addKeys(); });
+        });
       });
     });
+  }
+
+  /// Whether it has all its keys, and lies within the band. Only unrolled steps gain by that.
+  Expr isTileWhole() const {
+    if (emit.target.tuning.columnBytes == 0 || (getenv("JG_WHOLE") && *getenv("JG_WHOLE") == '0'))
+      return emit.boolean(false);
+    Expr isWhole = keyBlock.length.equals(sides.keys);
+    Exprs band = emit.wrap(findBand());
+    return band.empty() ? isWhole
+                        : isWhole & (band[0] <= 1 - sides.keys) & (band[1] >= block.length - 1);
+  }
+
+  void addWholeTile() {
+    llvm::SaveAndRestore length(keyBlock.length, emit.index(sides.keys));
+    llvm::SaveAndRestore band(isWithinBand, true);
+    addKeys();
   }
 
   /// The rows of `state`: the largest score so far, the sum of the weights, 1 over that or else 0,
@@ -116,7 +177,6 @@ private:
   void set(State row, Expr query, Value number) const {
     state.store(emit.index(row), query, number);
   }
-  Real toFactor(Value number) const { return Real(emit, number).to(sides.factor); }
   Extent getPairs() const { return {keyBlock.length, block.length}; }
   /// The key that the block's first query lines up with.
   Expr lineUp() const { return block.start + keys->length - queries->length; }
@@ -132,25 +192,25 @@ private:
   /// The keys that are these values too, if they stay in a tile of their own.
   std::optional<size_t> findKeptKeys(size_t sum) {
     size_t pair = llvm::find(op.getKeys(), op.getValues()[sum]) - op.getKeys().begin();
-    bool stay = !all.mirrored.empty() && pair < all.pairs && isUsed(pair) &&
+    bool stay = (sides.fillsAhead || !all.mirrored.empty()) && pair < all.pairs &&
+                (sides.fillsAhead || isUsed(pair)) &&
                 all.countChannels(pair).getConstant().value_or(INT64_MAX) <= sides.channels;
     return stay ? std::optional(pair) : std::nullopt;
   }
 
   void fillQueries(size_t pair, Span channels) const {
-    tiles.fill(queryTiles[pair], {channels.length, block.length}, /*runsDown=*/true,
-               [&](Expr channel, Expr query) {
-                 return toFactor(
-                     queries->read(pair, block.start + query, head, channels.start + channel));
-               });
+    tiles.fill(queryTiles[pair], {channels.length, block.length},
+               queries->findVectors(pair, block.start, head, channels.start));
   }
 
   void fillKeys(size_t vector, Span channels) const {
-    tiles.fill(keyTiles[vector], {keyBlock.length, channels.length}, /*runsDown=*/false,
-               [&](Expr key, Expr channel) {
-                 return toFactor(
-                     keys->read(vector, keyBlock.start + key, keyHead, channels.start + channel));
-               });
+    tiles.fill(keyTiles[vector], {keyBlock.length, channels.length},
+               keys->findVectors(vector, keyBlock.start, keyHead, channels.start));
+  }
+
+  void fillValues(size_t sum) {
+    if (!findKeptKeys(sum))
+      fillKeys(all.pairs + sum, {firstChannel, getSums(sum).rows});
   }
 
   void start(Expr hasKeys) {
@@ -159,18 +219,17 @@ private:
         emit.ifThen(channels <= sides.channels,
                     [&] { fillQueries(pair, {emit.index(0), channels}); });
     emit.ifThen(~(hasKeys & (all.keys.heads > 0) & emit.boolean(setsSums())), [&] {
-      for (auto [sum, tile] : llvm::enumerate(sums))
-        tiles.fill(tile, getSums(sum), false, [&](Expr, Expr) { return emit.zero(all.wide); });
+      for (size_t sum : llvm::seq(sums.size()))
+        tiles.forEachCell(sums[sum], getSums(sum), [&](Expr channel, Expr query) {
+          sums[sum].store(channel, query, emit.zero(all.wide));
+        });
     });
     for (auto [sum, tile] : llvm::zip_equal(all.mirrored, mirroredValues))
-      tiles.fill(tile, {block.length, countOwnChannels(sum.vector)}, /*runsDown=*/false,
-                 [&, vector = sum.vector](Expr query, Expr channel) {
-                   return toFactor(
-                       queries->read(vector, block.start + query, head, firstChannel + channel));
-                 });
-    tiles.forEachCell({emit.index(1), block.length}, sides.queries, [&](Expr row, Expr query) {
+      tiles.fill(tile, {block.length, countOwnChannels(sum.vector)},
+                 queries->findVectors(sum.vector, block.start, head, firstChannel));
+    tiles.forEachColumn(sums[0], block.length, /*hasRoom=*/true, [&](const Team &, Expr query) {
       for (auto [term, tile] : llvm::enumerate(terms))
-        tile.store(row, query, queries->readTerm(term, block.start + query, head));
+        tile.store(emit.index(0), query, queries->readTerm(term, block.start + query, head));
       if (op.getSoftmax()) {
         set(Largest, query, emitFloat(emit, all.wide, -kInfinity));
         set(Total, query, emit.zero(all.wide));
@@ -188,7 +247,7 @@ private:
 
   /// The least and the greatest of a query less a key that it sees, within the tile.
   Values findBand() const {
-    if (!all.before && !all.after)
+    if (isWithinBand || (!all.before && !all.after))
       return {};
     Expr level = keyBlock.start - lineUp(), least = emit.index(-sides.keys - 1),
          most = emit.index(sides.queries);
@@ -201,9 +260,9 @@ private:
     Type narrow = emit.builder.getI32Type();
     Exprs band = emit.wrap(findBand());
     Expr isInBand = emit.boolean(true);
-    if (all.after)
+    if (all.after && !band.empty())
       isInBand = query.to(narrow) >= band[0].to(narrow) + key.to(narrow);
-    if (all.before)
+    if (all.before && !band.empty())
       isInBand = isInBand & (query.to(narrow) <= band[1].to(narrow) + key.to(narrow));
     return all.isSeen(isInBand, [&] { return readTerms(key, query); });
   }
@@ -231,11 +290,19 @@ private:
   Expr findLine(Expr query) const {
     return (queries->starts.front() + block.start + query) * all.queries.heads + head;
   }
-  Expr findCell(size_t sum, Expr query) const {
-    return findLine(query) * all.countChannels(all.pairs + sum) + firstChannel;
+  Destination findResults(size_t sum) const {
+    Expr channels = all.countChannels(all.pairs + sum);
+    return {outputs[sum], findLine(emit.index(0)) * channels + firstChannel,
+            all.queries.heads * channels};
   }
 
   void addKeys() {
+    if (sides.fillsAhead) {
+      for (size_t pair : llvm::seq(all.pairs))
+        fillKeys(pair, {emit.index(0), all.countChannels(pair)});
+      for (size_t sum : llvm::seq(sums.size()))
+        fillValues(sum);
+    }
     for (size_t pair : llvm::seq(all.pairs)) {
       Expr channels = all.countChannels(pair);
       if (!isUsed(pair))
@@ -243,7 +310,8 @@ private:
       emit.loop(emit.index(0), channels.max(1), emit.index(sides.channels), [&](Expr first) {
         Span part = {first, (channels - first).min(sides.channels)};
         emit.ifThen(channels > sides.channels, [&] { fillQueries(pair, part); });
-        fillKeys(pair, part);
+        if (!sides.fillsAhead)
+          fillKeys(pair, part);
         tiles.multiply(dots[pair], getPairs(), keyTiles[pair], /*isTransposed=*/false,
                        queryTiles[pair], part.length, first > 0,
                        {countErrands(),
@@ -260,14 +328,14 @@ private:
     if (op.getSoftmax())
       takeSoftmax();
     else
-      tiles.forEachCell(getPairs(), sides.queries, [&](Expr key, Expr query) {
+      tiles.forEachCell(weights[0], getPairs(), [&](Expr key, Expr query) {
         for (auto [tile, weight] : llvm::zip_equal(weights, weigh(key, query, 0)))
-          tile.store(key, query, toFactor(weight));
+          tile.store(key, query, weight);
       });
     for (size_t sum : llvm::seq(sums.size())) {
       std::optional<size_t> kept = findKeptKeys(sum);
-      if (!kept)
-        fillKeys(all.pairs + sum, {firstChannel, getSums(sum).rows});
+      if (!sides.fillsAhead)
+        fillValues(sum);
       tiles.multiply(sums[sum], getSums(sum), keyTiles[kept.value_or(all.pairs + sum)],
                      /*isTransposed=*/true, weights[sum], keyBlock.length, hasSums,
                      {countErrands(),
@@ -276,7 +344,8 @@ private:
                           prefetchKey(all.pairs + sum, number, firstChannel);
                         emit.ifThen(isLastKeys & (number < block.length), [&] {
                           emit.prefetch(outputs[sum].getMemory(),
-                                        {findCell(sum, number), emit.index(sides.channels)});
+                                        {findResults(sum).findCell(number, emit.index(0)),
+                                         emit.index(sides.channels)});
                         });
                       }},
                      findBand());
@@ -289,19 +358,19 @@ private:
     Mirror::Sum sum = all.mirrored[number];
     const Output &output = outputs[sums.size() + number];
     Extent extent = {keyBlock.length, countOwnChannels(sum.vector)};
-    auto findKey = [&](Expr key) {
-      Expr line = (keys->starts.front() + keyBlock.start + key) * all.keys.heads + keyHead;
-      return line * all.countChannels(sum.vector) + firstChannel;
-    };
+    Expr channels = all.countChannels(sum.vector);
+    Expr line = (keys->starts.front() + keyBlock.start) * all.keys.heads + keyHead;
+    Destination lines = {output, line * channels + firstChannel, all.keys.heads * channels};
     tiles.multiply(mirroredSums, extent, weights[sum.weight], /*isTransposed=*/false,
                    mirroredValues[number], block.length, emit.boolean(false),
                    {keyBlock.length, [&](Expr key) {
-                      emit.prefetch(output.getMemory(), {findKey(key), emit.index(sides.channels)});
+                      emit.prefetch(output.getMemory(), {lines.findCell(key, emit.index(0)),
+                                                         emit.index(sides.channels)});
                     }});
-    tiles.drain(mirroredSums, extent, /*runsDown=*/false, [&](Expr key, Expr channel, Value own) {
-      Expr cell = findKey(key) + channel;
-      output.store(cell, Real(emit, own) + output.load(cell));
-    });
+    tiles.drain(mirroredSums, extent, /*runsDown=*/false, lines,
+                [&](Expr key, Expr channel, Value own) {
+                  return Real(emit, own) + output.load(lines.findCell(key, channel));
+                });
   }
 
   /// The weights are relative to the largest score so far. When that grows, the sums shrink.
@@ -312,8 +381,8 @@ private:
     auto add = [&](ValueRange some, ValueRange others) {
       return Values{Real(emit, some[0]) + others[0]};
     };
-    tiles.forEachColumn(dots[0], block.length, [&](const Team &team, Expr query, Expr present) {
-      Expr count = keyBlock.length.when(present, 0);
+    tiles.forEachColumn(dots[0], block.length, /*hasRoom=*/true, [&](const Team &team, Expr query) {
+      Expr count = keyBlock.length;
       Real earlier = get(Largest, query);
       Real largest(emit, team.combine(count, count, {{earlier}, larger}, [&](Expr key) {
         Values score = weigh(key, query, -kInfinity);
@@ -329,42 +398,43 @@ private:
         Value power = emit.ifElse(
             mayCount, [&] { return Values{emitSmallExp(emit, score - shift)}; },
             [&] { return Values{emit.zero(all.wide)}; })[0];
-        weights[0].store(key, query, toFactor(power));
+        weights[0].store(key, query, power);
         return Values{power};
       })[0];
-      team.once(present, [&] {
-        Value change = emitSmallExp(emit, earlier - shift);
-        set(Largest, query, largest);
-        Value sum = get(Total, query) * change + total;
-        set(Total, query, sum);
-        set(Share, query, all.normalize(emitFloat(emit, all.wide, 1), sum));
-        set(Change, query, change);
-      });
+      Value change = emitSmallExp(emit, earlier - shift);
+      set(Largest, query, largest);
+      Value sum = get(Total, query) * change + total;
+      set(Total, query, sum);
+      set(Share, query, all.normalize(emitFloat(emit, all.wide, 1), sum));
+      set(Change, query, change);
     });
     Extent earlier = {getSums(0).rows.when(hasSums, 0), block.length};
-    tiles.forEachCell(earlier, sides.queries, [&](Expr channel, Expr query) {
+    tiles.forEachCell(sums[0], earlier, [&](Expr channel, Expr query) {
       sums[0].store(channel, query, get(Change, query) * sums[0].load(channel, query));
     });
   }
 
   void finish(bool adds) {
-    for (size_t sum : llvm::seq(sums.size()))
-      tiles.drain(sums[sum], getSums(sum), /*runsDown=*/true,
+    for (size_t sum : llvm::seq(sums.size())) {
+      Destination results = findResults(sum);
+      tiles.drain(sums[sum], getSums(sum), /*runsDown=*/true, results,
                   [&](Expr channel, Expr query, Value own) {
                     if (op.getSoftmax()) {
                       Real share = get(Share, query);
                       own = (share * own).unless(share.equals(0.0), 0.0);
                     }
-                    Expr cell = findCell(sum, query) + channel;
-                    own = adds ? Real(emit, own) + outputs[sum].load(cell) : own;
-                    outputs[sum].store(cell, Real(emit, own).to(outputs[sum].getElementType()));
+                    if (adds)
+                      own = Real(emit, own) + outputs[sum].load(results.findCell(query, channel));
+                    return Real(emit, own).to(outputs[sum].getElementType());
                   });
+    }
     if (op.getSoftmax() && !op.getResult(1).use_empty())
-      tiles.forEachCell(
-          {emit.index(1).when(firstChannel.equals(0), 0), block.length}, 0, [&](Expr, Expr query) {
-            outputs.back().store(findLine(query),
-                                 all.toLogarithm(get(Largest, query), get(Total, query)));
-          });
+      tiles.forEachColumn(state, block.length.when(firstChannel.equals(0), 0), /*hasRoom=*/false,
+                          [&](const Team &, Expr query) {
+                            outputs.back().store(
+                                findLine(query),
+                                all.toLogarithm(get(Largest, query), get(Total, query)));
+                          });
   }
 
   const Attention &all;
@@ -380,6 +450,7 @@ private:
   const Attention::Row *queries = nullptr, *keys = nullptr;
   Span block, keyBlock;
   Expr head, keyHead, isLastKeys, hasSums;
+  bool isWithinBand = false;
 };
 
 } // namespace
@@ -396,18 +467,25 @@ Values Attention::emitInTiles() const {
   }
   if (op.getSoftmax())
     outputs.emplace_back(emit, Exprs{lead.outer[0], queries.heads}, wide);
-  Exprs counts = {queries.heads, parts, lead.countStretches(size)};
-  emit.target.runTiles(emit, emit.product(counts).when(isValid, 0), [&](Tiles &tiles, Expr number) {
-    Exprs at = emit.delinearize(number, counts);
-    Task task(*this, sides, tiles, outputs, at[1] * sides.channels);
-    lead.visitStretch(at[2], size, [&](Expr row, LineList::Blocks blocks) {
-      std::pair<Row, Row> rows = findRows(row);
-      blocks({rows.first.starts.front(), rows.first.length}, [&](Span block) {
-        task.emitBlock(rows, at[0], block, {emit.index(0), rows.second.length},
-                       emit.boolean(false));
-      });
-    });
-  });
+  Exprs counts = {queries.heads, parts, lead.countTasks(size)};
+  // A GPU starts its blocks in order, and so should have the longest first for all heads.
+  bool headsAreLast = emit.target.tuning.coalesces;
+  if (headsAreLast)
+    std::swap(counts[0], counts[2]);
+  emit.target.runTiles(emit, emit.product(counts).when(isValid, 0), sides.queries,
+                       [&](Tiles &tiles, Expr number) {
+                         Exprs at = emit.delinearize(number, counts);
+                         if (headsAreLast)
+                           std::swap(at[0], at[2]);
+                         Task task(*this, sides, tiles, outputs, at[1] * sides.channels);
+                         lead.visitTask(at[2], size, [&](Expr row, LineList::Blocks blocks) {
+                           std::pair<Row, Row> rows = findRows(row);
+                           blocks({rows.first.starts.front(), rows.first.length}, [&](Span block) {
+                             task.emitBlock(rows, at[0], block, {emit.index(0), rows.second.length},
+                                            emit.boolean(false));
+                           });
+                         });
+                       });
   Values storage;
   for (auto [output, result] : llvm::zip_equal(outputs, op.getResults()))
     storage.append(result.use_empty() ? lead.joinOffsets(output.toTensor())
@@ -449,7 +527,7 @@ Values Attention::emitWithMirror() const {
   Expr size = longest.ceilDiv(kLeastPart * kMostRounds).max(1) * kLeastPart;
   // Heads that share one of the keys share a task.
   Expr groups = queries.heads.min(keys.heads.max(1)), heads = queries.heads / groups.max(1);
-  Exprs counts = {groups, channels.ceilDiv(sides.channels), lead.countStretches(size)};
+  Exprs counts = {groups, channels.ceilDiv(sides.channels), lead.countTasks(size)};
   auto takeRow = [&](Task &task, Expr round, Expr group, Expr row, LineList::Blocks blocks) {
     std::pair<Row, Row> rows = findRows(row);
     Expr parts = rows.first.length.max(rows.second.length).ceilDiv(size).max(1);
@@ -464,11 +542,11 @@ Values Attention::emitWithMirror() const {
     });
   };
   emit.loop(emit.index(0), longest.ceilDiv(size).max(1), one, [&](Expr round) {
-    emit.target.runTiles(emit, emit.product(counts).when(isValid, 0),
+    emit.target.runTiles(emit, emit.product(counts).when(isValid, 0), sides.queries,
                          [&](Tiles &tiles, Expr number) {
                            Exprs at = emit.delinearize(number, counts);
                            Task task(*this, sides, tiles, outputs, at[1] * sides.channels);
-                           lead.visitStretch(at[2], size, [&](Expr row, LineList::Blocks blocks) {
+                           lead.visitTask(at[2], size, [&](Expr row, LineList::Blocks blocks) {
                              takeRow(task, round, at[0], row, blocks);
                            });
                          });

@@ -41,9 +41,9 @@ namespace {
 
 /// A part of a matrix: the `kept` positions on one axis, and on the other the terms of the sums.
 struct Factor {
-  Value read(Expr position, Expr term) const {
-    return termsAreLines ? all.read(firstTerm + term, kept.start + position)
-                         : all.read(kept.start + position, firstTerm + term);
+  Source findTerms(Expr first) const {
+    return termsAreLines ? Source{all, firstTerm + first, {kept.start}}
+                         : Source{all, kept.start, {firstTerm + first}};
   }
 
   Expr countLines(Span terms) const { return termsAreLines ? terms.length : kept.length; }
@@ -73,8 +73,13 @@ public:
         factor(emit.target.getFactorType(getElementTypeOrSelf(lhs.values))) {
     // Wider elements have tiles of as many bytes.
     int64_t shrinks = getElementBytes(wide) / 4;
-    tileRows = fitSide(product.transposesLhs ? product.width : lhs.most, tuning.productRows);
     tileColumns = fitSide(product.columns, tuning.productColumns / shrinks);
+    // With sums in registers there are threads only for the columns, which fill all rows too.
+    tileRows = fitSide(product.transposesLhs ? product.width : lhs.most,
+                       tuning.columnBytes == 0
+                           ? tuning.productRows
+                           : std::min(tuning.productRows / shrinks,
+                                      (getenv("JG_RR") ? atoi(getenv("JG_RR")) : 2) * tileColumns));
     tileDepth = fitSide(product.transposesLhs ? lhs.most : product.width,
                         tuning.productDepthBytes / getElementBytes(factor));
     columnTiles = product.columns.ceilDiv(tileColumns).when(product.isValid, 0);
@@ -84,12 +89,12 @@ public:
   Values multiplyLines() const {
     Expr size = emit.index(tileRows);
     if (!lhs.hasRows && !tuning.coalesces)
-      size = lhs.most.ceilDiv(lhs.countStretches(size)).max(1);
+      size = lhs.most.ceilDiv(lhs.countTasks(size)).max(1);
     emit.target.runTiles(
-        emit, lhs.countStretches(size) * columnTiles, [&](Tiles &tiles, Expr task) {
+        emit, lhs.countTasks(size) * columnTiles, tileColumns, [&](Tiles &tiles, Expr task) {
           Span columns = findPart(task % columnTiles.max(1), tileColumns, product.columns);
           Multiplier multiplier(*this, tiles);
-          lhs.visitStretch(task / columnTiles.max(1), size, [&](Expr row, LineList::Blocks blocks) {
+          lhs.visitTask(task / columnTiles.max(1), size, [&](Expr row, LineList::Blocks blocks) {
             Span lines = lhs.locate(row);
             Expr matrix = rhs.locate(row).start;
             blocks(lines, [&](Span block) {
@@ -99,9 +104,9 @@ public:
                   product.transposesRhs
                       ? Factor{rhs, {matrix + columns.start, columns.length}, emit.index(0), false}
                       : Factor{rhs, columns, matrix, true},
-                  product.width, first * product.columns + columns.start,
+                  product.width, {output, first * product.columns + columns.start, product.columns},
                   [&](Expr line, Expr column, Value sum) {
-                    store(first + line, columns.start + column, sum);
+                    return finishAt(first + line, columns.start + column, sum);
                   });
             });
           });
@@ -118,33 +123,32 @@ public:
                      .max(tuning.pieceItems / 4);
     Expr cuts = lhs.most / piece;
     Output pieces(emit, {cuts, cells}, wide);
-    // It sums `part` of a row, and gives the sums with their lines and columns in one matrix.
+    // It sums a part of a row into a `matrix` of `sums`, and finishes each by its place in that.
     auto sumPart = [&](Tiles &tiles, Expr task, Expr row, function_ref<Span(Span)> findLines,
-                       Tiles::Take take) {
+                       const Output &sums, Expr matrix, Tiles::Finish complete) {
       Span rows = findPart(task % each.max(1) / columnTiles.max(1), tileRows, product.width);
       Span columns = findPart(task % columnTiles.max(1), tileColumns, product.columns);
       Span own = lhs.locate(row), other = rhs.locateBeside(row, own), part = findLines(own);
       Multiplier(*this, tiles)
           .run({lhs, rows, own.start + part.start, /*termsAreLines=*/true},
                {rhs, columns, other.start + part.start, true}, part.length,
-               row * cells + rows.start * product.columns + columns.start,
+               {sums, matrix * cells + rows.start * product.columns + columns.start,
+                product.columns},
                [&](Expr line, Expr column, Value sum) {
-                 take(rows.start + line, columns.start + column, sum);
+                 return complete(rows.start + line, columns.start + column, sum);
                });
     };
-    emit.target.runTiles(emit, cuts * each, [&](Tiles &tiles, Expr task) {
+    emit.target.runTiles(emit, cuts * each, tileColumns, [&](Tiles &tiles, Expr task) {
       Span all = lhs.findWindow();
       Expr number = task / each.max(1), cut = all.start + (number + 1) * piece;
       auto findLines = [&](Span row) {
         Expr first = (cut - row.start).clamp(0, row.length);
         return Span{first, piece.min(row.length - first).when(first > 0, 0)};
       };
-      sumPart(tiles, task, lhs.rowOf(cut).min(lhs.rows - 1), findLines,
-              [&](Expr line, Expr column, Value sum) {
-                pieces.store(number * cells + line * product.columns + column, sum);
-              });
+      sumPart(tiles, task, lhs.rowOf(cut).min(lhs.rows - 1), findLines, pieces, number,
+              [](Expr, Expr, Value sum) { return sum; });
     });
-    emit.target.runTiles(emit, lhs.rows * each, [&](Tiles &tiles, Expr task) {
+    emit.target.runTiles(emit, lhs.rows * each, tileColumns, [&](Tiles &tiles, Expr task) {
       Expr row = task / each.max(1), first, last;
       auto findLines = [&](Span own) {
         Expr skipped = (own.start - lhs.findWindow().start).max(0);
@@ -152,13 +156,13 @@ public:
         last = ((skipped + own.length - 1).max(skipped) / piece).min(cuts);
         return Span{emit.index(0), own.length.min(piece - skipped % piece)};
       };
-      sumPart(tiles, task, row, findLines, [&](Expr line, Expr column, Value sum) {
+      sumPart(tiles, task, row, findLines, output, row, [&](Expr line, Expr column, Value sum) {
         auto addPiece = [&](Expr number, ArrayRef<Expr> before) {
           return Values{Real(emit, before[0]) +
                         pieces.load(number * cells + line * product.columns + column)};
         };
-        store(row * product.width + line, column,
-              emit.loop(first, last, emit.index(1), sum, addPiece)[0]);
+        return finishAt(row * product.width + line, column,
+                        emit.loop(first, last, emit.index(1), sum, addPiece)[0]);
       });
     });
     return {output.toTensor()};
@@ -169,42 +173,37 @@ private:
   public:
     Multiplier(const TiledProduct &sizes, Tiles &tiles)
         : sizes(sizes), tiles(tiles), isTransposed(sizes.product.transposesLhs),
-          left(isTransposed ? tiles.allocate(sizes.tileDepth, sizes.tileRows, sizes.factor)
-                            : tiles.allocate(sizes.tileRows, sizes.tileDepth, sizes.factor)),
-          right(tiles.allocate(sizes.tileDepth, sizes.tileColumns, sizes.factor)),
-          sums(tiles.allocate(sizes.tileRows, sizes.tileColumns, sizes.wide)) {}
+          left(isTransposed ? tiles.allocate(sizes.tileDepth, sizes.tileRows, sizes.factor, false)
+                            : tiles.allocate(sizes.tileRows, sizes.tileDepth, sizes.factor, false)),
+          right(tiles.allocate(sizes.tileDepth, sizes.tileColumns, sizes.factor,
+                               !isTransposed && sizes.product.transposesRhs)),
+          sums(tiles.hold(sizes.tileRows, sizes.tileColumns, sizes.wide)) {}
 
-    /// The result goes to the output from `firstCell` on.
-    void run(const Factor &lhs, const Factor &rhs, Expr depth, Expr firstCell,
-             Tiles::Take take) const {
+    void run(const Factor &lhs, const Factor &rhs, Expr depth, const Destination &destination,
+             Tiles::Finish complete) const {
       LinalgEmitter &emit = sizes.emit;
       Extent extent = {lhs.kept.length, rhs.kept.length};
-      auto convert = [&](Value element) { return Real(emit, element).to(sizes.factor); };
       emit.loop(emit.index(0), depth.max(1), emit.index(sizes.tileDepth), [&](Expr first) {
         Span terms = {first, (depth - first).min(sizes.tileDepth)};
         tiles.fill(left,
                    isTransposed ? Extent{terms.length, extent.rows}
                                 : Extent{extent.rows, terms.length},
-                   /*runsDown=*/false, [&](Expr row, Expr column) {
-                     return convert(isTransposed ? lhs.read(column, first + row)
-                                                 : lhs.read(row, first + column));
-                   });
-        tiles.fill(right, {terms.length, extent.columns}, !rhs.termsAreLines,
-                   [&](Expr term, Expr column) { return convert(rhs.read(column, first + term)); });
+                   lhs.findTerms(first));
+        tiles.fill(right, {terms.length, extent.columns}, rhs.findTerms(first));
         Expr isLast = terms.end() >= depth;
         auto prefetch = [&](Expr number) {
           lhs.prefetchNext(number, terms, isLast, left.columns);
           rhs.prefetchNext(number, terms, isLast, rhs.termsAreLines ? right.columns : right.rows);
           emit.ifThen(isLast & (number < extent.rows), [&] {
-            emit.prefetch(sizes.output.getMemory(),
-                          {firstCell + number * sizes.product.columns, emit.index(sums.columns)});
+            emit.prefetch(destination.output.getMemory(),
+                          {destination.findCell(number, emit.index(0)), emit.index(sums.columns)});
           });
         };
         Expr errands = extent.rows.max(lhs.countLines(terms)).max(rhs.countLines(terms));
         tiles.multiply(sums, extent, left, isTransposed, right, terms.length, first > 0,
                        {errands, prefetch});
       });
-      tiles.drain(sums, extent, /*runsDown=*/false, take);
+      tiles.drain(sums, extent, /*runsDown=*/false, destination, complete);
     }
 
   private:
@@ -218,11 +217,11 @@ private:
     return {number * size, (all - number * size).min(size)};
   }
 
-  void store(Expr line, Expr column, Value sum) const {
+  Value finishAt(Expr line, Expr column, Value sum) const {
     Exprs position = emit.delinearize(line, llvm::map_to_vector(ArrayRef(product.shape).drop_back(),
                                                                 [](Expr n) { return n.max(1); }));
     position.push_back(column);
-    output.store(line * product.columns + column, finish(sum, position));
+    return finish(sum, position);
   }
 
   const Contraction &product;

@@ -55,25 +55,48 @@ Span LineList::locateBeside(Expr row, Span &other) const {
   return own;
 }
 
-Value LineList::read(Expr line, ArrayRef<Expr> position) const {
-  Exprs at = {line * emit->product(inner) + emit->linearize(position, inner)};
-  if (!flat) {
-    at = emit->delinearize(line, llvm::map_to_vector(outer, [](Expr n) { return n.max(1); }));
-    llvm::append_range(at, position);
-  }
-  Value element = emit->create<tensor::ExtractOp>(flat ? flat : values, toValues(at));
+Exprs LineList::findCell(Expr line, ArrayRef<Expr> position) const {
+  if (flat)
+    return {line * emit->product(inner) + emit->linearize(position, inner)};
+  Exprs at = emit->delinearize(line, llvm::map_to_vector(outer, [](Expr n) { return n.max(1); }));
+  llvm::append_range(at, position);
+  return at;
+}
+
+Value LineList::read(ArrayRef<Expr> cell) const {
+  Value element = emit->create<tensor::ExtractOp>(getCells(), toValues(cell));
   return castSign(*emit, element, dropSign(element.getType()));
 }
 
 void LineList::prefetch(Expr line, ArrayRef<Expr> position, int64_t cells) const {
   if (flat)
-    emit->prefetch(
-        flat, {line * emit->product(inner) + emit->linearize(position, inner), emit->index(cells)});
+    emit->prefetch(flat, {findCell(line, position).front(), emit->index(cells)});
 }
 
-void LineList::visitStretch(Expr number, Expr size, function_ref<void(Expr, Blocks)> body) const {
+bool LineList::hasTaskForEachRow() const { return hasRows && emit->target.tuning.coalesces; }
+
+Expr LineList::countTasks(Expr size) const {
+  return hasTaskForEachRow() ? (countStretches(size) + rows).when(rows > 0, 0)
+                             : countStretches(size);
+}
+
+void LineList::visitTask(Expr number, Expr size, function_ref<void(Expr, Blocks)> body) const {
   Span all = findWindow();
   Expr begin = all.start + number * size, end = (begin + size).min(all.end());
+  if (hasTaskForEachRow()) {
+    // The later blocks come first, since those of a causal row take longest.
+    Expr own = number - countStretches(size), isFirst = own >= 0;
+    auto visitBlock = [&](Span row, function_ref<void(Span)> take) {
+      Expr later = (begin - row.start).clamp(0, row.length).ceilDiv(size).max(1) * size;
+      Expr first = later.when(~isFirst, 0);
+      emit->ifThen((first < row.length) & (isFirst | (row.start + first < end)),
+                   [&] { take({first, (row.length - first).min(size)}); });
+    };
+    return body(emit->ifElse(
+                    isFirst, [&] { return Values{own}; },
+                    [&] { return Values{rowOf(begin).min(rows - 1)}; })[0],
+                visitBlock);
+  }
   auto visitBlocks = [&](Span row, function_ref<void(Span)> take) {
     Expr skipped = (begin - row.start).clamp(0, row.length).ceilDiv(size) * size;
     emit->loop(skipped, row.length.min(end - row.start), size,

@@ -22,15 +22,19 @@ public:
   Expr rowOf(Expr line) const;
   /// Those of the row of `other` that lies at `own`. Both get the length that they agree on.
   Span locateBeside(Expr row, Span &own) const;
-  Value read(Expr line, ArrayRef<Expr> position) const;
+  /// The values with as few axes as their order allows, and the indices of a cell in those.
+  Value getCells() const { return flat ? flat : values; }
+  Exprs findCell(Expr line, ArrayRef<Expr> position) const;
+  Value read(ArrayRef<Expr> cell) const;
   /// Asks for so many `cells` from there on, which need not exist.
   void prefetch(Expr line, ArrayRef<Expr> position, int64_t cells) const;
 
-  /// The window is cut into stretches of `size` lines, one for each task. A task visits the rows
-  /// that reach into its own, and takes the blocks of those that start there.
-  Expr countStretches(Expr size) const { return most.ceilDiv(size).max(1); }
+  /// Rows are cut into blocks of `size` lines, and the window into stretches of as many, one for
+  /// each task. A task visits the rows that reach into its own, and takes the blocks that start
+  /// there. Where tasks are cheap, each row has another for its first block, so none has two.
+  Expr countTasks(Expr size) const;
   using Blocks = function_ref<void(Span row, function_ref<void(Span)>)>;
-  void visitStretch(Expr number, Expr size, function_ref<void(Expr row, Blocks)> body) const;
+  void visitTask(Expr number, Expr size, function_ref<void(Expr row, Blocks)> body) const;
 
   /// The storage of a result that has these lines, with zeros outside the window.
   Values toStorage(const Output &output) const;
@@ -46,6 +50,9 @@ public:
   Expr rows, most;
 
 private:
+  bool hasTaskForEachRow() const;
+  Expr countStretches(Expr size) const { return most.ceilDiv(size).max(1); }
+
   Value flat;
   ItemWindow window;
   Expr linesPerItem;

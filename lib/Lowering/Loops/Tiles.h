@@ -1,9 +1,11 @@
 // Small matrices in fast memory, and the workers that share them: a CPU's thread with its stack, or
-// a GPU's block with its shared memory. Products and attention are written in these steps.
+// a GPU's block with its shared memory and registers. Products and attention are written in these
+// steps.
 
 #ifndef JAGGED_LOWERING_LOOPS_TILES_H
 #define JAGGED_LOWERING_LOOPS_TILES_H
 
+#include "LineList.h"
 #include "Team.h"
 
 namespace mlir::jagged {
@@ -14,15 +16,37 @@ inline constexpr int64_t kTileStep = 16;
 /// The least side that holds `size`, or else `most`.
 int64_t fitSide(Expr size, int64_t most);
 
+class Tiles;
+
 struct Tile {
   Value load(Expr row, Expr column) const;
-  void store(Expr row, Expr column, Value element) const;
-  Type getElementType() const { return cast<MemRefType>(memory.getType()).getElementType(); }
+  void store(Expr row, Expr column, Value number) const;
 
-  Emitter *emit;
+  Tiles *owner;
   /// It may have more cells, to spare.
   Value memory;
+  Type element;
   int64_t rows, columns;
+  /// Whether the lines of memory that it is filled from become its columns.
+  bool runsDown = false;
+};
+
+/// Consecutive lines of a list, each from a `position` on, along its last axis.
+struct Source {
+  Exprs findCell(Expr line, Expr cell) const;
+  Value read(Expr line, Expr cell, Type element) const;
+
+  const LineList &list;
+  Expr firstLine;
+  Exprs position;
+};
+
+/// Lines of a result that are `lineCells` apart.
+struct Destination {
+  Expr findCell(Expr line, Expr cell) const { return firstCell + line * lineCells + cell; }
+
+  const Output &output;
+  Expr firstCell, lineCells;
 };
 
 /// The first rows and columns of a tile. A step may leave anything in its other cells.
@@ -42,25 +66,37 @@ struct Errands {
 class Tiles {
 public:
   using Cell = function_ref<Value(Expr row, Expr column)>;
+  using Visit = function_ref<void(Expr row, Expr column)>;
   using Take = function_ref<void(Expr row, Expr column, Value element)>;
-  /// A column that is not `present` must be left alone, but for the calls that its team makes.
-  using Column = function_ref<void(const Team &, Expr column, Expr present)>;
+  using Finish = function_ref<Value(Expr row, Expr column, Value sum)>;
+  using Column = function_ref<void(const Team &, Expr column)>;
 
   explicit Tiles(LinalgEmitter &emit) : emit(emit) {}
   virtual ~Tiles() = default;
 
-  /// It lasts for the task.
-  virtual Tile allocate(int64_t rows, int64_t columns, Type element);
+  /// A factor, which is only filled and multiplied. It lasts for the task.
+  virtual Tile allocate(int64_t rows, int64_t columns, Type element, bool runsDown);
+  /// Any other tile. A step may touch only the cell that it is at or, in a tile with fewer than
+  /// `kTileStep` rows, a constant row of its column.
+  virtual Tile hold(int64_t rows, int64_t columns, Type element) {
+    return allocate(rows, columns, element, /*runsDown=*/false);
+  }
+  virtual Value load(const Tile &tile, Expr row, Expr column);
+  virtual void store(const Tile &tile, Expr row, Expr column, Value element);
 
-  /// The stores of `body` may also be made for the columns up to `room`.
-  virtual void forEachCell(Extent extent, int64_t room, function_ref<void(Expr, Expr)> body);
-  virtual void forEachColumn(const Tile &tile, Expr columns, Column body);
+  /// The stores of `body` may also be made for the other cells of held tiles like this one.
+  virtual void forEachCell(const Tile &tile, Extent extent, Visit body) {
+    visitCells(extent, tile.columns, body);
+  }
+  /// The same, if it `hasRoom`. All of a team run `body`, and combine the rows of `tile`.
+  virtual void forEachColumn(const Tile &tile, Expr columns, bool hasRoom, Column body);
   /// It may be true all the same.
   virtual Expr holdsAnywhere(Extent extent, Cell condition);
 
-  /// Copies from and to memory, in which the next row is nearest if it `runsDown`.
-  virtual void fill(const Tile &tile, Extent extent, bool runsDown, Cell element);
-  virtual void drain(const Tile &tile, Extent extent, bool runsDown, Take take);
+  virtual void fill(const Tile &tile, Extent extent, const Source &source);
+  /// If it `runsDown`, the columns become the lines, and `finish` may read what they hold.
+  virtual void drain(const Tile &tile, Extent extent, bool runsDown, const Destination &destination,
+                     Finish finish);
 
   /// Sets `extent` of `sums` to `lhs` times `rhs`, over `depth` terms, or adds that. The `band` of
   /// a `jagged_loop.product` may save work.
@@ -69,6 +105,11 @@ public:
                         ValueRange band = {});
 
 protected:
+  /// The stores of `body` may also be made for the columns up to `room`.
+  virtual void visitCells(Extent extent, int64_t room, Visit body);
+  virtual void setCells(const Tile &tile, Extent extent, Cell element);
+  virtual void takeCells(const Tile &tile, Extent extent, bool runsDown, Take take);
+
   LinalgEmitter &emit;
 };
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <utility>
 #include <vector>
 
 namespace jagged::simulator {
@@ -27,6 +29,12 @@ struct Meeting {
   uint64_t round = 0;
 };
 
+/// What `cp.async` has read, and where that goes once its thread waits.
+struct Copy {
+  void *target;
+  std::array<char, 16> bytes;
+};
+
 struct Thread {
   void *context = nullptr;
   std::vector<void *> stack = std::vector<void *>(kStackBytes / sizeof(void *));
@@ -37,6 +45,7 @@ struct Thread {
   /// Shuffles take turns between two slots, so that a fast lane cannot overwrite an unread one.
   std::array<int32_t, 2> offered = {};
   const void *operands = nullptr;
+  std::vector<Copy> copies;
 };
 
 struct {
@@ -106,6 +115,7 @@ bool runBlock(const Launch &launch, int32_t block) {
   for (Thread &thread : state.threads) {
     thread.isDone = false;
     thread.meeting = nullptr;
+    thread.copies.clear();
     // The first switch returns into `runThread`, with the stack aligned as after a call.
     void **entry = &thread.stack[thread.stack.size() - 2];
     *entry = reinterpret_cast<void *>(runThread);
@@ -137,6 +147,21 @@ int32_t getThreadId() { return state.thread; }
 int32_t getBlockId() { return state.block; }
 int32_t getGridSize() { return state.launch.blocks; }
 void barrier(int32_t) { meet(state.all, state.launch.threads); }
+
+void warpBarrier(int32_t) { meet(state.warps[state.thread / kWarpThreads], kWarpThreads); }
+
+/// The target is spoiled at once and written late, which shows a missing wait on either side.
+void copyLater(void *target, uint64_t source, int32_t bytes) {
+  Copy &copy = state.threads[state.thread].copies.emplace_back(Copy{target, {}});
+  if (bytes > 0)
+    std::memcpy(copy.bytes.data(), access(source, bytes, copy.bytes.size()), bytes);
+  std::memset(target, 0xFF, copy.bytes.size());
+}
+
+void awaitCopies() {
+  for (const Copy &copy : std::exchange(state.threads[state.thread].copies, {}))
+    std::memcpy(copy.target, copy.bytes.data(), copy.bytes.size());
+}
 
 int32_t shuffleUp(int32_t, int32_t value, int32_t distance, int32_t) {
   return shuffle(value, state.thread % kWarpThreads - distance);

@@ -44,6 +44,15 @@ void multiply(const void *operands, float *results) {
   });
 }
 
+/// The first operand becomes the upper half.
+template <typename Narrow>
+uint32_t roundPair(const float *operands) {
+  auto round = [](float wide) -> uint32_t {
+    return Eigen::numext::bit_cast<uint16_t>(Narrow(wide));
+  };
+  return round(operands[0]) << 16 | round(operands[1]);
+}
+
 } // namespace
 
 void loadMatrices(const void *operands, Words results) { load(operands, results, false); }
@@ -54,5 +63,13 @@ void multiplyHalves(const void *operands, float *results) {
 void multiplyBFloats(const void *operands, float *results) {
   multiply<Eigen::bfloat16>(operands, results);
 }
+void roundToHalves(const float *operands, Words result) {
+  *result = roundPair<Eigen::half>(operands);
+}
+void roundToBFloats(const float *operands, Words result) {
+  *result = roundPair<Eigen::bfloat16>(operands);
+}
+
+float raiseTwo(float exponent) { return exponent < -126 ? 0 : std::exp2(exponent); }
 
 } // namespace jagged::simulator

@@ -23,7 +23,7 @@ public:
   void reduceFor(LinalgEmitter &emit, const View &rows, const RowReduction &reduction,
                  const RowUser &user) const override;
   void runTeams(LinalgEmitter &emit, const Teams &teams) const override;
-  void runTiles(LinalgEmitter &emit, Expr tasks,
+  void runTiles(LinalgEmitter &emit, Expr tasks, int64_t columns,
                 function_ref<void(Tiles &, Expr)> body) const override;
   void sortRuns(const RowSort &sort) const override;
   Value scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows,

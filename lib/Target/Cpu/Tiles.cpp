@@ -20,18 +20,18 @@ public:
   explicit StackTiles(LinalgEmitter &emit) : Tiles(emit), task(emit.builder.getBlock()) {}
 
   /// An odd number of cache lines in a row spreads a column over all sets of the cache.
-  Tile allocate(int64_t rows, int64_t columns, Type element) override {
+  Tile allocate(int64_t rows, int64_t columns, Type element, bool runsDown) override {
     OpBuilder::InsertionGuard guard(emit.builder);
     emit.builder.setInsertionPointToStart(task);
     int64_t line = kLineBytes / getElementBytes(element);
     auto type = MemRefType::get(
         {rows + ProductOp::kSpare, ((columns + ProductOp::kSpare + line - 1) / line | 1) * line},
         element);
-    return {&emit, emit.create<memref::AllocaOp>(type, emit.builder.getI64IntegerAttr(kLineBytes)),
-            rows, columns};
+    Value memory = emit.create<memref::AllocaOp>(type, emit.builder.getI64IntegerAttr(kLineBytes));
+    return {this, memory, element, rows, columns, runsDown};
   }
 
-  void forEachCell(Extent extent, int64_t room, function_ref<void(Expr, Expr)> body) override {
+  void visitCells(Extent extent, int64_t room, Visit body) override {
     emit.loop(emit.index(0), extent.rows, emit.index(1), [&](Expr row) {
       LaneTeam(emit).visit(extent.columns, emit.index(room),
                            [&](Expr column) { body(row, column); });
@@ -56,26 +56,26 @@ public:
         })[0];
   }
 
-  void fill(const Tile &tile, Extent extent, bool runsDown, Cell element) override {
-    if (!runsDown)
-      return Tiles::fill(tile, extent, runsDown, element);
+  void setCells(const Tile &tile, Extent extent, Cell element) override {
+    if (!tile.runsDown)
+      return Tiles::setCells(tile, extent, element);
     forEachStrip(tile, extent, [&](const Tile &strip, Span columns) {
-      Tiles::fill(strip, {columns.length, extent.rows}, false,
-                  [&](Expr column, Expr row) { return element(row, columns.start + column); });
+      Tiles::setCells(strip, {columns.length, extent.rows},
+                      [&](Expr column, Expr row) { return element(row, columns.start + column); });
       emit.loop(emit.index(0), extent.rows, emit.index(kStrip), [&](Expr row) {
         transpose(strip, {emit.index(0), row}, tile, {row, columns.start});
       });
     });
   }
 
-  void drain(const Tile &tile, Extent extent, bool runsDown, Take take) override {
+  void takeCells(const Tile &tile, Extent extent, bool runsDown, Take take) override {
     if (!runsDown)
-      return Tiles::drain(tile, extent, runsDown, take);
+      return Tiles::takeCells(tile, extent, runsDown, take);
     forEachStrip(tile, extent, [&](const Tile &strip, Span columns) {
       emit.loop(emit.index(0), extent.rows, emit.index(kStrip), [&](Expr row) {
         transpose(tile, {row, columns.start}, strip, {emit.index(0), row});
       });
-      Tiles::drain(
+      Tiles::takeCells(
           strip, {columns.length, extent.rows}, false,
           [&](Expr column, Expr row, Value own) { take(row, columns.start + column, own); });
     });
@@ -86,14 +86,14 @@ private:
 
   /// Some columns at a time pass through a tile in which they are rows.
   void forEachStrip(const Tile &tile, Extent extent, function_ref<void(const Tile &, Span)> body) {
-    Tile strip = allocate(kStrip, tile.rows, tile.getElementType());
+    Tile strip = allocate(kStrip, tile.rows, tile.element, /*runsDown=*/false);
     emit.loop(emit.index(0), extent.columns, emit.index(kStrip),
               [&](Expr first) { body(strip, {first, (extent.columns - first).min(kStrip)}); });
   }
 
   /// A square, by swapping ever smaller ones across its diagonal.
   void transpose(const Tile &source, Extent from, const Tile &target, Extent to) const {
-    auto type = VectorType::get(kStrip, source.getElementType());
+    auto type = VectorType::get(kStrip, source.element);
     Values lines = llvm::map_to_vector(llvm::seq(kStrip), [&](int64_t row) -> Value {
       return emit.create<vector::LoadOp>(type, source.memory,
                                          Values{from.rows + row, from.columns});
@@ -114,7 +114,7 @@ private:
 
 } // namespace
 
-void CpuTarget::runTiles(LinalgEmitter &emit, Expr tasks,
+void CpuTarget::runTiles(LinalgEmitter &emit, Expr tasks, int64_t,
                          function_ref<void(Tiles &, Expr)> body) const {
   forEachChunk(emit, tasks, emit.index(1), [&](Expr task, Span) {
     StackTiles tiles(emit);

@@ -1,4 +1,5 @@
 #include "GpuTarget.h"
+#include "Launch.h"
 
 #include "Target/Common/WriteRuns.h"
 #include "jagged/Target/Passes.h"
@@ -15,6 +16,10 @@ static Tuning tuneGpu() {
   tuning.countedCells = 8;
   // So many tables fit a kernel's parameters, which saves the copy of a list in each call.
   tuning.mostJumps = 32;
+  tuning.productRows = knob("JG_PR", 128);
+  tuning.productColumns = knob("JG_PC", 128);
+  tuning.attendedItems = knob("JG_Q", 64);
+  tuning.columnBytes = knob("JG_CB", 640);
   tuning.avoidsHostReads = tuning.coalesces = true;
   return tuning;
 }

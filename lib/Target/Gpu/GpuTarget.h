@@ -16,7 +16,7 @@ public:
   bool sharesKernel(LinalgEmitter &, const View &) const override { return true; }
   Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const override;
   void runTeams(LinalgEmitter &emit, const Teams &teams) const override;
-  void runTiles(LinalgEmitter &emit, Expr tasks,
+  void runTiles(LinalgEmitter &emit, Expr tasks, int64_t columns,
                 function_ref<void(Tiles &, Expr)> body) const override;
   Type getFactorType(Type element) const override { return element; }
   /// A thread that copied a whole item would not coalesce.

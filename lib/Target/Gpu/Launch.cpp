@@ -3,12 +3,21 @@
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Support/Bits.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 #include <map>
 
 namespace mlir::jagged {
+
+Value callNvvm(Emitter &emit, StringRef name, Type type, ValueRange operands) {
+  StringAttr intrinsic = emit.builder.getStringAttr("llvm.nvvm." + name);
+  if (type)
+    return emit.create<LLVM::CallIntrinsicOp>(type, intrinsic, operands).getResult(0);
+  emit.create<LLVM::CallIntrinsicOp>(intrinsic, operands);
+  return nullptr;
+}
 
 Expr List::operator[](Expr position) const {
   return emit(emit.create<memref::LoadOp>(memory, position));
@@ -55,6 +64,17 @@ List Thread::share(int64_t size, Type element) {
   return {emit, share(ArrayRef(size), element ? element : emit.builder.getIndexType())};
 }
 
+Value Thread::own(int64_t size, Type element) {
+  OpBuilder::InsertionGuard guard(emit.builder);
+  emit.builder.setInsertionPointToStart(&launch.getBody().front());
+  return emit.create<LLVM::AllocaOp>(LLVM::LLVMPointerType::get(launch.getContext()), element,
+                                     emit.constant(emit.builder.getI32Type(), size));
+}
+
+void Thread::waitForWarp() const {
+  callNvvm(emit, "bar.warp.sync", nullptr, emit.constant(emit.builder.getI32Type(), -1));
+}
+
 BlockSums scanBlock(Emitter &emit, const Thread &thread, const List &warpSums, Expr term) {
   auto fromBelow = [&](Expr value, int64_t distance) {
     return thread.shuffle(value, gpu::ShuffleMode::UP, emit.index(distance))
@@ -76,11 +96,12 @@ BlockSums scanBlock(Emitter &emit, const Thread &thread, const List &warpSums, E
   return {addToSum(earlier, fromBelow(upTo, 1)), total};
 }
 
-gpu::LaunchOp emitLaunch(Emitter &emit, Expr blocks, function_ref<void(Thread &)> body) {
+gpu::LaunchOp emitLaunch(Emitter &emit, Expr blocks, function_ref<void(Thread &)> body,
+                         int64_t threads) {
   gpu::LaunchOp launch;
   emit.ifThen(blocks > 0, [&] {
     Expr one = emit.index(1);
-    launch = emit.create<gpu::LaunchOp>(blocks, one, one, emit.index(kBlockThreads), one, one);
+    launch = emit.create<gpu::LaunchOp>(blocks, one, one, emit.index(threads), one, one);
     OpBuilder::InsertionGuard guard(emit.builder);
     emit.builder.setInsertionPointToStart(&launch.getBody().front());
     Thread thread(emit, launch);

@@ -15,9 +15,19 @@ inline constexpr int64_t kBlockWarps = kBlockThreads / kWarpThreads;
 inline constexpr unsigned kGlobalAddressSpace = 1, kSharedAddressSpace = 3;
 /// Memory moves in sectors of this size, however little of one is used.
 inline constexpr int64_t kSectorBytes = 32;
+/// The most that one instruction loads or stores for a thread.
+inline constexpr int64_t kVectorBytes = 16;
+inline int64_t knob(const char *name, int64_t usual) {
+  return getenv(name) ? atoi(getenv(name)) : usual;
+}
 
 /// On a launch: how many of its blocks can share a multiprocessor, if it has few operands.
 inline constexpr StringLiteral kResidentBlocksAttrName = "jagged.resident_blocks";
+/// In place of that: how many registers a thread needs.
+inline constexpr StringLiteral kRegistersAttrName = "jagged.registers";
+
+/// Calls the intrinsic `llvm.nvvm.NAME`. If the `type` is null, so is the result.
+Value callNvvm(Emitter &emit, StringRef name, Type type, ValueRange operands);
 
 /// A memref of one axis.
 struct List {
@@ -46,8 +56,11 @@ public:
   /// Memory that the threads of the block share. By default the elements are indices.
   List share(int64_t size, Type element = nullptr);
   Value share(ArrayRef<int64_t> shape, Type element);
-  /// The whole block must take part.
+  /// A pointer to an array of the thread's own.
+  Value own(int64_t size, Type element);
+  /// The whole block, or the whole warp, must take part.
   void waitForBlock() const { emit.create<gpu::BarrierOp>(); }
+  void waitForWarp() const;
 
   const Expr number, lane, block;
 
@@ -64,8 +77,10 @@ struct BlockSums {
 /// Sums that stop at 2^63-1. The whole block must take part, and lend an index for each warp.
 BlockSums scanBlock(Emitter &emit, const Thread &thread, const List &warpSums, Expr term);
 
-/// A launch of `blocks` blocks, which is skipped if there are none.
-gpu::LaunchOp emitLaunch(Emitter &emit, Expr blocks, function_ref<void(Thread &)> body);
+/// A launch of `blocks` blocks, which is skipped if there are none. The strides of a `Thread` are
+/// for the usual number of `threads`.
+gpu::LaunchOp emitLaunch(Emitter &emit, Expr blocks, function_ref<void(Thread &)> body,
+                         int64_t threads = kBlockThreads);
 
 /// A launch that visits each position in `[0, size)` once.
 void emitForEach(Emitter &emit, Expr size, function_ref<void(Expr)> body);

@@ -1,14 +1,17 @@
-#include "Teams.h"
+// On a GPU, some lanes of a warp are a team. They take the items of a row in turn.
 
 #include "GpuTarget.h"
+#include "Launch.h"
 
 #include "Lowering/Loops/Sort.h"
+#include "Lowering/Loops/Team.h"
 
 namespace mlir::jagged {
 namespace {
 
 class WarpTeam : public Team {
 public:
+  /// The number of `lanes` is a power of 2.
   WarpTeam(LinalgEmitter &emit, const Thread &thread, Expr lanes)
       : Team(emit), thread(thread), lanes(lanes), lane(thread.lane & (lanes - 1)) {}
 
@@ -83,10 +86,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<Team> makeWarpTeam(LinalgEmitter &emit, const Thread &thread, Expr lanes) {
-  return std::make_unique<WarpTeam>(emit, thread, lanes);
-}
 
 void GpuTarget::runTeams(LinalgEmitter &emit, const Teams &teams) const {
   if (teams.cells)

@@ -119,15 +119,13 @@ Values emitMatmuls(LinalgEmitter &emit, AttendOp op) {
     auto listKeys = [&](size_t vector) {
       return emit.generate(
           {heads, seen, all.countChannels(vector)}, all.wide, [&](ArrayRef<Expr> at) {
-            return Real(emit, keys.read(vector, at[1] % length, headOf(at[0], at[1]), at[2]))
-                .to(all.wide);
+            return keys.read(vector, at[1] % length, headOf(at[0], at[1]), at[2], all.wide);
           });
     };
     Values dots = llvm::map_to_vector(llvm::seq(all.pairs), [&](size_t pair) {
       Value own = emit.generate(
-          {heads, queries.length, all.countChannels(pair)}, all.wide, [&](ArrayRef<Expr> at) {
-            return Real(emit, queries.read(pair, at[1], at[0], at[2])).to(all.wide);
-          });
+          {heads, queries.length, all.countChannels(pair)}, all.wide,
+          [&](ArrayRef<Expr> at) { return queries.read(pair, at[1], at[0], at[2], all.wide); });
       return multiply(emit, own, listKeys(pair), false, true, all.wide);
     });
     auto weigh = [&](ArrayRef<Expr> at) {

@@ -3,7 +3,6 @@
 
 #include "Kernel.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Iterators.h"
 
@@ -14,10 +13,7 @@ namespace {
 /// that.
 Expr multiplyHigh(Emitter &emit, Expr number, Value other) {
   Type word = emit.builder.getI64Type();
-  auto call =
-      emit.create<LLVM::CallIntrinsicOp>(word, emit.builder.getStringAttr("llvm.nvvm.mulhi.ull"),
-                                         Values{number.to(word), emit(other).to(word)});
-  return emit.toIndex(call.getResult(0));
+  return emit.toIndex(callNvvm(emit, "mulhi.ull", word, {number.to(word), emit(other).to(word)}));
 }
 
 class Divisions {

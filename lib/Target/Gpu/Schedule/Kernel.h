@@ -10,9 +10,6 @@
 
 namespace mlir::jagged {
 
-/// The most that one instruction loads or stores for a thread.
-inline constexpr int64_t kVectorBytes = 16;
-
 /// Before loops become kernels: takes allocations and calls out of them.
 void keepHostWorkOutOfKernels(RewriterBase &rewriter, Operation *root);
 /// After that: leaves the host no access to a buffer but loads and stores.

@@ -110,6 +110,19 @@ Value widenIfOdd(Emitter &emit, gpu::LaunchOp launch, Value capture) {
 /// How many blocks must fit on a multiprocessor, which limits the registers of a thread: 8 fill it,
 /// and leave 32. Left to itself, ptxas spills so as to fit in one more block.
 int countResidentBlocks(gpu::LaunchOp launch, size_t operands, size_t reports) {
+  if (auto registers = launch->getAttrOfType<IntegerAttr>(kRegistersAttrName)) {
+    // Registers come in steps of 8, and each quarter of a multiprocessor has its own.
+    int64_t warps = 512 / llvm::alignToPowerOf2(registers.getInt(), 8) * 4;
+    int64_t each =
+        getConstantIntValue(launch.getBlockSizeX()).value_or(kBlockThreads) / kWarpThreads;
+    int64_t sharedBytes = 1 << 10;
+    for (Value memory : launch.getWorkgroupAttributions()) {
+      auto type = cast<MemRefType>(memory.getType());
+      sharedBytes += type.getNumElements() * getElementBytes(type.getElementType());
+    }
+    return static_cast<int>(
+        std::clamp<int64_t>(std::min(warps / each, (228 << 10) / sharedBytes), 1, 16));
+  }
   // Each report of a fault keeps some numbers in registers.
   constexpr size_t kFewOperands = 18, kFewReports = 8;
   auto wanted = launch->getAttrOfType<IntegerAttr>(kResidentBlocksAttrName);
