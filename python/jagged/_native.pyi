@@ -17,6 +17,7 @@ class DeviceArray:
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    steps: tuple[int, ...]
     ndim: int
     size: int
     itemsize: int
@@ -84,9 +85,15 @@ class JaggedTensorResult:
     ) -> None: ...
     def __call__(self, arrays: list[Any], leaves: list[Any], /) -> Any: ...
 
-class HostRun:
+class Run:
     def __init__(
-        self, program: Program, feeds: list[_Feed], assemble: Callable[..., Any], /
+        self,
+        program: Program,
+        feeds: list[_Feed],
+        assemble: Callable[..., Any],
+        library: DeviceLibrary | None,
+        place: Callable[..., list[Any]],
+        /,
     ) -> None: ...
     def __call__(self, leaves: list[Any], /) -> Any: ...
 

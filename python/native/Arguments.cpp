@@ -150,7 +150,7 @@ const Names &Names::get() {
   auto intern = PyUnicode_InternFromString;
   static const Names kNames = {intern("_storage"), intern("_levels"),    intern("_library"),
                                intern("_marks"),   intern("_known_key"), intern("guards"),
-                               intern("run")};
+                               intern("run"),      intern("use_stream")};
   return kNames;
 }
 

@@ -11,7 +11,7 @@ namespace jagged::python {
 struct Names {
   static const Names &get();
 
-  nb::handle storage, levels, library, marks, knownKey, guards, run;
+  nb::handle storage, levels, library, marks, knownKey, guards, run, useStream;
 };
 
 /// Whether compiled code can take it as it is.

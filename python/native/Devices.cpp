@@ -121,6 +121,7 @@ void bindDeviceArray(nb::module_ &module) {
       .def_prop_ro("address", [](Self self) { return reinterpret_cast<uintptr_t>(self.data); })
       .def_prop_ro("shape", [](Self self) { return toTuple(self.shape); })
       .def_prop_ro("strides", [](Self self) { return toTuple(self.strides, self.elementBytes); })
+      .def_prop_ro("steps", [](Self self) { return toTuple(self.strides); })
       .def_prop_ro("ndim", [](Self self) { return self.shape.size(); })
       .def_prop_ro("size", &DeviceArray::countElements)
       .def_prop_ro("nbytes", [](Self self) { return self.countElements() * self.elementBytes; })
@@ -176,6 +177,11 @@ bool DeviceArray::isContiguous() const {
     if (strides[axis] != cells)
       return false;
   return true;
+}
+
+DeviceArray *asDeviceArray(nb::handle object) {
+  static const nb::handle kType = nb::type<DeviceArray>();
+  return object.type().is(kType) ? nb::inst_ptr<DeviceArray>(object) : nullptr;
 }
 
 nb::object findOwner(void *block) {

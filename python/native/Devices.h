@@ -33,6 +33,9 @@ struct DeviceArray {
   uintptr_t stream = 0;
 };
 
+/// Null for any other object.
+DeviceArray *asDeviceArray(nb::handle object);
+
 /// What the allocator of a `DeviceLibrary` has given for a block that is in use, or None.
 nb::object findOwner(void *block);
 

@@ -66,7 +66,7 @@ nb::object wrapMemory(void *data, int rank, const int64_t *shape, const int64_t 
 using Objects = llvm::SmallVector<nb::object, 8>;
 nb::list toList(Objects objects);
 
-/// `run(leaves)`, with no detour through Python if it is a `HostRun`.
+/// `run(leaves)`, with no detour through Python if it is a `Run`.
 nb::object callRun(nb::handle run, nb::handle leaves);
 
 void bindArguments(nb::module_ &module);

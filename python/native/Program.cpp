@@ -95,9 +95,8 @@ private:
   DLTensor describe(nb::handle object, uint8_t code) {
     if (isArray(object))
       return describeArray(object, code);
-    return PyLong_Check(object.ptr()) || !nb::isinstance<DeviceArray>(object)
-               ? describeInteger(object)
-               : nb::cast<DeviceArray &>(object).describe(code);
+    DeviceArray *array = asDeviceArray(object);
+    return array != nullptr ? array->describe(code) : describeInteger(object);
   }
 
   DLTensor describeArray(nb::handle object, uint8_t code) {
@@ -273,32 +272,6 @@ struct JaggedTensorResult {
   nb::object levels, library, marks;
 };
 
-/// Runs a program on the leaves of a call that are host arrays.
-struct HostRun {
-  nb::object operator()(nb::handle leaves) const {
-    static const nb::handle kArray = nb::type<ArrayResult>(),
-                            kJagged = nb::type<JaggedTensorResult>();
-    Objects arrays = nb::inst_ptr<Program>(program)->call(feedAll(feeds, leaves), nb::none(), 0);
-    if (assemble.type().is(kArray))
-      return arrays[nb::inst_ptr<ArrayResult>(assemble)->position];
-    if (assemble.type().is(kJagged))
-      return nb::inst_ptr<JaggedTensorResult>(assemble)->make(arrays);
-    return assemble(toList(std::move(arrays)), leaves);
-  }
-
-  /// `assemble` holds the result's constants, which may hold the function that holds this.
-  static int traverse(PyObject *self, visitproc visit, void *arg) {
-    Py_VISIT(Py_TYPE(self));
-    if (nb::inst_ready(self))
-      Py_VISIT(nb::inst_ptr<HostRun>(self)->assemble.ptr());
-    return 0;
-  }
-
-  nb::object program;
-  nb::list feeds;
-  nb::object assemble;
-};
-
 Objects toObjects(const nb::list &list) {
   Objects objects;
   for (nb::handle object : list)
@@ -306,11 +279,61 @@ Objects toObjects(const nb::list &list) {
   return objects;
 }
 
+/// Runs a program on the leaves of a call. On a GPU it takes the usual call, whose arrays are all
+/// of its `library`, and leaves any other to `place`.
+struct Run {
+  nb::object operator()(nb::handle leaves) const {
+    static const nb::handle kArray = nb::type<ArrayResult>(),
+                            kJagged = nb::type<JaggedTensorResult>();
+    const Program &code = *nb::inst_ptr<Program>(program);
+    Objects arguments = feedAll(feeds, leaves), arrays;
+    if (library.is_none())
+      arrays = code.call(arguments, library, 0);
+    else if (areInPlace(code, leaves, arguments))
+      arrays = code.call(arguments, library,
+                         nb::cast<uintptr_t>(library.attr(Names::get().useStream)()));
+    else
+      arrays = toObjects(
+          nb::cast<nb::list>(place(program, library, leaves, toList(std::move(arguments)))));
+    if (assemble.type().is(kArray))
+      return arrays[nb::inst_ptr<ArrayResult>(assemble)->position];
+    if (assemble.type().is(kJagged))
+      return nb::inst_ptr<JaggedTensorResult>(assemble)->make(arrays);
+    return assemble(toList(std::move(arrays)), leaves);
+  }
+
+  bool areInPlace(const Program &code, nb::handle leaves, const Objects &arguments) const {
+    auto isInPlace = [&](nb::handle object) {
+      const DeviceArray *array = asDeviceArray(object);
+      return array != nullptr && array->library.is(library) && array->stream == 0;
+    };
+    for (nb::handle position : code.tensorPositions)
+      if (!isInPlace(arguments[nb::cast<size_t>(position)]))
+        return false;
+    for (nb::handle leaf : nb::borrow<nb::list>(leaves))
+      if (!isInPlace(leaf) && (PyArray_Check(leaf.ptr()) || asDeviceArray(leaf) != nullptr))
+        return false;
+    return true;
+  }
+
+  /// `assemble` holds the result's constants, which may hold the function that holds this.
+  static int traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (nb::inst_ready(self))
+      Py_VISIT(nb::inst_ptr<Run>(self)->assemble.ptr());
+    return 0;
+  }
+
+  nb::object program;
+  nb::list feeds;
+  nb::object assemble, library, place;
+};
+
 } // namespace
 
 nb::object callRun(nb::handle run, nb::handle leaves) {
-  static const nb::handle kHostRun = nb::type<HostRun>();
-  return run.type().is(kHostRun) ? (*nb::inst_ptr<HostRun>(run))(leaves) : run(leaves);
+  static const nb::handle kRun = nb::type<Run>();
+  return run.type().is(kRun) ? (*nb::inst_ptr<Run>(run))(leaves) : run(leaves);
 }
 
 void bindProgram(nb::module_ &module) {
@@ -338,10 +361,11 @@ void bindProgram(nb::module_ &module) {
         return self.make(toObjects(arrays));
       });
   static const std::array<PyType_Slot, 2> kRunSlots = {
-      {{Py_tp_traverse, reinterpret_cast<void *>(HostRun::traverse)}, {0, nullptr}}};
-  nb::class_<HostRun>(module, "HostRun", nb::type_slots(kRunSlots.data()))
-      .def(nb::init<nb::object, nb::list, nb::object>())
-      .def("__call__", &HostRun::operator());
+      {{Py_tp_traverse, reinterpret_cast<void *>(Run::traverse)}, {0, nullptr}}};
+  nb::class_<Run>(module, "Run", nb::type_slots(kRunSlots.data()))
+      .def(nb::init<nb::object, nb::list, nb::object, nb::object, nb::object>(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("__call__", &Run::operator());
   module.def("lend_allocator", lendAllocator, nb::arg().none());
   module.def("bytes_allocated", [] { return bytesAllocated.load(); });
   module.def("launches", jaggedCountLaunches);

@@ -2,6 +2,7 @@
 // code. `shortcuts.py` says when that is right.
 
 #include "Arguments.h"
+#include "Devices.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/bit.h"
@@ -24,6 +25,8 @@ public:
       return false;
     if (PyArray_CheckExact(object))
       return addArray(value);
+    if (const DeviceArray *array = asDeviceArray(value))
+      return addDeviceArray(value, *array);
     if (PyLong_CheckExact(object)) {
       int overflows = 0;
       addValue(value, PyLong_AsLongLongAndOverflow(object, &overflows));
@@ -97,6 +100,13 @@ private:
     return true;
   }
 
+  bool addDeviceArray(nb::handle value, const DeviceArray &array) {
+    addValue(arrays.emplace_back(value), static_cast<int64_t>(array.shape.size()));
+    addIdentity(array.dtype);
+    addIdentity(array.library);
+    return !array.shape.empty() && array.isContiguous();
+  }
+
   bool addJagged(nb::handle value) {
     const Names &names = Names::get();
     size_t first = arrays.size();
@@ -106,6 +116,10 @@ private:
     addIdentity(nb::getattr(value, names.marks));
     if (!add(nb::getattr(value, names.storage)) || arrays.size() == first)
       return false;
+    if (const DeviceArray *values = asDeviceArray(arrays[first])) {
+      words.append(values->shape.begin() + 1, values->shape.end());
+      return true;
+    }
     PyArrayObject *values = asArray(arrays[first]);
     words.append(PyArray_DIMS(values) + 1, PyArray_DIMS(values) + PyArray_NDIM(values));
     return true;

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .arrays import Portable, to_numpy
+from .arrays import Portable, is_torch_tensor, to_numpy
 from .containers import Container
 from .tensor import JaggedTensor
 from .times import PYTHON_TIMES, zone_of
@@ -26,6 +26,8 @@ class Numbers:
 def _flatten_other(value: Any, leaves: list[Any]) -> Hashable:
     """`flatten` for the kinds of value that the native code does not know."""
     kind: Any = type(value)
+    if is_torch_tensor(value):
+        return _flatten_array(value, leaves)
     if kind is Numbers:
         leaves.append(value.array)
         return Numbers
@@ -50,6 +52,10 @@ def _flatten_other(value: Any, leaves: list[Any]) -> Hashable:
         return kind, *names, *[flatten(item, leaves) for item in value.values()]
     if isinstance(value, Traced):
         raise TypeError("a traced value cannot be used after its jitted function has returned")
+    return _flatten_array(value, leaves)
+
+
+def _flatten_array(value: Any, leaves: list[Any]) -> Hashable:
     array, library = to_numpy(value)
     leaves.append(array)
     return array.dtype, zone_of(array.dtype), array.ndim, array.flags.c_contiguous, library

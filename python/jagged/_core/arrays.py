@@ -36,13 +36,22 @@ def is_shared(array: object) -> bool:
     return hasattr(array, "__dlpack__") or hasattr(array, "__cuda_array_interface__")
 
 
+def is_torch_tensor(value: object) -> bool:
+    """Of that very class. It is asked first, since the tests for other kinds would take as long as
+    its import."""
+    return type(value) is getattr(sys.modules.get("torch"), "Tensor", None)
+
+
 def to_numpy(array: Any) -> tuple[Array, Library]:
     """The package's own array over the same memory, wherever that is, and its library."""
+    converted: Any
     library: Library = None
-    if isinstance(array, np.ma.MaskedArray):
+    if is_torch_tensor(array):
+        converted, library = _import(array)
+    elif isinstance(array, np.ma.MaskedArray):
         raise TypeError("a masked array would lose its mask; pass its .filled() or .data")
-    if isinstance(array, np.ndarray):
-        converted: Any = array if type(array) is Portable else np.asarray(array)
+    elif isinstance(array, np.ndarray):
+        converted = array if type(array) is Portable else np.asarray(array)
     elif not is_shared(array) or _is_beyond_dlpack(array):
         converted = _convert(array)
     elif not hasattr(array, "__dlpack__"):
@@ -69,8 +78,11 @@ def to_numpy(array: Any) -> tuple[Array, Library]:
 
 def from_numpy(array: Any, library: Library) -> Any:
     """The array of `library`. A host array is copied to the library's device, if it has one."""
-    if type(array) is DeviceArray and not isinstance(library, DeviceLibrary):
-        library = array.library
+    if type(array) is DeviceArray:
+        if not isinstance(library, DeviceLibrary):
+            library = array.library
+        if library.sees_blocks and array.writeable and array.c_contiguous:
+            return library(array)
     if library is None:
         return array
     if isinstance(library, DeviceLibrary) and type(array) is not DeviceArray:
@@ -108,8 +120,7 @@ def take_entries(array: Any, begin: int, end: int) -> Any:
     if type(array) is not DeviceArray:
         return array[begin:end]
     address, shape = array.address + begin * array.strides[0], (end - begin, *array.shape[1:])
-    steps = [stride // array.itemsize for stride in array.strides]
-    view = _native.view_address(address, shape, steps, array.dtype, array.library, array)
+    view = _native.view_address(address, shape, array.steps, array.dtype, array.library, array)
     view.base, view.stream, view.writeable = array.base, array.stream, array.writeable
     return view
 

@@ -128,7 +128,7 @@ def view_storage(torch: Any, array: Any, base: Any) -> Any:
     storage, size = base.untyped_storage(), array.itemsize
     start = (array.address - storage.data_ptr()) // size if array.size else 0
     view = base.new_empty(0, dtype=getattr(torch, element_of(array.dtype).name))
-    return view.set_(storage, start, array.shape, [stride // size for stride in array.strides])
+    return view.set_(storage, start, array.shape, array.steps)
 
 
 class _Torch(DeviceLibrary):

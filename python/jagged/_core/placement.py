@@ -30,9 +30,10 @@ def refuse_mixed_devices(library: DeviceLibrary, leaves: list[Any]) -> None:
 
 
 def call_on_device(
-    program: _native.Program, library: DeviceLibrary, arguments: list[Any]
+    program: _native.Program, library: DeviceLibrary, leaves: list[Any], arguments: list[Any]
 ) -> list[Any]:
     """Uploads the arrays that the package has made, and runs on the library's current stream."""
+    refuse_mixed_devices(library, leaves)
     stream = library.use_stream()
     others = set()
     for position in program.tensor_positions:

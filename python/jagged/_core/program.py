@@ -147,19 +147,11 @@ class Program:
         return load_code(self.source, self._text, options, cache_directory(), codes, results, zones)
 
     def _compile_and_run(self, leaves: list[Any]) -> Any:
-        if self._library is None:
-            self.run = _native.HostRun(self._compile(), self._feeds, self._assemble)
-        else:
+        if self._library is not None:
             refuse_mixed_devices(self._library, leaves)
-            self.run = partial(self._run_on_device, self._compile(), self._library)
+        code = self._compile()
+        self.run = _native.Run(code, self._feeds, self._assemble, self._library, call_on_device)
         return self.run(leaves)
-
-    def _run_on_device(
-        self, code: _native.Program, library: DeviceLibrary, leaves: list[Any]
-    ) -> Any:
-        refuse_mixed_devices(library, leaves)
-        arguments = _native.feed_all(self._feeds, leaves)
-        return self._assemble(call_on_device(code, library, arguments), leaves)
 
 
 _dispatch = _native.Dispatcher(flatten, active_trace, checks_enabled, watched_runs).dispatch
