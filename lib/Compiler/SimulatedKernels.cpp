@@ -47,8 +47,7 @@ SmallVector<std::pair<std::string, void *>> getSimulatorSymbols() {
 template <typename Access>
 static void checkAccess(Access *access, llvm::Type *type) {
   llvm::Use &pointer = access->getOperandUse(Access::getPointerOperandIndex());
-  if (pointer->getType()->getPointerAddressSpace() == kSharedAddressSpace ||
-      isa<llvm::AllocaInst>(pointer->stripInBoundsConstantOffsets()))
+  if (pointer->getType()->getPointerAddressSpace() == kSharedAddressSpace)
     return;
   llvm::Module *module = access->getModule();
   llvm::IRBuilder<> builder(access);

@@ -21,6 +21,7 @@
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "mlir/Transforms/Passes.h"
 
 namespace mlir::jagged {
 
@@ -34,6 +35,9 @@ void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options
   addStagesToLoops(passes);
   OpPassManager &kernels = passes.nest<gpu::GPUModuleOp>();
   kernels.addPass(createSCFToControlFlowPass());
+  // The next pass merges blocks that differ only in their variables, which would keep those in
+  // memory.
+  kernels.addPass(createMem2Reg({/*enableRegionSimplification=*/false}));
   kernels.addPass(createConvertGpuOpsToNVVMOps());
   // That leaves the ops of `math` that NVIDIA has no function for, such as counts of bits.
   kernels.addPass(createConvertMathToLLVMPass());

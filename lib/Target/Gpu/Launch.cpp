@@ -64,11 +64,11 @@ List Thread::share(int64_t size, Type element) {
   return {emit, share(ArrayRef(size), element ? element : emit.builder.getIndexType())};
 }
 
-Value Thread::own(int64_t size, Type element) {
+Value Thread::makeVariable(Type type) {
   OpBuilder::InsertionGuard guard(emit.builder);
   emit.builder.setInsertionPointToStart(&launch.getBody().front());
-  return emit.create<LLVM::AllocaOp>(LLVM::LLVMPointerType::get(launch.getContext()), element,
-                                     emit.constant(emit.builder.getI32Type(), size));
+  return emit.create<LLVM::AllocaOp>(LLVM::LLVMPointerType::get(launch.getContext()), type,
+                                     emit.constant(emit.builder.getI32Type(), 1));
 }
 
 void Thread::waitForWarp() const {

@@ -56,8 +56,8 @@ public:
   /// Memory that the threads of the block share. By default the elements are indices.
   List share(int64_t size, Type element = nullptr);
   Value share(ArrayRef<int64_t> shape, Type element);
-  /// A pointer to an array of the thread's own.
-  Value own(int64_t size, Type element);
+  /// A pointer to a variable, which becomes a register if it is only loaded and stored.
+  Value makeVariable(Type type);
   /// The whole block, or the whole warp, must take part.
   void waitForBlock() const { emit.create<gpu::BarrierOp>(); }
   void waitForWarp() const;

@@ -31,7 +31,7 @@ void WarpTiles::multiplyInLanes(const Tile &sums, Expr rows, Factor lhs, const T
   // So many terms are one load.
   constexpr int64_t kTerms = 4;
   Tile right = rhs;
-  if (!isa<MemRefType>(rhs.memory.getType())) {
+  if (isHeld(rhs)) {
     for (int64_t cell : llvm::seq(countCells(rhs)))
       set(rhs, cell, Real(emit, get(rhs, cell)).when(rowOf(cell) < depth, 0.0));
     stage(rhs, 0, right = findStage(rhs, rhs.rows, /*runsDown=*/true));
@@ -110,9 +110,8 @@ void WarpTiles::multiplyInCores(const Tile &sums, Expr rows, Factor lhs, const T
   };
   SmallVector<Values> squares;
   for (int64_t term = 0; term < fitSide(depth, rhs.rows); term += kTileStep)
-    squares.push_back(isa<MemRefType>(rhs.memory.getType())
-                          ? loadSquare({rhs, true}, firstColumn, term, /*keptFirst=*/true)
-                          : roundSquare(term));
+    squares.push_back(!isHeld(rhs) ? loadSquare({rhs, true}, firstColumn, term, /*keptFirst=*/true)
+                                   : roundSquare(term));
   auto addSquare = [&](int64_t row, int64_t term) {
     Values left = loadSquare(lhs, emit.index(row), term, /*keptFirst=*/false);
     for (int64_t half : {0, 1}) {

@@ -69,20 +69,20 @@ static Type getRegisterType(Type element) {
              : IntegerType::get(element.getContext(), 8 * getElementBytes(element));
 }
 
-/// Every access has a constant place, so LLVM makes registers of the array.
 Tile WarpTiles::hold(int64_t rows, int64_t columns, Type element) {
   Tile tile = {this, nullptr, element, rows, columns};
   int64_t cells = rows < kTileStep ? 2 * rows : countCells(tile);
-  ++heldTiles;
   heldBytes += cells * getElementBytes(element);
-  tile.memory = thread.own(cells, getRegisterType(element));
+  Values own = llvm::map_to_vector(
+      llvm::seq(cells), [&](int64_t) { return thread.makeVariable(getRegisterType(element)); });
+  tile.memory = own.front();
+  variables[tile.memory] = own;
   return tile;
 }
 
-Value WarpTiles::pointTo(const Tile &tile, int64_t cell) const {
-  return emit.create<LLVM::GEPOp>(tile.memory.getType(), getRegisterType(tile.element), tile.memory,
-                                  ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(cell)},
-                                  LLVM::GEPNoWrapFlags::inbounds);
+int64_t WarpTiles::countRegisters() const {
+  // Work on the cells between two products takes more than a product does.
+  return heldBytes / 4 + (variables.size() > 1 ? knob("JG_SPARE", 96) : 56);
 }
 
 Value WarpTiles::pointTo(const Tile &tile, Expr row, Expr column) const {
@@ -95,18 +95,19 @@ Value WarpTiles::pointTo(const Tile &tile, Expr row, Expr column) const {
 }
 
 Value WarpTiles::get(const Tile &tile, int64_t cell) const {
-  Value own = emit.create<LLVM::LoadOp>(getRegisterType(tile.element), pointTo(tile, cell));
+  Value own =
+      emit.create<LLVM::LoadOp>(getRegisterType(tile.element), variables.at(tile.memory)[cell]);
   return own.getType() == tile.element ? own : fromBits(emit, emit(own), tile.element);
 }
 
 void WarpTiles::set(const Tile &tile, int64_t cell, Value element) const {
   if (tile.element != getRegisterType(tile.element))
     element = toBits(emit, element);
-  emit.create<LLVM::StoreOp>(element, pointTo(tile, cell));
+  emit.create<LLVM::StoreOp>(element, variables.at(tile.memory)[cell]);
 }
 
 Value WarpTiles::load(const Tile &tile, Expr row, Expr column) {
-  if (isa<MemRefType>(tile.memory.getType()))
+  if (!isHeld(tile))
     return tile.runsDown ? Tiles::load(tile, /*row=*/column, /*column=*/row)
                          : Tiles::load(tile, row, column);
   if (tile.rows >= kTileStep)
@@ -118,7 +119,7 @@ Value WarpTiles::load(const Tile &tile, Expr row, Expr column) {
 }
 
 void WarpTiles::store(const Tile &tile, Expr row, Expr column, Value element) {
-  if (isa<MemRefType>(tile.memory.getType()))
+  if (!isHeld(tile))
     return tile.runsDown ? Tiles::store(tile, /*row=*/column, /*column=*/row, element)
                          : Tiles::store(tile, row, column, element);
   set(tile,
@@ -184,23 +185,20 @@ static void approximate(arith::SelectOp flush) {
 
 void GpuTarget::runTiles(LinalgEmitter &emit, Expr tasks, int64_t columns,
                          function_ref<void(Tiles &, Expr)> body) const {
-  int64_t threads = countThreads(columns), heldBytes = 0, heldTiles = 0;
+  int64_t registers = 0;
   bool usesTensorCores = false;
   auto runTask = [&](Thread &thread) {
     WarpTiles tiles(emit, thread, columns);
     body(tiles, thread.block);
-    heldBytes = tiles.heldBytes;
-    heldTiles = tiles.heldTiles;
+    registers = tiles.countRegisters();
     usesTensorCores = tiles.usesTensorCores;
   };
-  gpu::LaunchOp launch = emitLaunch(emit, tasks, runTask, threads);
+  gpu::LaunchOp launch = emitLaunch(emit, tasks, runTask, countThreads(columns));
   if (!launch)
     return;
   if (usesTensorCores)
     launch.walk(approximate);
-  launch->setAttr(
-      kRegistersAttrName,
-      emit.builder.getI32IntegerAttr(heldBytes / 4 + (heldTiles > 1 ? knob("JG_SPARE", 96) : 56)));
+  launch->setAttr(kRegistersAttrName, emit.builder.getI64IntegerAttr(registers));
 }
 
 } // namespace mlir::jagged

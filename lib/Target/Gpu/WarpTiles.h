@@ -33,8 +33,9 @@ public:
   void multiply(const Tile &sums, Extent extent, const Tile &lhs, bool isTransposed,
                 const Tile &rhs, Expr depth, Expr adds, Errands, ValueRange) override;
 
-  /// What each thread holds.
-  int64_t heldTiles = 0, heldBytes = 0;
+  /// About how many registers a thread needs.
+  int64_t countRegisters() const;
+
   bool usesTensorCores = false;
 
 private:
@@ -54,7 +55,7 @@ private:
   Expr columnOf(int64_t cell) const { return firstColumn + group + cell / 2 % 2 * 8; }
   Value get(const Tile &tile, int64_t cell) const;
   void set(const Tile &tile, int64_t cell, Value element) const;
-  Value pointTo(const Tile &tile, int64_t cell) const;
+  bool isHeld(const Tile &tile) const { return variables.contains(tile.memory); }
   /// Where a tile in shared memory has a cell.
   Value pointTo(const Tile &tile, Expr row, Expr column) const;
 
@@ -78,6 +79,9 @@ private:
   Expr isSecond;
   /// The block in which copies are under way that no product has waited for.
   Block *filling = nullptr;
+  int64_t heldBytes = 0;
+  /// Those of each held tile, whose memory is the first of them.
+  DenseMap<Value, Values> variables;
   std::map<std::pair<int64_t, bool>, Tile> stages;
 };
 
