@@ -76,6 +76,19 @@ def test_an_update_of_many_tasks(rng):
     assert jagged.remap(pool, table).tolist() == model.remap(pool.tolist())
 
 
+@pytest.mark.parametrize("policy", ["lfu", "lru"])
+def test_few_ids_update_a_large_table(rng, policy):
+    """Only some chunks are ranked, and the index is patched until it is built anew."""
+    size, steps = (300, 4) if IS_ON_GPU else (1500, 150)
+    table, model = jagged.SortedTable(size, policy), SortedModel(size, policy)
+    pool = rng.integers(-(2**63), UNUSED, 2 * size)
+    for step in range(steps):
+        ids = pool[: size - 20] if step == 1 else rng.choice(pool, step % 9).repeat(step % 4 + 1)
+        assert table.update(ids).tolist() == model.update(ids.tolist())
+        assert state_of(table) == model.state()
+        assert jagged.remap(pool, table).tolist() == model.remap(pool.tolist())
+
+
 def test_statistics():
     table = jagged.SortedTable(4)
     assert table.update([5]).tolist() == [2]

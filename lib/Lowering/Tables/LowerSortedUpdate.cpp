@@ -1,7 +1,7 @@
-// The update of a sorted table: count the history's ids, merge them with the table, rank all, and
-// let the candidates that rank high take the slots of the entries that rank low.
+// The update of a sorted table: count the history's ids, merge them with an excerpt of the table,
+// rank all, and let the candidates that rank high take the slots of the entries that rank low.
 
-#include "Lowering/Loops/Parallel.h"
+#include "Excerpt.h"
 #include "Lowering/Loops/Sort.h"
 #include "Lowering/Ops/Rules.h"
 #include "Power.h"
@@ -46,7 +46,9 @@ struct Merged {
 
   Expr count;
   Usage usage;
-  Buffer slots, roles;
+  /// The entry whose slot it has, which for a candidate is at first the entry that follows it.
+  Buffer origins;
+  Buffer roles;
 };
 
 enum Tally : uint8_t { kAllIds, kHitIds, kFilledEntries, kWinners, kTallies };
@@ -66,15 +68,22 @@ public:
                       {list.size(), table.ids.size()});
       size = size.min(list.size());
     }
-    entries = size.max(1) - 1;
     tallies.fill(0);
   }
 
   Values emitAll() {
     Seen seen = countHistory();
+    Excerpt excerpt(emit, table.ids, size, seen.usage.ids, seen.runs, [&](Expr entry) {
+      return getRankKey(table, entry, emit.index(Merged::kEntry));
+    });
+    SmallVector<Buffer> whole = {table.ids, slots, table.counts, table.lastUse};
+    for (Buffer *list : {&table.ids, &slots, &table.counts, &table.lastUse})
+      *list = excerpt.take(*list);
+    size = excerpt.size;
+    entries = size.max(1) - 1;
     Merged merged = merge(seen);
-    Value evicted = replace(merged, seen.runs.most.min(entries));
-    Values results = emitTable(merged);
+    Value evicted = replace(merged, seen.runs.most.min(entries), excerpt);
+    Values results = excerpt.splice(whole, emitTable(merged));
     // A GPU is read only here.
     Expr all = tallies[kAllIds], hits = tallies[kHitIds], filled = tallies[kFilledEntries];
     results.append({emit.slice(evicted, {zero, tallies[kWinners]}), hits, all - hits, filled});
@@ -194,7 +203,7 @@ private:
       merged.usage.store(position, held.when(isEntry, id),
                          table.counts[entry].when(isEntry, 0) + times.when(usesRun, 0),
                          seen.usage.lastUse[run].when(usesRun, table.lastUse[entry]));
-      merged.slots.store(position, slots[entry]);
+      merged.origins.store(position, entry);
       Expr isHeld = (entry > 0) & table.ids[entry.max(1) - 1].equals(id);
       Expr role = emit.index(Merged::kCandidate).when(passes & ~isHeld, Merged::kNeither);
       merged.roles.store(position, emit.index(Merged::kEntry).when(isEntry, role));
@@ -222,14 +231,14 @@ private:
   int64_t getOutsiderBit() { return op.getPolicy() == Ranking::Lfu ? 2 : int64_t{1} << 31; }
 
   /// A better score has a lower key. On a tie entries come first, and then higher counts.
-  Expr getRankKey(const Merged &merged, Expr position) {
-    Expr role = merged.roles[position], count = merged.usage.counts[position];
+  Expr getRankKey(const Usage &usage, Expr position, Expr role) {
+    Expr count = usage.counts[position];
     Expr isEntry = role.equals(Merged::kEntry);
     Expr flags = zero.when(isEntry, role - 1 + getOutsiderBit());
     if (op.getPolicy() == Ranking::Lfu)
       return (~count.minUnsigned(llvm::maxUIntN(62)) << 2) | flags;
 
-    Expr age = (step - merged.usage.lastUse[position] + 1).max(1);
+    Expr age = (step - usage.lastUse[position] + 1).max(1);
     Value score =
         round(emitPower(emit, emit.create<arith::ExtFOp>(emit.builder.getF64Type(), toFloat(age)),
                         op.getDecay().convertToDouble()));
@@ -244,9 +253,10 @@ private:
   }
 
   /// Swaps the roles of winners and losers, and lists the slots that change hands.
-  Value replace(const Merged &merged, Expr mostWinners) {
-    Sorted ranked = emitSort(emit, merged.count, emit.index(64),
-                             [&](Expr position) { return getRankKey(merged, position); });
+  Value replace(const Merged &merged, Expr mostWinners, const Excerpt &excerpt) {
+    Sorted ranked = emitSort(emit, merged.count, emit.index(64), [&](Expr position) {
+      return getRankKey(merged.usage, position, merged.roles[position]);
+    });
     auto listRanks = [&](int64_t flags, Count &listed) {
       std::optional<Buffer> ranks;
       forEachKept(
@@ -273,9 +283,11 @@ private:
     auto swap = [&](Expr k) {
       Expr winner = emit.load(ranked.order, candidates[k]);
       Expr loser = emit.load(ranked.order, insiders[inside.load() - winners.load() + k]);
-      Expr slot = merged.slots[loser];
-      evicted.store(k, slot);
-      merged.slots.store(winner, slot);
+      Expr origin = merged.origins[loser];
+      evicted.store(k, slots[origin]);
+      excerpt.resize(origin, -1);
+      excerpt.resize(merged.origins[winner], 1);
+      merged.origins.store(winner, origin);
       merged.roles.store(winner, emit.index(Merged::kEntry));
       merged.roles.store(loser, emit.index(Merged::kNeither));
       return Values{one.when(merged.usage.ids[loser].equals(kUnusedId), 0)};
@@ -288,7 +300,7 @@ private:
   }
 
   /// Only a table that is out of order has more or fewer entries than before.
-  Values emitTable(const Merged &merged) {
+  SmallVector<Buffer> emitTable(const Merged &merged) {
     Usage usage(emit, size);
     Buffer newSlots(emit, size);
     forEachKept(
@@ -306,16 +318,16 @@ private:
           const Usage &from = merged.usage;
           emit.ifThen(entry < entries, [&] {
             usage.store(entry, from.ids[position], from.counts[position], from.lastUse[position]);
-            newSlots.store(entry, merged.slots[position]);
+            newSlots.store(entry, slots[merged.origins[position]]);
           });
         });
-    return {usage.ids.toTensor(), newSlots.toTensor(), usage.counts.toTensor(),
-            usage.lastUse.toTensor()};
+    return {usage.ids, newSlots, usage.counts, usage.lastUse};
   }
 
   LinalgEmitter &emit;
   UpdateSortedOp op;
   Layout history;
+  /// These become those of the excerpt.
   Usage table;
   Buffer slots;
   Expr step;

@@ -3,12 +3,14 @@
 #include "Lowering/Loops/Parallel.h"
 #include "Lowering/Ops/Rules.h"
 #include "Table.h"
+#include "jagged/Lowering/Target.h"
 
 namespace mlir::jagged {
 
 static constexpr int64_t kWays = 4, kLineWords = 2 * kWays;
-/// The places of the header's words. It takes the first line.
-static constexpr int64_t kMissWord = 0, kSeedWord = 1;
+/// The places of the header's words. It takes the first line, and counts the ids that patches
+/// added.
+static constexpr int64_t kMissWord = 0, kSeedWord = 1, kAddedWord = 2;
 
 /// The first word of the line for `id`.
 static Expr hashToLine(Expr id, Expr seed, Expr lines) {
@@ -54,21 +56,17 @@ Expr TableIndex::find(Expr id, Expr place) const {
   return emit.ifElse(isWhole, search, [&] { return Values{emit.index(-1)}; })[0];
 }
 
-static Values lower(LinalgEmitter &emit, IndexTableOp, Storage<IndexTableOp> operands) {
-  Buffer ids(emit, operands.getSortedIds().front()), slots(emit, operands.getSlots().front());
-  Expr miss = emit.toIndex(operands.getMissSlot().front());
-  Expr seed = emit.toIndex(operands.getSeed().front());
-  emit.checkSizes(slots.size().equals(ids.size()), Fault::SlotCount, 0, {slots.size(), ids.size()});
-  // With 1.6 entries a line, one in 50 lies outside its own.
-  Expr size = ids.size().min(slots.size()), lines = size * 5 / 8 + 1;
-  Buffer words(emit, (lines + 1) * kLineWords), taken(emit, lines + 1, 32);
-
+static void buildIndex(LinalgEmitter &emit, const Buffer &words, const Buffer &ids,
+                       const Buffer &slots, Expr size, Expr miss, Expr seed) {
+  Expr lines = words.size() / kLineWords - 1;
+  Buffer taken(emit, lines + 1, 32);
   forEach(emit, lines + 1, [&](Expr line) {
     taken.store(line, emit.index(0));
     for (int64_t word : llvm::seq(kLineWords)) {
       // An unused entry has the miss slot, so that the id which marks it misses too.
       Expr empty = word < kWays ? emit.index(kUnusedId) : miss;
-      words.store(line * kLineWords + word, empty.when(line > 0, word == kSeedWord ? seed : miss));
+      Expr header = word == kSeedWord ? seed : word == kAddedWord ? emit.index(0) : miss;
+      words.store(line * kLineWords + word, empty.when(line > 0, header));
     }
   });
 
@@ -95,6 +93,90 @@ static Values lower(LinalgEmitter &emit, IndexTableOp, Storage<IndexTableOp> ope
   };
   forEachChunk(emit, size, getChunkSize(emit),
                [&](Expr, Span part) { visitAhead(emit, part, {}, prefetch, insert); });
+}
+
+/// Brings an index of `oldIds` up to date, and gives whether it is still roomy. An id that has left
+/// keeps its place, with the miss slot, since the search for another may pass through it.
+static Expr patchIndex(LinalgEmitter &emit, const Buffer &words, const Buffer &oldIds,
+                       const Buffer &ids, const Buffer &slots, Expr size) {
+  constexpr int64_t kMostWays = 256;
+  Expr lines = words.size() / kLineWords - 1, seed = words[kSeedWord], miss = words[kMissWord];
+  Expr zero = emit.index(0), one = emit.index(1);
+  auto set = [&](Expr id, Expr slot, Expr weight) {
+    Exprs found = emit.loopWhile(
+        {hashToLine(id, seed, lines), zero},
+        [&](ArrayRef<Expr> at) {
+          return (at[1] < kMostWays) & ~words.occupy(at[0] + at[1] % kWays, kUnusedId, id);
+        },
+        [&](ArrayRef<Expr> at) {
+          return Values{nextLine(at[0], lines).when((at[1] % kWays).equals(kWays - 1), at[0]),
+                        at[1] + 1};
+        });
+    words.store(found[0] + kWays + found[1] % kWays, slot);
+    words.combine(arith::AtomicRMWKind::addi, emit.index(kAddedWord),
+                  weight.when(found[1] < kMostWays, size));
+  };
+  auto search = [&](const Buffer &list, Expr id) {
+    return emit.partitionPoint(zero, size, [&](Expr entry) { return list[entry] < id; });
+  };
+  Expr unused = emit.index(kUnusedId), used = (search(ids, unused) + 1).min(size);
+  forEachChunk(emit, used, getChunkSize(emit), [&](Expr, Span part) {
+    auto findOld = [&](Expr entry) {
+      return search(oldIds, ids[entry.min(size - 1)].when(entry < used, unused));
+    };
+    Expr oldEnd = findOld(part.end());
+    auto compare = [&](ArrayRef<Expr> at) {
+      Expr most = (oldEnd - at[0]).min(part.end() - at[1]);
+      auto idAt = [&](const Buffer &list, Expr entry, Expr end) {
+        return list[entry.min(size - 1)].when(entry < end, kUnusedId);
+      };
+      Expr same = emit.loopWhile(
+          zero,
+          [&](Expr step) {
+            return emit.ifElse(
+                step < most, [&] { return Values{oldIds[at[0] + step].equals(ids[at[1] + step])}; },
+                [&] { return Values{emit.boolean(false)}; })[0];
+          },
+          [](Expr step) { return step + 1; });
+      Expr old = at[0] + same, entry = at[1] + same;
+      Expr left = idAt(oldIds, old, oldEnd), come = idAt(ids, entry, part.end());
+      emit.ifThen(left.differs(come), [&] {
+        set(left.min(come), miss.when(left < come, slots[entry.min(size - 1)]),
+            zero.when(left < come, 1));
+      });
+      return Values{old + one.when(left <= come, 0), entry + one.when(come <= left, 0)};
+    };
+    emit.loopWhile(
+        {findOld(part.start).when(part.start > 0, 0), part.start},
+        [&](ArrayRef<Expr> at) { return (at[0] < oldEnd) | (at[1] < part.end()); }, compare);
+  });
+  return words[kAddedWord].isBelow(size / 8);
+}
+
+static Values lower(LinalgEmitter &emit, IndexTableOp op, Storage<IndexTableOp> operands) {
+  Buffer ids(emit, operands.getSortedIds().front()), slots(emit, operands.getSlots().front());
+  emit.checkSizes(slots.size().equals(ids.size()), Fault::SlotCount, 0, {slots.size(), ids.size()});
+  // With 1.6 entries a line, one in 50 lies outside its own.
+  Expr size = ids.size().min(slots.size()), lines = size * 5 / 8 + 1;
+  Buffer words(emit, (lines + 1) * kLineWords);
+  Expr isPatched = emit.boolean(false);
+  if (!op.getEarlier().empty() && !emit.target.tuning.avoidsHostReads) {
+    Buffer index(emit, operands.getEarlier()[0].front()),
+        oldIds(emit, operands.getEarlier()[1].front());
+    auto patch = [&] {
+      forEach(emit, lines + 1, [&](Expr line) {
+        for (int64_t word : llvm::seq(kLineWords))
+          words.store(line * kLineWords + word, index[line * kLineWords + word]);
+      });
+      return Values{patchIndex(emit, words, oldIds, ids, slots, size)};
+    };
+    isPatched = emit.ifElse(index.size().equals(words.size()) & oldIds.size().equals(size), patch,
+                            [&] { return Values{isPatched}; })[0];
+  }
+  emit.ifThen(~isPatched, [&] {
+    buildIndex(emit, words, ids, slots, size, emit.toIndex(operands.getMissSlot().front()),
+               emit.toIndex(operands.getSeed().front()));
+  });
   return {words.toTensor()};
 }
 

@@ -55,10 +55,15 @@ def _words(trace: Trace, value: ir.Value) -> TracedArray:
 
 @compiled
 def _index(
-    trace: Trace, ids: TracedArray, slots: TracedArray, miss_slot: object, seed: object
+    trace: Trace,
+    ids: TracedArray,
+    slots: TracedArray,
+    miss_slot: object,
+    seed: object,
+    *earlier: TracedArray,
 ) -> TracedArray:
     scalars = trace.fill(miss_slot, INT64), trace.fill(seed, INT64)
-    return _words(trace, jagged_ops.index_table(trace, ids, slots, *scalars))
+    return _words(trace, jagged_ops.index_table(trace, ids, slots, *scalars, earlier))
 
 
 @compiled
@@ -208,8 +213,8 @@ class SortedTable(StatefulTable):
                 self._commit(before)
                 raise
 
-    def _build_index(self, ids: Array, slots: Array) -> Replicas:
-        index = at_once(_index, (), ids, slots, self._miss_slot, secrets.randbits(63))
+    def _build_index(self, ids: Array, slots: Array, *earlier: Array) -> Replicas:
+        index = at_once(_index, (), ids, slots, self._miss_slot, secrets.randbits(63), *earlier)
         return Replicas(to_numpy(index)[0])
 
     def _replicas(self) -> Replicas:
@@ -312,7 +317,14 @@ class SortedTable(StatefulTable):
         )
         *lists, evicted = (to_numpy(result)[0] for result in results)
         statistics = state.statistics._after(hits, misses, filled, len(evicted) - filled)
-        index = self._build_index(lists[0], lists[1])
+        # A patch takes much longer for each id than a new index does.
+        is_patched = (
+            len(evicted) < len(lists[0]) // 32
+            and type(state.lookup.array) is type(lists[0]) is np.ndarray
+        )
+        index = self._build_index(
+            *lists[:2], *((state.lookup.array, arrays[0]) if is_patched else ())
+        )
         return _State(lists, index, statistics, state.step, (), (0,), state.history_limit), evicted
 
     def _name_lists(self, state: _State) -> dict[str, Array]:

@@ -183,6 +183,9 @@ FusionCost RemapOp::getFusionCost() { return {1, /*isExpensive=*/true}; }
 LogicalResult IndexTableOp::inferReturnTypes(MLIRContext *context, OptionalLoc loc, Adaptor op,
                                              Types &types) {
   types.push_back(getWordsType(context));
+  if (size_t count = op.getEarlier().size(); count != 0 && count != 2)
+    return Constraints<IndexTableOp>{loc}.violated(
+        2, "expected an index and its ids after `from`, but there are ", count, " operands");
   return checkSlotCount<IndexTableOp>(loc, 1, op.getSortedIds(), op.getSlots());
 }
 

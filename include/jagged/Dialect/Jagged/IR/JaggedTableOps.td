@@ -104,17 +104,23 @@ def Jagged_IndexTableOp : Jagged_InferredOp<"index_table"> {
     The index holds the whole table, in 40 bytes an entry. Its format is private. The seed
     changes no lookup's result; a secret one keeps chosen ids from making lookups slow.
 
+    `from` gives the index and the ids of an earlier table with the same miss slot, in which each
+    id that is still there had the same slot. If few ids differ, a CPU then patches a copy of that
+    index, which keeps its seed.
+
     - (C1) There are as many slots as ids.
+    - (C2) `from` has two operands.
 
     ```mlir
     %index = jagged.index_table %ids, %slots miss %miss seed %seed
         : (tensor<?xi64>, tensor<?xi64>, i64, i64) -> tensor<?xi64>
     ```
   }];
-  let arguments = (ins Jagged_Words:$sorted_ids, Jagged_Words:$slots, I64:$miss_slot, I64:$seed);
+  let arguments = (ins Jagged_Words:$sorted_ids, Jagged_Words:$slots, I64:$miss_slot, I64:$seed,
+                       Variadic<Jagged_Words>:$earlier);
   let results = (outs Jagged_Words:$result);
   let assemblyFormat = [{
-    $sorted_ids `,` $slots `miss` $miss_slot `seed` $seed attr-dict
+    $sorted_ids `,` $slots `miss` $miss_slot `seed` $seed (`from` $earlier^)? attr-dict
     `:` functional-type(operands, results)
   }];
 }
