@@ -37,6 +37,15 @@ def test_zeros_and_nans_keep_their_order_and_bits(rng, dtype, descending):
     assert found.tobytes() == np.concatenate(list(map(np.take, rows, places))).tobytes()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8", "int64"])
+def test_merges_of_runs_that_do_or_do_not_overlap(rng, dtype):
+    x, rows = draw(rng, [2049, 9000, 4100, 5000], dtype)
+    x.values[2049:11049].sort()
+    x.values[11049:15149][::-1].sort()
+    x.values[-5000::7] = np.inf if dtype == "float32" else np.iinfo(dtype).max
+    assert_rows(jagged.sort(x), list(map(np.sort, rows)))
+
+
 def test_wide_keys_that_differ_only_in_their_low_bits(rng):
     x, rows = draw(rng, LENGTHS["short"] + LENGTHS["medium"], "int64")
     x.values[:] += rng.choice([-(2**63) + 9, -(2**50), 0, 2**49, 2**63 - 9], len(x.values))

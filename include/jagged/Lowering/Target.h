@@ -14,6 +14,7 @@ namespace mlir::jagged {
 
 struct Contributions;
 class Mask;
+class Output;
 struct Packing;
 struct RowReduction;
 class RowSort;
@@ -97,6 +98,10 @@ public:
   virtual Type getFactorType(Type element) const;
   /// Sorts each run of each row. Unless it `clearsGaps`, it also zeroes the values in no row.
   virtual void sortRuns(const RowSort &sort) const;
+  /// Merges two sorted spans of values, which together are no longer than a run, to `first` on. It
+  /// is asked only of a target that `usesVectors`.
+  virtual void merge(const RowSort &, const Output & /*from*/, Span /*left*/, Span /*right*/,
+                     const Output & /*to*/, Expr /*first*/) const {}
   /// Sorts the positions in `[0, count)` by the low bits of their keys, which `keyMask` has set.
   virtual Sorted sort(LinalgEmitter &emit, Expr count, Expr keyMask,
                       function_ref<Expr(Expr)> keyOf) const;

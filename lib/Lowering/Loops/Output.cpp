@@ -1,5 +1,6 @@
 #include "Output.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -12,6 +13,12 @@ Output::Output(LinalgEmitter &emit, ArrayRef<Expr> shape, Type elementType)
     itemCells.push_back(emit.product(shape.drop_front(axis + 1)));
   memory = emit.create<memref::AllocOp>(MemRefType::get(ShapedType::kDynamic, elementType),
                                         Values{emit.product(shape)});
+}
+
+Output Output::when(Expr condition, const Output &otherwise) const {
+  Output chosen = *this;
+  chosen.memory = emit->create<arith::SelectOp>(condition, memory, otherwise.memory);
+  return chosen;
 }
 
 Value Output::load(Expr cell) const { return emit->create<memref::LoadOp>(memory, cell); }

@@ -17,6 +17,9 @@ public:
   /// The cells of one position on `axis`.
   Expr getItemCells(size_t axis) const { return itemCells[axis]; }
 
+  /// This one where `condition` holds, and elsewhere the memory of a like one.
+  Output when(Expr condition, const Output &otherwise) const;
+
   Value load(Expr cell) const;
   void store(Expr cell, Value element) const;
   /// The contents. They must not be written afterwards.

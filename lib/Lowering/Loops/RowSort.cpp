@@ -94,15 +94,24 @@ void RowSort::mergeRuns() const {
     Expr left = piece.items.start + pair, middle = (left + width).min(piece.items.end());
     Expr end = (middle + width).min(piece.items.end());
     auto rankAt = [&](Expr place) { return order.toRank(from.front().load(place.min(end - 1))); };
+    auto countLeft = [&](Expr before, Expr least, Expr most) {
+      return emit.partitionPoint(
+          (before - (end - middle)).max(least), most.min(middle - left),
+          [&](Expr count) { return rankAt(left + count) <= rankAt(middle + before - count - 1); });
+    };
+    if (!positions && emit.target.tuning.usesVectors) {
+      Expr skipped = countLeft(done, emit.index(0), done), length = piece.part.length;
+      Expr taken = countLeft(done + length, skipped, skipped + length) - skipped;
+      return emit.target.merge(*this, from.front(), {left + skipped, taken},
+                               {middle + done - skipped, length - taken}, to.front(), left + done);
+    }
     // A step waits for the one before, so several parts take turns. The last ones may overlap.
     int64_t parts = emit.target.tuning.mergedAtOnce;
     Expr steps = piece.part.length.ceilDiv(parts);
     Values starts;
     for (int64_t part : llvm::seq(parts)) {
       Expr before = done + (steps * part).min(piece.part.length - steps);
-      Expr taken = emit.partitionPoint(
-          (before - (end - middle)).max(0), before.min(middle - left),
-          [&](Expr count) { return rankAt(left + count) <= rankAt(middle + before - count - 1); });
+      Expr taken = countLeft(before, emit.index(0), before);
       starts.append({left + taken, middle + before - taken});
     }
     auto takeOne = [&](ArrayRef<Expr> next) {
@@ -122,16 +131,20 @@ void RowSort::mergeRuns() const {
   };
   // Two passes bring a row back, whether or not it needs the second.
   auto mergeTwice = [&](Expr width) {
-    for (bool isBack : {false, true})
+    emit.loop(emit.index(0), emit.index(2), one, [&](Expr pass) {
+      SmallVector<Output, 2> from, to;
+      for (auto [first, second] : llvm::zip_equal(sorted, spare)) {
+        from.push_back(first.when(pass.equals(0), second));
+        to.push_back(second.when(pass.equals(0), first));
+      }
       forEachChunk(emit, pieces.slots, one, [&](Expr slot, Span) {
         emit.ifThen((*longest)[0] > width, [&] {
           Pieces::Found piece = pieces.find(slot);
-          emit.ifThen(piece.exists & (piece.items.length > width), [&] {
-            isBack ? mergePiece(spare, sorted, piece, width * 2)
-                   : mergePiece(sorted, spare, piece, width);
-          });
+          emit.ifThen(piece.exists & (piece.items.length > width),
+                      [&] { mergePiece(from, to, piece, width << pass); });
         });
       });
+    });
     return width * 4;
   };
   emit.loopWhile(emit.index(runItems), [&](Expr width) { return width < most; }, mergeTwice);

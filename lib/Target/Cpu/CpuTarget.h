@@ -26,6 +26,8 @@ public:
   void runTiles(LinalgEmitter &emit, Expr tasks, int64_t columns,
                 function_ref<void(Tiles &, Expr)> body) const override;
   void sortRuns(const RowSort &sort) const override;
+  void merge(const RowSort &sort, const Output &from, Span left, Span right, const Output &to,
+             Expr first) const override;
   Value scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr rows,
                    bool mayRepeat) const override;
   Expr packBits(LinalgEmitter &emit, Value list, Span entries) const override;

@@ -1,141 +1,64 @@
-// A run is sorted by a bitonic network on vectors of its keys, so nothing branches on the data.
-// Every comparison of this form of the network ascends, so those with missing blocks are left out.
+// Runs of rows are sorted, and then merged, by a network on their keys.
 
 #include "CpuTarget.h"
+#include "Network.h"
 #include "Teams.h"
 
 #include "Lowering/Loops/Parallel.h"
 #include "Lowering/Loops/RowSort.h"
 #include "jagged/Support/Real.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::jagged {
 namespace {
 
-Value allocateOnStack(LinalgEmitter &emit, int64_t size, Type element) {
-  return emit.create<memref::AllocaOp>(MemRefType::get(size, element),
-                                       emit.builder.getI64IntegerAttr(64));
+using Read = function_ref<Value(Expr place)>;
+
+/// Visits the items, and gives whether `list` has given any bit.
+Expr listItems(const RowSort &sort, Expr count, function_ref<Expr(Expr)> list, Type bits) {
+  LinalgEmitter &emit = sort.emit;
+  auto either = [&](ValueRange some, ValueRange others) {
+    return Values{emit(some[0]) | others[0]};
+  };
+  auto terms = [&](Expr place) { return Values{list(place)}; };
+  Values found =
+      LaneTeam(emit).combine(count, emit.index(sort.runItems), {{emit.zero(bits)}, either}, terms);
+  return emit(found[0]).differs(0);
 }
 
-/// Sorts a list of integers. Those of 64 bits must be the bits of positive doubles, since x86 has a
-/// minimum of those, but none of such integers.
-class Network {
-public:
-  Network(LinalgEmitter &emit, IntegerType word, int64_t capacity)
-      : lanes(512 * 2 / word.getWidth()), emit(emit), type(VectorType::get(lanes, word)),
-        list(allocateOnStack(emit, capacity + lanes, word)) {}
+/// Lists them from `first` on, and gives whether some keys differ though their elements are equal.
+Expr listKeys(const RowSort &sort, const Network &network, Expr first, Expr count, Read read) {
+  auto list = [&](Expr place) {
+    Value element = read(place);
+    Expr key = sort.order.toKey(element);
+    network.set(first + place, key);
+    return key ^ sort.order.toRank(element);
+  };
+  Expr hasTies = listItems(sort, count, list, sort.order.keyType);
+  return isa<FloatType>(sort.order.element) ? hasTies : sort.emit.boolean(false);
+}
 
-  Expr operator[](Expr place) const { return emit(emit.create<memref::LoadOp>(list, place)); }
-  void set(Expr place, Expr entry) const { emit.create<memref::StoreOp>(entry, list, place); }
-
-  /// A block's worth of entries from any place on.
-  void fillBlock(Expr place, int64_t entry) const {
-    emit.create<vector::StoreOp>(emit.constant(type, entry), list, place);
-  }
-
-  void sort(Expr blocks) const {
-    Expr zero = emit.index(0), one = emit.index(1);
-    emit.loop(zero, blocks, one, [&](Expr block) {
-      Value entries = load(block);
-      for (int64_t size = 1; size < lanes; size *= 2)
-        entries = mergeLanes(exchangeLanes(entries, 2 * size - 1), size / 2);
-      store(block, entries);
+/// Writes the zeros and the NaNs again, in the order in which they came.
+void orderTies(const RowSort &sort, const Network &network, Expr count, Read read,
+               const Output &output, Expr first) {
+  LinalgEmitter &emit = sort.emit;
+  const SortOrder &order = sort.order;
+  Expr zero = emit.index(0);
+  for (double number : {0.0, kNan}) {
+    Expr rank = order.toRank(
+        emit.create<arith::ConstantOp>(emit.builder.getFloatAttr(order.element, number)));
+    Expr start = emit.partitionPoint(zero, count, [&](Expr place) {
+      return order.toRank(order.fromKey(network[place])) < rank;
     });
-    auto mergePairs = [&](Expr size) {
-      exchangeBlocks(blocks, size, /*isMirrored=*/true);
-      emit.loopWhile(
-          size / 2, [](Expr distance) { return distance > 0; },
-          [&](Expr distance) {
-            exchangeBlocks(blocks, distance, /*isMirrored=*/false);
-            return distance / 2;
-          });
-      emit.loop(zero, blocks, one,
-                [&](Expr block) { store(block, mergeLanes(load(block), lanes / 2)); });
-      return size * 2;
-    };
-    emit.loopWhile(one, [&](Expr size) { return size < blocks; }, mergePairs);
+    emit.loop(zero, count, emit.index(1), start, [&](Expr place, ArrayRef<Expr> next) {
+      Value element = read(place);
+      Expr ties = order.toRank(element).equals(rank) & (next[0] < count);
+      emit.ifThen(ties, [&] { output.store(first + next[0], element); });
+      return Values{next[0] + emit.index(1).when(ties, 0)};
+    });
   }
-
-  /// An entry that at least `some` whole blocks' worth of the `blocks` do not exceed.
-  Expr findBound(Expr blocks, Expr some) const {
-    auto takeColumns = [&](Expr first, ArrayRef<Expr> bound) {
-      auto takeLeast = [&](Expr block, ArrayRef<Expr> least) {
-        return Values{compare(least[0], load(block)).first};
-      };
-      return Values{
-          compare(bound[0], emit.loop(first, blocks, some, load(first), takeLeast)[0]).second};
-    };
-    Value bounds = emit.loop(emit.index(0), some, emit.index(1), Value(emit.constant(type, 0)),
-                             takeColumns)[0];
-    return emit.fold<vector::ReductionOp>(vector::CombiningKind::MAXSI, bounds);
-  }
-
-  /// The entries of a block, which stays in registers.
-  const int64_t lanes;
-
-private:
-  Value load(Expr block) const { return emit.create<vector::LoadOp>(type, list, block * lanes); }
-  void store(Expr block, Value entries) const {
-    emit.create<vector::StoreOp>(entries, list, block * lanes);
-  }
-
-  /// Lane `n` is lane `pick(n)` of both, taken as one list.
-  Value shuffle(Value first, Value second, function_ref<int64_t(int64_t)> pick) const {
-    return emit.create<vector::ShuffleOp>(first, second,
-                                          llvm::map_to_vector(llvm::seq(lanes), pick));
-  }
-
-  /// The lesser and the greater of each pair.
-  std::pair<Value, Value> compare(Value first, Value second) const {
-    if (type.getElementType().isInteger(32))
-      return {emit(first).min(second), emit(first).max(second)};
-    Type reals = VectorType::get(lanes, emit.builder.getF64Type());
-    Value left = emit.create<arith::BitcastOp>(reals, first);
-    Value right = emit.create<arith::BitcastOp>(reals, second);
-    // A choice would become a slow masked store, and `arith`'s minimum several comparisons.
-    auto flags = LLVM::FastmathFlags::nnan | LLVM::FastmathFlags::nsz;
-    return {
-        emit.create<arith::BitcastOp>(type, emit.create<LLVM::MinNumOp>(reals, left, right, flags)),
-        emit.create<arith::BitcastOp>(type,
-                                      emit.create<LLVM::MaxNumOp>(reals, left, right, flags))};
-  }
-
-  /// Orders each lane with the one whose number differs by the bits of `flip`.
-  Value exchangeLanes(Value entries, int64_t flip) const {
-    auto [low, high] =
-        compare(entries, shuffle(entries, entries, [&](int64_t n) { return n ^ flip; }));
-    return shuffle(low, high, [&](int64_t n) { return (n ^ flip) < n ? n + lanes : n; });
-  }
-
-  Value mergeLanes(Value entries, int64_t distance) const {
-    for (; distance > 0; distance /= 2)
-      entries = exchangeLanes(entries, distance);
-    return entries;
-  }
-
-  void exchangeBlocks(Expr blocks, Expr distance, bool isMirrored) const {
-    auto mirror = [&](Value entries) {
-      return isMirrored ? shuffle(entries, entries, [&](int64_t n) { return lanes - 1 - n; })
-                        : entries;
-    };
-    emit.loopWhile(
-        distance, [&](Expr upper) { return upper < blocks; },
-        [&](Expr upper) {
-          Expr lower = upper ^ (isMirrored ? distance * 2 - 1 : distance);
-          auto [low, high] = compare(load(lower), mirror(load(upper)));
-          store(lower, low);
-          store(upper, mirror(high));
-          return (upper + 1) | distance;
-        });
-  }
-
-  LinalgEmitter &emit;
-  VectorType type;
-  Value list;
-};
+}
 
 /// Values of up to 32 bits are sorted by their keys alone. Any other entry is a digit of the rank
 /// above the item's place, which makes the sort stable.
@@ -144,7 +67,7 @@ public:
   explicit RunSorter(const RowSort &sort)
       : sort(sort), emit(sort.emit), order(sort.order), team(emit), word(emit.builder.getI64Type()),
         isWide(order.keyType == word), hasPlaces(sort.positions || isWide),
-        network(emit, hasPlaces ? word : order.keyType, sort.runItems),
+        network(emit, hasPlaces ? word : order.keyType, sort.runItems, /*areDoubles=*/hasPlaces),
         ranks(isWide ? allocateOnStack(emit, sort.runItems, word) : nullptr) {}
 
   /// Sorts the `run` of a row with these `items`. The cells before `limit` are yet to be written.
@@ -155,10 +78,13 @@ public:
                  [&](Expr place) { output.store(first + place, element(place)); });
     };
     if (!hasPlaces) {
-      Expr hasTies = listKeys(row, run);
+      auto read = [&](Expr place) { return sort.read(row, run.start + place); };
+      Expr hasTies = listKeys(sort, network, emit.index(0), count, read);
+      network.fillBlock(count, INT32_MAX);
       network.sort(countBlocks(count));
       write(sort.values, [&](Expr place) { return order.fromKey(network[place]); });
-      return emit.ifThen(hasTies, [&] { orderTies(row, run, first); });
+      return emit.ifThen(hasTies,
+                         [&] { orderTies(sort, network, count, read, sort.values, first); });
     }
     Expr isCoarse = listDigits(row, run);
     if (sort.head)
@@ -189,30 +115,6 @@ private:
   }
   static Expr placeIn(Expr entry) { return entry & llvm::maxUIntN(kPlaceBits); }
 
-  /// Visits the items, and gives whether `list` has given any bit.
-  Expr listItems(Span run, function_ref<Expr(Expr)> list, Type bits) const {
-    auto either = [&](ValueRange some, ValueRange others) {
-      return Values{emit(some[0]) | others[0]};
-    };
-    auto terms = [&](Expr place) { return Values{list(place)}; };
-    Values found =
-        team.combine(run.length, emit.index(sort.runItems), {{emit.zero(bits)}, either}, terms);
-    return emit(found[0]).differs(0);
-  }
-
-  /// Gives whether some keys differ though their elements are equal.
-  Expr listKeys(const Node &row, Span run) const {
-    auto list = [&](Expr place) {
-      Value element = sort.read(row, run.start + place);
-      Expr key = order.toKey(element);
-      network.set(place, key);
-      return key ^ order.toRank(element);
-    };
-    Expr hasTies = listItems(run, list, order.keyType);
-    network.fillBlock(run.length, INT32_MAX);
-    return isa<FloatType>(order.element) ? hasTies : emit.boolean(false);
-  }
-
   /// Ranks that lie near the first fit a digit. Otherwise it is their high bits, and this is true.
   Expr listDigits(const Node &row, Span run) const {
     Expr origin = isWide ? order.toRank(sort.read(row, run.start)) : emit.constant(word, 0);
@@ -229,7 +131,7 @@ private:
       emit.create<memref::StoreOp>(rank, ranks, place);
       return digit >> kDigitBits;
     };
-    Expr isCoarse = listItems(run, list, word);
+    Expr isCoarse = listItems(sort, run.length, list, word);
     if (isWide)
       team.visit(run.length.when(isCoarse, 0), emit.index(sort.runItems),
                  [&](Expr place) { set(place, (rankAt(place) ^ INT64_MIN) >> kLowBits); });
@@ -272,24 +174,6 @@ private:
     return emit.ifElse(countBlocks(count) > some * 4, drop, [&] { return Values{count}; })[0];
   }
 
-  /// Writes the zeros and the NaNs again, in the order in which they came.
-  void orderTies(const Node &row, Span run, Expr first) const {
-    Expr zero = emit.index(0);
-    for (double number : {0.0, kNan}) {
-      Expr rank = order.toRank(
-          emit.create<arith::ConstantOp>(emit.builder.getFloatAttr(order.element, number)));
-      Expr start = emit.partitionPoint(zero, run.length, [&](Expr place) {
-        return order.toRank(order.fromKey(network[place])) < rank;
-      });
-      emit.loop(zero, run.length, emit.index(1), start, [&](Expr place, ArrayRef<Expr> next) {
-        Value element = sort.read(row, run.start + place);
-        Expr ties = order.toRank(element).equals(rank) & (next[0] < run.length);
-        emit.ifThen(ties, [&] { sort.values.store(first + next[0], element); });
-        return Values{next[0] + emit.index(1).when(ties, 0)};
-      });
-    }
-  }
-
   const RowSort &sort;
   LinalgEmitter &emit;
   const SortOrder &order;
@@ -301,6 +185,31 @@ private:
 };
 
 } // namespace
+
+void CpuTarget::merge(const RowSort &sort, const Output &from, Span left, Span right,
+                      const Output &to, Expr first) const {
+  LinalgEmitter &emit = sort.emit;
+  const SortOrder &order = sort.order;
+  Network network(emit, order.keyType, 2 * sort.runItems, /*areDoubles=*/false);
+  Expr count = left.length + right.length, half = emit.index(sort.runItems);
+  auto read = [&](Expr place) {
+    return from.load(place + left.start.when(place < left.length, right.start - left.length));
+  };
+  // Among few distinct values, or sorted ones, most pieces need no merge.
+  Expr seam = left.length.min(count - 1);
+  Expr overlap = order.toRank(read((left.length - 1).max(0))) > order.toRank(read(seam));
+  auto list = [&](Expr place, Span part) {
+    return listKeys(sort, network, place, part.length,
+                    [&](Expr own) { return from.load(part.start + own); });
+  };
+  Expr hasTies = list(emit.index(0), left);
+  hasTies = list(half.when(overlap, left.length), right) | hasTies;
+  emit.ifThen(overlap, [&] { network.mergeHalves(left.length, right.length); });
+  LaneTeam(emit).visit(count, count,
+                       [&](Expr place) { to.store(first + place, order.fromKey(network[place])); });
+  if (isa<FloatType>(order.element))
+    emit.ifThen(hasTies & overlap, [&] { orderTies(sort, network, count, read, to, first); });
+}
 
 /// A task takes the runs that start in its part of the items. Together the tasks look at all rows.
 void CpuTarget::sortRuns(const RowSort &sort) const {

@@ -1,0 +1,138 @@
+// Every comparison of this form of the network ascends, so those with missing blocks are left out.
+
+#include "Network.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace mlir::jagged {
+
+Value allocateOnStack(Emitter &emit, int64_t size, Type element) {
+  return emit.create<memref::AllocaOp>(MemRefType::get(size, element),
+                                       emit.builder.getI64IntegerAttr(64));
+}
+
+Network::Network(Emitter &emit, IntegerType word, int64_t capacity, bool areDoubles)
+    : lanes(512 * 2 / word.getWidth()), emit(emit), type(VectorType::get(lanes, word)),
+      capacity(capacity), areDoubles(areDoubles),
+      list(allocateOnStack(emit, capacity + lanes, word)) {}
+
+Expr Network::operator[](Expr place) const {
+  return emit(emit.create<memref::LoadOp>(list, place));
+}
+void Network::set(Expr place, Expr entry) const {
+  emit.create<memref::StoreOp>(entry, list, place);
+}
+
+void Network::fillBlock(Expr place, int64_t entry) const {
+  emit.create<vector::StoreOp>(emit.constant(type, entry), list, place);
+}
+
+void Network::sort(Expr blocks) const {
+  Expr zero = emit.index(0), one = emit.index(1);
+  emit.loop(zero, blocks, one, [&](Expr block) {
+    Value entries = load(block);
+    for (int64_t size = 1; size < lanes; size *= 2)
+      entries = mergeLanes(exchangeLanes(entries, 2 * size - 1), size / 2);
+    store(block, entries);
+  });
+  auto mergePairs = [&](Expr size) {
+    exchangeBlocks(blocks, size, /*isMirrored=*/true);
+    sortBitonic(blocks, size);
+    return size * 2;
+  };
+  emit.loopWhile(one, [&](Expr size) { return size < blocks; }, mergePairs);
+}
+
+Expr Network::findBound(Expr blocks, Expr some) const {
+  auto takeColumns = [&](Expr first, ArrayRef<Expr> bound) {
+    auto takeLeast = [&](Expr block, ArrayRef<Expr> least) {
+      return Values{compare(least[0], load(block)).first};
+    };
+    return Values{
+        compare(bound[0], emit.loop(first, blocks, some, load(first), takeLeast)[0]).second};
+  };
+  Value bounds =
+      emit.loop(emit.index(0), some, emit.index(1), Value(emit.constant(type, 0)), takeColumns)[0];
+  return emit.fold<vector::ReductionOp>(vector::CombiningKind::MAXSI, bounds);
+}
+
+Value Network::load(Expr block) const {
+  return emit.create<vector::LoadOp>(type, list, block * lanes);
+}
+void Network::store(Expr block, Value entries) const {
+  emit.create<vector::StoreOp>(entries, list, block * lanes);
+}
+
+Value Network::shuffle(Value first, Value second, function_ref<int64_t(int64_t)> pick) const {
+  return emit.create<vector::ShuffleOp>(first, second, llvm::map_to_vector(llvm::seq(lanes), pick));
+}
+
+std::pair<Value, Value> Network::compare(Value first, Value second) const {
+  if (!areDoubles)
+    return {emit(first).min(second), emit(first).max(second)};
+  Type reals = VectorType::get(lanes, emit.builder.getF64Type());
+  Value left = emit.create<arith::BitcastOp>(reals, first);
+  Value right = emit.create<arith::BitcastOp>(reals, second);
+  // A choice would become a slow masked store, and `arith`'s minimum several comparisons.
+  auto flags = LLVM::FastmathFlags::nnan | LLVM::FastmathFlags::nsz;
+  return {
+      emit.create<arith::BitcastOp>(type, emit.create<LLVM::MinNumOp>(reals, left, right, flags)),
+      emit.create<arith::BitcastOp>(type, emit.create<LLVM::MaxNumOp>(reals, left, right, flags))};
+}
+
+Value Network::exchangeLanes(Value entries, int64_t flip) const {
+  auto [low, high] =
+      compare(entries, shuffle(entries, entries, [&](int64_t n) { return n ^ flip; }));
+  return shuffle(low, high, [&](int64_t n) { return (n ^ flip) < n ? n + lanes : n; });
+}
+
+Value Network::mergeLanes(Value entries, int64_t distance) const {
+  for (; distance > 0; distance /= 2)
+    entries = exchangeLanes(entries, distance);
+  return entries;
+}
+
+void Network::exchangeBlocks(Expr blocks, Expr distance, bool isMirrored) const {
+  auto mirror = [&](Value entries) {
+    return isMirrored ? shuffle(entries, entries, [&](int64_t n) { return lanes - 1 - n; })
+                      : entries;
+  };
+  emit.loopWhile(
+      distance, [&](Expr upper) { return upper < blocks; },
+      [&](Expr upper) {
+        Expr lower = upper ^ (isMirrored ? distance * 2 - 1 : distance);
+        auto [low, high] = compare(load(lower), mirror(load(upper)));
+        store(lower, low);
+        store(upper, mirror(high));
+        return (upper + 1) | distance;
+      });
+}
+
+void Network::sortBitonic(Expr blocks, Expr size) const {
+  emit.loopWhile(
+      size / 2, [](Expr distance) { return distance > 0; },
+      [&](Expr distance) {
+        exchangeBlocks(blocks, distance, /*isMirrored=*/false);
+        return distance / 2;
+      });
+  emit.loop(emit.index(0), blocks, emit.index(1),
+            [&](Expr block) { store(block, mergeLanes(load(block), lanes / 2)); });
+}
+
+void Network::mergeHalves(Expr lower, Expr upper) const {
+  Expr half = emit.index(capacity / 2), blocks = half / lanes;
+  int64_t greatest = llvm::maxIntN(type.getElementTypeBitWidth());
+  // The fill of the first half may reach into the second.
+  Value seam = load(blocks);
+  emit.loop(lower, half, emit.index(lanes), [&](Expr place) { fillBlock(place, greatest); });
+  store(blocks, seam);
+  emit.loop(half + upper, half * 2, emit.index(lanes),
+            [&](Expr place) { fillBlock(place, greatest); });
+  exchangeBlocks(blocks * 2, blocks, /*isMirrored=*/true);
+  sortBitonic(blocks, blocks);
+}
+
+} // namespace mlir::jagged
