@@ -49,6 +49,18 @@ def test_an_int_apart_from_an_array_puts_their_axis_first():
     assert jagged.getitem(array, np.s_[1, :, [2, 0]]).tolist() == [[8, 11], [6, 9]]
 
 
+@pytest.mark.parametrize("inner", [(), (2,), (9,)])
+def test_a_grid_of_rows_and_columns(rng, inner):
+    array = rng.random((40, 300, *inner), np.float32)
+    for down, across in (1, 1), (9, 5), (50, 200), (3, 200):
+        rows, columns = rng.integers(-40, 40, down), rng.integers(-300, 300, across)
+        for index in (rows[:, None], columns), np.ix_(rows, columns), (rows[None], rows[:, None]):
+            assert_same_bits(jagged.getitem(array, index), array[index])
+    rows[2] = 40
+    with pytest.raises(IndexError, match="index 40"):
+        jagged.getitem(array, (rows[:, None], columns[:5]))
+
+
 def test_literal_indices(rng):
     indices = np.s_[-1, None, ..., ::-2], np.s_[1:-1, 5:0:-3], np.s_[:0, 0], np.s_[True, :, [1, 0]]
     select = jagged.jit(lambda array: [array[index] for index in indices])

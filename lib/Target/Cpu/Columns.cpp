@@ -4,6 +4,7 @@
 #include "Lowering/Loops/Parallel.h"
 #include "Nests.h"
 
+#include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Support/CacheLine.h"
 #include "jagged/Support/ElementTypes.h"
 
@@ -23,12 +24,13 @@ constexpr int64_t kManyLines = 8;
 /// the picked axis on. The lines of a plane are evenly spaced.
 class ColumnWriter {
 public:
-  /// `places` says where in a line each column lies, and `shape` is that of the result.
+  /// `places` says where in a line each column lies, and `shape` is that of the result. Unless it
+  /// is null, `pickedLines` lists those of a contiguous input.
   ColumnWriter(LinalgEmitter &emit, Value input, unsigned axis, const Buffer &places,
-               ArrayRef<Expr> shape)
+               ArrayRef<Expr> shape, const Buffer *pickedLines)
       : emit(emit), input(input), flat(isContiguous(input) ? emit.flatten(input) : nullptr),
-        type(getElementType(input)), places(places), output(emit, shape, type),
-        planes(shape.take_front(flat ? 0 : axis - 1)),
+        type(getElementType(input)), places(places), pickedLines(pickedLines),
+        output(emit, shape, type), planes(shape.take_front(flat ? 0 : axis - 1)),
         height(emit.product(shape.take_front(axis).drop_front(planes.size()))),
         length(emit.product(ArrayRef(emit.shapeOf(input)).drop_front(axis))),
         count(emit.product(shape.drop_front(axis))), picks(shape[axis]),
@@ -38,6 +40,8 @@ public:
     constexpr int64_t kMostByColumn = 8;
     Expr isByColumn = count.equals(1) |
                       ((count <= kMostByColumn) & (length <= kLineBytes / getElementBytes(type)));
+    if (pickedLines != nullptr)
+      isByColumn = emit.boolean(false);
     Expr taskLines = getChunkSize(emit).ceilDiv(count.max(1)), parts = height.ceilDiv(taskLines);
     auto writePart = [&](Expr part) {
       Expr plane = part / parts, first = part % parts * taskLines;
@@ -64,9 +68,14 @@ private:
     Expr before, first, end;
   };
 
+  /// Where a line starts in a flat input. It may lie past the last.
+  Expr findLine(Expr line) const {
+    return (pickedLines != nullptr ? (*pickedLines)[line.min(height - 1)] : line) * length;
+  }
+
   /// A cell of the result, and the last index of the input's element for it.
-  Exprs locate(const Lines &lines, Expr line, Expr column, Expr place) const {
-    return {(lines.before + line) * count + column, flat ? line * length + place : place};
+  Exprs locate(const Lines &lines, Expr line, Expr start, Expr column, Expr place) const {
+    return {(lines.before + line) * count + column, flat ? start + place : place};
   }
 
   /// Gives the same for the next line. LLVM would multiply for each.
@@ -80,10 +89,11 @@ private:
   void writeShortLines(const Lines &lines) const {
     constexpr int64_t kLinesAhead = 32;
     emit.loop(lines.first, lines.end, emit.index(1), [&](Expr line) {
+      Expr start = findLine(line), ahead = findLine(line + kLinesAhead) - start;
       emit.loop(emit.index(0), count, emit.index(1), [&](Expr column) {
-        Exprs at = locate(lines, line, column, places[column]);
+        Exprs at = locate(lines, line, start, column, places[column]);
         if (flat)
-          emit.prefetch(flat, {at[1] + length * kLinesAhead, emit.index(1)});
+          emit.prefetch(flat, {at[1] + ahead, emit.index(1)});
         move(lines, line, at);
       });
     });
@@ -94,14 +104,15 @@ private:
   void writeLongLines(const Lines &lines) const {
     Expr share = (length * kGroupColumns).ceilDiv(count), one = emit.index(1);
     emit.loop(lines.first, lines.end, one, [&](Expr line) {
-      Expr next = (line + 1) * length;
+      Expr start = findLine(line), next = findLine(line + 1);
       emit.loop(emit.index(0), count, emit.index(kGroupColumns), next,
                 [&](Expr group, ArrayRef<Expr> ahead) {
                   if (flat)
                     emit.prefetch(flat, {ahead[0], one});
                   Expr first = group.min(count - kGroupColumns);
                   for (int64_t column : llvm::seq(kGroupColumns))
-                    move(lines, line, locate(lines, line, first + column, places[first + column]));
+                    move(lines, line,
+                         locate(lines, line, start, first + column, places[first + column]));
                   return Values{ahead[0] + share};
                 });
     });
@@ -119,10 +130,11 @@ private:
   void writeBlocks(const Lines &lines, int64_t blockCells) const {
     constexpr int64_t kBytesAhead = 2048;
     Expr zero = emit.index(0), one = emit.index(1);
-    Expr ahead = emit.index(kBytesAhead / getElementBytes(type)).ceilDiv(count) * length;
+    Expr lead = emit.index(kBytesAhead / getElementBytes(type)).ceilDiv(count);
     emit.loop(lines.first, lines.end, one, [&](Expr line) {
+      Expr start = findLine(line), ahead = findLine(line + lead) - start;
       emit.loop(zero, picks, one, [&](Expr pick) {
-        Exprs at = locate(lines, line, pick * itemCells, places[pick]);
+        Exprs at = locate(lines, line, start, pick * itemCells, places[pick]);
         emit.loop(zero, itemCells, emit.index(blockCells), [&](Expr block) {
           Expr first = block.min(itemCells - blockCells);
           emit.prefetch(flat, {at[1] + first + ahead, one});
@@ -151,7 +163,7 @@ private:
                              return toValues(at);
                            });
         };
-        Exprs start = locate(lines, first, column, places[column]);
+        Exprs start = locate(lines, first, findLine(first), column, places[column]);
         moveGroups(rest, end, 1, moveGroups(first, rest, kGroupLines, start));
       });
     });
@@ -162,6 +174,7 @@ private:
   Value input, flat;
   Type type;
   const Buffer &places;
+  const Buffer *pickedLines;
   NestOutput output;
   Exprs planes;
   /// The lines in a plane, and the cells in a line of the input and of the result.
@@ -169,9 +182,9 @@ private:
 };
 
 /// Lists the cells that `picks` take from an axis of `size`, and counts the picks. Each is checked
-/// here, once for all lines, and a bad one becomes 0.
+/// here, once for all lines, and a bad one becomes 0. Its entries are `step` apart in the result.
 Expr listPlaces(LinalgEmitter &emit, const IndexItem &picks, Expr size, Expr itemCells,
-                Expr itemPlaces, const Buffer &places) {
+                Expr itemPlaces, const Buffer &places, Expr step) {
   Expr zero = emit.index(0), one = emit.index(1);
   auto add = [&](Expr entry, ArrayRef<Expr> before) {
     Value pick = emit.create<tensor::ExtractOp>(picks.getOperand(), entry);
@@ -179,7 +192,8 @@ Expr listPlaces(LinalgEmitter &emit, const IndexItem &picks, Expr size, Expr ite
     if (picks.kind == IndexItem::Array) {
       Position position(emit, pick);
       auto [found, valid] = position.resolve(size);
-      emit.checkData(valid, Fault::IndexOutOfRange, picks.axis, entry, position.listNumbers(size));
+      emit.checkData(valid, Fault::IndexOutOfRange, picks.axis, entry * step,
+                     position.listNumbers(size));
       place = found.when(valid, 0);
     }
     emit.loop(zero, itemPlaces, one, [&](Expr cell) {
@@ -200,11 +214,32 @@ IndexItem *findPicks(Indexing &indexing) {
   return suits ? picks : nullptr;
 }
 
+/// Of `a[i[:, None], j]`, makes the first item a slice and the second a list. It gives the first as
+/// a list, and whether the arrays have that form.
+std::optional<std::pair<IndexItem, Expr>> takeLines(LinalgEmitter &emit, Indexing &indexing) {
+  MutableArrayRef<IndexItem> items = indexing.items;
+  auto isList = [](const IndexItem &item) {
+    return item.kind == IndexItem::Array && !isFused(item.getOperand()) &&
+           isContiguous(item.getOperand());
+  };
+  if (items.size() < 2 || indexing.broadcastRank != 2 || !isList(items[0]) || !isList(items[1]) ||
+      rankOf(items[0].getOperand()) != 2 || rankOf(items[1].getOperand()) == 0 ||
+      !llvm::all_of(items.drop_front(2), std::mem_fn(&IndexItem::isWhole)))
+    return {};
+  Exprs down = emit.shapeOf(items[0].getOperand()), across = emit.shapeOf(items[1].getOperand());
+  Expr isGrid = down[1].equals(1) & emit.product(ArrayRef(across).drop_back()).equals(1) &
+                (down[0] > 0) & (across.back() > 0);
+  for (IndexItem &item : items.take_front(2))
+    item.value = emit.flatten(item.getOperand());
+  return std::pair(std::exchange(items[0], {IndexItem::Slice}), isGrid);
+}
+
 } // namespace
 
 Value gatherColumns(LinalgEmitter &emit, GetItemOp op, Value input, const Indexing &indexing,
                     function_ref<Value()> writeMany) {
   Indexing slices = indexing;
+  auto grid = isContiguous(input) ? takeLines(emit, slices) : std::nullopt;
   IndexItem *found = findPicks(slices);
   if (found == nullptr)
     return nullptr;
@@ -218,6 +253,9 @@ Value gatherColumns(LinalgEmitter &emit, GetItemOp op, Value input, const Indexi
     return nullptr;
 
   Exprs shape = emit.shapeOf(input);
+  Expr height = shape[0], one = emit.index(1);
+  if (grid)
+    shape[0] = emit.dim(grid->first.getOperand(), 0);
   Expr size = shape[picks.axis], entries = emit.dim(picks.getOperand(), 0);
   Expr itemCells = emit.product(ArrayRef(shape).drop_front(picks.axis + 1));
   Expr lines = emit.product(ArrayRef(shape).take_front(picks.axis));
@@ -229,12 +267,18 @@ Value gatherColumns(LinalgEmitter &emit, GetItemOp op, Value input, const Indexi
                   (size * kGroupColumns <= entries * (kLineBytes / elementBytes));
   Expr suits = (itemCells - 1).isBelow(kMostItemBytes / elementBytes) & (size > 0) &
                (picks.kind == IndexItem::Mask ? areFew & entries.equals(size) : areFew | areDense);
+  if (grid)
+    suits = suits & grid->second & (height > 0);
   auto writeListed = [&] {
     remarkOnForm(op, "gather",
                  "if the picks are few or close together, they are found once for all lines");
     Buffer places(emit, entries * itemPlaces);
-    shape[picks.axis] = listPlaces(emit, picks, size, itemCells, itemPlaces, places);
-    return ColumnWriter(emit, input, picks.axis, places, shape).write();
+    shape[picks.axis] = listPlaces(emit, picks, size, itemCells, itemPlaces, places, one);
+    std::optional<Buffer> pickedLines;
+    if (grid)
+      listPlaces(emit, grid->first, height, one, one, pickedLines.emplace(emit, lines), entries);
+    return ColumnWriter(emit, input, picks.axis, places, shape, grid ? &*pickedLines : nullptr)
+        .write();
   };
   return emit.chooseTensor(suits, writeListed, writeMany);
 }

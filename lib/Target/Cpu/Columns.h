@@ -8,7 +8,8 @@
 namespace mlir::jagged {
 
 /// What `indexing` takes of a stored rectangle, if that is slices, and on one later axis a list of
-/// positions or a mask. Otherwise null. `writeMany` gives it where that would not pay.
+/// positions or a mask, or else a grid of the first two axes. Otherwise null. `writeMany` gives it
+/// where that would not pay.
 Value gatherColumns(LinalgEmitter &emit, GetItemOp op, Value input, const Indexing &indexing,
                     function_ref<Value()> writeMany);
 
