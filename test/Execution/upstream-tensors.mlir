@@ -96,6 +96,21 @@ func.func @vectors(%a: tensor<?x?xf32>) -> (tensor<?x?xf32>, f32, bf16) {
   return %y, %sum, %largest : tensor<?x?xf32>, f32, bf16
 }
 
+// RUN: %{run-everywhere} --function move_square '[[1,2,3],[4,5,6],[7,8,9]]' | %{expect} SQUARE
+// SQUARE{LITERAL}: tensor<3x3xf32> = [[0.0, 0.0, 0.0], [2.0, 3.0, 0.0], [5.0, 6.0, 0.0]]
+func.func @move_square(%a: tensor<3x3xf32>) -> tensor<3x3xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f32
+  %from = bufferization.to_buffer %a read_only : tensor<3x3xf32> to memref<3x3xf32>
+  %to = memref.alloc() : memref<3x3xf32>
+  linalg.fill ins(%zero : f32) outs(%to : memref<3x3xf32>)
+  %square = vector.load %from[%c0, %c1] : memref<3x3xf32>, vector<2x2xf32>
+  vector.store %square, %to[%c1, %c0] : memref<3x3xf32>, vector<2x2xf32>
+  %y = bufferization.to_tensor %to restrict writable : memref<3x3xf32> to tensor<3x3xf32>
+  return %y : tensor<3x3xf32>
+}
+
 // Each part of a split reduction must know where it starts.
 // RUN: %{run-everywhere} --function sum_of_indices 100000 3 | %{expect} INDICES
 // INDICES: tensor<i64> = 14999850000

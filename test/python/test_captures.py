@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import operator
+import random
 import sys
 import types
 
@@ -177,6 +178,27 @@ def test_the_captures_of_a_static_argument_and_of_a_pullback():
     for config.scale in (2.0, 3.0):
         assert static(X, config).to_list()[0] == [config.scale]
         assert pullback(np.ones(1), np.ones(1)).tolist() == [config.scale]
+
+
+def test_what_a_static_argument_or_a_computed_name_reaches():
+    class Config:
+        scale = 2.0
+
+    class Noise:
+        def draw(self):
+            return random.random()
+
+    config = Config()
+    static = jagged.jit(lambda x, config: x * config.scale, static_argnames="config")
+    by_name = jagged.jit(lambda x, name: x * getattr(Config, name, 1.0))
+    assert by_name(X, "later").to_list()[0] == [1]
+    for Config.scale in (2.0, 3.0):
+        Config.later = Config.scale
+        results = static(X, config), by_name(X, "scale"), by_name(X, "later")
+        assert [x.to_list()[0] for x in results] == [[Config.scale]] * 3
+    noisy = jagged.jit(lambda x, noise: x * noise.draw(), static_argnames="noise")
+    noise = Noise()
+    assert noisy(X, noise).to_list() != noisy(X, noise).to_list()
 
 
 def test_a_function_that_can_reach_no_array_is_traced_once_for_each_kind():

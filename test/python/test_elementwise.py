@@ -189,3 +189,12 @@ def test_numbers_are_run_time_values(rng):
         for number in (0, -1, 2**62 + 1):
             assert_same(x + number, lists + number)
     assert counts.compilations + counts.cache_loads == 0
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "int8"])
+def test_a_comparison_with_an_integer_that_no_dtype_holds(dtype):
+    values = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
+    x = jagged.from_lengths(values, [2])
+    for number in 2**64, 2**64 - 1, -(2**63), -(2**63) - 1, 10**400:
+        assert (x < number).to_list() == [[int(value) < number for value in values]]
+        assert (x == number).to_list() == [[int(value) == number for value in values]]

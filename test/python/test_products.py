@@ -47,6 +47,11 @@ def test_long_rows_are_summed_in_pieces(rng):
     assert_close(gradient, sum(wide(row).T @ row for row in rows))
 
 
+def test_no_rows_over_many_values():
+    x = jagged.from_offsets(np.ones((600, 3), np.float32), [300])
+    assert jagged.outer_sum(x, x).shape == (0, 3, 3)
+
+
 def test_other_axes_and_no_items(rng):
     x, rows = draw(rng, [2, 0, 3], "float64", (4, 5))
     w = rng.normal(size=(5, 2))

@@ -9,6 +9,7 @@
 #include "mlir/Tools/mlir-lsp-server/MlirLspServerMain.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/ToolOutputFile.h"
@@ -50,6 +51,16 @@ static int optimize(int argc, char **argv, DialectRegistry &registry) {
   auto input = readSource(inputPath);
   if (!input)
     return report(kName, input.takeError());
+  // The usual way would empty the input before it is read, and delete it after an error.
+  if (SmallString<128> path; inputPath != "-" && llvm::sys::fs::equivalent(inputPath, outputPath) &&
+                             llvm::sys::fs::is_regular_file(outputPath) &&
+                             !llvm::sys::fs::real_path(outputPath, path)) {
+    std::string result;
+    llvm::raw_string_ostream stream(result);
+    if (failed(MlirOptMain(stream, std::move(*input), registry, config)))
+      return 1;
+    return report(kName, replaceFile(path, [&](raw_ostream &file) { file << result; }));
+  }
   std::string cause;
   std::unique_ptr<llvm::ToolOutputFile> output = openOutputFile(outputPath, &cause);
   if (!output)

@@ -74,11 +74,11 @@ void buildJaggedToLlvmPipeline(OpPassManager &passes, const CpuOptions &options)
 /// `--jagged-to-nvvm`. It runs on a module.
 void buildJaggedToNvvmPipeline(OpPassManager &passes, const NvvmOptions &options);
 
-/// Whether the host of a GPU would wait for a value in `module`, which this lowers to find out.
-FailureOr<bool> waitsForDevice(Operation *module);
-
 /// One of the two, as `options.target` says. Kernels are PTX, or stay NVVM for the simulator.
 void buildTargetPipeline(OpPassManager &passes, const CompileOptions &options);
+
+/// Whether the host of a GPU would wait for a value in `module`, which this lowers to find out.
+FailureOr<bool> waitsForDevice(Operation *module);
 
 /// Adds the jagged dialect, and the dialects and interfaces that `--jagged-to-llvm` needs.
 void registerCpuDialects(DialectRegistry &registry);

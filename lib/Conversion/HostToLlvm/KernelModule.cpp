@@ -65,6 +65,28 @@ llvm.func internal @mgpuStreamDestroy(%stream: !llvm.ptr) { llvm.return }
 llvm.func internal @mgpuModuleUnload(%module: !llvm.ptr) { llvm.return }
 )";
 
+/// Turing copies to shared memory only through registers, and lacks our shape of `mma`.
+WalkResult adaptToTuring(LLVM::CallIntrinsicOp call) {
+  StringRef name = call.getIntrin();
+  if (name.starts_with("llvm.nvvm.mma."))
+    return emitError(call.getLoc(),
+                     "a product of 16-bit floats needs the chip sm_80 or a later one");
+  if (!name.starts_with("llvm.nvvm.cp.async."))
+    return success();
+  OpBuilder builder(call);
+  if (ValueRange given = call.getArgs(); !given.empty()) {
+    auto constant = [&](Type type, int64_t number) -> Value {
+      return LLVM::ConstantOp::create(builder, call.getLoc(), type, number);
+    };
+    LLVM::MemsetOp::create(builder, call.getLoc(), given[0], constant(builder.getI8Type(), 0),
+                           constant(builder.getI32Type(), 16), /*isVolatile=*/false);
+    LLVM::MemcpyOp::create(builder, call.getLoc(), given[0], given[1], given[2],
+                           /*isVolatile=*/false);
+  }
+  call.erase();
+  return success();
+}
+
 struct JaggedAttachChip : impl::JaggedAttachChipPassBase<JaggedAttachChip> {
   using Base::Base;
 
@@ -78,6 +100,8 @@ struct JaggedAttachChip : impl::JaggedAttachChipPassBase<JaggedAttachChip> {
     }
     auto all = module.getOps<gpu::GPUModuleOp>();
     for (gpu::GPUModuleOp kernels : all) {
+      if (chip == "sm_75" && kernels.walk(adaptToTuring).wasInterrupted())
+        return signalPassFailure();
       // Only the kernels that need PTX 8.1 ask for it, so that the others load in older drivers.
       int version = std::max(known->second, kernels->hasAttr(kManyParametersAttrName) ? 81 : 0);
       Attribute target =

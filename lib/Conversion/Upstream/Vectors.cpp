@@ -9,6 +9,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -54,10 +55,12 @@ void unrollMath(Emitter &emit, RewriterBase &rewriter, Operation *op) {
 /// Visits each lane of an access to memory, with its indices.
 template <typename Access>
 void visitLanes(Emitter &emit, Access op, function_ref<void(int64_t, ValueRange)> visit) {
-  for (int64_t lane : llvm::seq(op.getVectorType().getNumElements())) {
+  VectorType type = op.getVectorType();
+  for (int64_t lane : llvm::seq(type.getNumElements())) {
     Values indices = op.getIndices();
-    if (lane > 0)
-      indices.back() = emit(indices.back()) + lane;
+    SmallVector<int64_t> steps = delinearize(lane, computeStrides(type.getShape()));
+    for (auto [index, step] : llvm::zip(llvm::reverse(indices), llvm::reverse(steps)))
+      index = emit(index) + step;
     visit(lane, indices);
   }
 }
@@ -68,7 +71,8 @@ void unroll(Operation *op, bool isForGpu) {
   Emitter emit(rewriter, op->getLoc());
   auto staysWhole = [&](auto access) {
     Type element = access.getMemRefType().getElementType();
-    return isa<VectorType>(element) || (!isForGpu && isLaneElement(element));
+    return isa<VectorType>(element) ||
+           (!isForGpu && isLaneElement(element) && access.getVectorType().getRank() <= 1);
   };
   if (auto load = dyn_cast<vector::LoadOp>(op); load && !staysWhole(load)) {
     Values lanes;

@@ -2,7 +2,7 @@
 // query is a column. So the softmax combines no lanes, and only the queries and the results are
 // transposed, once. The sums of a mirror belong to the keys, so they are added up in memory.
 
-#include "Attention.h"
+#include "AttendedSides.h"
 #include "Parallel.h"
 
 #include "jagged/Dialect/Jagged/IR/Builders.h"
@@ -14,72 +14,6 @@
 
 namespace mlir::jagged {
 namespace {
-
-/// The queries, the keys and the channels that a tile holds.
-struct AttendedSides {
-  explicit AttendedSides(const Attention &all)
-      : factor(all.emit.target.getFactorType(all.element)),
-        queries(all.emit.target.tuning.attendedItems), keys(queries) {
-    size_t sums = all.keys.vectorCount - all.pairs;
-    for (size_t vector : llvm::seq(all.keys.vectorCount))
-      channels = std::max(channels, fitSide(all.countChannels(vector), 128));
-    if (all.emit.target.tuning.columnBytes > 0) {
-      fitRegisters(all);
-      return;
-    }
-    auto countBytes = [&] {
-      size_t factors = (all.pairs * queries + keys) * channels +
-                       (std::max(sums, all.pairs) - all.pairs) * keys * queries;
-      size_t wides =
-          (all.pairs * keys + sums * channels) * queries +
-          (all.mirrored.empty() ? 0 : all.mirrored.size() * queries + (1 + sums) * keys) * channels;
-      return factors * getElementBytes(factor) + wides * getElementBytes(all.wide);
-    };
-    // A half of the tiles' bytes may be to spare.
-    for (int64_t *side : {&keys, &queries, &keys, &queries, &channels, &channels, &channels})
-      if (countBytes() * 3 / 2 > static_cast<size_t>(all.emit.target.tuning.tileBytes))
-        halve(*side);
-  }
-
-  Type factor;
-  int64_t queries, keys, channels = kTileStep;
-  /// Whether every vector of the keys has a tile, so that all are filled in one wait for memory.
-  bool fillsAhead = false;
-
-private:
-  static void halve(int64_t &side) { side = llvm::alignToPowerOf2(side / 2, kTileStep); }
-
-  void fitRegisters(const Attention &all) {
-    const Tuning &tuning = all.emit.target.tuning;
-    auto pairs = static_cast<int64_t>(all.pairs);
-    auto sums = static_cast<int64_t>(all.keys.vectorCount) - pairs;
-    int64_t wideBytes = getElementBytes(all.wide);
-    auto countColumnBytes = [&] {
-      return (std::max(pairs, sums) * keys + sums * channels) * wideBytes;
-    };
-    keys = 64;
-    if (countColumnBytes() > tuning.columnBytes)
-      halve(keys);
-    // Each part of the channels computes all scores again, so it is better to have fewer warps.
-    for (int64_t *side : {&channels, &keys, &channels, &channels})
-      if (countColumnBytes() > 2 * tuning.columnBytes)
-        halve(*side);
-    auto countSharedBytes = [&] {
-      fillsAhead = llvm::all_of(llvm::seq(all.pairs), [&](size_t pair) {
-        return all.countChannels(pair).getConstant().value_or(INT64_MAX) <= channels;
-      });
-      auto isOwn = [&](Value values) { return !llvm::is_contained(all.op.getKeys(), values); };
-      int64_t keyTiles = fillsAhead ? pairs + llvm::count_if(all.op.getValues(), isOwn) : 1;
-      // Lines have some cells to spare. Sums, and weights that stay wide, pass through it too.
-      int64_t staged = kTileStep + 4 + (factor == all.wide ? keys + 4 : 0);
-      return (pairs * queries + keyTiles * keys) * (channels * getElementBytes(factor) + 16) +
-             staged * queries * wideBytes + 16;
-    };
-    for (int64_t *side : {&keys, &queries, &keys, &queries, &channels, &channels, &channels, &keys})
-      if (countSharedBytes() > tuning.tileBytes)
-        halve(*side);
-  }
-};
 
 class Task {
 public:
@@ -112,7 +46,7 @@ public:
     for ([[maybe_unused]] Mirror::Sum sum : all.mirrored)
       mirroredValues.push_back(tiles.allocate(sides.queries, sides.channels, sides.factor, false));
     if (!all.mirrored.empty())
-      mirroredSums = tiles.allocate(sides.keys, sides.channels, all.wide, false);
+      mirroredSums = tiles.hold(sides.keys, sides.channels, all.wide);
   }
 
   /// The queries `own` of one head attend to some keys. With `adds`, the results have a part
@@ -193,8 +127,7 @@ private:
   std::optional<size_t> findKeptKeys(size_t sum) {
     size_t pair = llvm::find(op.getKeys(), op.getValues()[sum]) - op.getKeys().begin();
     bool stay = (sides.fillsAhead || !all.mirrored.empty()) && pair < all.pairs &&
-                (sides.fillsAhead || isUsed(pair)) &&
-                all.countChannels(pair).getConstant().value_or(INT64_MAX) <= sides.channels;
+                (sides.fillsAhead || isUsed(pair)) && sides.holdsWhole(pair);
     return stay ? std::optional(pair) : std::nullopt;
   }
 

@@ -121,7 +121,7 @@ public:
          cells = product.width * product.columns;
     Expr piece = (lhs.most / (emit.index(tuning.busyTiles) / each.max(1)).max(1) + 1)
                      .max(tuning.pieceItems / 4);
-    Expr cuts = lhs.most / piece;
+    Expr cuts = (lhs.most / piece).when(lhs.rows > 0, 0);
     Output pieces(emit, {cuts, cells}, wide);
     // It sums a part of a row into a `matrix` of `sums`, and finishes each by its place in that.
     auto sumPart = [&](Tiles &tiles, Expr task, Expr row, function_ref<Span(Span)> findLines,

@@ -62,7 +62,7 @@ struct Errands {
 };
 
 /// This one is a single thread. All workers make the same calls, each of which ends before the
-/// next.
+/// next, but for a `fill`, which ends before the next product.
 class Tiles {
 public:
   using Cell = function_ref<Value(Expr row, Expr column)>;

@@ -1,4 +1,4 @@
-// How the index of a sorted table is built and read.
+// How the index of a sorted table is built, patched and read.
 
 #include "Lowering/Loops/Parallel.h"
 #include "Lowering/Ops/Rules.h"

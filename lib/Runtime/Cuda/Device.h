@@ -59,7 +59,8 @@ public:
   /// Gives up the kernels and the constants of `owner`.
   void retire(const JaggedFunction *owner);
   /// Waits for all streams, and releases the kernels and the memory that were given up. It spoils a
-  /// capture on any stream, and CUDA cannot say whether there is one, so only the host may ask.
+  /// capture on any stream, and CUDA cannot say whether there is one, so only the host may ask, or
+  /// a fault.
   void synchronize();
 
   /// From the stream-ordered pool or, during a capture, from the graph.
@@ -109,7 +110,8 @@ private:
   std::map<const JaggedFunction *, Module> modules;
   std::vector<void *> retired;
   std::set<DeviceAddress> graphBlocks;
-  /// For each stream, the blocks that a capture kept it from freeing.
+  /// For each stream, the blocks that a capture kept it from freeing, and under `this` the
+  /// constants of retired programs.
   std::multimap<void *, DeviceAddress> unfreed;
   std::vector<Mailbox *> spareMailboxes;
   size_t mailboxCount = 0;

@@ -42,9 +42,11 @@ _LIBRARIES = frozenset(
 _VOLATILE = re.compile(
     # Random numbers, files, the clock, the state of the process, and that of a table.
     r"rand(n|int|perm|om)?(_like|_)?|default_rng|(bernoulli|multinomial|normal|poisson)_?|uniform_"
-    r"|dropout|load(txt)?|(gen)?from_?(file|regex|txt)|memmap|open|environ|eval|exec|globals"
+    r"|r?sample|dropout|load(txt)?|(gen)?from_?(file|regex|txt)|memmap|open|environ|eval|exec|globals"
     r"|__import__|is_\w+_enabled|get_default_\w+|state_dict|statistics|(utc)?now|today"
 )
+# With these, code may read an attribute that it does not name.
+_BY_ANY_NAME = frozenset(["getattr", "attrgetter", "methodcaller", "vars", "__dict__"])
 _CACHED = type(functools.cache(abs))
 _IMPORT = dis.opmap["IMPORT_NAME"]
 _CONSTANTS = (int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc, *PYTHON_TIMES)
@@ -84,7 +86,7 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
             yield constant
 
 
-def _is_constant(value: Any) -> bool:
+def is_constant(value: Any) -> bool:
     if value is None or value is ... or isinstance(value, _CONSTANTS):
         # A record may be a view of an array.
         return not isinstance(value, np.void)
@@ -103,6 +105,10 @@ def _is_constant(value: Any) -> bool:
         or kind.__name__ == "_ArrayFunctionDispatcher"
         or (inspect.isdatadescriptor(value) and not kind.__dictoffset__ and kind is not property)
     )
+
+
+def _has_size(namespace: Mapping[str, Any], size: int) -> bool:
+    return len(namespace) == size
 
 
 def _is_transparent(kind: type) -> bool:
@@ -128,6 +134,8 @@ class Captures:
         self.are_watched &= not any(map(_VOLATILE.fullmatch, self._names))
         for namespace, _ in self._namespaces:
             self._watch_absent(self._names, namespace)
+            if self._names & _BY_ANY_NAME:
+                self._lookups.append(functools.partial(_has_size, namespace, len(namespace)))
         if not self.are_watched:
             self._holders, self._dicts, self._lookups = [], [], []
         self._namespaces.clear()
@@ -168,7 +176,7 @@ class Captures:
             value = pending.pop()
             if id(value) in visited:
                 continue
-            if _is_constant(value):
+            if is_constant(value):
                 # It may have been imported under another name.
                 if inspect.isroutine(value) and _VOLATILE.fullmatch(value.__name__):
                     return False
@@ -190,6 +198,8 @@ class Captures:
         for namespace, done in self._namespaces:
             # Python itself calls the special methods.
             special = {n for n, v in namespace.items() if n[:2] == "__" and inspect.isfunction(v)}
+            if self._names & _BY_ANY_NAME:
+                special |= {name for name in namespace if name[:2] != "__"}
             names = (self._names | special).intersection(namespace) - done
             lookups += [functools.partial(namespace.get, name) for name in names]
             done |= names

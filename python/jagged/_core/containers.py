@@ -10,7 +10,7 @@ class Container:
     __slots__ = ()
 
     def _take_apart(self) -> tuple[Hashable, tuple[Any, ...]]:
-        """What is static, and the parts: arrays, jagged tensors, numbers, None or composites."""
+        """What is static, and the parts: arrays, jagged tensors, numbers, None or containers."""
         raise NotImplementedError
 
     @classmethod

@@ -10,7 +10,7 @@ from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 import numpy as np
 
 from .. import _native
-from .captures import Captures
+from .captures import Captures, is_constant
 from .dynamo import breaks_graph
 from .elements import Array
 from .program import Program, compiled
@@ -60,17 +60,21 @@ class Jitted(Generic[Parameters, Result]):
         return self._function(*call.args, **call.kwargs)
 
     def _trace_and_watch(self, trace: Trace, *arguments: Any) -> Any:
-        static = Captures(*(entry[1] for entry in arguments[:-1] if self._static_names))
+        values = [entry[1] for entry in arguments[:-1] if self._static_names]
         own = self._captures or Captures(self._function)
+        # The function's names say which attributes of their classes count.
+        static = None if all(map(is_constant, values)) else Captures(self._function, *values)
         trace.feeds_floats = self._has_changed or not own.are_watched
         result = self._trace(trace, *arguments)
         own, is_steady = own.renew()
         if not is_steady:
             trace.has_captures = self._has_changed = True
         self._captures = own
-        trace.has_captures |= not (own.are_watched and static.are_watched)
-        if self._static_names:
-            trace.guards.append(lambda _: static.are_unchanged())
+        trace.has_captures |= not own.are_watched
+        if static is not None:
+            seen, is_steady = static.renew()
+            trace.has_captures |= not (is_steady and seen.are_watched)
+            trace.guards.append(lambda _: seen.are_unchanged())
         return result
 
     @breaks_graph

@@ -89,8 +89,13 @@ class _Operands:
         if is_within(limits.min, limits.max):
             return
         wide = "u8" if is_within(2**63, 2**64 - 1) else "i8"
-        if is_within(2**64, math.inf) or is_within(-math.inf, -(2**63)):
-            wide = "f8"
+        for infinity, bounds in (
+            (math.inf, (2**64, math.inf)),
+            (-math.inf, (-math.inf, -(2**63) - 1)),
+        ):
+            if is_within(*bounds):
+                # As a float, the number itself could equal an element.
+                self._operands[place], wide = infinity, "f8"
         self.kinds[place] = self.kinds[place]._replace(type=np.dtype(wide))
 
     def _find_zone(self) -> str | None:

@@ -65,7 +65,9 @@ def _var(
     if isinstance(dim, bool):
         dim, unbiased = None, dim
     correction = int(unbiased is not False) if correction is None else correction
-    return summarize("var", input, dim, keepdim, None, None, correction)
+    return summarize(
+        "var", input, None if dim in ((), []) else dim, keepdim, None, None, correction
+    )
 
 
 def _softmax(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -166,6 +168,19 @@ def _softplus(x: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
     return jagged.where(is_linear, x, np.log1p(np.exp(jagged.where(is_linear, 0, x * beta))) / beta)
 
 
+def elu(x: Any, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Any:
+    return jagged.where(x > 0, x, np.expm1(jagged.where(x > 0, 0, x) * input_scale) * alpha) * scale
+
+
+def _sign(input: Any) -> Any:
+    """Unlike NumPy's, that of a NaN is 0."""
+    return (
+        jagged.where(input == input, np.sign(input), 0)
+        if input.dtype.kind not in "biu"
+        else np.sign(input)
+    )
+
+
 def _unary(ufunc: np.ufunc) -> Callable[[Any], Any]:
     return lambda input: ufunc(input)
 
@@ -189,9 +204,7 @@ SPELLINGS: Spellings = {
     "clamp_max": lambda input, max: _clamp(input, None, max),
     "clamp_min": lambda input, min: _clamp(input, min),
     "cumsum": _cumsum,
-    "elu": _activation(
-        lambda x, alpha=1.0: jagged.where(x > 0, x, np.expm1(jagged.where(x > 0, 0, x)) * alpha)
-    ),
+    "elu": _activation(elu),
     "gelu": _gelu,
     "layer_norm": _layer_norm,
     "leaky_relu": _activation(
@@ -205,6 +218,7 @@ SPELLINGS: Spellings = {
     "rms_norm": _rms_norm,
     "round": _unary(np.rint),
     "rsqrt": lambda input: 1 / np.sqrt(input),
+    "sign": _sign,
     "softmax": _softmax(jagged.softmax),
     "softplus": _softplus,
     "sort": _sort,

@@ -284,8 +284,19 @@ def register_parts(
     torch.serialization.add_safe_globals([kind])
 
 
+class _WeightedLevels(str):
+    """Equal to the plain ones, so that an exported program takes either kind of tensor."""
+
+
+def _take_apart(x: JaggedTensor) -> tuple[dict[str, object], str]:
+    levels = _WeightedLevels(x._levels) if x._is_weighted else x._levels
+    return {"values": x.values, "nested_offsets": x.nested_offsets}, levels
+
+
 register_parts(
     JaggedTensor,
-    lambda x: ({"values": x.values, "nested_offsets": x.nested_offsets}, x._levels),
-    lambda parts, levels: JaggedTensor(parts[0], parts[1], levels),
+    _take_apart,
+    lambda parts, levels: JaggedTensor(
+        parts[0], parts[1], str(levels), type(levels) is _WeightedLevels
+    ),
 )

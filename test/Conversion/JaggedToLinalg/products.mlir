@@ -3,10 +3,16 @@
 // RUN: jagged-opt %s --jagged-legalize --jagged-optimize=form=rows | FileCheck %s --check-prefix=FUSED
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v3 | FileCheck %s --check-prefix=AVX2
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v4 | FileCheck %s --check-prefix=AVX512
-// RUN: jagged-opt %s --jagged-to-nvvm="chip=sm_80 format=isa" | FileCheck %s --check-prefix=PTX
+// RUN: jagged-opt %s --jagged-to-nvvm="chip=sm_80 format=isa" \
+// RUN:   | FileCheck %s --check-prefix=PTX --implicit-check-not=st.local
+// RUN: not jagged-opt %s --jagged-to-nvvm="chip=sm_75 format=isa" 2>&1 | FileCheck %s --check-prefix=OLD
 
+// OLD: a product of 16-bit floats needs the chip sm_80
 // AVX2-COUNT-12: llvm.intr.fmuladd({{.+}}) : (vector<8xf32>,
 // AVX512-COUNT-24: llvm.intr.fmuladd({{.+}}) : (vector<16xf32>,
+// PTX-DAG: cp.async.cg.shared.global
+// PTX-DAG: st.global.v4.b32
+// PTX-DAG: ex2.approx.ftz.f32
 // PTX-DAG: ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16
 // PTX-DAG: mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32
 // PTX-DAG: mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32

@@ -172,6 +172,15 @@ def test_an_evicted_slot_starts_afresh(optimizer):
         assert (part["a"][fresh].max(), part["a"][kept].min()) == (0, 50)
 
 
+def test_a_step_outlasts_a_gradient_that_takes_over_its_upstream():
+    bias = torch.nn.Parameter(torch.zeros(8))
+    bias.register_post_accumulate_grad_hook(lambda own: own.grad.zero_() is None or None)
+    shift, bags = bias.view(2, 4), jt.nn.EmbeddingBags({"a": (4, 4)}, optimizer=jt.nn.SGD(1.0))
+    before = bags.weights["a"].detach().clone()
+    ((bags(jt.KeyedJaggedTensor(["a"], [0, 1], [1, 1])) + shift) * 3).sum().backward()
+    torch.testing.assert_close(bags.weights["a"][:2], before[:2] - 3)
+
+
 def test_a_bad_id_is_named_and_changes_nothing():
     bags = remapping(jagged.SGD())
     before = copy.deepcopy(bags.state_dict())

@@ -103,6 +103,18 @@ def test_conversions_compile():
     assert (values.tolist(), dense.tolist()) == ((IDS * 2).tolist(), [[0, 0], [20, 21]])
 
 
+def test_a_pytree_remembers_that_there_were_weights():
+    theirs = torchrec.JaggedTensor(torch.ones(3), torch.ones(3), torch.tensor([2, 1]))
+    x = from_torchrec(theirs) * 2
+
+    def copy_tree(x):
+        return torch.utils._pytree.tree_map(torch.clone, x)
+
+    for copied in copy_tree(x), torch.compile(copy_tree, backend="eager", fullgraph=True)(x):
+        with pytest.raises(ValueError, match="weights"):
+            jt.reduce(copied)
+
+
 def test_weights_outlast_a_move_and_a_copy():
     weights = torch.tensor([0.5, 2.0])
     x = from_torchrec(torchrec.JaggedTensor(torch.tensor([4, 5]), weights, torch.tensor([2])))

@@ -24,6 +24,9 @@ void scheduleScan(Emitter &emit, PrefixSumOp op);
 /// Takes the divisions out of `launch` whose divisors the host knows.
 void divideOnHost(gpu::LaunchOp launch);
 
+/// Moves the body of each launch to a kernel, which notes its faults in the status buffer.
+void outlineKernels(ModuleOp module, SymbolTable &symbols);
+
 /// Puts the buffers of `function` on the device, and makes its own accesses to them copies.
 void moveBuffersToDevice(FunctionOpInterface function, SymbolTable &symbols);
 

@@ -11,17 +11,13 @@ import jagged
 from ..._core.elements import element_of
 from ..._dialects import ir, jagged_ops, math_ops
 from ..._ops.scalar_code import REAL_FUNCTIONS
-from .._spellings import SPELLINGS
+from .._spellings import SPELLINGS, elu
 
 
 def _erf(x: Any) -> Any:
     body = ir.Body([ir.Type(element_of(x.dtype).mlir)])
     jagged_ops.yield_(body, [math_ops.erf(body, 0)])
     return x._trace.wrap(jagged_ops.map(x._trace, [x], body=body), x.dtype)
-
-
-def _elu(x: Any, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Any:
-    return jagged.where(x > 0, x, np.expm1(jagged.where(x > 0, 0, x) * input_scale) * alpha) * scale
 
 
 def _scale(x: Any, alpha: Any) -> Any:
@@ -58,7 +54,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{name: SPELLINGS[name] for name in _SPELLED},
     "add": lambda x, y, alpha=1: x + _scale(y, alpha),
     "div": _divide,
-    "elu": _elu,
+    "elu": elu,
     "erf": _erf,
     "mul": np.multiply,
     "neg": np.negative,

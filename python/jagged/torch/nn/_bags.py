@@ -59,8 +59,8 @@ class EmbeddingBags(Stepping):
 
     With an `optimizer`, each backward pass takes one step, which changes only the rows in use.
     Without one, `weights` are parameters with sparse gradients. `tables` gives some of them an id
-    table, which remaps their keys. In training mode that learns first, and a slot that it gives to
-    a new id starts afresh.
+    table, which remaps their keys. In training mode that learns first, and a slot that it evicts
+    starts afresh.
     """
 
     def __init__(

@@ -48,7 +48,9 @@ def _note(upstream: Tensor, handle: Tensor, read: Sequence[Any], *ids: Any) -> T
     module, key = find_module(handle), (torch._C._current_graph_task_id(), int(handle))
     if (own := _passes.get(key)) is None:
         own = _passes[key] = _Pass(module)
-    keyed, upstream = to_plain(put_together(*ids)), upstream.detach().contiguous()
+    # Before the pass ends, its memory may become a `.grad`, or another buffer of compiled code.
+    upstream = upstream.detach().clone(memory_format=torch.contiguous_format)
+    keyed = to_plain(put_together(*ids))
     own.calls.append(find_terms((module._pool.groups,), list(read), keyed, upstream))
     return upstream.new_zeros(1, dtype=module._anchor.dtype)
 
@@ -81,7 +83,7 @@ class _Watch(torch.autograd.Function):  # type: ignore[misc]
 def _note_copies(upstream: Tensor, handle: Tensor, read: Any, parts: Any, *rest: Any) -> Tensor:
     """Compiled code reuses its buffers before the pass ends."""
     copies = [x if x is None else x.clone() for x in parts]
-    return _note(upstream.clone(), handle, read, copies, *rest).float()
+    return _note(upstream, handle, read, copies, *rest).float()
 
 
 _INPUTS = f"Tensor handle, Tensor?[] read, {IDS_SCHEMA}"

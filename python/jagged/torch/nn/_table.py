@@ -62,8 +62,8 @@ def is_learning(module: torch.nn.Module) -> bool:
 class Table(Handled):
     """Remaps ids by `table`, which in training mode it first updates with them.
 
-    `state_dict()` has all of the table, its pending history included. `evicted` holds the slots
-    that the last update gave to new ids. `now` is a hashed table's time, by default the clock's.
+    `state_dict()` has all of the table, its pending history included. `evicted` holds the
+    evicted slots of the last update. `now` is a hashed table's time, by default the clock's.
     """
 
     def __init__(self, table: PlainTable) -> None:
