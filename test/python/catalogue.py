@@ -361,6 +361,19 @@ IR = {
           return %y : !words
         }""",
     ),
+    "patched index": _ir(
+        "raw_list sorted_ids slots",
+        1,
+        """func.func @main(%x: !words, %ids: !words, %slots: !words) -> !words {
+          %one = arith.constant 1 : i64
+          %first = jagged.index_table %ids, %slots miss %one seed %one
+              : (!words, !words, i64, i64) -> !words
+          %index = jagged.index_table %ids, %slots miss %one seed %one from %first, %ids
+              : (!words, !words, i64, i64, !words, !words) -> !words
+          %y = jagged.remap %x indexed(%index) : (!words, !words) -> !words
+          return %y : !words
+        }""",
+    ),
     "append_ids": _ir(
         "counts raw_ids capacity",
         1,

@@ -211,3 +211,9 @@ def test_selected_rows_in_a_rectangle(rng, function, inner):
             functools.partial(function, nested, width=width),
             x,
         )
+
+
+def test_a_fill_beside_selected_rows_counts_once():
+    x, scale = jagged.from_list([[10.0], [5.0]]), np.array(2.0)
+    pullback = jagged.vjp(lambda s, x, rows: jagged.to_dense(x[rows] * s, 3, fill=s))
+    assert pullback(np.ones((1, 3)), scale, x, np.array([0])) == 12

@@ -43,7 +43,8 @@ void AttendedSides::fitRegisters() {
   auto countColumnBytes = [&] {
     return (std::max(pairs, sums) * keys + sums * channels) * wideBytes;
   };
-  if (countColumnBytes() > tuning.columnBytes)
+  // The terms of the keys take registers too.
+  if (countColumnBytes() > tuning.columnBytes || !all.op.getKeyTerms().empty())
     halve(keys);
   // Each part of the channels computes all scores again, so it is better to have fewer warps.
   for (int64_t *side : {&channels, &keys, &channels, &channels})

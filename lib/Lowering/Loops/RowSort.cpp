@@ -130,24 +130,25 @@ void RowSort::mergeRuns() const {
     });
   };
   // Two passes bring a row back, whether or not it needs the second.
-  auto mergeTwice = [&](Expr width) {
-    emit.loop(emit.index(0), emit.index(2), one, [&](Expr pass) {
-      SmallVector<Output, 2> from, to;
-      for (auto [first, second] : llvm::zip_equal(sorted, spare)) {
-        from.push_back(first.when(pass.equals(0), second));
-        to.push_back(second.when(pass.equals(0), first));
-      }
-      forEachChunk(emit, pieces.slots, one, [&](Expr slot, Span) {
-        emit.ifThen((*longest)[0] > width, [&] {
-          Pieces::Found piece = pieces.find(slot);
-          emit.ifThen(piece.exists & (piece.items.length > width),
-                      [&] { mergePiece(from, to, piece, width << pass); });
-        });
+  auto mergeAll = [&](Expr pass) {
+    Expr isBack = (pass % 2).equals(1), width = emit.index(runItems) << (pass & -2);
+    SmallVector<Output, 2> from, to;
+    for (auto [first, second] : llvm::zip_equal(sorted, spare)) {
+      from.push_back(second.when(isBack, first));
+      to.push_back(first.when(isBack, second));
+    }
+    forEachChunk(emit, pieces.slots, one, [&](Expr slot, Span) {
+      emit.ifThen((*longest)[0] > width, [&] {
+        Pieces::Found piece = pieces.find(slot);
+        emit.ifThen(piece.exists & (piece.items.length > width),
+                    [&] { mergePiece(from, to, piece, width << (pass % 2)); });
       });
     });
-    return width * 4;
+    return pass + 1;
   };
-  emit.loopWhile(emit.index(runItems), [&](Expr width) { return width < most; }, mergeTwice);
+  emit.loopWhile(
+      emit.index(0), [&](Expr pass) { return (emit.index(runItems) << (pass & -2)) < most; },
+      mergeAll);
 }
 
 Value RowSort::emitResult() const {

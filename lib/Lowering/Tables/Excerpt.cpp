@@ -12,18 +12,18 @@ Excerpt::Excerpt(LinalgEmitter &emit, const Buffer &ids, Expr size, const Buffer
     : emit(emit), tableSize(size) {
   Expr zero = emit.index(0), one = emit.index(1);
   // Each id takes up to two chunks. With this length, there are about as many chunks to rank as
-  // there are entries in those. If that would save little, the table is one chunk.
+  // there are entries in those. If that would save little, there are no chunks.
   Expr most = count.most * 2 + 1, sparseness = countBits(emit, size / most);
-  shift = (sparseness / 2).when(sparseness > 4, 62);
+  isPart = sparseness > 4;
+  shift = sparseness / 2;
   Expr length = one << shift;
-  chunks = size.ceilDiv(length);
+  chunks = size.ceilDiv(length).when(isPart, 0);
   taken = chunks.min(most);
-  isPart = taken < chunks;
   this->size = size - (chunks - taken) * length;
 
   Buffer keys(emit, chunks);
   auto findWorst = [&](const Team &team, Expr chunk, Expr, Expr) {
-    Expr first = chunk << shift, own = (size - first).clamp(0, length).when(isPart, 0);
+    Expr first = chunk << shift, own = (size - first).clamp(0, length);
     auto worse = [&](ValueRange some, ValueRange others) {
       return Values{emit.fold<arith::MaxUIOp>(some[0], others[0])};
     };
@@ -31,7 +31,7 @@ Excerpt::Excerpt(LinalgEmitter &emit, const Buffer &ids, Expr size, const Buffer
                                [&](Expr entry) { return Values{keyOf(first + entry)}; })[0];
     team.once(chunk < chunks, [&] { keys.store(chunk, emit(worst).when(chunk + 1 < chunks, -1)); });
   };
-  emit.target.runTeams(emit, {chunks, {}, length.min(size), findWorst});
+  emit.target.runTeams(emit, {chunks, {}, length, findWorst});
   forEach(emit, count.most.when(isPart, 0), [&](Expr number) {
     emit.ifThen(number < count.load(), [&] {
       Expr id = wanted[number];

@@ -71,6 +71,8 @@ def _translate(function: Callable[..., object]) -> str:
     if own == "equal":
         # Unlike NumPy's, it gives one boolean.
         return ""
+    if own == "sign":
+        return "=sign"
     may_be_reflected = own.startswith("__r") or own == "rsub"
     own = own[2:-2] if own.startswith("__") else own
     for mark, name in [("", own), *[("~", own[1:])] * may_be_reflected]:

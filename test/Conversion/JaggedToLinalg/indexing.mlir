@@ -46,7 +46,10 @@ func.func @regroup(%a: !list, %lengths: tensor<?xi64>) -> !rows {
   return %x : !rows
 }
 
+// A CPU lists the columns and the rows of a grid once, if that pays.
 // CHECK-LABEL: func @broadcast_arrays(
+// CPU-COUNT-2:   memref.alloc(%{{.+}}) : memref<?xi64>
+//         CPU:   memref.alloc(%{{.+}}) : memref<?xf32>
 //       CHECK:   {{(tensor.empty|memref.alloc).+}}xf32>
 func.func @broadcast_arrays(%a: !grid, %i: tensor<?x1xi64>, %j: tensor<?xi64>) -> !grid {
   %b = jagged.getitem %a[%i, %j] : (!grid, tensor<?x1xi64>, tensor<?xi64>) -> !grid

@@ -150,8 +150,10 @@ func.func @compact(%ones: !ones, %x: !rows) -> (!ones, !rows) {
 
 // CHECK-LABEL: func @round_trips(
 //  CHECK-SAME:     %[[X:[^:]+]]:
-//  CHECK-NEXT:   return %[[X]], %[[X]] :
-func.func @round_trips(%x: !short) -> (!short, !short) {
+//  CHECK-NEXT:   %[[COMPACT:.+]] = jagged.compact %[[X]]
+//  CHECK-NEXT:   return %[[COMPACT]], %[[COMPACT]] :
+func.func @round_trips(%given: !short) -> (!short, !short) {
+  %x = jagged.compact %given : (!short) -> !short
   %l = jagged.layout %x : (!short) -> !bounds
   %natural = jagged.to_dense %x : (!short) -> !grid
   %a = jagged.from_dense %natural by %l : (!grid, !bounds) -> !short

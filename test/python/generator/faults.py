@@ -30,7 +30,7 @@ FAULTS = [
     Fault(
         "fold: `from_dense` undoes a `to_dense` that padded on the other side",
         "lib/Dialect/Jagged/IR/DenseOps.cpp",
-        "dense.getPadSide() != getPadSide() || ",
+        "dense.getPadSide() != op.getPadSide() || ",
         "",
         "jagged.from_dense",
     ),
@@ -71,7 +71,7 @@ FAULTS = [
     ),
     Fault(
         "CPU schedule: the last of several tasks is lost unless it is full",
-        "lib/Target/Cpu/Schedule/ScheduleCpu.cpp",
+        "lib/Target/Cpu/Schedule/Tasks.cpp",
         "size.ceilDiv(grain).max(1)",
         "(size / grain).max(1)",
     ),

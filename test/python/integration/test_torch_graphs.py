@@ -63,9 +63,9 @@ def test_a_step_runs_no_kernel_of_pytorch():
 
 def test_a_result_is_a_view_of_the_block_that_pytorch_allocated():
     block = torch.arange(16, dtype=torch.int32).view(torch.uint8)
-    array = np.empty((2, 6), np.int32)[:, ::2]
+    array = np.empty((2, 3), np.int32)
     fields = {name: getattr(array, name) for name in ("dtype", "itemsize", "shape", "size")}
-    inside = types.SimpleNamespace(address=block.data_ptr() + 8, strides=array.strides, **fields)
+    inside = types.SimpleNamespace(address=block.data_ptr() + 8, steps=(6, 2), **fields)
     view = view_storage(torch, inside, block)
     assert view.tolist() == [[2, 4, 6], [8, 10, 12]]
     assert view.untyped_storage().data_ptr() == block.data_ptr()

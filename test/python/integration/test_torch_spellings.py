@@ -13,7 +13,12 @@ BOUNDARIES = torch.tensor([-1, 0, 0.5], dtype=torch.float64)
 # Each takes a tensor of the shape [3, 5, 4].
 CASES = {
     "sums": lambda x: (torch.sum(x), x.sum(1), x.sum((1, 2)), x.mean(-1, keepdim=True)),
-    "spread": lambda x: (x.var(1), torch.std(x, dim=1, correction=0), x.var(2, False), x.var(())),
+    "spread": lambda x: (
+        x.var(1),
+        torch.std(x, dim=1, correction=0),
+        x.var(2, False),
+        x.detach().var(()),
+    ),
     "sign": lambda x: [torch.sign(torch.where(x > 1, torch.nan, x).detach())],
     "extremes": lambda x: (x.amax(1), x.max(), *x.round().max(1), *torch.min(x, -1), x.argmax(1)),
     "others": lambda x: (x.prod(1), torch.logsumexp(x, 1), (x > 0).any(1), (x > 0).sum(1)),

@@ -2,6 +2,8 @@
 
 #include "Rules.h"
 
+#include "jagged/Dialect/Jagged/IR/Builders.h"
+
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 namespace mlir::jagged {
@@ -151,12 +153,22 @@ static bool cutsNothing(ToDenseOp op) {
   });
 }
 
-OpFoldResult FromDenseOp::fold(FoldAdaptor) {
-  auto dense = getDense().getDefiningOp<ToDenseOp>();
-  if (!dense || getCapacity() || dense.getPadSide() != getPadSide() || !cutsNothing(dense) ||
-      findRowsOrigin(dense.getInput()) != findRowsOrigin(getLayout()))
-    return {};
-  return ifSameType(*this, dense.getInput());
+LogicalResult FromDenseOp::canonicalize(FromDenseOp op, PatternRewriter &rewriter) {
+  auto dense = op.getDense().getDefiningOp<ToDenseOp>();
+  if (!dense || op.getCapacity() || dense.getPadSide() != op.getPadSide() || !cutsNothing(dense) ||
+      findRowsOrigin(dense.getInput()) != findRowsOrigin(op.getLayout()) ||
+      dense.getInput().getType() != op.getType())
+    return failure();
+  Value rows = dense.getInput();
+  // The result is zero outside its window, as that of a map is.
+  if (!op.getType().getLayout().isUniform() && mayHaveGaps(rows) && showsAllValues(op)) {
+    if (!isNumberType(getElementType(op)))
+      return failure();
+    Emitter emit(rewriter, op.getLoc());
+    rows = emitMap(emit, rows, [](ValueRange given) { return given[0]; }, getElementType(op));
+  }
+  rewriter.replaceOp(op, rows);
+  return success();
 }
 
 LogicalResult MaskOp::inferReturnTypes(MLIRContext *context, OptionalLoc, Adaptor op,

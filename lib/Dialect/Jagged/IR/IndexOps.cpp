@@ -148,7 +148,7 @@ LogicalResult GetItemOp::canonicalize(GetItemOp op, PatternRewriter &rewriter) {
   ArrayAttr items = foldIndexItems(op.getItems(), operands);
   if (items == op.getItems())
     return failure();
-  replaceWithRefined(
+  replaceAsCompact(
       rewriter, op,
       GetItemOp::create(rewriter, op.getLoc(), op.getInput(), operands, op.getCapacity(), items));
   return success();

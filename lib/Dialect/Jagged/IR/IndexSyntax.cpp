@@ -85,8 +85,9 @@ ArrayAttr foldIndexItems(ArrayAttr items, SmallVectorImpl<Value> &operands) {
     if (!isa<UnitAttr>(number))
       return number;
     std::optional<int64_t> constant = getConstantIntValue(*operand);
-    // A step of 0 stays an operand, and so stays a fault.
-    if (!constant || (isStep && constant == 0)) {
+    // A tensor whose entries are all equal would pass for a number too. A step of 0 stays an
+    // operand, and so stays a fault.
+    if (!constant || !operand->getType().isIndex() || (isStep && constant == 0)) {
       ++operand;
       return number;
     }
@@ -95,11 +96,6 @@ ArrayAttr foldIndexItems(ArrayAttr items, SmallVectorImpl<Value> &operands) {
   };
   return builder.getArrayAttr(llvm::map_to_vector(items, [&](Attribute item) -> Attribute {
     auto slice = dyn_cast<ArrayAttr>(item);
-    // An array or a mask whose entries are all equal would pass for a number too.
-    if (isa<UnitAttr>(item) && !operand->getType().isIndex()) {
-      ++operand;
-      return item;
-    }
     if (!slice)
       return foldNumber(item, false);
     return builder.getArrayAttr(

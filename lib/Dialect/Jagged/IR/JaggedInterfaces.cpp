@@ -22,6 +22,24 @@ OpOperand *findCheckedLayoutOperand(Operation *op) {
   return values == nullptr || values == layout ? layout : nullptr;
 }
 
+bool showsAllValues(Value rows) {
+  return llvm::any_of(rows.getUses(), [](OpOperand &use) {
+    auto user = dyn_cast<RowsOpInterface>(use.getOwner());
+    if (!user || llvm::any_of(user->getResultTypes(), llvm::IsaPred<KeyedType>))
+      return true;
+    KeptValues kept = user.getKeptValues();
+    if (kept.operand != &use || isa<CompactOp>(user))
+      return false;
+    Value result = user->getResult(0);
+    return isa<TensorType>(result.getType()) ? kept.areAll : showsAllValues(result);
+  });
+}
+
+bool mayHaveGaps(Value rows) {
+  auto origin = findRowsOrigin(rows).getDefiningOp<RowsOpInterface>();
+  return !origin || (origin.getNewOffsets() != NewOffsets::Compact && !isa<CompactOp>(origin));
+}
+
 Value findRowsOrigin(Value rows) {
   for (int steps = 0; steps < kMostProducers; ++steps) {
     OpOperand *earlier = findLayoutOperand(rows.getDefiningOp());

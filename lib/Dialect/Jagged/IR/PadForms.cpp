@@ -14,7 +14,7 @@ namespace {
 
 bool isZeroBits(Value fill) {
   Attribute constant;
-  if (!fill || !matchPattern(fill, m_Constant(&constant)))
+  if (!fill || isa<TensorType>(fill.getType()) || !matchPattern(fill, m_Constant(&constant)))
     return !fill;
   return matchPattern(constant, m_Zero()) || matchPattern(constant, m_PosZeroFloat());
 }
@@ -84,7 +84,7 @@ LogicalResult mergePads(PadOp op, PatternRewriter &rewriter) {
     rewriter.eraseOp(merged);
     return failure();
   }
-  replaceWithRefined(rewriter, op, merged);
+  replaceAsCompact(rewriter, op, merged);
   return success();
 }
 

@@ -31,7 +31,7 @@ Values QuantizeRowsOp::emitParts(Emitter &emit, Adaptor op) {
   double greatest = bits == 8 ? 255 : 15;
   auto read = [&](Value element) { return Real(emit, element).to(real); };
   Expr width = emit.fold<tensor::DimOp>(op.getInput(), 1);
-  if (bits == 4 && !width.getConstant())
+  if (bits == 4 && width.getConstant().value_or(1) % 2 != 0)
     emit.create<cf::AssertOp>((width % 2).equals(0), "rows of 4 bits must have an even width");
   Values extremes;
   for (Reduction kind : {Reduction::Min, Reduction::Max})

@@ -174,6 +174,15 @@ inline bool isSmallCount(OpFoldResult number) {
 }
 
 /// A capacity leaves spare places, which only storing the result gives a meaning.
+/// Replaces `op` by a like one. Others may rely on its being compact, which `other` need not be.
+inline void replaceAsCompact(RewriterBase &rewriter, RowsOpInterface op, RowsOpInterface other) {
+  Value result = other->getResult(0);
+  if (isa<JaggedTensorType>(result.getType()) && op.getNewOffsets() == NewOffsets::Compact &&
+      other.getNewOffsets() == NewOffsets::None)
+    result = CompactOp::create(rewriter, op.getLoc(), result);
+  replaceWithRefined(rewriter, op, result);
+}
+
 inline NewOffsets writesOffsets(Value capacity) {
   return capacity ? NewOffsets::WithCapacity : NewOffsets::Compact;
 }

@@ -181,7 +181,7 @@ Values ReshapeOp::emitParts(Emitter &emit, Adaptor op) {
   Expr rest = llvm::is_contained(op.getInnerShape(), -1) ? cells / known : emit.index(1);
   for (int64_t size : op.getInnerShape())
     sizes.push_back((size < 0 ? rest : emit.index(size)).fold());
-  if (Expr fits = cells.equals(known * rest); !fits.getConstant())
+  if (Expr fits = cells.equals(known * rest); fits.getConstant().value_or(0) == 0)
     emit.create<cf::AssertOp>(fits, "the shape of a reshape does not fit the items");
   RankedTensorType type = denseType(values).clone(decomposeMixedValues(sizes).first);
   auto groupInner = [](int64_t rank) {

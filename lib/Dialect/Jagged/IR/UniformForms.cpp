@@ -151,7 +151,7 @@ Value emitOnRectangles(Emitter &emit, Operation *op) {
                                                            op->getRawDictionaryAttrs(),
                                                            op->getPropertiesStorage(), {}, types);
   };
-  SmallVector<Type> trial, types;
+  SmallVector<Type> trial;
   if (failed(infer(standIns.getArguments(), trial)) || !isa<RankedTensorType>(trial[0]) ||
       hasEmptyAxis(trial[0]))
     return nullptr;
@@ -211,7 +211,11 @@ Value sliceStatically(Emitter &emit, Value rows, const Indexing &indexing) {
   SmallVector<OpFoldResult> starts, sizes = tensor::getMixedSizes(emit.builder, emit.loc, dense);
   SmallVector<int64_t> kept;
   for (auto [item, size] : llvm::zip_equal(indexing.items, sizes)) {
-    auto partOf = [&](OpFoldResult part) { return part ? emit.index(part) : Expr(); };
+    auto partOf = [&](OpFoldResult part) {
+      // A constant may be a tensor with no axes.
+      std::optional<int64_t> known = part ? getConstantIntValue(part) : std::nullopt;
+      return known ? emit.index(*known) : part ? emit.index(part) : Expr();
+    };
     Range range =
         item.kind == IndexItem::Position
             ? Range{(partOf(item.value) + emit.index(size)) % emit.index(size), emit.index(1), {}}

@@ -199,25 +199,6 @@ Value liftValues(Value values, Value layout, PatternRewriter *rewriter, int step
   return lifted->getResult(0);
 }
 
-/// Whether the values of `rows` that lie in no row can be seen.
-bool showsAllValues(Value rows) {
-  return llvm::any_of(rows.getUses(), [](OpOperand &use) {
-    auto user = dyn_cast<RowsOpInterface>(use.getOwner());
-    if (!user || llvm::any_of(user->getResultTypes(), llvm::IsaPred<KeyedType>))
-      return true;
-    KeptValues kept = user.getKeptValues();
-    if (kept.operand != &use || isa<CompactOp>(user))
-      return false;
-    Value result = user->getResult(0);
-    return isa<TensorType>(result.getType()) ? kept.areAll : showsAllValues(result);
-  });
-}
-
-bool mayHaveGaps(Value rows) {
-  auto origin = findRowsOrigin(rows).getDefiningOp<RowsOpInterface>();
-  return !origin || (origin.getNewOffsets() != NewOffsets::Compact && !isa<CompactOp>(origin));
-}
-
 LogicalResult liftPack(PackOp op, PatternRewriter &rewriter) {
   // The ops on values compute those outside the window too, where the ops on rows leave zeros.
   if (op.getValues().getDefiningOp<ValuesOp>() ||

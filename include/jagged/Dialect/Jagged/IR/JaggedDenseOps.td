@@ -72,7 +72,7 @@ def Jagged_FromDenseOp : Jagged_PrimitiveOp<"from_dense", [
     $dense `by` $layout (`capacity` $capacity^)?
     oilist(`pad_side` $pad_side | `keep` $keep) attr-dict `:` functional-type(operands, results)
   }];
-  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Jagged_MaskOp : Jagged_PrimitiveOp<"mask", [

@@ -37,6 +37,9 @@ OpOperand *findLayoutOperand(Operation *op);
 OpOperand *findCheckedLayoutOperand(Operation *op);
 /// The earliest value that has the same row structure as the jagged tensor or layout `rows`.
 Value findRowsOrigin(Value rows);
+/// Whether `rows` may have values that lie in no row, and whether its users could see such.
+bool mayHaveGaps(Value rows);
+bool showsAllValues(Value rows);
 
 /// For an op that cannot fault if its operands have valid rows and `isOtherwiseSafe`.
 Speculation::Speculatability speculateOnValidRows(Operation *op, bool isOtherwiseSafe = true);

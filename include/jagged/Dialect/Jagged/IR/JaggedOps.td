@@ -1,4 +1,4 @@
-// All ops, by family. The rules of a family are in the C++ file of its name.
+// All ops, by family. Most rules of a family are in the C++ file of its name.
 
 #ifndef JAGGED_OPS
 #define JAGGED_OPS

@@ -55,7 +55,7 @@ static bool hasScalarBody(linalg::LinalgOp op) {
          llvm::all_of(captured, [](Value own) { return own.getType().isIntOrIndexOrFloat(); });
 }
 
-/// The axes that are not 1, if a reshape keeps those.
+/// Whether a reshape keeps the axes that are not 1.
 static bool onlyChangesUnits(Operation *reshape) {
   auto count = [](Value tensor) {
     return llvm::count_if(shapeOf(tensor), [](int64_t size) { return size != 1; });

@@ -81,7 +81,7 @@ SmallVector<Packing> Covers::finish(function_ref<bool(Value)> isUsed) {
       for (unsigned axis : llvm::seq(findLeader(number) == leader ? 2 : 0))
         if (Expr agree = emit.index(emitDim(emit, claim.mask, axis))
                              .equals(emit.index(emitDim(emit, packing.mask, axis)));
-            !agree.getConstant())
+            agree.getConstant().value_or(0) == 0)
           emit.create<cf::AssertOp>(agree, "masks of one padded tensor differ in their sizes");
   }
   return used;

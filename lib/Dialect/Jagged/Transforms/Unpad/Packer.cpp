@@ -177,8 +177,8 @@ Value Packer::packElementwise(Value tensor, PaddedAxes axes, const Packing &pack
   return packCells(cells, cells.read(cell), loops, loops.dropFrom(cell.loops), packing);
 }
 
-Value Packer::cloneOnItems(Operation *op, IRMapping &operands, PaddedAxes axes) {
-  Value old = op->getResult(0), items = emit.builder.clone(*op, operands)->getResult(0);
+Value Packer::cloneOnItems(Operation *op, PaddedAxes axes) {
+  Value old = op->getResult(0), items = emit.builder.clone(*op)->getResult(0);
   SmallVector<int64_t> shape = {ShapedType::kDynamic};
   for (int axis : axes.dropFrom(countAxes(old)))
     shape.push_back(getSize(old, axis));
@@ -203,11 +203,10 @@ Value Packer::packAlongAxis(Operation *op, PaddedAxes axes, const Packing &packi
     *padded += isa<ReduceOp, CombineOp>(op) && *padded >= axis ? 1 : 0;
   if (attribute ? own.has(static_cast<int>(axis)) : std::max(own.row, own.item) >= axis)
     return refuse(op, "mixes the cells along a padded axis");
-  IRMapping operands;
   Values inputs = op->getOperands();
   for (Value &input : MutableArrayRef(inputs).take_front(attribute ? inputs.size() : 1))
     input = rankOf(input) > 0 ? pack(input, own, packing) : input;
-  Value items = cloneOnItems(op, operands, axes);
+  Value items = cloneOnItems(op, axes);
   items.getDefiningOp()->setOperands(inputs);
   if (attribute) {
     int place = findLoop(own.dropFrom(countAxes(tensors.front())), static_cast<int>(axis));
@@ -305,12 +304,11 @@ Value Packer::packIndexing(GetItemOp op, PaddedAxes axes, const Packing &packing
   Indexing indexing = op.getIndexing();
   if (depthOf(op.getInput()) > 0 || op.getCapacity())
     return refuse(op, "has no rule for packed items");
-  IRMapping operands;
   if (const IndexItem &first = indexing.items.front();
       first.kind == IndexItem::Array && op.getIndices().size() == 1 &&
       std::max(axes.row, axes.item) < static_cast<int>(rankOf(first.getOperand())) &&
       llvm::all_of(llvm::drop_begin(indexing.items), std::mem_fn(&IndexItem::isWhole))) {
-    Value items = cloneOnItems(op, operands, axes);
+    Value items = cloneOnItems(op, axes);
     items.getDefiningOp()->setOperand(1, pack(first.getOperand(), axes, packing));
     items.getDefiningOp()->moveBefore(emit.builder.getBlock(), emit.builder.getInsertionPoint());
     return items;
@@ -393,11 +391,14 @@ Value Packer::packRows(Operation *op, PaddedAxes axes, const Packing &packing) {
   Value places = numberItems(emit, countRows(emit, values), emit.create<LayoutOp>(rows));
   auto type =
       RankedTensorType::get({getSize(padded, 0), getSize(padded, 1)}, getElementType(places));
-  if (toDense)
-    places = emit.create<ToDenseOp>(type, places, /*fill=*/Value(), toDense.getSizes(),
-                                    toDense.getSizeAxes(), toDense.getPadSide(), toDense.getKeep());
-  else
+  if (toDense) {
+    size_t outer = llvm::count_if(toDense.getSizeAxes(), [](int64_t axis) { return axis < 2; });
+    places = emit.create<ToDenseOp>(
+        type, places, /*fill=*/Value(), toDense.getSizes().take_front(outer),
+        toDense.getSizeAxes().take_front(outer), toDense.getPadSide(), toDense.getKeep());
+  } else {
     places = emit.create<RepadOp>(places, op->getOperand(1), /*fill=*/Value());
+  }
   return takeItems(emit, values, gather(places, axes, packing), fill);
 }
 

@@ -66,7 +66,7 @@ private:
   Value packReshape(Operation *op, PaddedAxes axes, const Packing &packing);
   Value packRows(Operation *op, PaddedAxes axes, const Packing &packing);
   Value gather(Value tensor, PaddedAxes axes, const Packing &packing);
-  Value cloneOnItems(Operation *op, IRMapping &operands, PaddedAxes axes);
+  Value cloneOnItems(Operation *op, PaddedAxes axes);
 
   using Key = std::tuple<void *, int, int>;
   struct Packed {

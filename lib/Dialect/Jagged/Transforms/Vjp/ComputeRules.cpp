@@ -43,7 +43,7 @@ static SelectKeysOp findPermutation(VjpBuilder &vjp, ReduceOp op) {
   };
   SelectKeysOp items = find(op.getInput()),
                weights = op.getWeights() ? find(op.getWeights()) : items;
-  bool isSame = items && weights && depthOf(items) == 1 && isPermutation(items) &&
+  bool isSame = items && weights && !op.getAxis() && depthOf(items) == 1 && isPermutation(items) &&
                 items.getProperties() == weights.getProperties() &&
                 llvm::equal(items.getKeyRows(), weights.getKeyRows()) &&
                 items->getBlock() == op->getBlock() && weights->getBlock() == op->getBlock();

@@ -116,6 +116,8 @@ bool addGradientsOfCutRows(VjpBuilder &vjp, ToDenseOp op, Value gradient) {
     return false;
   auto dense = cast<ToDenseOp>(vjp.builder.clone(*op));
   dense.getInputMutable().set(rows);
+  // The fill has its gradient already.
+  dense.getFillMutable().clear();
   VjpBuilder inner(vjp.builder, vjp.loc);
   if (failed(inner.run(cut.sources.getArrayRef(), dense.getResult(), gradient)))
     return false;

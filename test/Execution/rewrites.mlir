@@ -1,0 +1,73 @@
+// Corners in which a rewrite could change what a program gives.
+
+!rows = !jagged.tensor<?x[?]xf32>
+
+// RUN: %{run-everywhere} --function windows '[[1,2],[3],[4,5]]' | %{expect} WINDOWS
+// WINDOWS: tensor<3xf32> = [3.0, 4.0, 5.0]
+// WINDOWS: tensor<3xf32> = [3.0, 4.0, 5.0]
+// WINDOWS: tensor<5xf32> = [0.0, 0.0, 3.0, 4.0, 5.0]
+func.func @windows(%x: !rows) -> (tensor<?xf32>, tensor<?xf32>, tensor<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %window = jagged.getitem %x[1:] : (!rows) -> !rows
+  %longer = jagged.pad %window low [0, 0] high [0, 1] : (!rows) -> !rows
+  %cropped = jagged.pad %longer low [0, 0] high [0, -1] : (!rows) -> !rows
+  %compact = jagged.compact %cropped : (!rows) -> !rows
+  %sliced = jagged.getitem %window[:, %c0:] : (!rows, index) -> !rows
+  %also = jagged.compact %sliced : (!rows) -> !rows
+  %dense = jagged.to_dense %window : (!rows) -> tensor<?x?xf32>
+  %layout = jagged.layout %window : (!rows) -> !jagged.layout<?x[?]>
+  %back = jagged.from_dense %dense by %layout : (tensor<?x?xf32>, !jagged.layout<?x[?]>) -> !rows
+  %a = jagged.values %compact : (!rows) -> tensor<?xf32>
+  %b = jagged.values %also : (!rows) -> tensor<?xf32>
+  %c = jagged.values %back : (!rows) -> tensor<?xf32>
+  return %a, %b, %c : tensor<?xf32>, tensor<?xf32>, tensor<?xf32>
+}
+
+// RUN: %{run-everywhere} --function constant_tensors '[[1,2,3],[4,5,6]]' '[[1,2,3]]' '[[[1,2]],[]]' \
+// RUN:   | %{expect} CONSTANTS
+// CONSTANTS{LITERAL}: !jagged.tensor<2x[?]xf32> = [[1.0, 2.0], [4.0, 5.0]]
+// CONSTANTS: tensor<1xf32> = [2.0]
+// CONSTANTS{LITERAL}: tensor<2x1x3xf32> = [[[1.0, 2.0, 0.0]], [[0.0, 0.0, 0.0]]]
+func.func @constant_tensors(%a: tensor<2x3xf32>, %even: !jagged.tensor<?x[3]xf32>,
+                            %pairs: !jagged.tensor<?x[?]x2xf32>)
+    -> (!jagged.tensor<2x[?]xf32>, tensor<?xf32>, tensor<?x?x3xf32>) {
+  %stops = arith.constant dense<2> : tensor<2xi64>
+  %position = arith.constant dense<1> : tensor<i64>
+  %fill = arith.constant dense<0.0> : tensor<2xf32>
+  %heads = jagged.getitem %a[:, :%stops] : (tensor<2x3xf32>, tensor<2xi64>) -> !jagged.tensor<2x[?]xf32>
+  %seconds = jagged.getitem %even[:, %position] : (!jagged.tensor<?x[3]xf32>, tensor<i64>) -> tensor<?xf32>
+  %dense = jagged.to_dense %pairs fill %fill : (!jagged.tensor<?x[?]x2xf32>, tensor<2xf32>) -> tensor<?x?x2xf32>
+  %wider = jagged.pad %dense low [0, 0, 0] high [0, 0, 1] : (tensor<?x?x2xf32>) -> tensor<?x?x3xf32>
+  return %heads, %seconds, %wider : !jagged.tensor<2x[?]xf32>, tensor<?xf32>, tensor<?x?x3xf32>
+}
+
+// RUN: not jagged-run %s --function odd_width '[[1,2,3]]' 2>&1 | FileCheck %s --check-prefix=ODD
+// ODD: rows of 4 bits must have an even width
+func.func @odd_width(%x: tensor<1x3xf32>) -> tensor<?x?xui8> {
+  %any = tensor.cast %x : tensor<1x3xf32> to tensor<?x?xf32>
+  %bytes = jagged.quantize_rows %any bits 4 : (tensor<?x?xf32>) -> tensor<?x?xui8>
+  return %bytes : tensor<?x?xui8>
+}
+
+// RUN: jagged-opt %s --jagged-unpad -o %t
+// RUN: %{run-everywhere} --function inner_size '[[[1,2]],[]]' '[[1,0],[1,1]]' | %{expect} INNER
+// INNER{LITERAL}: !jagged.tensor<2x[?]x2xf32> = [[[3.0, 2.0]], []]
+func.func @inner_size(%x: !jagged.tensor<?x[?]x2xf32>, %w: tensor<2x2xf32>) -> !jagged.tensor<?x[?]x2xf32> {
+  %c2 = arith.constant 2 : index
+  %dense = jagged.to_dense %x sizes [2 = %c2] : (!jagged.tensor<?x[?]x2xf32>, index) -> tensor<?x?x?xf32>
+  %product = jagged.contract %dense, %w : (tensor<?x?x?xf32>, tensor<2x2xf32>) -> tensor<?x?x2xf32>
+  %layout = jagged.layout %x : (!jagged.tensor<?x[?]x2xf32>) -> !jagged.layout<?x[?]>
+  %y = jagged.from_dense %product by %layout
+      : (tensor<?x?x2xf32>, !jagged.layout<?x[?]>) -> !jagged.tensor<?x[?]x2xf32>
+  return %y : !jagged.tensor<?x[?]x2xf32>
+}
+
+// RUN: jagged-opt %s --jagged-vjp=function=permuted_means -o %t
+// RUN: %{everywhere} results %t --function permuted_means_vjp '[[2],[4]]' '[[[1,1]],[[1,1]]]' 1 | %{expect} MEANS
+// MEANS{LITERAL}: !jagged.tensor<2x[?]x2xf32> = [[[2.0, 2.0]], [[1.0, 1.0]]]
+func.func @permuted_means(%x: !jagged.tensor<?x[?]x2xf32>, %n: index) -> !rows {
+  %swapped = jagged.select_keys %x rows [%n, %n] order [1, 0]
+      : (!jagged.tensor<?x[?]x2xf32>, index, index) -> !jagged.tensor<?x[?]x2xf32>
+  %means = jagged.reduce mean %swapped axis 2 : (!jagged.tensor<?x[?]x2xf32>) -> !rows
+  return %means : !rows
+}
