@@ -88,6 +88,8 @@ def find_terms(
         matrix = merge_axes(
             trace, split_last_axis(trace, merge_axes(trace, taken, 1), count, width), 0
         )
+        # By the time of the step, the upstream may have become a `.grad`, or a buffer of others.
+        matrix._may_share = False
         found.append(_share_out(trace, group, _store_group(trace, group, keyed), matrix, tables))
         if len(groups) > 1:
             places = found[-1].places

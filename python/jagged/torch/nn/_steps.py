@@ -48,9 +48,7 @@ def _note(upstream: Tensor, handle: Tensor, read: Sequence[Any], *ids: Any) -> T
     module, key = find_module(handle), (torch._C._current_graph_task_id(), int(handle))
     if (own := _passes.get(key)) is None:
         own = _passes[key] = _Pass(module)
-    # Before the pass ends, its memory may become a `.grad`, or another buffer of compiled code.
-    upstream = upstream.detach().clone(memory_format=torch.contiguous_format)
-    keyed = to_plain(put_together(*ids))
+    keyed, upstream = to_plain(put_together(*ids)), upstream.detach().contiguous()
     own.calls.append(find_terms((module._pool.groups,), list(read), keyed, upstream))
     return upstream.new_zeros(1, dtype=module._anchor.dtype)
 
