@@ -115,6 +115,9 @@ class _Operands:
         for operand, taken in zip(self._operands, dtypes, strict=True):
             if not isinstance(operand, TracedTensor):
                 values.append(self._trace.number(operand, taken))
+            elif depth_of(self._lead) and operand.ndim > 1 and self._trace.sees_arguments:
+                # An axis that is known to stretch leaves whole runs of items to one vector loop.
+                values.append(self._trace.specialize(operand, ["units"]))
             elif depth_of(self._lead) or operand.ndim in (0, self._rank):
                 values.append(operand._value)
             else:
