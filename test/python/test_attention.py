@@ -82,6 +82,15 @@ def test_floats_and_channels(rng, dtype, channels, tolerance):
     assert_rows(found, [attention(*row, True) for row in rows], tolerance)
 
 
+@pytest.mark.parametrize("first", [0, 3], ids=["aligned", "unaligned"])
+def test_narrow_heads_that_are_slices_of_one_array(rng, first):
+    x, rows = draw(rng, [140, 0, 9], ml_dtypes.bfloat16, (1, 72))
+    spans = [slice(start, start + 20) for start in (first, 24, 48)]
+    found = jagged.attention(*(x.with_values(x.values[..., span]) for span in spans), scale=0.02)
+    heads = [[row[..., span].astype(float) for span in spans] for row in rows]
+    assert_rows(found, [attention(*own, scale=0.02) for own in heads], 2e-2)
+
+
 def test_large_scores_and_nans():
     q = jagged.from_list([[1000.0, 1000.0], [np.nan, 1.0], [2.0]])[..., None, None]
     found = jagged.attention(q, q[:, :2] * 0 + 1000, jagged.positions(q)[..., None, None] + 1.0)

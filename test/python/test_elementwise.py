@@ -198,3 +198,9 @@ def test_a_comparison_with_an_integer_that_no_dtype_holds(dtype):
     for number in 2**64, 2**64 - 1, -(2**63), -(2**63) - 1, 10**400:
         assert (x < number).to_list() == [[int(value) < number for value in values]]
         assert (x == number).to_list() == [[int(value) == number for value in values]]
+
+
+def test_a_column_may_stop_being_one():
+    x = jagged.from_lengths(np.ones(4), [2, 2])
+    for weights in [[2.0], [3.0]], [[2.0, 4.0], [3.0, 5.0]], [[7.0]]:
+        assert (x * np.array(weights)).to_list() == (np.ones((2, 2)) * weights).tolist()

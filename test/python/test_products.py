@@ -38,6 +38,12 @@ def test_each_form_in_each_float(rng, dtype, tolerance):
     assert_close(jagged.outer_sum(x, y), expected, tolerance)
 
 
+def test_narrow_factors_of_several_aligned_tiles(rng):
+    x, rows = draw(rng, [140, 0, 3], "float16", (72,))
+    w = rng.normal(size=(3, 72, 136)).astype("float16")
+    assert_rows(x @ w, [wide(row) @ wide(own) for row, own in zip(rows, w, strict=True)], 2e-3)
+
+
 def test_long_rows_are_summed_in_pieces(rng):
     lengths = [3, 0, 2045, 7000, 1, 2048, 2]
     x, rows = draw(rng, lengths, inner=(3,))

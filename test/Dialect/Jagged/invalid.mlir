@@ -237,6 +237,15 @@ func.func @remap_c1(%x: tensor<?xf32>, %ids: tensor<?xi64>, %slots: tensor<?xi64
 
 // -----
 
+func.func @index_table_c2(%a: tensor<?xi64>, %m: i64) {
+  // expected-error @below {{expected an index and its ids after `from`, but there are 1 operands (C2)}}
+  jagged.index_table %a, %a miss %m seed %m from %a
+      : (tensor<?xi64>, tensor<?xi64>, i64, i64, tensor<?xi64>) -> tensor<?xi64>
+  return
+}
+
+// -----
+
 func.func @remap_c2(%x: tensor<?xi64>, %ids: tensor<3xi64>, %slots: tensor<2xi64>, %m: i64) {
   // expected-error @below {{expected 3 slots, one for each sorted id, but there are 2 (C2)}}
   jagged.remap %x sorted(%ids, %slots) miss %m
