@@ -49,19 +49,22 @@ void eraseUnneeded(Operation *op) {
 
 } // namespace
 
+Value LinalgEmitter::viewMemory(Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  auto anywhere = StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic,
+                                         SmallVector(type.getRank(), ShapedType::kDynamic));
+  return create<bufferization::ToBufferOp>(
+      MemRefType::get(type.getShape(), type.getElementType(), anywhere), tensor,
+      /*read_only=*/true);
+}
+
 void LinalgEmitter::prefetch(Value list, Span cells) {
   // The hardware follows a longer run by itself.
   constexpr int64_t kMostLines = 8;
   if (!target.tuning.prefetches)
     return;
   auto type = cast<ShapedType>(list.getType());
-  auto anywhere =
-      StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic, ShapedType::kDynamic);
-  Value memory = list;
-  if (isa<TensorType>(type))
-    memory = create<bufferization::ToBufferOp>(
-        MemRefType::get(type.getShape(), type.getElementType(), anywhere), list,
-        /*read_only=*/true);
+  Value memory = isa<TensorType>(type) ? viewMemory(list) : list;
   int64_t line = kLineBytes / getElementBytes(type.getElementType());
   Expr last = cells.length.min(kMostLines * line) - 1;
   auto ask = [&](Expr cell) {

@@ -64,13 +64,9 @@ static nb::object importTensor(nb::handle capsule, const nb::callable &findDtype
                    const_cast<int64_t *>(tensor->shape_ptr()),
                    const_cast<int64_t *>(tensor->stride_ptr()),
                    0};
-  static bool fake = getenv("JG_FAKE");
-  if (fake)
-    view.device.device_type = kDLCUDA;
   if (view.device.device_type == kDLCPU || view.device.device_type == kDLCUDAHost)
     return wrapMemory(view.data, view.ndim, view.shape, view.strides, dtype, owner, isWritable);
-  nb::object library =
-      findLibrary(std::pair<int, int>(view.device.device_type, view.device.device_id));
+  nb::object library = findLibrary(std::pair(tensor->device_type(), tensor->device_id()));
   // It takes managed memory for that of its GPU.
   view.device.device_type = static_cast<DLDeviceType>(nb::cast<int>(library.attr("place")[0]));
   return nb::cast(DeviceArray(view, dtype, library, owner, isWritable));

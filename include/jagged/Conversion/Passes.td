@@ -64,18 +64,6 @@ def ConvertJaggedToLinalgPass : Pass<"convert-jagged-to-linalg", "ModuleOp"> {
   ];
 }
 
-def JaggedNoteFaultsPass : Pass<"jagged-note-faults", "ModuleOp"> {
-  let summary = "Makes each `cf.assert` a fault, and gives faults their place in the source";
-  let description = [{
-    A failed assertion ends its task or thread at once, and then the call. The operands of a `linalg`
-    op are asserted to agree in their sizes.
-  }];
-  let options = [Option<"locations", "locations", "bool", "true", "Put the place in each message">];
-  let dependentDialects = [
-    "arith::ArithDialect", "cf::ControlFlowDialect", "func::FuncDialect", "scf::SCFDialect"
-  ];
-}
-
 def JaggedBufferizePass : Pass<"jagged-bufferize", "ModuleOp"> {
   let summary = "Bufferizes so that arguments are never written and views are never copied";
   let description = [{
@@ -86,6 +74,18 @@ def JaggedBufferizePass : Pass<"jagged-bufferize", "ModuleOp"> {
   }];
   let dependentDialects = [
     "bufferization::BufferizationDialect", "linalg::LinalgDialect", "memref::MemRefDialect"
+  ];
+}
+
+def JaggedNoteFaultsPass : Pass<"jagged-note-faults", "ModuleOp"> {
+  let summary = "Makes each `cf.assert` a fault, and gives faults their place in the source";
+  let description = [{
+    A failed assertion ends its task or thread at once, and then the call. The operands of a `linalg`
+    op are asserted to agree in their sizes.
+  }];
+  let options = [Option<"locations", "locations", "bool", "true", "Put the place in each message">];
+  let dependentDialects = [
+    "arith::ArithDialect", "cf::ControlFlowDialect", "func::FuncDialect", "scf::SCFDialect"
   ];
 }
 

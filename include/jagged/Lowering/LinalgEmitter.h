@@ -57,6 +57,8 @@ public:
   /// The same for tensors, whose types may know different sizes.
   Value chooseTensor(Expr condition, function_ref<Value()> then, function_ref<Value()> otherwise);
 
+  /// The memory of a tensor with whatever strides it has, to be read only.
+  Value viewMemory(Value tensor);
   /// Asks for the first cache lines of some cells of a tensor or memref, which need not exist.
   void prefetch(Value list, Span cells);
   /// A view says with this that `loaded` come of a slow load, and how to `ask` for its memory.

@@ -89,8 +89,7 @@ private:
 
   /// Whether it has all its keys, and lies within the band. Only unrolled steps gain by that.
   Expr isTileWhole() {
-    if (emit.target.tuning.columnBytes == 0 || !op.getMask().empty() ||
-        (getenv("JG_WHOLE") && *getenv("JG_WHOLE") == '0'))
+    if (emit.target.tuning.columnBytes == 0 || !op.getMask().empty())
       return emit.boolean(false);
     Expr isWhole = keyBlock.length.equals(sides.keys);
     Exprs band = emit.wrap(findBand());

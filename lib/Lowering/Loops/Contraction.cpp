@@ -75,11 +75,10 @@ public:
     int64_t shrinks = getElementBytes(wide) / 4;
     tileColumns = fitSide(product.columns, tuning.productColumns / shrinks);
     // With sums in registers there are threads only for the columns, which fill all rows too.
-    tileRows = fitSide(product.transposesLhs ? product.width : lhs.most,
-                       tuning.columnBytes == 0
-                           ? tuning.productRows
-                           : std::min(tuning.productRows / shrinks,
-                                      (getenv("JG_RR") ? atoi(getenv("JG_RR")) : 2) * tileColumns));
+    tileRows =
+        fitSide(product.transposesLhs ? product.width : lhs.most,
+                tuning.columnBytes == 0 ? tuning.productRows
+                                        : std::min(tuning.productRows / shrinks, 2 * tileColumns));
     tileDepth = fitSide(product.transposesLhs ? lhs.most : product.width,
                         tuning.productDepthBytes / getElementBytes(factor));
     columnTiles = product.columns.ceilDiv(tileColumns).when(product.isValid, 0);

@@ -1,5 +1,4 @@
 #include "GpuTarget.h"
-#include "Launch.h"
 
 #include "Target/Common/WriteRuns.h"
 #include "jagged/Target/Passes.h"
@@ -16,10 +15,8 @@ static Tuning tuneGpu() {
   tuning.countedCells = 8;
   // So many tables fit a kernel's parameters, which saves the copy of a list in each call.
   tuning.mostJumps = 32;
-  tuning.productRows = knob("JG_PR", 128);
-  tuning.productColumns = knob("JG_PC", 128);
-  tuning.attendedItems = knob("JG_Q", 64);
-  tuning.columnBytes = knob("JG_CB", 640);
+  tuning.productRows = tuning.productColumns = 128;
+  tuning.columnBytes = 640;
   tuning.avoidsHostReads = tuning.coalesces = true;
   return tuning;
 }

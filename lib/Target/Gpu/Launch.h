@@ -17,9 +17,6 @@ inline constexpr unsigned kGlobalAddressSpace = 1, kSharedAddressSpace = 3;
 inline constexpr int64_t kSectorBytes = 32;
 /// The most that one instruction loads or stores for a thread.
 inline constexpr int64_t kVectorBytes = 16;
-inline int64_t knob(const char *name, int64_t usual) {
-  return getenv(name) ? atoi(getenv(name)) : usual;
-}
 
 /// On a launch: how many of its blocks can share a multiprocessor, if it has few operands.
 inline constexpr StringLiteral kResidentBlocksAttrName = "jagged.resident_blocks";

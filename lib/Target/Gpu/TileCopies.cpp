@@ -5,19 +5,9 @@
 #include "jagged/Support/Bits.h"
 #include "jagged/Support/ElementTypes.h"
 
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 namespace mlir::jagged {
-
-static RawBuffer viewMemory(Emitter &emit, Value tensor) {
-  auto type = cast<RankedTensorType>(tensor.getType());
-  auto anywhere = StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic,
-                                         SmallVector(type.getRank(), ShapedType::kDynamic));
-  return {emit, emit.create<bufferization::ToBufferOp>(
-                    MemRefType::get(type.getShape(), type.getElementType(), anywhere), tensor,
-                    /*read_only=*/true)};
-}
 
 /// All cells outside `extent` become zero, so a product needs no care for its last terms.
 void WarpTiles::fill(const Tile &tile, Extent extent, const Source &source) {
@@ -42,7 +32,7 @@ void WarpTiles::fill(const Tile &tile, Extent extent, const Source &source) {
     });
   };
 
-  RawBuffer memory = viewMemory(emit, source.list.getCells());
+  RawBuffer memory(emit, emit.viewMemory(source.list.getCells()));
   Expr isAligned = (memory.address % kVectorBytes).equals(0) & memory.strides.back().equals(1);
   for (Expr step : memory.strides.size() == 1 ? ArrayRef(source.list.inner.back())
                                               : ArrayRef(memory.strides).drop_back())

@@ -82,7 +82,7 @@ Tile WarpTiles::hold(int64_t rows, int64_t columns, Type element) {
 
 int64_t WarpTiles::countRegisters() const {
   // Work on the cells between two products takes more than a product does.
-  return heldBytes / 4 + (variables.size() > 1 ? knob("JG_SPARE", 96) : 56);
+  return heldBytes / 4 + (variables.size() > 1 ? 96 : 56);
 }
 
 Value WarpTiles::pointTo(const Tile &tile, Expr row, Expr column) const {

@@ -67,6 +67,7 @@ int countResidentBlocks(gpu::LaunchOp launch, size_t operands, size_t reports) {
     int64_t warps = 512 / llvm::alignToPowerOf2(registers.getInt(), 8) * 4;
     int64_t each =
         getConstantIntValue(launch.getBlockSizeX()).value_or(kBlockThreads) / kWarpThreads;
+    // More blocks than an H100 has shared memory for would only cost registers.
     int64_t sharedBytes = 1 << 10;
     for (Value memory : launch.getWorkgroupAttributions()) {
       auto type = cast<MemRefType>(memory.getType());

@@ -61,18 +61,9 @@ public:
     listPieces();
     thread.waitForBlock();
     Expr low = (begin - origin).to(narrow), high = (end - origin).to(narrow);
-    int64_t step = kBlockThreads * lanes, together = knob("JG_AHEAD", 1);
-    emit.loop((thread.number * lanes).to(narrow), high, emit.constant(narrow, step * together),
-              [&](Expr first) {
-                Values all = {readVector(first)};
-                for (int64_t own = 1; own < together; ++own)
-                  all.push_back(emit.ifElse(
-                      first + own * step < high,
-                      [&] { return Values{readVector(first + own * step)}; },
-                      [&] { return Values{emit.constant(vectorType, 0)}; })[0]);
-                for (auto [own, vector] : llvm::enumerate(all))
-                  store(vector, first + own * step, low, high);
-              });
+    emit.loop((thread.number * lanes).to(narrow), high,
+              emit.constant(narrow, kBlockThreads * lanes),
+              [&](Expr cell) { store(readVector(cell), cell, low, high); });
   }
 
 private:
@@ -357,7 +348,7 @@ void scheduleRuns(Emitter &emit, const RunLoop &loop) {
        work = cells + runs * weighRun(loop);
   if (!loop.isPacked()) {
     // Four vectors for each thread, if the runs of so many fit the list.
-    Expr most = emit.index(knob("JG_VEC", 4) * kBlockThreads * lanes);
+    Expr most = emit.index(4 * kBlockThreads * lanes);
     tileCells = ((cells / runs.max(1)).clamp(1, most) * (mostRuns - 1) & -lanes).min(most);
     work = cells;
   }
@@ -365,9 +356,8 @@ void scheduleRuns(Emitter &emit, const RunLoop &loop) {
       emitLaunch(emit, work.ceilDiv(tileCells).when(cells > 0, 0),
                  [&](Thread &thread) { RunKernel(emit, loop, thread, tileCells).writeTile(); });
   if (launch)
-    launch->setDiscardableAttr(
-        kResidentBlocksAttrName,
-        emit.builder.getIndexAttr(knob("JG_RES", loop.isPlain() ? (lanes < 8 ? 8 : 6) : 5)));
+    launch->setDiscardableAttr(kResidentBlocksAttrName,
+                               emit.builder.getIndexAttr(loop.isPlain() ? (lanes < 8 ? 8 : 6) : 5));
 }
 
 } // namespace mlir::jagged
