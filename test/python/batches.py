@@ -7,7 +7,7 @@ from unittest import mock
 
 import jagged
 import numpy as np
-from jagged._core.lookup import Replicas
+from jagged._tables.replicas import Replicas
 from reference import UNUSED, offsets_of
 
 KEYS, VOCABULARY, TABLE_SIZE = ["a", "b"], 23, 16

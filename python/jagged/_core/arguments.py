@@ -11,7 +11,9 @@ from .arrays import Portable, is_torch_tensor, to_numpy
 from .containers import Container
 from .tensor import JaggedTensor
 from .times import PYTHON_TIMES, zone_of
-from .tracing import Trace, Traced, TracedNumber
+from .traced import Traced
+from .traced_numbers import TracedNumber
+from .tracing import Trace
 
 _NUMBERS = (int, float, complex, np.generic, *PYTHON_TIMES)
 

@@ -10,7 +10,8 @@ from .arrays import Portable
 from .conversions import from_numbers
 from .elements import INT64, Array
 from .nesting import require_shallow
-from .tracing import TracedNumber, active_trace
+from .traced_numbers import TracedNumber
+from .tracing import active_trace
 
 # A union would be built anew in every call.
 LISTS = (list, tuple, range)

@@ -9,7 +9,9 @@ from .constants import as_array
 from .elements import dtype_named, element_of
 from .program import compiled
 from .tensor import trace_result, trace_tensor
-from .tracing import Result, Trace, TracedNumber, TracedSize, TracedTensor
+from .traced import TracedTensor
+from .traced_numbers import TracedNumber, TracedSize
+from .tracing import Result, Trace
 
 OpBuilder = Callable[..., ir.Value | Sequence[ir.Value]]
 

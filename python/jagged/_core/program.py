@@ -22,14 +22,9 @@ from .settings import cache_directory, checks_enabled, cpu, target
 from .shortcuts import watched_runs
 from .tensor import JaggedTensor, TracedJagged
 from .times import zone_of
-from .tracing import (
-    Trace,
-    TracedArray,
-    TracedSize,
-    TracedValue,
-    active_trace,
-    to_feeds,
-)
+from .traced import TracedArray, TracedValue
+from .traced_numbers import TracedSize, to_feeds
+from .tracing import Trace, active_trace
 
 # Gives a part of a call's result, from the program's results and the call's leaves.
 Assemble = Callable[[list[Array], list[Any]], Any]

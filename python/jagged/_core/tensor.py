@@ -19,7 +19,8 @@ from .operators import MethodOps, Operators
 from .printing import show_jagged
 from .settings import checks
 from .times import common_zone, to_aware, zone_of
-from .tracing import SLICE, WEIGHTED, Trace, Traced, TracedArray, TracedTensor, at_once
+from .traced import SLICE, WEIGHTED, Traced, TracedArray, TracedTensor
+from .tracing import Trace, at_once
 from .types import Dense, Foreign, Held, HostLike, SupportsDLPack
 
 Tensor = TypeVar("Tensor", bound=TracedTensor)

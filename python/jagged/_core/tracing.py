@@ -1,48 +1,27 @@
 """Records ops on stand-ins for arrays and numbers, as a function in the jagged dialect."""
 
-import math
-import operator
 import os
 import re
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar, copy_context
 from numbers import Real
-from typing import Any, Literal, NoReturn, Self, TypeAlias, TypeVar
+from typing import Any, Literal, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
 from .. import _native
 from .._dialects import arith_ops, ir, jagged_ops, tensor_ops
 from .arrays import Library, Portable, is_shared, to_numpy
-from .conventions import Conventions, Operand
+from .conventions import Conventions
 from .conversions import to_elements, to_operand
-from .elements import (
-    INT64,
-    INT64_MAX,
-    Array,
-    DType,
-    dense_type,
-    element_of,
-    require_integers,
-    to_index,
-    to_literal,
-)
-from .feeds import (
-    Feed,
-    Formula,
-    array_of_table,
-    identity,
-    list_as_array,
-    require_divisor,
-    size_of,
-    speed_up,
-)
+from .elements import INT64, Array, DType, dense_type, element_of, to_index, to_literal
+from .feeds import Feed, Formula, array_of_table, identity, list_as_array, size_of, speed_up
 from .nesting import require_shallow
-from .operators import Operators
 from .replay import BuilderMemory
-from .size_arithmetic import emit_arithmetic, emit_size
-from .times import PYTHON_TIMES
+from .size_arithmetic import emit_size
+from .traced import Traced, TracedArray, TracedTensor, TracedValue
+from .traced_numbers import TracedNumber, TracedSize, to_feeds
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # The files whose lines mean nothing to a user.
@@ -62,225 +41,6 @@ def at_once(function: Callable[..., Result], *arguments: object) -> Result:
     context = copy_context()
     context.run(active_trace.set, None)
     return context.run(function, *arguments)
-
-
-class Traced:
-    """A value that is known only when the program runs."""
-
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise TypeError(
-            "this value is traced, so it is not known while the function is compiled; "
-            "name a Python argument in static_argnames to use its value"
-        )
-
-    __bool__ = __int__ = __index__ = __float__ = __array__ = __len__ = __iter__ = _refuse
-
-    def _compare(self, other: object) -> Any:
-        # Python then asks the tensor.
-        return NotImplemented if isinstance(other, Operators) else self._refuse()
-
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _compare
-    __hash__ = object.__hash__
-
-    def __repr__(self) -> str:
-        return "a traced value (see static_argnames)"
-
-
-class TracedValue(Traced):
-    """A value of the function that is being built."""
-
-    def __init__(self, trace: "Trace", value: ir.Value) -> None:
-        self._trace = trace
-        self._value = value
-
-
-def _size_arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def compute(trace: "Trace", left: object, right: object) -> object:
-        if not all(isinstance(n, (*_NUMBERS, TracedSize)) for n in (left, right)):
-            return NotImplemented
-        if function in (operator.truediv, operator.floordiv, operator.mod):
-            trace.check(require_divisor, right)
-        if function is operator.truediv or any(_is_real(trace, n) for n in (left, right)):
-            return function(*(trace.size_as_operand(n) for n in (left, right)))
-        sizes = [trace.size(n, "a size") for n in (left, right)]
-        return TracedSize(trace, emit_arithmetic(trace, function, *sizes))
-
-    return (
-        lambda self, other: compute(self._trace, self, other),
-        lambda self, other: compute(self._trace, other, self),
-    )
-
-
-def _is_real(trace: "Trace", number: object) -> bool:
-    return issubclass(trace.class_of(number), float | np.floating)
-
-
-class _Number(Traced):
-    """The arithmetic that follows from the rest. As the key of a dict it would be no number."""
-
-    __hash__ = Traced._refuse
-
-    def __pos__(self) -> Self:
-        return self
-
-    def __divmod__(self: Any, other: Any) -> tuple[Any, Any]:
-        return self // other, self % other
-
-    def __rdivmod__(self: Any, other: Any) -> tuple[Any, Any]:
-        return other // self, other % self
-
-
-class TracedSize(_Number, TracedValue):
-    """A size that the program computes. It behaves as the Python integer that it stands for."""
-
-    __add__, __radd__ = _size_arithmetic(operator.add)
-    __sub__, __rsub__ = _size_arithmetic(operator.sub)
-    __mul__, __rmul__ = _size_arithmetic(operator.mul)
-    __truediv__, __rtruediv__ = _size_arithmetic(operator.truediv)
-    __floordiv__, __rfloordiv__ = _size_arithmetic(operator.floordiv)
-    __mod__, __rmod__ = _size_arithmetic(operator.mod)
-    # A NumPy scalar on the left then leaves the work to the reflected methods.
-    __array_priority__ = 1
-
-    def __neg__(self) -> Any:
-        return 0 - self
-
-    def __abs__(self) -> Any:
-        # The quotient is -1 for a negative size, and otherwise 0.
-        return self * (self // INT64_MAX * 2 + 1)
-
-    def __pow__(self, exponent: Any) -> Any:
-        if type(exponent) is int and 0 <= exponent < 64:
-            return math.prod([self] * exponent)
-        is_integer = self._trace.class_of(exponent) is int
-        is_negative = is_integer and not self._trace.is_within(exponent, 0, math.inf)
-        if is_negative or _is_real(self._trace, exponent):
-            return (self * 1.0) ** exponent
-        raise TypeError("the exponent of a computed size must be a float, or a constant below 64")
-
-
-# What a jagged tensor may be marked with, beside its type.
-# Its storage is a window on more values than belong to it: it means what its `compact()` does.
-SLICE = 1
-# Its items came with weights, which it does not hold.
-WEIGHTED = 2
-
-
-class TracedTensor(Operators, TracedValue):
-    # What gives it or its values, if it is an argument of the program.
-    _feed: Feed | None = None
-    # That of an argument from which its items come, so that it has none if that has none.
-    _source: Feed | None = None
-    _marks = 0
-    # The class of the Python number that it stands for, and so is promoted as.
-    _number_class: type | None = None
-    # Whether it was a list, whose dtype nobody chose.
-    _is_plain = False
-    _counted_as: "TracedTensor | None" = None
-
-    def __init__(
-        self,
-        trace: "Trace",
-        value: ir.Value,
-        dtype: DType,
-        ndim: int,
-        library: Library,
-        may_share: bool,
-    ) -> None:
-        super().__init__(trace, value)
-        self.dtype = dtype
-        self.ndim = ndim
-        self._library = library
-        # The compiler may return an argument's memory for any result. If not this, it is copied.
-        self._may_share = may_share
-
-    @property
-    def shape(self) -> tuple[TracedSize | None, ...]:
-        """The size of each axis, or None for a jagged one."""
-        return self._trace.shape_of(self)
-
-    @property
-    def _type(self) -> ir.Type:
-        return self._trace.type_of(self._value)
-
-    @property
-    def _counted(self) -> "TracedTensor":
-        """The earliest tensor with as many values. Counting that keeps no later one from fusing."""
-        return self if self._counted_as is None else self._counted_as
-
-    def _describe(self) -> Operand:
-        return Operand(self._number_class or self.dtype, self.ndim > 0, self._is_plain)
-
-    def _as(self, dtype: DType) -> Self:
-        return self if self.dtype == dtype else self.astype(dtype)
-
-    def _or_empty_of(self, dtype: DType) -> Self:
-        """Itself, or as `dtype` if it has no elements and so no dtype to speak of."""
-        return self.astype(dtype) if self._trace.is_untyped(self) else self
-
-    def _require_integers(self, what: str) -> Self:
-        require_integers((typed := self._or_empty_of(INT64)).dtype, what)
-        return typed
-
-    def _taken_from(self, x: "TracedTensor", marks: int = 0) -> Self:
-        """Notes that each item comes from one of `x`."""
-        self._source, self._marks = x._source, x._marks & WEIGHTED | marks
-        return self
-
-    def _laid_out_as(self, x: "TracedTensor") -> Self:
-        """Notes that it has a value for each of those of `x`, at the same place."""
-        self._counted_as = x._counted
-        return self._taken_from(x, x._marks)
-
-
-class TracedArray(TracedTensor):
-    # The size that it stands for, if any.
-    _size: TracedSize | None = None
-
-
-def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def compute(left: object, right: object) -> object:
-        if not all(isinstance(number, _NUMBERS) for number in (left, right)):
-            return NotImplemented
-        return TracedNumber(Formula(function, *to_feeds((left, right))))
-
-    return compute, lambda left, right: compute(right, left)
-
-
-class TracedNumber(_Number):
-    """A Python number among the arguments. It gets a type where it is used."""
-
-    def __init__(self, feed: Feed, is_index: bool = False) -> None:
-        self.feed = feed
-        # Whether it is certain to be an integer of 64 bits.
-        self.is_index = is_index
-
-    __add__, __radd__ = _arithmetic(operator.add)
-    __sub__, __rsub__ = _arithmetic(operator.sub)
-    __mul__, __rmul__ = _arithmetic(operator.mul)
-    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
-    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
-    __mod__, __rmod__ = _arithmetic(operator.mod)
-    __pow__, __rpow__ = _arithmetic(operator.pow)
-    __array_priority__ = 1
-
-    def __neg__(self) -> "TracedNumber":
-        return TracedNumber(Formula(operator.neg, self.feed))
-
-    def __abs__(self) -> "TracedNumber":
-        return TracedNumber(Formula(operator.abs, self.feed))
-
-
-_NUMBERS = (int, float, np.integer, np.floating, np.datetime64, *PYTHON_TIMES, TracedNumber)
-
-
-def to_feeds(value: object) -> Any:
-    """`value` with a feed for each stand-in of an argument, as a `Formula` takes it."""
-    if isinstance(value, list | tuple):
-        return tuple(map(to_feeds, value))
-    if isinstance(value, TracedNumber):
-        return value.feed
-    return value._feed if isinstance(value, TracedArray) and value._feed else value
 
 
 class Trace:

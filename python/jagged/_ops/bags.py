@@ -11,7 +11,9 @@ from .._core.constants import as_array
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64
 from .._core.program import compiled
-from .._core.tracing import Trace, TracedArray, TracedNumber
+from .._core.traced import TracedArray
+from .._core.traced_numbers import TracedNumber
+from .._core.tracing import Trace
 from .._core.types import Dense
 from .bag_groups import Features, Group, Padding, Pooling, group_tables, read_tables
 from .dense_parts import constant_list, count_up, merge_axes, split_last_axis

@@ -6,7 +6,8 @@ from typing import Any
 
 from .._core.elements import INT64, dense_type
 from .._core.tensor import result_like
-from .._core.tracing import Trace, TracedArray
+from .._core.traced import TracedArray
+from .._core.tracing import Trace
 from .._dialects import arith_ops, ir, jagged_ops, tensor_ops
 
 

@@ -18,7 +18,9 @@ from .._core.operators import method_op
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, TracedJagged, trace_result, trace_tensor
 from .._core.times import PYTHON_TIMES, common_zone, to_time, with_zone, zone_of
-from .._core.tracing import WEIGHTED, Trace, TracedArray, TracedNumber, TracedTensor
+from .._core.traced import WEIGHTED, TracedArray, TracedTensor
+from .._core.traced_numbers import TracedNumber
+from .._core.tracing import Trace
 from .._core.types import Dense, Held, Number
 from .._dialects import jagged_ops
 from .layouts import depth_of, pack_like

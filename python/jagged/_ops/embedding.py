@@ -9,7 +9,8 @@ from .._core.elements import INT64, Array, element_of, require_numbers
 from .._core.program import compiled
 from .._core.shortcuts import with_shortcut
 from .._core.tensor import JaggedTensor, result_like, trace_tensor
-from .._core.tracing import Trace, TracedTensor
+from .._core.traced import TracedTensor
+from .._core.tracing import Trace
 from .._core.types import Dense, Foreign, HostLike, Size
 from .._dialects import jagged_ops
 from .keyed import KeyedJaggedTensor

@@ -11,7 +11,8 @@ from .._core.elements import DType, dtype_named, is_known
 from .._core.emit import wrap_result
 from .._core.jit import Jitted
 from .._core.tensor import TracedJagged, trace_tensor
-from .._core.tracing import Trace, TracedArray, TracedTensor, active_trace
+from .._core.traced import TracedArray, TracedTensor
+from .._core.tracing import Trace, active_trace
 from .._dialects import ir, jagged_ops, tensor_ops
 from .keyed import KeyedJaggedTensor
 from .keyed_ops import pack, trace_keyed

@@ -25,7 +25,9 @@ from .._core.tensor import (
     trace_jagged,
     trace_tensor,
 )
-from .._core.tracing import SLICE, Trace, Traced, TracedNumber, TracedTensor, active_trace
+from .._core.traced import SLICE, Traced, TracedTensor
+from .._core.traced_numbers import TracedNumber
+from .._core.tracing import Trace, active_trace
 from .._core.types import Dense, Foreign, Held, HostLike, Size
 from .._dialects import ir, jagged_ops
 from .keyed import KeyedJaggedTensor

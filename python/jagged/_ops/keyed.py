@@ -14,7 +14,8 @@ from .._core.feeds import require_equal
 from .._core.operators import MethodOps
 from .._core.printing import show_keyed
 from .._core.tensor import JaggedTensor, RowsIndex, TracedJagged, to_picklable, trace_jagged
-from .._core.tracing import SLICE, WEIGHTED, active_trace
+from .._core.traced import SLICE, WEIGHTED
+from .._core.tracing import active_trace
 from .._core.types import Dense, Foreign, Held, HostLike
 from . import keyed_ops
 from .keyed_parts import Keyed, Parts, read_keys, read_parts, read_split

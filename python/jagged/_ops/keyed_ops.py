@@ -8,7 +8,9 @@ from .._core.elements import DType, dense_type
 from .._core.feeds import require_equal
 from .._core.program import compiled
 from .._core.tensor import result_like, trace_jagged, with_one_dtype
-from .._core.tracing import SLICE, Trace, TracedNumber, TracedSize
+from .._core.traced import SLICE
+from .._core.traced_numbers import TracedNumber, TracedSize
+from .._core.tracing import Trace
 from .._dialects import ir, jagged_ops, tensor_ops
 from .dense_parts import count_up
 from .keyed_parts import Keyed

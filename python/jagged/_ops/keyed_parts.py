@@ -12,7 +12,9 @@ from .._core.containers import Container
 from .._core.elements import Array, require_integers, to_index
 from .._core.operators import MethodOps
 from .._core.settings import checks_enabled
-from .._core.tracing import Trace, Traced, TracedArray, TracedSize, active_trace
+from .._core.traced import Traced, TracedArray
+from .._core.traced_numbers import TracedSize
+from .._core.tracing import Trace, active_trace
 from .._core.types import Dense
 from .._dialects import arith_ops, jagged_ops
 from .layouts import from_lengths

@@ -15,7 +15,9 @@ from .._core.operators import method_op
 from .._core.program import compiled
 from .._core.shortcuts import with_shortcut
 from .._core.tensor import JaggedTensor, TracedJagged, trace_jagged
-from .._core.tracing import SLICE, Trace, Traced, TracedArray, TracedSize
+from .._core.traced import SLICE, Traced, TracedArray
+from .._core.traced_numbers import TracedSize
+from .._core.tracing import Trace
 from .._core.types import Dense, Foreign, HostLike, Size
 from .._dialects import ir, jagged_ops
 

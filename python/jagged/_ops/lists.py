@@ -14,7 +14,8 @@ from .._core.dynamo import breaks_graph
 from .._core.elements import DType
 from .._core.nesting import require_shallow
 from .._core.tensor import JaggedTensor
-from .._core.tracing import TracedNumber, active_trace
+from .._core.traced_numbers import TracedNumber
+from .._core.tracing import active_trace
 from .layouts import from_lengths, is_sequence
 
 

@@ -13,7 +13,9 @@ from .._core.dynamo import breaks_graph
 from .._core.elements import dense_type, to_index
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, result_like, trace_tensor
-from .._core.tracing import Trace, TracedArray, TracedNumber, active_trace
+from .._core.traced import TracedArray
+from .._core.traced_numbers import TracedNumber
+from .._core.tracing import Trace, active_trace
 from .._core.types import Dense
 from .._dialects import ir, jagged_ops
 

@@ -13,7 +13,8 @@ from .._core.elements import INT64_MAX, Array, require_numbers, to_index
 from .._core.program import compiled
 from .._core.shortcuts import with_shortcut
 from .._core.tensor import JaggedTensor, result_like, trace_jagged, trace_tensor
-from .._core.tracing import Trace, Traced, TracedTensor, active_trace, fill_to_numpy
+from .._core.traced import Traced, TracedTensor
+from .._core.tracing import Trace, active_trace, fill_to_numpy
 from .._core.types import Dense, Foreign, Held, HostLike, Number, PadMode, Pads, Size
 from .._dialects import ir, jagged_ops
 from .layouts import depth_of

@@ -11,7 +11,8 @@ from .._core.feeds import require_count, require_equal, require_reach
 from .._core.operators import method_op
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, result_like, trace_jagged, trace_tensor
-from .._core.tracing import StaticSizes, Trace, TracedTensor
+from .._core.traced import TracedTensor
+from .._core.tracing import StaticSizes, Trace
 from .._core.types import Dense, Held, Size
 from .._dialects import jagged_ops
 from .layouts import depth_of

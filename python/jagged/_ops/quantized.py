@@ -9,7 +9,8 @@ from .._core.containers import Container
 from .._core.dynamo import breaks_graph
 from .._core.program import compiled
 from .._core.tensor import result_like
-from .._core.tracing import Trace, TracedTensor
+from .._core.traced import TracedTensor
+from .._core.tracing import Trace
 from .._core.types import Dense
 from .._dialects import jagged_ops
 

@@ -11,7 +11,8 @@ from .._core.elements import Array, to_dtype, to_index
 from .._core.program import compiled
 from .._core.shortcuts import with_shortcut
 from .._core.tensor import JaggedTensor, TracedJagged, result_like, trace_jagged
-from .._core.tracing import Trace, Traced, TracedArray, TracedTensor
+from .._core.traced import Traced, TracedArray, TracedTensor
+from .._core.tracing import Trace
 from .._core.types import Dense, Foreign, Held, HostLike, Keep, Number, PadSide, Size
 from .._dialects import jagged_ops
 from .keyed import KeyedJaggedTensor

@@ -10,7 +10,8 @@ from .._core.elements import INT64, INT64_MAX, DType, dtype_named, require_numbe
 from .._core.program import compiled
 from .._core.shortcuts import with_shortcut
 from .._core.tensor import JaggedTensor, result_like, trace_jagged, trace_tensor
-from .._core.tracing import SLICE, WEIGHTED, Trace, TracedArray, TracedTensor
+from .._core.traced import SLICE, WEIGHTED, TracedArray, TracedTensor
+from .._core.tracing import Trace
 from .._core.types import Dense, Held, Number, Reduction
 from .._dialects import jagged_ops
 from .elementwise import where

@@ -10,7 +10,8 @@ from .._core.elements import element_of, kind_of, to_index
 from .._core.feeds import require_equal
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, result_like, trace_jagged, trace_tensor
-from .._core.tracing import Trace, TracedTensor
+from .._core.traced import TracedTensor
+from .._core.tracing import Trace
 from .._core.types import Dense, SupportsDLPack
 from .._dialects import ir, jagged_ops
 from .layouts import depth_of

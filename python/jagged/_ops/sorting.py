@@ -10,7 +10,8 @@ from .._core.elements import INT64
 from .._core.feeds import require_count, require_equal
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, result_like, trace_jagged, trace_tensor
-from .._core.tracing import Trace, TracedTensor
+from .._core.traced import TracedTensor
+from .._core.tracing import Trace
 from .._core.types import Dense, Held, Size
 from .._dialects import jagged_ops
 from .layouts import trace_levels

@@ -12,7 +12,8 @@ from .._core.elements import to_index
 from .._core.operators import method_op
 from .._core.program import compiled
 from .._core.tensor import trace_tensor
-from .._core.tracing import WEIGHTED, Trace, active_trace
+from .._core.traced import WEIGHTED
+from .._core.tracing import Trace, active_trace
 from .elementwise import where
 from .embedding import embed
 from .products import matmul

@@ -18,7 +18,8 @@ from .._core.tensor import (
     trace_tensor,
     with_one_dtype,
 )
-from .._core.tracing import SLICE, WEIGHTED, Trace, TracedTensor
+from .._core.traced import SLICE, WEIGHTED, TracedTensor
+from .._core.tracing import Trace
 from .._core.types import Dense, Foreign, Held, HostLike, PadSide, Size
 from .._dialects import jagged_ops
 from .keyed import KeyedJaggedTensor

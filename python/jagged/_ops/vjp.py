@@ -8,7 +8,9 @@ from .._core.arguments import rebuild
 from .._core.elements import Array, kind_of
 from .._core.jit import Jitted
 from .._core.tensor import TracedJagged, trace_result, trace_tensor
-from .._core.tracing import SLICE, Trace, TracedArray, TracedNumber, TracedTensor, active_trace
+from .._core.traced import SLICE, TracedArray, TracedTensor
+from .._core.traced_numbers import TracedNumber
+from .._core.tracing import Trace, active_trace
 from .elementwise import where
 from .indexing import getitem
 from .keyed import KeyedJaggedTensor

@@ -14,14 +14,16 @@ from .._core.devices import DeviceLibrary
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, Array, DType, dense_type
 from .._core.feeds import Formula
-from .._core.lookup import Replicas, device_of, library_of, move
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, result_like, trace_tensor
-from .._core.tracing import Trace, TracedArray, TracedNumber, TracedSize, at_once
+from .._core.traced import TracedArray
+from .._core.traced_numbers import TracedNumber, TracedSize
+from .._core.tracing import Trace, at_once
 from .._core.types import Dense, Held
 from .._dialects import ir, jagged_ops
 from .._ops.keyed import KeyedJaggedTensor
 from .remap import remap
+from .replicas import Replicas, device_of, library_of, move
 from .stateful_table import StatefulTable
 from .table import Table, TableStatistics, describe, read_statistics
 from .table_input import bounded, draw, one_of, own_copy, read_state, refuse_unused, take_ids

@@ -6,16 +6,18 @@ from typing import Any, overload
 from .._core.arrays import Library
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, Array
-from .._core.lookup import Lookup, device_of, has_array
+from .._core.lookup import Lookup, has_array
 from .._core.placement import find_library
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, result_like, trace_tensor
-from .._core.tracing import Trace, TracedTensor
+from .._core.traced import TracedTensor
+from .._core.tracing import Trace
 from .._core.types import Dense, Foreign, Held, HostLike
 from .._dialects import ir, jagged_ops
 from .._ops.keyed import KeyedJaggedTensor
 from .._ops.keyed_ops import choose_by_key, pack, trace_ids, unpack
 from .._ops.lists import as_ids
+from .replicas import device_of
 from .stateless_table import StatelessTable
 
 

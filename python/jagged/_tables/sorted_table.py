@@ -12,14 +12,16 @@ from .._core.arrays import Portable, from_numpy, to_host, to_numpy
 from .._core.devices import DeviceLibrary
 from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, INT64_MAX, Array, to_index
-from .._core.lookup import Replicas, device_of, move
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, trace_tensor
-from .._core.tracing import Trace, TracedArray, TracedSize, at_once
+from .._core.traced import TracedArray
+from .._core.traced_numbers import TracedSize
+from .._core.tracing import Trace, at_once
 from .._core.types import Dense, Held
 from .._dialects import ir, jagged_ops
 from .._ops.keyed import KeyedJaggedTensor
 from .remap import remap
+from .replicas import Replicas, device_of, move
 from .stateful_table import StatefulTable
 from .table import Table, TableStatistics, describe, read_statistics
 from .table_input import bounded, draw, one_of, own_copy, read_state, refuse_unused, take_ids

@@ -10,8 +10,8 @@ from typing import Any
 from .. import _native
 from .._core.arrays import to_host
 from .._core.devices import DeviceLibrary
-from .._core.lookup import Replicas, library_of
 from .interrupts import uninterrupted
+from .replicas import Replicas, library_of
 from .table import Table
 
 _tables: weakref.WeakSet["StatefulTable"] = weakref.WeakSet()

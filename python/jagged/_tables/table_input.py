@@ -8,10 +8,11 @@ from numpy.typing import DTypeLike
 from .._core.arrays import Library, to_host, to_numpy
 from .._core.devices import DeviceLibrary
 from .._core.elements import INT64_MAX, Array, require_integers, to_index
-from .._core.lookup import move, refuse_update_in_trace
+from .._core.lookup import refuse_update_in_trace
 from .._core.tensor import JaggedTensor
 from .._ops.keyed import KeyedJaggedTensor
 from .._ops.lists import as_ids
+from .replicas import move
 
 
 def bounded(number: object, what: str, least: int, greatest: int = INT64_MAX) -> int:

@@ -14,7 +14,7 @@ import jagged
 from .._core.conventions import Conventions
 from .._core.operators import MethodOps
 from .._core.program_cache import MOST_PROGRAMS
-from .._core.tracing import SLICE, TracedTensor, TracedValue
+from .._core.traced import SLICE, TracedTensor, TracedValue
 from .._ops.embedding import embed_keyed
 from .._tables.remap import remap_keyed
 from ._arrays import Integer

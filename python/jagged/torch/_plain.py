@@ -4,7 +4,7 @@ from typing import Any
 
 from .._core import tensor as plain
 from .._core.arrays import is_shared
-from .._core.tracing import WEIGHTED
+from .._core.traced import WEIGHTED
 from .._ops import keyed as plain_keyed
 from ._arrays import share
 from ._keyed import KeyedJaggedTensor

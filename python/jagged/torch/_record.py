@@ -21,19 +21,9 @@ from .._core.lookup import Lookup, has_array
 from .._core.program_cache import MOST_PROGRAMS
 from .._core.replay import BuilderMemory
 from .._core.tensor import TracedJagged, trace_result, trace_tensor
-from .._core.tracing import (
-    WEIGHTED,
-    StaticSizes,
-    Trace,
-    Traced,
-    TracedArray,
-    TracedNumber,
-    TracedSize,
-    TracedTensor,
-    TracedValue,
-    active_trace,
-    to_feeds,
-)
+from .._core.traced import WEIGHTED, Traced, TracedArray, TracedTensor, TracedValue
+from .._core.traced_numbers import TracedNumber, TracedSize, to_feeds
+from .._core.tracing import StaticSizes, Trace, active_trace
 from .._dialects import ir
 from ._arrays import torch_dtype
 from ._conventions import TorchConventions

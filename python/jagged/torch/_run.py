@@ -16,7 +16,9 @@ from .._core.emit import wrap_result
 from .._core.program import compiled
 from .._core.program_cache import MOST_PROGRAMS, Programs
 from .._core.tensor import JaggedTensor, TracedJagged, result_like, trace_tensor
-from .._core.tracing import Trace, TracedArray, TracedNumber, TracedSize, TracedTensor
+from .._core.traced import TracedArray, TracedTensor
+from .._core.traced_numbers import TracedNumber, TracedSize
+from .._core.tracing import Trace
 from .._dialects import ir
 from .._ops.layouts import pack_like
 from .._ops.vjp import differentiate

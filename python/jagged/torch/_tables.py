@@ -8,7 +8,8 @@ import torch
 from .._core.arrays import from_numpy, to_torch
 from .._core.devices import device_library
 from .._core.feeds import Feed, Formula
-from .._core.lookup import Lookup, library_of
+from .._core.lookup import Lookup
+from .._tables.replicas import library_of
 from .._tables.stateful_table import StatefulTable
 
 _CUDA = 2  # kDLCUDA

@@ -12,7 +12,7 @@ from torch.utils import _pytree
 from .._core import tensor as plain
 from .._core.arrays import to_numpy
 from .._core.dynamo import breaks_graph
-from .._core.tracing import WEIGHTED, TracedTensor
+from .._core.traced import WEIGHTED, TracedTensor
 from ._arrays import Integer, require_equal
 from ._functions import advise, translate
 from ._movable import Movable, Move

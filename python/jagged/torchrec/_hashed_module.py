@@ -12,10 +12,10 @@ from torchrec.modules.hash_mc_evictions import HashZchEvictionPolicyName
 import jagged.torch
 
 from .._core.arrays import to_numpy
-from .._core.lookup import Replicas
 from .._native import Writing
 from .._tables.hashed_table import HashedTable
 from .._tables.interrupts import uninterrupted
+from .._tables.replicas import Replicas
 from ..torch._arrays import share
 from ..torch._tables import TensorTable
 from ._tensors import with_values

@@ -8,7 +8,7 @@ from torchrec.modules import mc_modules
 
 import jagged
 
-from .._core.lookup import device_of
+from .._tables.replicas import device_of
 from .._tables.sorted_table import _COUNTS, _IDS, _LAST_USE, _SEGMENTS, _SLOTS, _STEP, SortedTable
 from .._tables.table_input import take_ids
 from ..torch._arrays import share

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 import torchrec
 
-from .._core.tracing import WEIGHTED
+from .._core.traced import WEIGHTED
 from ..torch import JaggedTensor, KeyedJaggedTensor, from_lengths, from_offsets, from_plain
 from ..torch._keyed import make_parts
 from ..torch._tensor import register_parts

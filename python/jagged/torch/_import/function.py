@@ -12,7 +12,9 @@ import torch
 from ..._core.arrays import to_numpy
 from ..._core.conversions import to_operand
 from ..._core.elements import INT64, DType, dense_type, element_of
-from ..._core.tracing import Trace, TracedArray, TracedSize
+from ..._core.traced import TracedArray
+from ..._core.traced_numbers import TracedSize
+from ..._core.tracing import Trace
 from ..._dialects import arith_ops, ir, tensor_ops
 from .._conventions import TorchConventions
 

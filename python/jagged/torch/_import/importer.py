@@ -16,7 +16,8 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ..._core.elements import DType, to_dtype
-from ..._core.tracing import TracedSize, active_trace
+from ..._core.traced_numbers import TracedSize
+from ..._core.tracing import active_trace
 from ..._dialects import ir
 from .decompositions import decompose, has_own, is_composite, keeps_gradient
 from .elementwise import ARITHMETIC, CHOICES, PREDICATES

@@ -11,7 +11,8 @@ import jagged
 from ..._core.elements import dtype_named
 from ..._core.emit import wrap_result
 from ..._core.tensor import trace_result
-from ..._core.tracing import TracedArray, TracedSize
+from ..._core.traced import TracedArray
+from ..._core.traced_numbers import TracedSize
 from ..._dialects import ir, jagged_ops, tensor_ops
 from ..._ops.dense_parts import count_up
 from .._migration import migrate
