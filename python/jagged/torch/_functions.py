@@ -71,8 +71,8 @@ def _translate(function: Callable[..., object]) -> str:
     if own == "equal":
         # Unlike NumPy's, it gives one boolean.
         return ""
-    if own == "sign":
-        return "=sign"
+    if own in SPELLINGS:
+        return "=" + own
     may_be_reflected = own.startswith("__r") or own == "rsub"
     own = own[2:-2] if own.startswith("__") else own
     for mark, name in [("", own), *[("~", own[1:])] * may_be_reflected]:
@@ -80,8 +80,6 @@ def _translate(function: Callable[..., object]) -> str:
             if ufunc is np.matmul:
                 return f"={mark}matmul"
             return "" if ufunc.signature or ufunc.nout > 1 else mark + ufunc.__name__
-    if function.__name__ in SPELLINGS:
-        return "=" + own
     return own if own in ("getitem", "where") else ""
 
 

@@ -173,24 +173,19 @@ def elu(x: Any, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> A
 
 
 def _sign(input: Any) -> Any:
-    """Unlike NumPy's, that of a NaN is 0."""
-    return (
-        jagged.where(input == input, np.sign(input), 0)
-        if input.dtype.kind not in "biu"
-        else np.sign(input)
-    )
+    """Unlike NumPy's, it is 0.0 for a NaN and for -0.0."""
+    return jagged.where(input > 0, 1, jagged.where(input < 0, -1, 0)).astype(input.dtype)
 
 
 def _unary(ufunc: np.ufunc) -> Callable[[Any], Any]:
     return lambda input: ufunc(input)
 
 
-_UFUNCS = ("abs", "exp", "log", "log1p", "sqrt", "square", "tanh")
 _TOTALS = ("sum", "mean", "prod", "any", "all", "argmax", "argmin", "logsumexp")
+# Each comes before any ufunc of its name.
 SPELLINGS: Spellings = {
     **{kind: _total(kind) for kind in _TOTALS},
     **{f.__name__: _activation(f) for f in (jagged.relu, jagged.sigmoid, jagged.silu)},
-    **{name: _unary(getattr(np, name)) for name in _UFUNCS},
     **dict.fromkeys(["matmul", "bmm"], lambda input, other: jagged.matmul(input, other)),
     "~matmul": lambda other, input: jagged.matmul(input, other),
     **dict.fromkeys(["clamp", "clip"], _clamp),
@@ -214,9 +209,7 @@ SPELLINGS: Spellings = {
     "log_softmax": _softmax(jagged.log_softmax),
     "max": _extreme("max", np.maximum),
     "min": _extreme("min", np.minimum),
-    "pow": lambda input, exponent: input**exponent,
     "rms_norm": _rms_norm,
-    "round": _unary(np.rint),
     "rsqrt": lambda input: 1 / np.sqrt(input),
     "sign": _sign,
     "softmax": _softmax(jagged.softmax),
@@ -226,4 +219,11 @@ SPELLINGS: Spellings = {
     "topk": _topk,
     "var": _var,
 }
-LIBRARIES["PyTorch"] = SPELLINGS
+# Only methods need these spelled, since the functions are plain ufuncs.
+_UFUNCS = ("abs", "exp", "log", "log1p", "sqrt", "square", "tanh")
+LIBRARIES["PyTorch"] = {
+    **SPELLINGS,
+    **{name: _unary(getattr(np, name)) for name in _UFUNCS},
+    "pow": lambda input, exponent: input**exponent,
+    "round": _unary(np.rint),
+}

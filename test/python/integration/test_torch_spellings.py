@@ -89,6 +89,10 @@ def test_what_is_refused_says_what_to_write():
         torch.lgamma(x)
 
 
+def test_the_sign_of_a_negative_zero_has_no_sign():
+    assert not torch.sign(jt.from_lengths(torch.tensor([-0.0]), [1])).values.signbit()
+
+
 def test_the_gradient_at_a_bound():
     values = torch.tensor([0.0, 1, 2], requires_grad=True)
     for bounds in (0, 2), (torch.tensor(0.0), torch.tensor(2.0)):

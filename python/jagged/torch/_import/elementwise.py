@@ -46,7 +46,7 @@ _UFUNCS = (
 )
 _SPELLED = (
     *("clamp", "clamp_min", "clamp_max", "gelu", "relu", "sigmoid", "silu", "leaky_relu"),
-    *("softplus", "round", "rsqrt"),
+    *("softplus", "rsqrt", "sign"),
 )
 # Their tensors are first given the dtype of the result.
 ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -60,8 +60,8 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "neg": np.negative,
     "pow": _power,
     "reciprocal": lambda x: 1 / x,
+    "round": np.rint,
     "rsub": lambda x, y, alpha=1: y - _scale(x, alpha),
-    "sign": lambda x: jagged.where(x > 0, 1, jagged.where(x < 0, -1, 0)),
     "sub": lambda x, y, alpha=1: x - _scale(y, alpha),
 }
 # Theirs are given the dtype that they have in common.
