@@ -161,6 +161,33 @@ def test_a_function_that_changes_what_it_reads():
         assert [jitted(X).to_list()[0] for _ in range(3)] == [[1], [2], [3]]
 
 
+@pytest.mark.parametrize("read", ["a constant", lambda: "a watched object"])
+def test_a_trace_for_other_arguments_changes_what_a_program_has_read(read):
+    state = types.SimpleNamespace(step=1)
+
+    @jagged.jit(static_argnames="mode")
+    def function(x, mode):
+        if mode == "advance":
+            state.step += 1
+        return x * state.step
+
+    assert [function(X, mode).to_list()[0] for mode in (read, "advance", read)] == [[1], [2], [2]]
+
+
+def test_a_log_that_can_no_longer_be_watched():
+    log, state = [], types.SimpleNamespace(step=1)
+
+    @jagged.jit
+    def function(x, entry):
+        log.append(np.ones(1) if entry == "array" else entry)
+        return x * state.step
+
+    function(X, "text")
+    function(X, "array")
+    state.step = 2
+    assert function(X, "text").to_list()[0] == [2]
+
+
 def test_a_number_among_the_arguments_is_no_key():
     for function in (lambda x, n: x * {2: 20}.get(n, 0), lambda x, _: x * (x.max_length in {2})):
         with pytest.raises(TypeError, match="static_argnames"):
@@ -199,6 +226,21 @@ def test_what_a_static_argument_or_a_computed_name_reaches():
     noisy = jagged.jit(lambda x, noise: x * noise.draw(), static_argnames="noise")
     noise = Noise()
     assert noisy(X, noise).to_list() != noisy(X, noise).to_list()
+
+
+def test_a_static_argument_names_more_of_what_the_function_reaches(monkeypatch):
+    def read(module):
+        return module.factor * getattr(module, "later", 1)
+
+    jitted = jagged.jit(lambda x, read: x * read(settings) * SCALE, static_argnames="read")
+    for holder, name, value, expected in [
+        (vars(settings), "factor", 1, 2),
+        (vars(settings), "factor", 3, 6),
+        (vars(settings), "later", 5, 30),
+        (globals(), "SCALE", 1, 15),
+    ]:
+        monkeypatch.setitem(holder, name, value)
+        assert jitted(X, read).to_list()[0] == [expected]
 
 
 def test_a_function_that_can_reach_no_array_is_traced_once_for_each_kind():

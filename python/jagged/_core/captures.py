@@ -120,22 +120,22 @@ class Captures:
     """The objects that `roots` lead to now, through globals, closures, attributes and containers.
 
     They can be watched only if none is an array or another object whose contents do not show.
+    What `beyond` leads to is left to another's watch, but its code may name more in `roots`, and
+    theirs more in it.
     """
 
-    def __init__(self, *roots: Any) -> None:
-        self._roots = roots
+    def __init__(self, *roots: Any, beyond: Any = None) -> None:
+        self._roots, self._beyond = roots, beyond
         self._holders: list[Any] = []
         self._dicts: list[dict[Any, Any]] = []
         self._lookups: list[Callable[[], Any]] = []
         self._names: set[str] = set()
         # Modules and classes, of which only what the code names counts, and the names so far.
         self._namespaces: list[tuple[Mapping[str, Any], set[str]]] = []
-        self.are_watched = self._walk(list(roots))
-        self.are_watched &= not any(map(_VOLATILE.fullmatch, self._names))
-        for namespace, _ in self._namespaces:
-            self._watch_absent(self._names, namespace)
-            if self._names & _BY_ANY_NAME:
-                self._lookups.append(functools.partial(_has_size, namespace, len(namespace)))
+        visited: dict[int, Any] = {}
+        self.are_watched = self._walk([beyond], visited)
+        self._holders, self._dicts, self._lookups = [], [], []
+        self.are_watched &= self._walk(list(roots), visited)
         if not self.are_watched:
             self._holders, self._dicts, self._lookups = [], [], []
         self._namespaces.clear()
@@ -155,7 +155,7 @@ class Captures:
             return self, True
         pairs = zip(self._holders, self._lengths, strict=True)
         have_only_grown = self._are_as_seen([held if n is None else held[:n] for held, n in pairs])
-        return Captures(*self._roots), have_only_grown
+        return Captures(*self._roots, beyond=self._beyond), have_only_grown
 
     def _are_as_seen(self, holders: list[Any]) -> bool:
         now = self._look(holders)
@@ -170,8 +170,7 @@ class Captures:
         if absent := names.difference(namespace):
             self._lookups.append(functools.partial(namespace.keys().isdisjoint, absent))
 
-    def _walk(self, pending: list[Any]) -> bool:
-        visited: dict[int, Any] = {}
+    def _walk(self, pending: list[Any], visited: dict[int, Any]) -> bool:
         while pending or (pending := self._find_named()):
             value = pending.pop()
             if id(value) in visited:
@@ -187,7 +186,12 @@ class Captures:
             pending += held
             if len(visited) + len(pending) > _MOST_OBJECTS:
                 return False
-        return True
+        for namespace, done in self._namespaces:
+            self._watch_absent(self._names - done, namespace)
+            done |= self._names
+            if self._names & _BY_ANY_NAME:
+                self._lookups.append(functools.partial(_has_size, namespace, len(namespace)))
+        return not any(map(_VOLATILE.fullmatch, self._names))
 
     def _watch(self, lookups: Sequence[Callable[[], Any]]) -> list[Any]:
         self._lookups += lookups

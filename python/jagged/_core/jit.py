@@ -62,15 +62,16 @@ class Jitted(Generic[Parameters, Result]):
     def _trace_and_watch(self, trace: Trace, *arguments: Any) -> Any:
         values = [entry[1] for entry in arguments[:-1] if self._static_names]
         own = self._captures or Captures(self._function)
-        # The function's names say which attributes of their classes count.
-        static = None if all(map(is_constant, values)) else Captures(self._function, *values)
+        static = None if all(map(is_constant, values)) else Captures(*values, beyond=self._function)
         trace.feeds_floats = self._has_changed or not own.are_watched
         result = self._trace(trace, *arguments)
         own, is_steady = own.renew()
-        if not is_steady:
-            trace.has_captures = self._has_changed = True
         self._captures = own
-        trace.has_captures |= not own.are_watched
+        self._has_changed |= not is_steady
+        if not (is_steady and own.are_watched):
+            trace.has_captures = True
+            # Earlier programs hold for what is no longer watched.
+            self._programs.clear()
         if static is not None:
             seen, is_steady = static.renew()
             trace.has_captures |= not (is_steady and seen.are_watched)

@@ -236,6 +236,18 @@ def test_random_numbers_and_the_grad_mode_are_no_constants(wrap):
         assert not mode(x).values.any()
 
 
+@pytest.mark.parametrize("jit", [jagged.jit, jt.jit])
+def test_a_captured_distribution_is_never_stale(jit):
+    x, normal = rows(torch.ones(3)), torch.distributions.Normal(0.0, 1.0)
+    draw, shift = jit(lambda x: x * normal.sample().item()), jit(lambda x: x + normal.mean.item())
+    assert len({draw(x).values[0].item() for _ in range(3)}) == 3
+    assert shift(x).values[0] == 1
+    normal.loc += 1
+    assert shift(x).values[0] == 2
+    normal.loc = T(5.0)
+    assert shift(x).values[0] == 6
+
+
 class Scaled(torch.nn.Module):
     def __init__(self):
         super().__init__()
