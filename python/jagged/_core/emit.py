@@ -6,12 +6,13 @@ from typing import Any
 
 from .._dialects import ir
 from .constants import as_array
+from .dynamo import Result
 from .elements import dtype_named, element_of
 from .program import compiled
 from .tensor import trace_result, trace_tensor
 from .traced import TracedTensor
 from .traced_numbers import TracedNumber, TracedSize
-from .tracing import Result, Trace
+from .tracing import Trace
 
 OpBuilder = Callable[..., ir.Value | Sequence[ir.Value]]
 

@@ -5,20 +5,17 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
+from typing import Any, Generic, Self, overload
 
 import numpy as np
 
 from .. import _native
 from .captures import Captures, is_constant
-from .dynamo import breaks_graph
+from .dynamo import Parameters, Result, breaks_graph
 from .elements import Array
 from .program import Program, compiled
 from .program_cache import Programs
 from .tracing import Trace, active_trace
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 
 class Jitted(Generic[Parameters, Result]):

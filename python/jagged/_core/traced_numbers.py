@@ -16,21 +16,13 @@ from .traced import Traced, TracedArray, TracedValue
 if TYPE_CHECKING:
     from .tracing import Trace
 
+_Arithmetic = Callable[[Any, Any], Any]
 
-def _size_arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def compute(trace: "Trace", left: object, right: object) -> object:
-        if not all(isinstance(n, (*_NUMBERS, TracedSize)) for n in (left, right)):
-            return NotImplemented
-        if function in (operator.truediv, operator.floordiv, operator.mod):
-            trace.check(require_divisor, right)
-        if function is operator.truediv or any(_is_real(trace, n) for n in (left, right)):
-            return function(*(trace.size_as_operand(n) for n in (left, right)))
-        sizes = [trace.size(n, "a size") for n in (left, right)]
-        return TracedSize(trace, emit_arithmetic(trace, function, *sizes))
 
+def _both_ways(function: _Arithmetic) -> tuple[Any, Any]:
     return (
-        lambda self, other: compute(self._trace, self, other),
-        lambda self, other: compute(self._trace, other, self),
+        lambda self, other: self._compute(function, self, other),
+        lambda self, other: self._compute(function, other, self),
     )
 
 
@@ -39,9 +31,17 @@ def _is_real(trace: "Trace", number: object) -> bool:
 
 
 class _Number(Traced):
-    """The arithmetic that follows from the rest. As the key of a dict it would be no number."""
+    """Its operators call a subclass's `_compute`. As the key of a dict it would be no number."""
 
     __hash__ = Traced._refuse
+    __add__, __radd__ = _both_ways(operator.add)
+    __sub__, __rsub__ = _both_ways(operator.sub)
+    __mul__, __rmul__ = _both_ways(operator.mul)
+    __truediv__, __rtruediv__ = _both_ways(operator.truediv)
+    __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv)
+    __mod__, __rmod__ = _both_ways(operator.mod)
+    # A NumPy scalar on the left then leaves the work to the reflected methods.
+    __array_priority__ = 1
 
     def __pos__(self) -> Self:
         return self
@@ -56,14 +56,16 @@ class _Number(Traced):
 class TracedSize(_Number, TracedValue):
     """A size that the program computes. It behaves as the Python integer that it stands for."""
 
-    __add__, __radd__ = _size_arithmetic(operator.add)
-    __sub__, __rsub__ = _size_arithmetic(operator.sub)
-    __mul__, __rmul__ = _size_arithmetic(operator.mul)
-    __truediv__, __rtruediv__ = _size_arithmetic(operator.truediv)
-    __floordiv__, __rfloordiv__ = _size_arithmetic(operator.floordiv)
-    __mod__, __rmod__ = _size_arithmetic(operator.mod)
-    # A NumPy scalar on the left then leaves the work to the reflected methods.
-    __array_priority__ = 1
+    def _compute(self, function: _Arithmetic, *numbers: object) -> object:
+        if not all(isinstance(n, (*_NUMBERS, TracedSize)) for n in numbers):
+            return NotImplemented
+        trace = self._trace
+        if function in (operator.truediv, operator.floordiv, operator.mod):
+            trace.check(require_divisor, numbers[1])
+        if function is operator.truediv or any(_is_real(trace, n) for n in numbers):
+            return function(*map(trace.size_as_operand, numbers))
+        sizes = [trace.size(n, "a size") for n in numbers]
+        return TracedSize(trace, emit_arithmetic(trace, function, *sizes))
 
     def __neg__(self) -> Any:
         return 0 - self
@@ -82,15 +84,6 @@ class TracedSize(_Number, TracedValue):
         raise TypeError("the exponent of a computed size must be a float, or a constant below 64")
 
 
-def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def compute(left: object, right: object) -> object:
-        if not all(isinstance(number, _NUMBERS) for number in (left, right)):
-            return NotImplemented
-        return TracedNumber(Formula(function, *to_feeds((left, right))))
-
-    return compute, lambda left, right: compute(right, left)
-
-
 class TracedNumber(_Number):
     """A Python number among the arguments. It gets a type where it is used."""
 
@@ -99,14 +92,12 @@ class TracedNumber(_Number):
         # Whether it is certain to be an integer of 64 bits.
         self.is_index = is_index
 
-    __add__, __radd__ = _arithmetic(operator.add)
-    __sub__, __rsub__ = _arithmetic(operator.sub)
-    __mul__, __rmul__ = _arithmetic(operator.mul)
-    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
-    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
-    __mod__, __rmod__ = _arithmetic(operator.mod)
-    __pow__, __rpow__ = _arithmetic(operator.pow)
-    __array_priority__ = 1
+    def _compute(self, function: _Arithmetic, *numbers: object) -> object:
+        if not all(isinstance(number, _NUMBERS) for number in numbers):
+            return NotImplemented
+        return TracedNumber(Formula(function, *to_feeds(numbers)))
+
+    __pow__, __rpow__ = _both_ways(operator.pow)
 
     def __neg__(self) -> "TracedNumber":
         return TracedNumber(Formula(operator.neg, self.feed))

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar, copy_context
 from numbers import Real
-from typing import Any, Literal, NoReturn, TypeAlias, TypeVar
+from typing import Any, Literal, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .._dialects import arith_ops, ir, jagged_ops, tensor_ops
 from .arrays import Library, Portable, is_shared, to_numpy
 from .conventions import Conventions
 from .conversions import to_elements, to_operand
+from .dynamo import Result
 from .elements import INT64, Array, DType, dense_type, element_of, to_index, to_literal
 from .feeds import Feed, Formula, array_of_table, identity, list_as_array, size_of, speed_up
 from .nesting import require_shallow
@@ -27,7 +28,6 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # The files whose lines mean nothing to a user.
 _LIBRARIES = re.compile(f"^{re.escape(_PACKAGE)}|-packages/torch/")
 
-Result = TypeVar("Result")
 # The sizes of an array that may become part of the code: "inner" leaves out the first, and "units"
 # has those that are 1.
 # A number is that of one axis.
