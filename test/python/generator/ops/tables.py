@@ -49,19 +49,42 @@ def _sorted_table(s, x, find_ids):
     )
 
 
+def _index(s, known, slots, miss, *earlier):
+    def compute(known, slots, miss, *_):
+        return dense(np.r_[known.data, slots.data, miss.data])
+
+    seed = s.number(lambda case: case.between(0, 2**62), element="i64")
+    index = s.op("index_table", [known, slots, miss, seed, *earlier], compute, shared=False)
+    index.is_opaque = True
+    return index
+
+
+def _earlier_table(s, x, find_ids, known, slots, miss):
+    """An index and its ids, mostly of the same size and so alike that it is patched."""
+
+    def draw_ids(case, x, known):
+        ids, others = known.data.copy(), _some_ids(case, find_ids(x))
+        others = case.rng.permutation(np.r_[np.setdiff1d(others, ids), UNUSED, UNUSED])
+        places = case.rng.permutation(len(ids))[: min(case.between(0, 4), len(others))]
+        ids[places] = others[: len(places)]
+        return np.sort(ids)[int(case.rng.random() < 0.1) :]
+
+    def draw_slots(case, ids, known, slots):
+        table = dict(zip(known.data.tolist(), slots.data.tolist(), strict=True))
+        return [table.get(raw, case.between(0, 30)) for raw in ids.data.tolist()]
+
+    ids = s.integers("i64", draw_ids, x, known)
+    return _index(s, ids, s.integers("i64", draw_slots, ids, known, slots), miss), ids
+
+
 def _indexed_table(s, x, find_ids):
     _, operands, look_up = _sorted_table(s, x, find_ids)
-    seed = s.number(lambda case: case.between(0, 2**62), element="i64")
-
-    def compute(known, slots, miss, _):
-        return dense(np.r_[known.data, slots.data, miss.data])
+    earlier = _earlier_table(s, x, find_ids, *operands) if s.chance(0.5) else ()
 
     def look_up_in_index(ids, index):
         return look_up(ids, *map(dense, np.split(index.data[:-1], 2)), dense(index.data[-1]))
 
-    index = s.op("index_table", [*operands, seed], compute, shared=False)
-    index.is_opaque = True
-    return "#jagged.indexed", [index], look_up_in_index
+    return "#jagged.indexed", [_index(s, *operands, *earlier)], look_up_in_index
 
 
 class Hashed:
