@@ -82,6 +82,8 @@ struct Part {
   /// Only for items that are computed, and have axes.
   std::optional<Cells> cells = std::nullopt;
   std::optional<Mapped> mapped = std::nullopt;
+  /// If `at` goes on into the rows that are stored after this one: how far a prefetch may ask it.
+  Expr reach = {};
 };
 
 /// What lies at one position: an element, or a list of nodes of the next rank.
@@ -115,6 +117,8 @@ struct View {
   bool isScattered = false;
   /// Whether it checks that the rows of its operands agree, empty rows too.
   bool comparesRows = false;
+  /// Whether a row is mostly followed by the one that is stored after it.
+  bool followsStorage = false;
   /// The stored layout that has its rows, if there is one.
   std::shared_ptr<const Layout> layout = nullptr;
   /// Its values as a dense view that needs no rows: by `layout`, or else with no window.

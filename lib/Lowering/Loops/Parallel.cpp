@@ -1,6 +1,7 @@
 #include "Parallel.h"
 
 #include "Buffer.h"
+#include "Mask.h"
 #include "Scan.h"
 
 #include "jagged/Dialect/Loop/LoopOps.h"
@@ -74,16 +75,12 @@ void forEachKept(LinalgEmitter &emit, Expr size, function_ref<Expr(Expr)> isKept
                  function_ref<void(const Count &)> prepare, function_ref<void(Expr, Expr)> body) {
   Expr chunk = getChunkSize(emit, /*isCounted=*/true), chunks = size.ceilDiv(chunk),
        one = emit.index(1);
-  auto visit = [&](Span part, Expr before, function_ref<void(Expr, Expr)> kept) {
-    return emit.loop(part.start, part.end(), one, before, [&](Expr position, ArrayRef<Expr> rank) {
-      Expr keeps = isKept(position);
-      if (kept)
-        emit.ifThen(keeps, [&] { kept(position, rank[0]); });
-      return Values{rank[0] + one.when(keeps, 0)};
-    })[0];
-  };
   auto countIn = [&](Expr number) {
-    return visit({number * chunk, chunk.min(size - number * chunk)}, emit.index(0), nullptr);
+    Expr first = number * chunk;
+    return emit.loop(first, (first + chunk).min(size), one, emit.index(0),
+                     [&](Expr position, ArrayRef<Expr> rank) {
+                       return Values{rank[0] + one.when(isKept(position), 0)};
+                     })[0];
   };
   // The scan of a GPU has threads enough to count as it goes.
   std::optional<Buffer> counts;
@@ -96,8 +93,17 @@ void forEachKept(LinalgEmitter &emit, Expr size, function_ref<Expr(Expr)> isKept
                   return counts ? (*counts)[number] : countIn(number);
                 }));
   prepare({emit, starts, chunks, size});
-  forEachChunk(emit, size, chunk,
-               [&](Expr number, Span part) { visit(part, starts[number], body); });
+  // A branch on each position would be mispredicted, so a word of bits lists the kept ones.
+  forEachChunk(emit, size, chunk, [&](Expr number, Span part) {
+    auto visitWord = [&](Expr first, ArrayRef<Expr> rank) {
+      Expr bits = packWord(emit, (part.end() - first).min(kWordBits),
+                           [&](Expr bit) { return isKept(first + bit); });
+      Expr count = countOnes(emit, bits);
+      forEachBit(emit, bits, count, [&](Expr own, Expr bit) { body(first + bit, rank[0] + own); });
+      return Values{rank[0] + count};
+    };
+    emit.loop(part.start, part.end(), emit.index(kWordBits), starts[number], visitWord);
+  });
 }
 
 } // namespace mlir::jagged

@@ -1,7 +1,6 @@
 #include "ScatterAdd.h"
 
 #include "Buffer.h"
-#include "Mask.h"
 #include "Parallel.h"
 #include "Reduce.h"
 #include "RowUpdate.h"
@@ -34,13 +33,12 @@ public:
     groups.sizes.append(items.itemShape);
     auto listGroup = [&](Expr group, Expr) {
       Expr start = emit.load(starts, group);
-      return Node::of(groups.getRank() - 1,
-                      {emit.load(starts, group + 1) - start, [&, start](Expr place, Expr) {
-                         Node item = items.itemOf(emit.load(sorted.order, start + place));
-                         noteRow(emit, item, items.itemShape);
-                         return item;
-                       }});
+      Part all = {emit.load(starts, group + 1) - start,
+                  [&, start](Expr place, Expr) { return itemAt(start + place); }};
+      all.reach = items.count - start;
+      return Node::of(groups.getRank() - 1, all);
     };
+    groups.followsStorage = true;
     groups.root = [&] { return Node::of(groups.getRank(), {count, listGroup}); };
     View terms =
         mapAxis(emit, groups, groups.getRank(), groups.sizes, [&](const Node &cell, Expr, Expr) {
@@ -60,10 +58,41 @@ public:
   }
 
 private:
+  Node itemAt(Expr place) const {
+    Expr number = emit.load(sorted.order, place);
+    // Whatever leads to the item is now read at random too.
+    emit.noteMiss(Miss::Lookups, {},
+                  [&](Expr) { emit.prefetchFor(Miss::Cells, [&] { items.itemOf(number); }); });
+    return items.itemOf(number);
+  }
+
   LinalgEmitter &emit;
   const Contributions &items;
   Expr rows;
   Sorted sorted;
+};
+
+/// The runs of sorted contributions that have one row. Those that name none are a last group, even
+/// if there are none.
+struct Groups {
+  Groups(LinalgEmitter &emit, const SortedContributions &sorted, Expr items, Expr rows)
+      : starts(emit, items + 1), targets(emit, items + 1) {
+    auto rowAt = [&](Expr place) {
+      return emit(
+          emit.choose(place < items, [&] { return sorted.rowAt(place); }, [&] { return rows; }));
+    };
+    forEachKept(
+        emit, items + 1,
+        [&](Expr place) { return place.equals(0) | rowAt(place).differs(rowAt(place.max(1) - 1)); },
+        [&](const Count &found) { count = found; },
+        [&](Expr place, Expr group) {
+          starts.store(group, place);
+          targets.store(group, rowAt(place));
+        });
+  }
+
+  Buffer starts, targets;
+  Count count;
 };
 
 } // namespace
@@ -77,50 +106,31 @@ Value Target::scatterAdd(LinalgEmitter &emit, const Contributions &items, Expr r
 
 Values scatterAddSparsely(LinalgEmitter &emit, const Contributions &items, Expr rows) {
   SortedContributions sorted(emit, items, rows);
-  Mask firsts(emit, items.count, [&](Expr place) {
-    Expr row = sorted.rowAt(place);
-    return (row < rows) & (place.equals(0) | row.differs(sorted.rowAt(place.max(1) - 1)));
-  });
-  Expr count = firsts.count();
+  Groups groups(emit, sorted, items.count, rows);
+  Expr count = groups.count.load() - 1;
   Type word = emit.builder.getI64Type();
-  auto startOf = [&](Expr group) {
-    return emit.ifElse(
-        group < count, [&] { return Values{firsts.select(group)}; },
-        [&] { return Values{sorted.find(rows)}; })[0];
-  };
   return {
-      emit.generate(count, word,
-                    [&](ArrayRef<Expr> at) { return sorted.rowAt(firsts.select(at[0])).to(word); }),
-      sorted.add(count, startOf, Numbers(emit, items.elementType, /*widens=*/true))};
+      emit.generate(count, word, [&](ArrayRef<Expr> at) { return groups.targets[at[0]].to(word); }),
+      sorted.add(
+          count, [&](Expr group) { return groups.starts[group]; },
+          Numbers(emit, items.elementType, /*widens=*/true))};
 }
 
 void scatterInto(LinalgEmitter &emit, const Contributions &items, Expr rows,
                  const RowUpdate &update, function_ref<Expr()> isAllowed) {
   SortedContributions sorted(emit, items, rows);
-  // The items that name no row are a last group, even if there are none.
-  auto rowAt = [&](Expr place) {
-    return emit(emit.choose(
-        place < items.count, [&] { return sorted.rowAt(place); }, [&] { return rows; }));
-  };
-  Buffer starts(emit, items.count + 1), targets(emit, items.count + 1);
-  Count groups;
-  forEachKept(
-      emit, items.count + 1,
-      [&](Expr place) { return place.equals(0) | rowAt(place).differs(rowAt(place.max(1) - 1)); },
-      [&](const Count &found) { groups = found; },
-      [&](Expr place, Expr group) {
-        starts.store(group, place);
-        targets.store(group, rowAt(place));
-      });
-  auto within = [&](Expr group) { return group.min(groups.load() - 1); };
+  Groups groups(emit, sorted, items.count, rows);
+  auto within = [&](Expr group) { return group.min(groups.count.load() - 1); };
   auto use = [&](const Team &team, Expr group, function_ref<Value(Expr)> sumAt) {
     // Only a team of threads is given a group past the last.
-    Expr exists = emit.target.tuning.coalesces ? group < groups.load() - 1 : emit.boolean(true);
-    update.apply(team, targets[within(group)], exists & isAllowed(), sumAt);
+    Expr exists =
+        emit.target.tuning.coalesces ? group < groups.count.load() - 1 : emit.boolean(true);
+    update.apply(team, groups.targets[within(group)], exists & isAllowed(), sumAt);
   };
-  auto prefetch = [&](Expr group) { update.prefetch(targets[group]); };
+  auto prefetch = [&](Expr group) { update.prefetch(groups.targets[group]); };
   RowUser user = {use, prefetch};
-  sorted.add((groups.most - 1).min(rows), [&](Expr group) { return starts[within(group)]; },
+  sorted.add((groups.count.most - 1).min(rows),
+             [&](Expr group) { return groups.starts[within(group)]; },
              Numbers(emit, items.elementType, /*widens=*/true), &user);
 }
 

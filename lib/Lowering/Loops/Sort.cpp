@@ -87,6 +87,9 @@ private:
                   }));
     visit([&](Expr number, Expr digit) { return count - from + starts[digit * chunks + number]; },
           [&](Expr position, Expr key, Expr place) {
+            // The hardware does not follow so many streams.
+            for (const Buffer &list : {keys, order})
+              list.prefetch(place + 8);
             keys.store(place, key);
             order.store(place, order[position]);
           });

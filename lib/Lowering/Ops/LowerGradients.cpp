@@ -73,8 +73,14 @@ Contributions pairUp(LinalgEmitter &emit, const View &upstream, const View &rows
     auto [row, present] = rowAt(number);
     return toRow(row.element, present).when(present, -1);
   };
-  return {count, rowOf, itemOf, Exprs(ArrayRef(upstream.sizes).drop_front(rank)),
-          upstream.elementType};
+  Exprs itemShape(ArrayRef(upstream.sizes).drop_front(rank));
+  if (!upstream.isScattered)
+    itemOf = [&emit, itemOf, itemShape](Expr number) {
+      Node item = itemOf(number);
+      noteRow(emit, item, itemShape);
+      return item;
+    };
+  return {count, rowOf, itemOf, itemShape, upstream.elementType};
 }
 
 /// The gradient of `gather`, whose input has `shape`, or else the rows of `like`. The last `whole`

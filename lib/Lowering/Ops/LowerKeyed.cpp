@@ -75,6 +75,7 @@ static View makeView(LinalgEmitter &emit, SelectKeysOp op) {
                                       }});
   };
   view.isScattered = input.isScattered || samples;
+  view.followsStorage = input.followsStorage && !samples;
   view.comparesRows = input.comparesRows;
   return view;
 }

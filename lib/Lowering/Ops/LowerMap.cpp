@@ -191,6 +191,18 @@ struct Zip : std::enable_shared_from_this<Zip> {
                                                                      : std::nullopt;
   }
 
+  static Expr zipReach(const std::vector<Node> &nodes, ArrayRef<Expr> steps) {
+    Expr least;
+    for (auto [node, step] : llvm::zip_equal(nodes, steps)) {
+      if (!step || step.getConstant() == 0)
+        continue;
+      if (node.parts.size() > 1 || !node.parts[0].reach)
+        return {};
+      least = least ? least.min(node.parts[0].reach) : node.parts[0].reach;
+    }
+    return least;
+  }
+
   Node at(const std::vector<Node> &nodes, unsigned axis, Expr row) const {
     if (axis == sizes.size())
       return Node::of(combine(llvm::map_to_vector(nodes, std::mem_fn(&Node::element))));
@@ -245,6 +257,7 @@ struct Zip : std::enable_shared_from_this<Zip> {
       own.mapped = zipSources(nodes, axis, first, *guide, part);
       first = first + part.length;
     }
+    zipped.parts[0].reach = zipReach(nodes, steps);
     return zipped;
   }
 
@@ -330,6 +343,7 @@ View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, un
     return view;
   const View &lead = operands[rows->lead].view;
   view.layout = lead.layout;
+  view.followsStorage = lead.followsStorage;
   view.items = zipItems(*rows, rank, elementType, spreadsChannels);
   for (const Aligned &operand : operands)
     if (&operand.view != &lead && llvm::is_contained(operand.axes, 1))

@@ -160,7 +160,9 @@ static Values lower(LinalgEmitter &emit, IndexTableOp op, Storage<IndexTableOp> 
   Expr size = ids.size().min(slots.size()), lines = size * 5 / 8 + 1;
   Buffer words(emit, (lines + 1) * kLineWords);
   Expr isPatched = emit.boolean(false);
-  if (!op.getEarlier().empty() && !emit.target.tuning.avoidsHostReads) {
+  // Whether a patch did is read by the host, and other compilers lack its atomic op.
+  const Tuning &tuning = emit.target.tuning;
+  if (!op.getEarlier().empty() && !tuning.avoidsHostReads && !tuning.updatesCopies) {
     Buffer index(emit, operands.getEarlier()[0].front()),
         oldIds(emit, operands.getEarlier()[1].front());
     auto patch = [&] {

@@ -63,8 +63,12 @@ View viewRectangle(const std::shared_ptr<Rectangle> &rectangle, Type elementType
 }
 
 Node listRows(LinalgEmitter &emit, const View &view, unsigned level, Span rows) {
-  if (level == view.layout->getDepth())
-    return slice(emit, view.items->root(), rows);
+  if (level == view.layout->getDepth()) {
+    Node all = view.items->root(), row = slice(emit, all, rows);
+    if (row.parts.size() == 1)
+      row.parts[0].reach = all.length - rows.start;
+    return row;
+  }
   return Node::of(view.getRank() - level,
                   {rows.length, [&emit, view, level, rows](Expr position, Expr present) {
                      return listRows(emit, view, level + 1,
@@ -146,6 +150,7 @@ View viewJagged(LinalgEmitter &emit, const Layout &layout, const View &items) {
   for (unsigned level : llvm::seq(layout.getDepth()))
     view.sizes.push_back(layout.uniformLength(level));
   llvm::append_range(view.sizes, llvm::drop_begin(items.sizes));
+  view.followsStorage = true;
   view.layout = std::make_shared<Layout>(layout);
   view.items = std::make_shared<View>(items);
   view.root = [&emit, view] { return listRows(emit, view, 0, {emit.index(0), view.sizes[0]}); };
@@ -213,6 +218,7 @@ Node slice(LinalgEmitter &emit, const Node &node, Span range) {
       offset = offset + part.length;
     }
     part.length = own.length;
+    part.reach = {};
     part.at = [at = part.at, own](Expr position, Expr present) {
       return at(own.start + position, present);
     };
@@ -290,6 +296,7 @@ Node mapItems(LinalgEmitter &emit, const Node &node, unsigned rank, const ItemRu
       return rule(enter(emit, part, rank, position, present), offset + position, present);
     };
     mapped.parts.push_back({part.length, at});
+    mapped.parts.back().reach = part.reach;
     offset = offset + part.length;
   }
   return mapped;
@@ -303,6 +310,7 @@ View mapAxis(LinalgEmitter &emit, const View &view, unsigned axis, ArrayRef<Expr
                      : mapBelow(emit, root(), axis, rank, rule);
   };
   if (axis > 0) {
+    mapped.followsStorage = view.followsStorage;
     mapped.mostRows = view.mostRows;
     mapped.loadRowCount = view.loadRowCount;
   }

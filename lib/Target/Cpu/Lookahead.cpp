@@ -58,6 +58,11 @@ Lookahead::Lookahead(LinalgEmitter &emit, const Node &line, bool areScattered,
 }
 
 void Lookahead::step(size_t number, Expr position) const {
+  constexpr int64_t kItemsAhead = 80;
+  if (const Part &own = line.parts[number]; later.empty()) {
+    prefetch(own, (position + 2 * kItemsAhead).min(own.reach - 1), Miss::Lookups);
+    prefetch(own, (position + kItemsAhead).min(own.reach - 1), Miss::Rows);
+  }
   for (const std::pair<Miss, Node> &entry : later) {
     Miss miss = entry.first;
     const Part &own = line.parts[number], &next = entry.second.parts[number];

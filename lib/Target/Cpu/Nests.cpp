@@ -18,7 +18,8 @@ static void loopOverRow(LinalgEmitter &emit, Expr begin, Expr end, function_ref<
 }
 
 void NestOutput::fill(Span cells, Value element) const {
-  loopOverRow(*emit, cells.start, cells.end(), [&](Expr cell) { store(cell, element); });
+  loopOverRow(*emit, emit->index(0), cells.length,
+              [&](Expr cell) { store(cells.start + cell, element); });
 }
 
 void NestOutput::copy(const Stored &source, Span items, Expr cell) const {

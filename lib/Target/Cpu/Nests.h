@@ -20,6 +20,8 @@ public:
   /// Lookups are left to a `queue`, if there is one.
   Lookahead(LinalgEmitter &emit, const Node &line, bool areScattered,
             function_ref<Node(int64_t)> lineAt, const LookupQueue *queue = nullptr);
+  /// For a line that has a `reach`. It asks for the items some way ahead, in whatever line.
+  Lookahead(LinalgEmitter &emit, const Node &line) : queue(nullptr), emit(emit), line(line) {}
 
   /// Belongs in the loop over part `number` of the line, which is at `position`.
   void step(size_t number, Expr position) const;

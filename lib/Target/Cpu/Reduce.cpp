@@ -45,9 +45,12 @@ public:
       forEachRow(own, output, [&](Expr step) {
         Expr number = numberAt(step);
         Node row = findRow(number);
-        Lookahead ahead(emit, row, rows.isScattered, [&](int64_t steps) {
+        auto findLater = [&](int64_t steps) {
           return findRow(numberAt((step + steps).min(count - 1)));
-        });
+        };
+        Lookahead ahead = rows.followsStorage && row.parts.size() == 1 && row.parts[0].reach
+                              ? Lookahead(emit, row)
+                              : Lookahead(emit, row, rows.isScattered, findLater);
         llvm::SaveAndRestore<const Lookahead *> looking(lookahead, &ahead);
         if (inner.empty())
           return output.store(number, finish(combineCell(row, {}), row.length));
@@ -69,17 +72,16 @@ public:
   /// Each row is used while it is in the task's own cells.
   void emitTasksFor(const RowUser &user) {
     // Such rows mostly have one item, so the next is too near.
-    constexpr int64_t kRowsAhead = 8;
+    constexpr int64_t kRowsAhead = 16;
     Expr cells = emit.product(inner), count = shape.front();
     Expr grain = findGrain(count, cells), sumCells = countSumCells(cells);
     NestOutput sums(emit, {count.ceilDiv(grain), sumCells}, numbers.getType());
     forEachChunk(emit, count, grain, [&](Expr task, Span own) {
       emit.loop(own.start, own.end(), emit.index(1), [&](Expr number) {
-        Expr later = (number + kRowsAhead).min(count - 1), first = task * sumCells;
-        user.prefetch(later);
+        Expr first = task * sumCells;
+        user.prefetch((number + kRowsAhead).min(count - 1));
         Node row = findRow(number);
-        Lookahead ahead(emit, row, /*areScattered=*/false, [&](int64_t) { return findRow(later); });
-        accumulate(row, sums, {first, cells}, ahead);
+        accumulate(row, sums, {first, cells}, Lookahead(emit, row));
         user.use(LaneTeam(emit), number,
                  [&](Expr cell) { return finish(sums.load(first + cell), row.length); });
       });

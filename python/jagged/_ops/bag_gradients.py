@@ -25,6 +25,7 @@ from .elementwise import where
 from .embedding import embed, embed_grad
 from .indexing import getitem
 from .keyed_ops import trace_ids
+from .layouts import from_offsets
 from .optimizers import emit_step
 from .reductions import reduce
 from .structure import concat, repeat
@@ -51,26 +52,37 @@ def _store_group(trace: Trace, group: Group, keyed: Any) -> Any:
     return drop_padding(trace, group, own, room)
 
 
-def _share_out(trace: Trace, group: Group, own: Any, matrix: Any, weights: Any) -> Terms:
+def _join_samples(trace: Trace, keyed: Any) -> Any:
+    """One long row for each key, which is faster to select. Its weights are the items' samples."""
+    count, stride = len(keyed.keys), keyed.stride
+    samples = add_to_samples(trace, keyed, constant_list(trace, [0] * count), 1)
+    rows = from_offsets(keyed.rows.values, keyed.rows.offsets[count_up(trace, count + 1) * stride])
+    weights = rows.with_values(repeat(samples, keyed.rows).values)
+    return keyed._replace(rows=rows, weights=weights, stride=1)
+
+
+def _share_out(trace: Trace, group: Group, keyed: Any, matrix: Any, weights: Any) -> Terms:
     """`matrix` has the upstream of each bag, sample by sample."""
-    places, factors = find_places(trace, group, own), own._parts.weights
+    joined = _store_group(trace, group, _join_samples(trace, keyed))
     count, pooling = len(group.keys), group.tables[0].pooling
-    bags = add_to_samples(trace, own, count_up(trace, count), count)
+    places = find_places(trace, group, joined)
+    sources = (joined._parts.weights * count + count_up(trace, count)).values
+    if pooling == "sum" and keyed._parts.weights is None:
+        return Terms(places, sources, None, matrix)
+    own = _store_group(trace, group, keyed)
+    factors = own._parts.weights
     if pooling == "max":
         items = copy.copy(look_up(trace, group, own, weights).rows)
         pooled = reduce(items, "max", factors)
+        upstream = matrix[add_to_samples(trace, own, count_up(trace, count), count)]
         gradient: Any
-        (gradient,) = differentiate(
-            trace, [items], [(pooled, matrix[bags]._as(pooled.dtype))], False
-        )
+        (gradient,) = differentiate(trace, [items], [(pooled, upstream._as(pooled.dtype))], False)
         return Terms(places, count_up(trace, trace.count(gradient)), None, gradient.values)
     if pooling == "mean":
         wide = np.float64 if matrix.dtype == np.float64 else np.float32
-        shares = 1 / np.maximum(places.lengths, 1).astype(wide)
-        factors = repeat(shares, places) if factors is None else factors * shares
-    return Terms(
-        places, repeat(bags, places).values, None if factors is None else factors.values, matrix
-    )
+        shares = 1 / np.maximum(own.rows.lengths, 1).astype(wide)
+        factors = repeat(shares, own.rows) if factors is None else factors * shares
+    return Terms(places, sources, factors.values, matrix)
 
 
 @compiled
@@ -90,7 +102,7 @@ def find_terms(
         )
         # By the time of the step, the upstream may have become a `.grad`, or a buffer of others.
         matrix._may_share = False
-        found.append(_share_out(trace, group, _store_group(trace, group, keyed), matrix, tables))
+        found.append(_share_out(trace, group, keyed, matrix, tables))
         if len(groups) > 1:
             places = found[-1].places
             own = reduce(reduce((places < 0) | (places >= group.firsts[-1]), "any"), "any", axis=0)

@@ -127,7 +127,7 @@ class _Sparse(torch.autograd.Function):  # type: ignore[misc]
         left, groups, _ = iter(ctx.tables), ctx.pool.groups, ctx.saved_tensors
         weights = [[next(left) for _ in group.tables] for group in groups]
         read = ctx.pool.keep_read(weights)
-        found = find_terms((groups,), read, to_plain(ctx.ids), upstream.detach().contiguous())
+        found = find_terms((groups,), read, to_plain(ctx.ids), upstream.detach())
         gradients = []
         for group, terms, tables in zip(groups, found, weights, strict=True):
             used, sums = sum_terms((), terms, group.firsts[-1])

@@ -48,7 +48,7 @@ def _note(upstream: Tensor, handle: Tensor, read: Sequence[Any], *ids: Any) -> T
     module, key = find_module(handle), (torch._C._current_graph_task_id(), int(handle))
     if (own := _passes.get(key)) is None:
         own = _passes[key] = _Pass(module)
-    keyed, upstream = to_plain(put_together(*ids)), upstream.detach().contiguous()
+    keyed, upstream = to_plain(put_together(*ids)), upstream.detach()
     own.calls.append(find_terms((module._pool.groups,), list(read), keyed, upstream))
     return upstream.new_zeros(1, dtype=module._anchor.dtype)
 
