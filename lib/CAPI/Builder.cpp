@@ -154,12 +154,13 @@ JaggedStatus jaggedBuilderGetValue(JaggedBuilder *builder, JaggedValue value, Ml
 
 JaggedStatus jaggedBuilderInsertArgument(JaggedBuilder *builder, MlirType type,
                                          MlirAttribute attributes, JaggedValue *result) {
-  func::FuncOp function = builder->function;
-  if (!unwrap(type) || failed(function.insertArgument(function.getNumArguments(), unwrap(type),
-                                                      cast<DictionaryAttr>(unwrap(attributes)),
-                                                      builder->builder.getUnknownLoc())))
+  if (!unwrap(type))
     return builder->fail();
-  return builder->give(function.getArguments().back(), result);
+  // The function's own type and attributes would be made anew for each, so they are set last.
+  builder->argumentAttributes.push_back(cast<DictionaryAttr>(unwrap(attributes)));
+  return builder->give(
+      builder->function.front().addArgument(unwrap(type), builder->builder.getUnknownLoc()),
+      result);
 }
 
 JaggedStatus jaggedBuilderInsertOp(JaggedBuilder *builder, MlirOperation op, MlirType elementType,
@@ -297,8 +298,9 @@ static JaggedStatus printModule(JaggedBuilder *builder, ArrayRef<JaggedValue> re
     return builder->fail();
   OwningOpRef<func::ReturnOp> end = func::ReturnOp::create(builder->builder, builder->loc, found);
   func::FuncOp function = builder->function;
-  function.setFunctionType(
-      builder->builder.getFunctionType(function.getArgumentTypes(), end->getOperandTypes()));
+  function.setFunctionType(builder->builder.getFunctionType(function.front().getArgumentTypes(),
+                                                            end->getOperandTypes()));
+  function.setAllArgAttrs(builder->argumentAttributes);
   std::string text;
   llvm::raw_string_ostream stream(text);
   builder->module->print(stream, OpPrintingFlags().enableDebugInfo(hasLocations).useLocalScope());

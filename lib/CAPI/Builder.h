@@ -22,6 +22,7 @@ struct JaggedBuilder : mlir::jagged::Frontend {
   mlir::OwningOpRef<mlir::ModuleOp> module;
   /// It has no terminator until it is printed.
   mlir::func::FuncOp function;
+  llvm::SmallVector<mlir::DictionaryAttr> argumentAttributes;
   llvm::SmallVector<mlir::Value> values;
 };
 

@@ -4,6 +4,7 @@ Run as a script, it prints the seconds that the first call of each op takes, or 
 of keys, of each keyed op.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -146,5 +147,7 @@ def c3() -> Iterator[Compilation]:
 COMPILATIONS: dict[str, Callable[[], Iterator[Compilation]]] = {"C1": c1, "C2": c2, "C3": c3}
 
 if __name__ == "__main__":
+    # As in the other rows. With PyTorch loaded, a full collection outlasts any of these calls.
+    gc.disable()
     ops = _keyed_ops(int(sys.argv[1])) if sys.argv[1:] else _ops()
     print(json.dumps({name: _seconds(call) for name, call in ops.items()}))

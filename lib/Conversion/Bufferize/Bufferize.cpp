@@ -76,16 +76,20 @@ BitVector findListed(func::FuncOp function) {
 
 void prepareBoundary(func::FuncOp function) {
   Builder builder(function.getContext());
+  // Setting one argument's attribute copies those of all.
+  SmallVector<DictionaryAttr> all;
   for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    if (!tensor)
-      continue;
-    function.setArgAttr(position, BufferizationDialect::kWritableAttrName,
-                        builder.getBoolAttr(isDonated(function, position)));
-    if (!isStrided(function, position))
-      function.setArgAttr(position, BufferizationDialect::kBufferLayoutAttrName,
-                          AffineMapAttr::get(builder.getMultiDimIdentityMap(tensor.getRank())));
+    NamedAttrList own(function.getArgAttrDict(position));
+    if (auto tensor = dyn_cast<RankedTensorType>(type)) {
+      own.set(BufferizationDialect::kWritableAttrName,
+              builder.getBoolAttr(isDonated(function, position)));
+      if (!isStrided(function, position))
+        own.set(BufferizationDialect::kBufferLayoutAttrName,
+                AffineMapAttr::get(builder.getMultiDimIdentityMap(tensor.getRank())));
+    }
+    all.push_back(own.getDictionary(function.getContext()));
   }
+  function.setAllArgAttrs(all);
   BitVector listed = findListed(function);
   std::optional<SmallVector<int64_t>> signature = encodeSignature(function, listed);
   if (function.isPublic() && signature) {

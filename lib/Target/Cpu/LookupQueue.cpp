@@ -1,18 +1,16 @@
 #include "LookupQueue.h"
 
-#include "Lowering/Tables/Lookup.h"
+#include "Network.h"
 
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "Lowering/Tables/Lookup.h"
 
 namespace mlir::jagged {
 
 /// About as many misses as a core can have under way.
 static constexpr int64_t kEntries = 32;
 
-static Buffer reserveOnStack(LinalgEmitter &emit, int64_t size) {
-  return {
-      emit,
-      emit.create<memref::AllocaOp>(MemRefType::get(size, emit.builder.getI64Type())).getResult()};
+static Buffer reserve(LinalgEmitter &emit, int64_t size) {
+  return {emit, allocateOnStack(emit, size, emit.builder.getI64Type())};
 }
 
 static std::shared_ptr<const Tables> findOnlyTables(LinalgEmitter &emit,
@@ -38,9 +36,9 @@ std::optional<LookupQueue> LookupQueue::create(LinalgEmitter &emit, const NestOu
 
 LookupQueue::LookupQueue(LinalgEmitter &emit, const NestOutput &output,
                          std::shared_ptr<const Tables> tables)
-    : emit(emit), output(output), tables(std::move(tables)), pushed(reserveOnStack(emit, 1)),
-      ids(reserveOnStack(emit, kEntries)), places(reserveOnStack(emit, kEntries)),
-      cells(reserveOnStack(emit, kEntries)) {
+    : emit(emit), output(output), tables(std::move(tables)), pushed(reserve(emit, 1)),
+      ids(reserve(emit, kEntries)), places(reserve(emit, kEntries)),
+      cells(reserve(emit, kEntries)) {
   pushed.store(emit.index(0), emit.index(0));
 }
 

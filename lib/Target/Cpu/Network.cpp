@@ -17,6 +17,7 @@ Value allocateOnStack(Emitter &emit, int64_t size, Type element) {
 Network::Network(Emitter &emit, IntegerType word, int64_t capacity, bool areDoubles)
     : lanes(512 * 2 / word.getWidth()), emit(emit), type(VectorType::get(lanes, word)),
       capacity(capacity), areDoubles(areDoubles),
+      greatest(areDoubles ? llvm::bit_cast<int64_t>(2.0) : llvm::maxIntN(word.getWidth())),
       list(allocateOnStack(emit, capacity + lanes, word)) {}
 
 Expr Network::operator[](Expr place) const {
@@ -26,14 +27,24 @@ void Network::set(Expr place, Expr entry) const {
   emit.create<memref::StoreOp>(entry, list, place);
 }
 
-void Network::fillBlock(Expr place, int64_t entry) const {
-  emit.create<vector::StoreOp>(emit.constant(type, entry), list, place);
+void Network::fillBlock(Expr place) const {
+  emit.create<vector::StoreOp>(emit.constant(type, greatest), list, place);
 }
 
-void Network::sort(Expr blocks) const {
-  Expr zero = emit.index(0), one = emit.index(1);
+void Network::start(Expr count) const { fillBlock((count.max(1) - 1) / lanes * lanes); }
+
+void Network::sort(Expr count) const {
+  Expr zero = emit.index(0), one = emit.index(1), blocks = count.ceilDiv(lanes);
+  auto numbers = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) -> Attribute {
+    return emit.builder.getIntegerAttr(type.getElementType(), lane);
+  });
   emit.loop(zero, blocks, one, [&](Expr block) {
-    Value entries = load(block);
+    // A load cannot take its lanes from overlapping stores until those are done, so a mask fills.
+    Expr isUsed =
+        emit(emit.create<arith::ConstantOp>(DenseElementsAttr::get(type, numbers))) <
+        emit.create<vector::BroadcastOp>(type, (count - block * lanes).to(type.getElementType()))
+            .getResult();
+    Value entries = emit(load(block)).when(isUsed, emit.constant(type, greatest));
     for (int64_t size = 1; size < lanes; size *= 2)
       entries = mergeLanes(exchangeLanes(entries, 2 * size - 1), size / 2);
     store(block, entries);
@@ -46,7 +57,9 @@ void Network::sort(Expr blocks) const {
   emit.loopWhile(one, [&](Expr size) { return size < blocks; }, mergePairs);
 }
 
-Expr Network::findBound(Expr blocks, Expr some) const {
+Expr Network::findBound(Expr count, Expr some) const {
+  Expr blocks = count.ceilDiv(lanes);
+  fillBlock(count);
   auto takeColumns = [&](Expr first, ArrayRef<Expr> bound) {
     auto takeLeast = [&](Expr block, ArrayRef<Expr> least) {
       return Values{compare(least[0], load(block)).first};
@@ -124,13 +137,11 @@ void Network::sortBitonic(Expr blocks, Expr size) const {
 
 void Network::mergeHalves(Expr lower, Expr upper) const {
   Expr half = emit.index(capacity / 2), blocks = half / lanes;
-  int64_t greatest = llvm::maxIntN(type.getElementTypeBitWidth());
   // The fill of the first half may reach into the second.
   Value seam = load(blocks);
-  emit.loop(lower, half, emit.index(lanes), [&](Expr place) { fillBlock(place, greatest); });
+  emit.loop(lower, half, emit.index(lanes), [&](Expr place) { fillBlock(place); });
   store(blocks, seam);
-  emit.loop(half + upper, half * 2, emit.index(lanes),
-            [&](Expr place) { fillBlock(place, greatest); });
+  emit.loop(half + upper, half * 2, emit.index(lanes), [&](Expr place) { fillBlock(place); });
   exchangeBlocks(blocks * 2, blocks, /*isMirrored=*/true);
   sortBitonic(blocks, blocks);
 }

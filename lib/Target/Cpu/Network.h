@@ -11,25 +11,27 @@ Value allocateOnStack(Emitter &emit, int64_t size, Type element);
 
 class Network {
 public:
-  /// Entries of 64 bits are faster if they `areDoubles`, the bits of positive ones, since AVX2 has
-  /// a minimum of those, but none of such integers.
+  /// Entries of 64 bits are faster if they `areDoubles`, the bits of positive ones below 2, since
+  /// AVX2 has a minimum of those, but none of such integers.
   Network(Emitter &emit, IntegerType word, int64_t capacity, bool areDoubles);
 
   Expr operator[](Expr place) const;
   void set(Expr place, Expr entry) const;
-  /// A block's worth of entries from any place on.
-  void fillBlock(Expr place, int64_t entry) const;
 
-  void sort(Expr blocks) const;
+  /// Comes before `count` entries are set, so that their sort need not wait for the one before.
+  void start(Expr count) const;
+  void sort(Expr count) const;
   /// Each half starts with so many sorted entries. All of them fit the first, and end up there.
   void mergeHalves(Expr lower, Expr upper) const;
-  /// An entry that at least `some` whole blocks' worth of the `blocks` do not exceed.
-  Expr findBound(Expr blocks, Expr some) const;
+  /// An entry that at least `some` whole blocks' worth of the first `count` do not exceed.
+  Expr findBound(Expr count, Expr some) const;
 
   /// The entries of a block, which stays in registers.
   const int64_t lanes;
 
 private:
+  /// Sets a block's worth of entries from any place on to the greatest.
+  void fillBlock(Expr place) const;
   Value load(Expr block) const;
   void store(Expr block, Value entries) const;
   /// Lane `n` is lane `pick(n)` of both, taken as one list.
@@ -47,6 +49,7 @@ private:
   VectorType type;
   int64_t capacity;
   bool areDoubles;
+  int64_t greatest;
   Value list;
 };
 

@@ -77,11 +77,11 @@ public:
       team.visit(count, limit - first,
                  [&](Expr place) { output.store(first + place, element(place)); });
     };
+    network.start(count);
     if (!hasPlaces) {
       auto read = [&](Expr place) { return sort.read(row, run.start + place); };
       Expr hasTies = listKeys(sort, network, emit.index(0), count, read);
-      network.fillBlock(count, INT32_MAX);
-      network.sort(countBlocks(count));
+      network.sort(count);
       write(sort.values, [&](Expr place) { return order.fromKey(network[place]); });
       return emit.ifThen(hasTies,
                          [&] { orderTies(sort, network, count, read, sort.values, first); });
@@ -93,7 +93,7 @@ public:
     emit.loopWhile(
         {emit.boolean(true), isCoarse}, [](ArrayRef<Expr> now) { return now[0]; },
         [&](ArrayRef<Expr> now) {
-          network.sort(countBlocks(count));
+          network.sort(count);
           return Values{refineDigits(count.when(now[1], 0)), emit.boolean(false)};
         });
     auto positionAt = [&](Expr place) { return emit.toIndex(placeIn(network[place])) + run.start; };
@@ -135,7 +135,6 @@ private:
     if (isWide)
       team.visit(run.length.when(isCoarse, 0), emit.index(sort.runItems),
                  [&](Expr place) { set(place, (rankAt(place) ^ INT64_MIN) >> kLowBits); });
-    network.fillBlock(run.length, 2 * kLeastEntry);
     return isWide ? isCoarse : emit.boolean(false);
   }
 
@@ -162,13 +161,12 @@ private:
   Expr dropLateEntries(Expr count, Expr wanted) const {
     Expr some = countBlocks(wanted.clamp(1, count)), zero = emit.index(0), one = emit.index(1);
     auto drop = [&] {
-      Expr bound = network.findBound(countBlocks(count), some) | llvm::maxUIntN(kPlaceBits);
+      Expr bound = network.findBound(count, some) | llvm::maxUIntN(kPlaceBits);
       Expr kept = emit.loop(zero, count, one, Value(zero), [&](Expr place, ArrayRef<Expr> next) {
         Expr entry = network[place];
         network.set(next[0], entry);
         return Values{next[0] + one.when(entry <= bound, 0)};
       })[0];
-      network.fillBlock(kept, 2 * kLeastEntry);
       return Values{kept};
     };
     return emit.ifElse(countBlocks(count) > some * 4, drop, [&] { return Values{count}; })[0];

@@ -61,6 +61,12 @@ class Leaves:
         self.reals: list[float] = []
 
     def take(self, value: object) -> Form:
+        # Each call has these, and a failed test for one of PyTorch's classes is slow.
+        if isinstance(value, (tuple, list)):
+            kind = tuple if isinstance(value, torch.Size) else type(value)
+            return "sequence", kind, tuple([self.take(item) for item in value])
+        if isinstance(value, dict):
+            return "dict", tuple(value), tuple([self.take(item) for item in value.values()])
         if isinstance(value, Tensor):
             if value.is_nested:
                 raise TypeError("a nested tensor must come in by jagged.torch.from_nested")
@@ -80,11 +86,6 @@ class Leaves:
             return ("integer",)
         if isinstance(value, (slice, Slice)):
             return "slice", None, tuple(map(self.take, (value.start, value.stop, value.step)))
-        if isinstance(value, (tuple, list)):
-            kind = tuple if isinstance(value, torch.Size) else type(value)
-            return "sequence", kind, tuple([self.take(item) for item in value])
-        if isinstance(value, dict):
-            return "dict", tuple(value), tuple([self.take(item) for item in value.values()])
         return self._take_other(value)
 
     def _take_other(self, value: object) -> Form:

@@ -1,6 +1,7 @@
 #include "RowCells.h"
 
 #include "Target/Common/DataLoops.h"
+#include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -12,9 +13,10 @@ static bool isAdjacent(RowCells &row, Access access) {
   MemRefType type = access.getMemRefType();
   Type element = type.getElementType();
   ValueRange indices = access.getIndices();
-  return isLaneElement(element) && element.isSignlessIntOrFloat() && isFixed(access.getMemref()) &&
-         !indices.empty() && type.isLastDimUnitStride() && row.positions.contains(indices.back()) &&
-         llvm::all_of(indices.drop_back(), isFixed);
+  bool isMask = std::is_same_v<Access, memref::StoreOp> && element.isInteger(1);
+  return (isLaneElement(element) || isMask) && element.isSignlessIntOrFloat() &&
+         isFixed(access.getMemref()) && !indices.empty() && type.isLastDimUnitStride() &&
+         row.positions.contains(indices.back()) && llvm::all_of(indices.drop_back(), isFixed);
 }
 
 static bool isPosition(RowCells &row, Operation *op) {
@@ -53,6 +55,15 @@ IRMapping RowCells::emitFirstPositions(Emitter &emit) {
   for (Value position : llvm::drop_begin(positions))
     emit.builder.clone(*position.getDefiningOp(), first);
   return first;
+}
+
+Expr emitAddress(Emitter &emit, Value memory, ValueRange indices, const IRMapping &first) {
+  RawBuffer buffer(emit, memory);
+  Expr cell = emit.index(0);
+  for (auto [index, stride] : llvm::zip_equal(indices, buffer.strides))
+    cell = cell + stride * first.lookupOrDefault(index);
+  return buffer.address +
+         cell * getElementBytes(cast<MemRefType>(memory.getType()).getElementType());
 }
 
 void scheduleRowCells(Operation *root, Sweeps &sweeps) {

@@ -25,6 +25,9 @@ struct RowCells {
   SmallVector<Operation *> work;
 };
 
+/// That of the cell of `memory` at `indices`, which `first` maps.
+Expr emitAddress(Emitter &emit, Value memory, ValueRange indices, const IRMapping &first);
+
 /// Gives a short row masked steps, which have no end to mispredict.
 void maskShortRow(RowCells &row);
 

@@ -120,7 +120,7 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
     scheduleMaskLoops(getOperation(), symbols);
     scheduleBroadcasts(getOperation());
     scheduleRowCells(getOperation(), sweeps);
-    scheduleLanes(getOperation());
+    scheduleLanes(getOperation(), vectorBytes);
     scheduleProducts(getOperation(), vectorBytes);
     for (Operation *loop : findDataLoops(getOperation())) {
       rewriter.setInsertionPoint(loop);

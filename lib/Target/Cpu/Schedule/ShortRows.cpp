@@ -5,6 +5,7 @@
 
 #include "Target/Common/DataLoops.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -33,7 +34,14 @@ void emitMaskedStep(Emitter &emit, RowCells &row, Expr skipped, Expr count) {
     return llvm::map_to_vector(indices, [&](Value index) { return first.lookupOrDefault(index); });
   };
   for (Operation *op : row.work) {
-    if (auto store = dyn_cast<memref::StoreOp>(op)) {
+    auto store = dyn_cast<memref::StoreOp>(op);
+    if (store && store.getValue().getType().isInteger(1)) {
+      // Unlike a vector of bools, a buffer has a byte for each.
+      emit.create<LLVM::MaskedStoreOp>(
+          emit.create<arith::ExtUIOp>(lanes.typeOf(narrow), lanes.get(store.getValue())),
+          toPointer(emit, emitAddress(emit, store.getMemref(), store.getIndices(), first)), mask,
+          1);
+    } else if (store) {
       emit.create<vector::MaskedStoreOp>(store.getMemref(), atFirstCell(store.getIndices()), mask,
                                          lanes.get(store.getValue()));
     } else if (auto load = dyn_cast<memref::LoadOp>(op)) {

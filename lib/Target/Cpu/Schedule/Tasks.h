@@ -39,7 +39,7 @@ void scheduleRowCells(Operation *root, Sweeps &sweeps);
 void scheduleProducts(Operation *root, int64_t vectorBytes);
 
 /// Makes vectors of the `lanes` ops in `root`, where their regions allow it.
-void scheduleLanes(Operation *root);
+void scheduleLanes(Operation *root, int64_t vectorBytes);
 
 } // namespace mlir::jagged
 

@@ -68,9 +68,9 @@ private:
 
 class Vectorizer {
 public:
-  Vectorizer(Emitter &emit, LanesOp op, const Variation &variation)
-      : emit(emit), op(op), variation(variation), count(countLanes(op, variation)),
-        lanes(emit, count) {}
+  Vectorizer(Emitter &emit, LanesOp op, const Variation &variation, int64_t vectorBytes)
+      : emit(emit), op(op), variation(variation), vectorBytes(vectorBytes),
+        count(countLanes(op, variation)), lanes(emit, count) {}
 
   Values emitLoop() {
     Values identities = getAll(op.getIdentities());
@@ -87,7 +87,7 @@ public:
         return select(mask.lanes, combine(before, terms), before);
       terms = select(mask.lanes, terms, identities);
       for (int64_t distance = 1; distance < count; distance *= 2)
-        terms = combine(shiftIn(identities, terms, distance), terms);
+        terms = addEarlier(terms, identities, distance);
       Values through = combine(before, terms);
       Block &finish = op.getFinish().front();
       setPosition(finish.getArgument(0), first);
@@ -162,6 +162,14 @@ private:
   Values shiftIn(ValueRange fill, ValueRange vectors, int64_t distance) const {
     return shuffle(fill, vectors,
                    [&](int64_t n) { return n < distance ? n : n + count - distance; });
+  }
+
+  /// With AVX-512, LLVM shifts zeros in by `vexpand`, which on a Zen waits for the step before.
+  Values addEarlier(ValueRange terms, ValueRange identities, int64_t distance) {
+    if (vectorBytes < 64)
+      return combine(shiftIn(identities, terms, distance), terms);
+    return shuffle(terms, combine(shiftIn(terms, terms, distance), terms),
+                   [&](int64_t n) { return n < distance ? n : n + count; });
   }
 
   Values combine(ValueRange earlier, ValueRange later) {
@@ -377,7 +385,7 @@ private:
   Emitter &emit;
   LanesOp op;
   const Variation &variation;
-  int64_t count;
+  int64_t vectorBytes, count;
   Lanes lanes;
   DenseMap<Value, Line> lines;
   DenseMap<Value, Pairs> pairs;
@@ -385,14 +393,14 @@ private:
 
 } // namespace
 
-void scheduleLanes(Operation *root) {
-  root->walk([](LanesOp op) {
+void scheduleLanes(Operation *root, int64_t vectorBytes) {
+  root->walk([=](LanesOp op) {
     Variation variation(op);
     if (!variation.suitsVectors || !llvm::all_of(op.getResultTypes(), isMappedElement))
       return;
     IRRewriter rewriter(op);
     Emitter emit(rewriter, op.getLoc());
-    rewriter.replaceOp(op, Vectorizer(emit, op, variation).emitLoop());
+    rewriter.replaceOp(op, Vectorizer(emit, op, variation, vectorBytes).emitLoop());
   });
 }
 

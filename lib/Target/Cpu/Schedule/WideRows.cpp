@@ -15,15 +15,6 @@ namespace mlir::jagged {
 /// A shorter fill may lie under items that are written next.
 constexpr int64_t kLeastFillBytes = 1024, kLeastCopyBytes = 2 * kLineBytes;
 
-template <typename Access>
-static Expr emitAddress(Emitter &emit, Access access, const IRMapping &first) {
-  RawBuffer buffer(emit, access.getMemref());
-  Expr cell = emit.index(0);
-  for (auto [index, stride] : llvm::zip_equal(access.getIndices(), buffer.strides))
-    cell = cell + stride * first.lookupOrDefault(index);
-  return buffer.address + cell * getElementBytes(access.getMemRefType().getElementType());
-}
-
 static bool isReadIn(Operation *tasks, Value buffer) {
   return llvm::any_of(buffer.getUsers(), [&](Operation *user) {
     return isa<memref::LoadOp>(user) && tasks->isAncestor(user);
@@ -33,7 +24,8 @@ static bool isReadIn(Operation *tasks, Value buffer) {
 void streamWideRow(RowCells &row, Sweeps &sweeps) {
   auto tasks = row.loop->getParentOfType<TasksOp>();
   auto store = row.work.empty() ? nullptr : dyn_cast<memref::StoreOp>(row.work.back());
-  if (!tasks || !store || isReadIn(tasks, store.getMemref()) ||
+  if (!tasks || !store || store.getValue().getType().isInteger(1) ||
+      isReadIn(tasks, store.getMemref()) ||
       tasks.getBody().isAncestor(store.getMemref().getParentRegion()))
     return;
   bool isFill = row.loop.isDefinedOutsideOfLoop(store.getValue());
@@ -51,7 +43,8 @@ void streamWideRow(RowCells &row, Sweeps &sweeps) {
 
   builder.setInsertionPoint(row.loop);
   IRMapping first = row.emitFirstPositions(emit);
-  Expr target = emitAddress(emit, store, first), bytes = row.emitCount(emit) * elementBytes;
+  Expr target = emitAddress(emit, store.getMemref(), store.getIndices(), first),
+       bytes = row.emitCount(emit) * elementBytes;
   // A line that is partly streamed and partly cached is slower than either.
   Expr isWholeLines = ((target | bytes) & (kLineBytes - 1)).equals(0);
   bypass(emit, row.loop,
@@ -59,7 +52,9 @@ void streamWideRow(RowCells &row, Sweeps &sweeps) {
            if (isFill)
              sweeps.fill(emit, target, toBits(emit, store.getValue()), bytes, streams);
            else
-             sweeps.copy(emit, target, emitAddress(emit, load, first), bytes, streams);
+             sweeps.copy(emit, target,
+                         emitAddress(emit, load.getMemref(), load.getIndices(), first), bytes,
+                         streams);
            return Values();
          });
 }
