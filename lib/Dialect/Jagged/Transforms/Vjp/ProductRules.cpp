@@ -136,10 +136,14 @@ private:
       return Values{
           emitSmallExp(vjp, Real(vjp, vjp.cloneBody(op.getScore(), own)[0]) - given[log])};
     });
-    if (!op.getMask().empty())
-      emitScalarRegion(vjp, sums.getMask(), ArrayRef(types).drop_front(dots), [&](ValueRange own) {
-        return vjp.cloneBody(op.getMask(), pickTerms(Values(own)));
-      });
+    // A small logarithm is precise, and tiles of such queries are then passed over.
+    constexpr double kLeastHuge = 64;
+    emitScalarRegion(vjp, sums.getMask(), ArrayRef(types).drop_front(dots), [&](ValueRange own) {
+      Expr counts = Real(vjp, own[log - dots]).abs() > kLeastHuge;
+      if (!op.getMask().empty())
+        counts = counts & vjp.cloneBody(op.getMask(), pickTerms(Values(own)))[0];
+      return Values{counts};
+    });
     // Near 1 it would only add the rounding of a narrow float.
     return vjp.map(emitSum(vjp, sums.getResult(0), 3), [&](ValueRange own) {
       Real sum = Real(vjp, own[0]).to(wide);
