@@ -184,6 +184,12 @@ def test_a_nan_that_is_the_maximum_gets_the_gradient():
     assert jagged.vjp(lambda x: np.maximum(x, 3))(x * 0 + 1, x).values[2] == 0
 
 
+def test_the_angle_of_the_origin_is_flat():
+    y, x = np.array([0.0, 0.0]), np.array([0.0, 2.0])
+    gradients = jagged.vjp(np.arctan2, (0, 1))(np.ones(2), y, x)
+    assert [own.tolist() for own in gradients] == [[0, 0.5], [0, 0]]
+
+
 def test_powers_of_zero_are_flat():
     zeros, ones = np.zeros(1), np.ones(1)
     slopes = jagged.vjp(np.power, (0, 1))

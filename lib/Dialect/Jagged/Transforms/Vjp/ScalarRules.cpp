@@ -45,6 +45,12 @@ Real ofConversion(P p) { return p.g.to(p.a.getType()); }
 Real ofErf(P p) {
   return p.g * (-p.a * p.a).apply<math::ExpOp>() * (2 * llvm::numbers::inv_sqrtpi);
 }
+/// As in PyTorch, it is 0 at the origin.
+Real ofAngle(P p, Real other) {
+  Real square = p.a * p.a + p.b * p.b;
+  Expr isOrigin = square.equals(0.0);
+  return (p.g * other / square.unless(isOrigin, 1.0)).unless(isOrigin, 0.0);
+}
 Real ofAsin(P p) { return p.g / (-p.a * p.a + 1.0).sqrt(); }
 
 const llvm::StringMap<Derivatives> &getDerivatives() {
@@ -99,9 +105,7 @@ const llvm::StringMap<Derivatives> &getDerivatives() {
       {"math.asin", {ofAsin}},
       {"math.acos", {[](P p) { return -ofAsin(p); }}},
       {"math.atan", {[](P p) { return p.g / (p.a * p.a + 1.0); }}},
-      {"math.atan2",
-       {[](P p) { return p.g * p.b / (p.a * p.a + p.b * p.b); },
-        [](P p) { return -p.g * p.a / (p.a * p.a + p.b * p.b); }}},
+      {"math.atan2", {[](P p) { return ofAngle(p, p.b); }, [](P p) { return ofAngle(p, -p.a); }}},
       {"math.sinh", {[](P p) { return p.g * p.a.apply<math::CoshOp>(); }}},
       {"math.cosh", {[](P p) { return p.g * p.a.apply<math::SinhOp>(); }}},
       {"math.tanh", {[](P p) { return p.g * (p.y.lift(1.0) - p.y * p.y); }}},
