@@ -197,6 +197,28 @@ def one_key(*bags, weights=None):
     return jt.KeyedJaggedTensor(["a"], rows.values, rows.lengths, weights)
 
 
+@pytest.mark.parametrize("depth", [1, 2])
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_reentrant_checkpoints_share_one_step(depth, is_compiled):
+    bags = jt.nn.EmbeddingBags({"a": (2, 1)}, optimizer=jt.nn.Adagrad(1.0))
+    bags.weights["a"].zero_()
+    pool = torch.compile(bags, backend="aot_eager") if is_compiled else bags
+    scale = torch.ones((), requires_grad=True)
+
+    def call(scale, depth):
+        if depth == 0:
+            return pool(one_key([1])) * scale
+        return torch.utils.checkpoint.checkpoint(call, scale, depth - 1, use_reentrant=True)
+
+    failing = scale.clone()
+    failing.register_hook(lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        call(failing, depth).backward()
+    (call(scale, depth) + call(scale, depth) + call(scale, 0)).backward()
+    assert bags.weights["a"].tolist() == [[0], [pytest.approx(-1)]]
+    assert bags.state_dict()["steps"] == 1
+
+
 def with_table(table, rows=4, **options):
     return jt.nn.EmbeddingBags(
         {"a": (rows, 8)}, "sum", jagged.Adagrad(), tables={"a": table}, **options

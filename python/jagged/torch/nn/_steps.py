@@ -3,6 +3,7 @@
 Each lookup notes its upstream there. At the end of the pass, one step takes them all.
 """
 
+import threading
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -29,8 +30,11 @@ class _Pass:
         torch.autograd.Variable._execution_engine.queue_callback(self.end)
 
     def end(self) -> None:
-        calls, self.calls = self.calls, []
-        if self.is_wanted:
+        with _lock:
+            if _enclosing.get(handle := int(self.module._handle)) is self:
+                del _enclosing[handle]
+            calls, self.calls = self.calls, []
+        if self.is_wanted and calls:
             self.module._take_step(calls)
 
 
@@ -41,15 +45,34 @@ def _want(own: _Pass | None, anchor: Tensor) -> None:
 
 
 _passes: weakref.WeakValueDictionary[tuple[int, int], _Pass] = weakref.WeakValueDictionary()
+# A reentrant checkpoint calls a module within one pass, and then runs another for it. The terms of
+# the inner pass belong to the outer one.
+_enclosing: weakref.WeakValueDictionary[int, _Pass] = weakref.WeakValueDictionary()
+_lock = threading.Lock()
+
+
+def _find_pass(handle: Tensor) -> _Pass:
+    key = torch._C._current_graph_task_id(), int(handle)
+    if (own := _enclosing.get(key[1]) or _passes.get(key)) is None:
+        own = _passes[key] = _Pass(find_module(handle))
+    return own
+
+
+def _note_call(handle: Tensor) -> None:
+    with _lock:
+        if torch._C._current_graph_task_id() >= 0:
+            _enclosing[int(handle)] = _find_pass(handle)
+        elif _enclosing:
+            # A pass that has failed never ends.
+            _enclosing.pop(int(handle), None)
 
 
 def _note(upstream: Tensor, handle: Tensor, read: Sequence[Any], *ids: Any) -> Tensor:
     """Gives the anchor's gradient. `read` has the weights of each group that pools by a maximum."""
-    module, key = find_module(handle), (torch._C._current_graph_task_id(), int(handle))
-    if (own := _passes.get(key)) is None:
-        own = _passes[key] = _Pass(module)
-    keyed, upstream = to_plain(put_together(*ids)), upstream.detach()
-    own.calls.append(find_terms((module._pool.groups,), list(read), keyed, upstream))
+    module, keyed = find_module(handle), to_plain(put_together(*ids))
+    terms = find_terms((module._pool.groups,), list(read), keyed, upstream.detach())
+    with _lock:
+        _find_pass(handle).calls.append(terms)
     return upstream.new_zeros(1, dtype=module._anchor.dtype)
 
 
@@ -102,9 +125,14 @@ def _differentiate(ctx: Any, upstream: Tensor) -> tuple[Any, ...]:
     return upstream, _note_op(upstream, *inputs).to(ctx.dtype), None, *lists, None, None
 
 
+def _watch(pooled: Tensor, _: Tensor, handle: Tensor, *__: Any) -> Tensor:
+    _note_call(handle)
+    return pooled.clone()
+
+
 _watch_op = torch.library.custom_op(
     "jagged::watch_bags",
-    lambda pooled, *_: pooled.clone(),
+    _watch,
     mutates_args=(),
     schema=f"(Tensor pooled, Tensor anchor, {_INPUTS}) -> Tensor",
 )
@@ -130,15 +158,18 @@ class Stepping(Handled):
     def _pool_and_watch(self, stacks: list[Tensor], ids: Any) -> Tensor:
         """The bags, whose gradient will make a step."""
         pooled = self._pool(stacks, ids)
-        if (
-            not (torch.is_grad_enabled() and self._anchor.requires_grad)
-            or torch.compiler.is_exporting()
-        ):
+        if not self._anchor.requires_grad or torch.compiler.is_exporting():
+            return pooled
+        is_compiling = torch.compiler.is_compiling()
+        if not is_compiling:
+            _note_call(self._handle)
+        # Nested checkpoints make their first call within the pass with no gradients.
+        if not (torch.is_grad_enabled() or (is_compiling and self.training)):
             return pooled
         parts, *rest = take_apart(ids)
         read = self._pool.keep_read(stacks)
         inputs = self._handle, read, [x if x is None else x.detach() for x in parts], *rest
-        if torch.compiler.is_compiling():
+        if is_compiling:
             return _watch_op(pooled, self._anchor, *inputs)
         return _Watch.apply(pooled, self._anchor, self, inputs)
 
