@@ -51,6 +51,21 @@ def _takes_sparse_gradients(weights: Any) -> bool:
     )
 
 
+def _is_plain(module: Any, kind: type) -> bool:
+    """Whether an inner module is as TorchRec made it. Our kernels know only its weights."""
+    return type(module) is kind and not (
+        module.padding_idx is not None
+        or module.max_norm is not None
+        or module.scale_grad_by_freq
+        or module.sparse
+        or module._forward_hooks
+        or module._forward_pre_hooks
+        or module._backward_hooks
+        or module._backward_pre_hooks
+        or "forward" in vars(module)
+    )
+
+
 class EmbeddingBagCollection(torchrec.EmbeddingBagCollection):  # type: ignore[misc]
     """Pools all features in one op.
 
@@ -69,6 +84,11 @@ class EmbeddingBagCollection(torchrec.EmbeddingBagCollection):  # type: ignore[m
         self._members = [[table.name for table in group.tables] for group in self._pool.groups]
 
     def forward(self, features: Any) -> Any:
+        if not all(
+            _is_plain(bag, torch.nn.EmbeddingBag) and bag.mode == self._options["pooling"][name]
+            for name, bag in self.embedding_bags.items()
+        ):
+            return super().forward(features)
         named = {name: bag.weight for name, bag in self.embedding_bags.items()}
         weights = [[named[name] for name in names] for names in self._members]
         if isinstance(features, torch.fx.Proxy):
@@ -92,6 +112,8 @@ class EmbeddingCollection(torchrec.EmbeddingCollection):  # type: ignore[misc]
     """Gives the rows of each feature's ids."""
 
     def forward(self, features: Any) -> dict[str, Any]:
+        if not all(_is_plain(table, torch.nn.Embedding) for table in self.embeddings.values()):
+            return super().forward(features)  # type: ignore[no-any-return]
         rows, found = maybe_td_to_kjt(features, None).to_dict(), {}
         tables = self.embeddings.values(), self._feature_names, self._embedding_names_by_table
         for table, keys, names in zip(*tables, strict=True):

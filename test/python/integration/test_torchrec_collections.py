@@ -68,6 +68,29 @@ def test_bags_are_torchrecs(batch, is_weighted):
     assert_same_gradients(models)
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda inner: setattr(inner, "padding_idx", 1),
+        lambda inner: setattr(inner, "max_norm", 0.01),
+        lambda inner: setattr(inner, "mode", "max"),
+        lambda inner: inner.register_forward_hook(lambda module, given, result: result * 2),
+    ],
+)
+@pytest.mark.parametrize("is_pooled", [True, False])
+def test_an_edited_inner_module_takes_effect(edit, is_pooled):
+    name = "EmbeddingBagCollection" if is_pooled else "EmbeddingCollection"
+    models, results = twins(name, bag_configs if is_pooled else sequence_configs), []
+    for model in models:
+        for inner in (model.embedding_bags if is_pooled else model.embeddings).values():
+            edit(inner)
+        found = model(draw(0))
+        results.append(found.values() if is_pooled else found["x"].values())
+        results[-1].sum().backward()
+    torch.testing.assert_close(*results)
+    assert_same_gradients(models)
+
+
 def test_sequences_are_torchrecs():
     models = twins("EmbeddingCollection", sequence_configs, need_indices=True)
     results = [
