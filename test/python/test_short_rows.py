@@ -146,6 +146,8 @@ def test_computed_rows_around_each_masked_step(rng, dtype):
     shifted = x + jagged.positions(x).astype(dtype)
     picked = jagged.jit(lambda x, rows: (x + jagged.positions(x).astype(dtype))[rows])(x, rows)
     assert_same_bits(picked.values, gather_rows(shifted, rows))
+    is_late = jagged.jit(lambda x: x < jagged.positions(x))(x)
+    assert_same_bits(is_late.values, x.values < jagged.positions(x).values)
     dense = jagged.jit(lambda x, n: jagged.to_dense(x + jagged.positions(x).astype(dtype), n))
     for width in (1, 16, 17, 33, 64, 65):
         assert_same_bits(dense(x, width), jagged.to_dense(shifted, width))

@@ -67,7 +67,7 @@ func.func @row_map_c4(%x: !jagged.tensor<?x[?]xf32>) {
 // -----
 
 func.func @aggregate_c1(%x: !jagged.tensor<?x[?]xi64>) {
-  // expected-error @below {{expected elements that have a var, but they are 'i64' (C1)}}
+  // expected-error @below {{cannot take the var of 'i64' (C1)}}
   jagged.aggregate var %x : (!jagged.tensor<?x[?]xi64>) -> tensor<?xi64>
   return
 }
@@ -155,7 +155,7 @@ func.func @sort_c1(%x: !jagged.tensor<?x[?]x8xf32>) {
 // -----
 
 func.func @unique_c1(%x: !jagged.tensor<?x[?]xcomplex<f32>>) {
-  // expected-error @below {{expected integers or floats, but the elements are 'complex<f32>' (C1)}}
+  // expected-error @below {{expected integers, or floats of 16 to 64 bits, but got 'complex<f32>' (C1)}}
   jagged.unique %x : (!jagged.tensor<?x[?]xcomplex<f32>>) -> !jagged.tensor<?x[?]xcomplex<f32>>
   return
 }

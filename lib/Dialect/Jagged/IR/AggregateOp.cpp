@@ -300,8 +300,7 @@ LogicalResult AggregateOp::check(OptionalLoc loc, Adaptor op) {
   if (isa<ComplexType>(element) ? !takesComplex
                                 : !isWord(element) || (element.isInteger(1) && !isTruth) ||
                                       (element.isInteger() && (divides || kind == Kind::Logsumexp)))
-    return constraints.violated(1, "expected elements that have a ", name, ", but they are ",
-                                element);
+    return constraints.violated(1, "cannot take the ", name, " of ", element);
   if (weights && kind > Kind::Min && kind != Kind::Average)
     return constraints.violated(2, "expected no weights for ", name);
   if (failed(checkWeights(constraints, input, weights)))

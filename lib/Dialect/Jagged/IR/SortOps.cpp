@@ -11,8 +11,8 @@ namespace mlir::jagged {
 template <typename Op>
 static LogicalResult checkSortable(OptionalLoc loc, Value rows) {
   if (!isWord(getElementType(rows)))
-    return Constraints<Op>{loc}.violated(1, "expected integers or floats, but the elements are ",
-                                         getElementType(rows));
+    return Constraints<Op>{loc}.violated(
+        1, "expected integers, or floats of 16 to 64 bits, but got ", getElementType(rows));
   if (rankOf(rows) > depthOf(rows) + 1)
     return Constraints<Op>{loc}.violated(1, "expected rows of single numbers, but axis ",
                                          depthOf(rows) + 1, " is an inner axis");
