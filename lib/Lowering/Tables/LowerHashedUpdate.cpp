@@ -64,17 +64,17 @@ private:
 
   void prefetch(Expr home) const {
     table.prefetch(home);
-    if (evicts)
-      expiry.prefetch(home);
+    if (!evicts)
+      return;
+    expiry.prefetch(home);
+    expiry.prefetch(home + 8);
   }
 
   /// Lists the ids of `part` that must wait, and counts them. Their results are their home slots.
   Expr lookUp(Span part) {
-    auto locate = [&](Expr position) {
-      Expr home = table.locate(idAt(position));
-      setResult(position, home);
-      prefetch(home);
-    };
+    emit.loop(part.start, part.end(), one,
+              [&](Expr position) { setResult(position, table.locate(idAt(position))); });
+    auto ask = [&](Expr position) { prefetch(getResult(position)); };
     auto search = [&](Expr position, ArrayRef<Expr> counts) {
       Expr id = idAt(position);
       Window window = table.getWindow(id, getResult(position));
@@ -97,7 +97,7 @@ private:
       return Values{counts[0] + emit.ifElse(isSafe(slot), keep, defer)[0],
                     counts[1] + one.when(slot >= 0, 0)};
     };
-    Exprs counts = visitAhead(emit, part, Values{zero, zero}, locate, search);
+    Exprs counts = visitAhead(emit, part, Values{zero, zero}, ask, search);
     tallies.combine(arith::AtomicRMWKind::addi, emit.index(kHits), counts[1]);
     return counts[0];
   }
@@ -140,10 +140,7 @@ private:
       Expr later = input.window.start + positionOf((entry + 16).min(end - 1));
       slots.prefetch(later);
       emit.prefetch(input.flat, {later, one});
-      Expr home = getResult(positionOf(entry));
-      prefetch(home);
-      // A new id is searched for up to an empty slot, which is further than a hit.
-      ids.prefetch((home + 15).min(size - 1));
+      prefetch(getResult(positionOf(entry)));
     };
     Expr filled =
         visitAhead(emit, {first, end - first}, zero, ask, [&](Expr entry, ArrayRef<Expr> sum) {

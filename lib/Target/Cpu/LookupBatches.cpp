@@ -9,8 +9,8 @@
 
 namespace mlir::jagged {
 
-/// Each id is located well before it is searched for, so that cache misses overlap. Its place
-/// lives in the result until the slot replaces it.
+/// The ids of a task are hashed in a loop of their own, since a mispredicted search would throw
+/// that work away. An id's place lives in the result until the slot replaces it.
 Value CpuTarget::lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
                         const Layout *layout) const {
   constexpr int64_t kTaskIds = 8192;
@@ -22,12 +22,11 @@ Value CpuTarget::lookUp(LinalgEmitter &emit, const Tables &tables, RemapOp op,
   Buffer slots(emit, emit.product(ids.shape));
   auto lookUp = [&](Expr key, Span part) {
     tables.withTableOf(key, [&](const Table &table) {
-      auto locate = [&](Expr position) {
-        Expr place = table.locate(emit.load(ids.flat, position));
-        slots.store(position, place);
-        table.prefetch(place);
-      };
-      visitAhead(emit, part, {}, locate, [&](Expr position, ArrayRef<Expr>) {
+      emit.loop(part.start, part.end(), emit.index(1), [&](Expr position) {
+        slots.store(position, table.locate(emit.load(ids.flat, position)));
+      });
+      auto ask = [&](Expr position) { table.prefetch(slots[position]); };
+      visitAhead(emit, part, {}, ask, [&](Expr position, ArrayRef<Expr>) {
         slots.store(position, table.find(emit.load(ids.flat, position), slots[position]));
         return Values();
       });
