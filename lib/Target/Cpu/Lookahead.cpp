@@ -40,7 +40,7 @@ Lookahead::Lookahead(LinalgEmitter &emit, const Node &line, bool areScattered,
     : queue(queue), emit(emit), line(line) {
   llvm::SaveAndRestore quiet(emit.isQuiet, true);
   if (areScattered) {
-    emit.prefetchFor(Miss::Offsets, [&] { lineAt(32); });
+    emit.prefetchFor(Miss::Offsets, [&] { lineAt(64); });
     for (const Part &part : lineAt(16).parts)
       prefetchItems(part);
   }

@@ -173,7 +173,6 @@ inline bool isSmallCount(OpFoldResult number) {
   return llvm::isUInt<31>(getConstantIntValue(number).value_or(-1));
 }
 
-/// A capacity leaves spare places, which only storing the result gives a meaning.
 /// Replaces `op` by a like one. Others may rely on its being compact, which `other` need not be.
 inline void replaceAsCompact(RewriterBase &rewriter, RowsOpInterface op, RowsOpInterface other) {
   Value result = other->getResult(0);
@@ -183,6 +182,7 @@ inline void replaceAsCompact(RewriterBase &rewriter, RowsOpInterface op, RowsOpI
   replaceWithRefined(rewriter, op, result);
 }
 
+/// A capacity leaves spare places, which only storing the result gives a meaning.
 inline NewOffsets writesOffsets(Value capacity) {
   return capacity ? NewOffsets::WithCapacity : NewOffsets::Compact;
 }
