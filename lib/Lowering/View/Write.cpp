@@ -103,7 +103,7 @@ private:
       starts.emplace(emit, rows);
     auto lengthOf = [&](Expr row) {
       if (level == 0)
-        prefetchOffsets(emit, view, (row + 32).min(rows - 1), counts.front());
+        prefetchOffsets(emit, view, (row + 64).min(rows - 1), counts.front());
       Node node = findNode(emit, view, above, windows, level, row);
       if (starts)
         starts->store(row, node.parts.front().getSources().front().start.front());

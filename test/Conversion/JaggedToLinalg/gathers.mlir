@@ -53,3 +53,18 @@ func.func @selected(%x: !rows, %picks: tensor<?xi64>) -> tensor<?x4xf32> {
   %d = jagged.to_dense %y : (!rows) -> tensor<?x4xf32>
   return %d : tensor<?x4xf32>
 }
+
+// Stored bags follow each other, so an item asks for a row of weights in whatever bag comes later.
+// CHECK-LABEL: func @bags(
+//       CHECK:   %[[AHEAD:.+]] = arith.constant 80 : index
+//       CHECK:   scf.forall
+//       CHECK:     %[[LATER:.+]] = arith.addi %{{.+}}, %[[AHEAD]]
+//       CHECK:     arith.minsi %[[LATER]]
+//       CHECK:     memref.prefetch {{.+}} : memref<?xf32
+!ids = !jagged.tensor<?x[?]xi64>
+!items = !jagged.tensor<?x[?]x8xf32>
+func.func @bags(%ids: !ids, %weights: tensor<?x8xf32>) -> tensor<?x8xf32> {
+  %e = jagged.embed %ids in %weights : (!ids, tensor<?x8xf32>) -> !items
+  %s = jagged.reduce sum %e : (!items) -> tensor<?x8xf32>
+  return %s : tensor<?x8xf32>
+}

@@ -29,7 +29,7 @@ public:
   void emitVectors(Emitter &emit, Expr target, Expr bytes, Expr streams,
                    function_ref<Value(Expr offset)> vectorAt) const;
 
-  static constexpr int64_t kMostGatheredBytes = 64, kGatherAhead = 32, kGatherGroup = 4;
+  static constexpr int64_t kMostGatheredBytes = 64, kGatherAhead = 64, kGatherGroup = 4;
   /// Packs `count` runs of `bytes` each, a multiple of `unitBytes`, from a list of `addresses`.
   /// That has room for `kGatherAhead` more, which are prefetched if the source `isFar`, and may be
   /// anything. There are at least `kGatherGroup` runs.
