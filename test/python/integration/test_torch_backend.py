@@ -33,14 +33,14 @@ def _afresh():
 class Spy:
     """Our back end without Inductor."""
 
-    def __init__(self, model, **options):
-        self.regions = []
+    def __init__(self, model, then="eager", **options):
+        self.regions, self.then = [], torch._dynamo.lookup_backend(then)
         self.call = torch.compile(model, backend=self.compile, **options)
 
-    def compile(self, module, _):
+    def compile(self, module, inputs):
         nodes = replace_regions(module).graph.nodes
         self.regions.append(sum("unpadded" in str(node.target) for node in nodes))
-        return module
+        return self.then(module, inputs)
 
 
 def assert_same(call, model, arguments, leaves):
@@ -152,6 +152,26 @@ def stops_a_gradient(x, weight):
     return pool((x @ weight.detach() * scale) @ weight)
 
 
+def clamps_unseen_by_autograd(x, weight):
+    y = x @ weight * 2
+    with torch.no_grad():
+        y.clamp_(-1, 1)
+        y += x
+    return pool(y @ weight)
+
+
+def clamps_the_data(x, weight):
+    y = x @ weight * 2
+    y.data.clamp_(-1, 1)
+    return pool((y + (x @ weight).data) @ weight)
+
+
+def adds_to_what_is_detached(x, weight):
+    y = (x @ weight).detach()
+    y += x
+    return pool(y @ weight)
+
+
 def returns_it_transposed(x, weight):
     return ((x @ weight).transpose(0, 1) * MASK.T[..., None]).transpose(0, 1).view(35, 16)
 
@@ -173,6 +193,9 @@ def uses_the_padding_too(x, weight):
         (has_kinks, 1),
         (maps_over_rows, 0),
         (stops_a_gradient, 1),
+        (clamps_unseen_by_autograd, 1),
+        (clamps_the_data, 1),
+        (adds_to_what_is_detached, 1),
         (returns_it_transposed, 1),
         (learns_a_factor_that_is_zero, 0),
         (uses_the_padding_too, 0),
@@ -183,6 +206,27 @@ def test_what_pytorch_alone_knows_is_kept(model, regions):
     spy = Spy(model)
     assert_same(spy.call, model, arguments, arguments)
     assert spy.regions == [regions]
+
+
+def test_a_part_in_inference_mode_has_no_gradient():
+    def model(x, weight):
+        with torch.inference_mode():
+            y = x @ weight
+        return pool((x + y) @ weight)
+
+    arguments = X.clone().requires_grad_(), torch.randn(16, 16).div(4).requires_grad_()
+    assert_same(Spy(model, "aot_eager").call, model, arguments, arguments)
+
+
+def test_gradients_that_the_model_turns_on():
+    def model(x, weight):
+        with torch.enable_grad():
+            y = x @ weight
+            y += 1
+            return pool(y.round().add(y - y.detach()).max(2, True).values * y @ weight)
+
+    arguments = X.clone().requires_grad_(), torch.randn(16, 16).div(4).requires_grad_()
+    assert_same(torch.no_grad()(Spy(model).call), model, arguments, arguments)
 
 
 @pytest.mark.parametrize("has_gradient", [False, True])

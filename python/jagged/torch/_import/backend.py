@@ -77,6 +77,7 @@ def _plan(module: fx.GraphModule, counts: bool) -> tuple[Editor, list[Region], l
     if mode is None or any(_SWITCHES.search(str(node.target)) for node in graph.nodes):
         return editor, [], ["a graph that switches autocast or uses torch.func stays with PyTorch"]
     has_gradients = any(x.requires_grad and x.grad_fn for x in fakes)
+    editor.mark_grad_modes()
     editor.free_sizes()
     editor.avoid_mutation()
     editor.expose_dropout()

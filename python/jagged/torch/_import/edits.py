@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
-from .importer import list_tensors, storage_of, value_of
+from .importer import is_grad_enabled, list_tensors, storage_of, value_of
 
 _IN_PLACE = {
     getattr(operator, f"i{name}"): getattr(operator, f"__{name}__")
@@ -36,7 +36,7 @@ class Editor:
         with self.graph.inserting_before(like):
             node = self.graph.call_function(function, args, kwargs)
         fakes, named = fx.node.map_arg((args, kwargs), value_of)
-        with self._mode:
+        with self._mode, torch.set_grad_enabled(is_grad_enabled(like)):
             node.meta = {**like.meta, "example_value": function(*fakes, **named)}
         return node
 
@@ -55,6 +55,18 @@ class Editor:
     def add_shape(self, like: fx.Node, shape: Any) -> tuple[Any, ...] | None:
         sizes = tuple(self.add_size(like, size) for size in shape)
         return None if any(size is None for size in sizes) else sizes
+
+    def mark_grad_modes(self) -> None:
+        is_on, outer = torch.is_grad_enabled(), []
+        for node in self.graph.nodes:
+            if node.target is torch._C._set_grad_enabled:
+                is_on = node.args[0]
+            elif node.target is torch.autograd.grad_mode._enter_inference_mode:
+                outer.append(is_on)
+                is_on = not node.args[0]
+            elif node.target is torch.autograd.grad_mode._exit_inference_mode:
+                is_on = outer.pop()
+            node.meta["is_grad_enabled"] = is_on
 
     def free_sizes(self) -> None:
         """No tensor is then computed only to be asked for its size."""
@@ -84,7 +96,7 @@ class Editor:
                 if value_of(new).dtype != value_of(node).dtype:
                     new = self.add(node, torch.Tensor.to, new, value_of(node).dtype)
                 # The fakes of later views still have the old memory, and must be seen to share it.
-                with self._mode:
+                with self._mode, torch.set_grad_enabled(is_grad_enabled(node)):
                     new.meta["example_value"] = value_of(node)[...]
                 later = {user for user in changed.users if order.get(user, 0) > order[node]}
                 changed.replace_all_uses_with(new, later.__contains__)
@@ -138,6 +150,9 @@ def find_gradient_options(embedding: fx.Node) -> dict[str, Any]:
 def _find_pure(node: fx.Node) -> tuple[Any, Any, Any] | None:
     """The function and the arguments that give a new tensor in place of the changed one."""
     if not node.args or not torch.is_tensor(value_of(node)) or node.op == "output":
+        return None
+    # With the grad mode off, the changed tensor keeps its history, and a new one would have none.
+    if value_of(node).requires_grad and not is_grad_enabled(node):
         return None
     if node.op == "call_method":
         is_pure = node.target in ("add_", "sub_", "mul_", "div_", "masked_fill_", "relu_", "clamp_")

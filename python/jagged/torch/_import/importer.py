@@ -38,6 +38,11 @@ def value_of(node: fx.Node) -> Any:
     return node.meta.get("example_value", node.meta.get("val"))
 
 
+def is_grad_enabled(node: fx.Node) -> bool:
+    """Where the model runs it."""
+    return bool(node.meta.get("is_grad_enabled", torch.is_grad_enabled()))
+
+
 def list_tensors(value: object) -> list[Tensor]:
     return [leaf for leaf in _pytree.tree_leaves(value) if isinstance(leaf, Tensor)]
 
@@ -135,8 +140,8 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
             self.add_constant(tensor, constant)
         return self._views[tensor]  # type: ignore[no-any-return]
 
-    def run(self, node: fx.Node, mode: Any) -> None:
-        """`mode` is that of the fakes. Each result is then known by the node's own fake."""
+    def run(self, node: fx.Node, mode: Any) -> Any:
+        """`mode` is that of the fakes. It gives new ones, but knows them by the node's own."""
         args, kwargs = fx.node.map_arg((node.args, node.kwargs), value_of)
         self._given = set(map(storage_of, list_tensors((args, kwargs))))
         # Autocast would reuse a weight that it has cast for another function.
@@ -145,7 +150,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
             getattr(node.target, "_qualified_op_name", "")
             or str(node.target).replace(".", "::", 1).partition(".")[0]
         )
-        with mode:
+        with mode, torch.set_grad_enabled(is_grad_enabled(node)):
             if name in RULES and not name.startswith("aten::"):
                 # PyTorch would take such an op apart, since its gradient is written in C++.
                 result = self._apply(name, value_of(node), args, kwargs)
@@ -157,6 +162,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
                         result = node.target(*args, **kwargs)
         torch.clear_autocast_cache()
         self._rename(result, value_of(node))
+        return result
 
     def _rename(self, found: object, wanted: object) -> None:
         for own, fake in zip(list_parts(found), list_parts(wanted), strict=False):

@@ -85,24 +85,18 @@ class Planner:
             return
         if not _gives_tensors(node):
             # Such a node is there for its effect, unless it is arithmetic on sizes.
-            if not node.users or any(map(_gives_tensors, node.all_input_nodes)):
+            if value is None or not node.users or any(map(_gives_tensors, node.all_input_nodes)):
                 self._fences.add(node)
             return
         try:
             self._require_plain(node, value)
             nodes = [own for own in node.all_input_nodes if own.target == "item"]
-            importer = self._import([*nodes, node], invents_sizes=True)
-            if (
-                self._has_gradients
-                and "aten::detach" in importer.ops
-                and not any(x.requires_grad for x in list_tensors(value))
-            ):
+            importer, result = self._import([*nodes, node], invents_sizes=True)
+            # The node's own fake may have got a gradient from a later write in place.
+            has_gradient = any(x.requires_grad for x in list_tensors(result))
+            if self._has_gradients and "aten::detach" in importer.ops and not has_gradient:
                 raise UnsupportedError("it stops the gradient")
-            if (
-                self._has_gradients
-                and importer.inexact
-                and any(x.requires_grad for x in list_tensors(value))
-            ):
+            if self._has_gradients and importer.inexact and has_gradient:
                 raise UnsupportedError(f"there is no rule for the gradient of {importer.inexact}")
             self._ops[node] = importer.ops
         # A model must run, whatever an op does to fake tensors that it has not been made for.
@@ -136,8 +130,9 @@ class Planner:
         used = dict.fromkeys(x for node in own for x in node.all_input_nodes if x not in own)
         return [node for node in used if list_tensors(value_of(node))]
 
-    def _import(self, nodes: list[fx.Node], invents_sizes: bool = False) -> Importer:
-        importer = Importer()
+    def _import(self, nodes: list[fx.Node], invents_sizes: bool = False) -> tuple[Importer, Any]:
+        """With the result of the last node."""
+        importer, result = Importer(), None
         for node in self._find_inputs(nodes):
             if not torch.is_tensor(value_of(node)):
                 raise UnsupportedError("it takes one of several results of an op that stays")
@@ -145,8 +140,8 @@ class Planner:
         importer.function.invents_sizes = invents_sizes
         for node in nodes:
             importer.function.place = "node", self._places[node]
-            importer.run(node, self._mode)
-        return importer
+            result = importer.run(node, self._mode)
+        return importer, result
 
     def _group(self) -> list[list[fx.Node]]:
         """Each node joins the latest group that it can, by the nodes that stay and follow it."""
@@ -186,7 +181,7 @@ class Planner:
             for n, x in enumerate(inputs)
             if not (self._has_gradients and value_of(x).requires_grad)
         ]
-        source = self._import(nodes).write(fakes, with_locations=True)
+        source = self._import(nodes)[0].write(fakes, with_locations=True)
         found = json.loads(_native.unpad(source, masks, self._counts))
         sinks = []
         for remark in found["remarks"]:
