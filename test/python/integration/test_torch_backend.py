@@ -208,6 +208,58 @@ def test_what_pytorch_alone_knows_is_kept(model, regions):
     assert spy.regions == [regions]
 
 
+WRITES = {
+    "foreach": lambda x, mean, var: torch._foreach_mul_([var, mean], 0.5),
+    "lerp": lambda x, mean, var: torch._foreach_lerp_([mean], [x[0, 0]], 0.5),
+    "batch norm": lambda x, mean, var: F.batch_norm(x[:, 0], mean, var, training=True),
+    "instance norm": lambda x, mean, var: F.instance_norm(x.mT, mean, var),
+    "out": lambda x, mean, var: torch.cumprod(var * 1.1, 0, out=mean),
+    "function": lambda x, mean, var: torch.relu_(mean),
+    "data": lambda x, mean, var: mean.data.mul_(2),
+    "new data": lambda x, mean, var: setattr(mean, "data", var * 2),
+    "max_norm": lambda x, mean, var: F.embedding(LENGTHS * 0, mean[None], max_norm=1.0),
+}
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize("name", WRITES)
+def test_a_read_stays_before_a_write(name, mode):
+    def model(x, mean, var):
+        y = (x - mean) @ X[:3].flatten(0, 1)[:16]
+        WRITES[name](x, mean, var)
+        return pool(y), mean, var
+
+    with mode():
+        found, expected = (f(X, X[0, 0].clone(), torch.ones(16)) for f in (Spy(model).call, model))
+    torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [torch.Tensor.detach_, lambda y: y.transpose_(0, 1), lambda y: y.unsqueeze_(0)],
+    ids=["detach_", "transpose_", "unsqueeze_"],
+)
+def test_a_tensor_is_read_as_it_was(change):
+    def model(mask, weight):
+        factor = mask.roll(7, 1)
+        pooled = (X @ weight * factor[..., None]).sum(1)
+        return pooled + change(factor).sum()
+
+    arguments = MASK.float().requires_grad_(), torch.randn(16, 16)
+    assert_same(Spy(model).call, model, arguments, arguments[0])
+
+
+def test_an_op_that_only_reads_ends_no_region():
+    def model(x, weight, mean):
+        y = x @ weight
+        other = F.batch_norm(x[:, 0], mean, mean.exp()).sort().values
+        return pool(y) + other
+
+    spy, arguments = Spy(model), (X, torch.randn(16, 16), X[0, 0].clone())
+    torch.testing.assert_close(spy.call(*arguments), model(*arguments))
+    assert spy.regions == [1]
+
+
 def test_a_part_in_inference_mode_has_no_gradient():
     def model(x, weight):
         with torch.inference_mode():

@@ -21,6 +21,7 @@ from .._run import find_runner
 from .edits import Editor
 from .importer import list_tensors, value_of
 from .regions import Planner, Region, describe
+from .writes import changes_metadata
 
 # After these, an op means something else than it does alone.
 _SWITCHES = re.compile("autocast|_nesting|dual_level|functionalize")
@@ -76,6 +77,9 @@ def _plan(module: fx.GraphModule, counts: bool) -> tuple[Editor, list[Region], l
     editor = Editor(graph, mode)
     if mode is None or any(_SWITCHES.search(str(node.target)) for node in graph.nodes):
         return editor, [], ["a graph that switches autocast or uses torch.func stays with PyTorch"]
+    if changer := next(filter(changes_metadata, graph.nodes), None):
+        reason = "changes more of a tensor than its elements, so its graph stays with PyTorch"
+        return editor, [], [f"{describe(changer)} {reason}"]
     has_gradients = any(x.requires_grad and x.grad_fn for x in fakes)
     editor.mark_grad_modes()
     editor.free_sizes()

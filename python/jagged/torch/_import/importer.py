@@ -29,10 +29,6 @@ from .views import View, combine
 _ELEMENTWISE = {f"aten::{name}": f for name, f in (ARITHMETIC | PREDICATES | CHOICES).items()}
 
 
-class MutationError(UnsupportedError):
-    """An op changes a tensor that others may see."""
-
-
 def value_of(node: fx.Node) -> Any:
     """Its fake result, by TorchDynamo or by `torch.export`."""
     return node.meta.get("example_value", node.meta.get("val"))
@@ -77,6 +73,24 @@ def list_parts(value: object) -> list[Any]:
 
 def storage_of(tensor: Tensor) -> int:
     return int(tensor.untyped_storage()._cdata) if tensor.layout == torch.strided else id(tensor)
+
+
+def list_written(op: Any, args: Any, kwargs: Any) -> list[Tensor]:
+    """The schemas of the norms leave out that they update running statistics."""
+    schema = op._schema.arguments
+    given = dict(zip((own.name for own in schema), args, strict=False)) | kwargs
+    names = [own.name for own in schema if own.is_write]
+    if all(given.get(flag, True) for flag in ("training", "use_input_stats")):
+        names += [] if "no_training" in op.name() else ["running_mean", "running_var"]
+    return list_tensors([given.get(name) for name in names])
+
+
+def call_on_fakes(node: fx.Node) -> Any:
+    args, kwargs = fx.node.map_arg((node.args, node.kwargs), value_of)
+    with torch.set_grad_enabled(is_grad_enabled(node)):
+        if node.op == "call_method":
+            return getattr(args[0], node.target)(*args[1:], **kwargs)
+        return node.target(*args, **kwargs)
 
 
 class Importer(TorchDispatchMode):  # type: ignore[misc]
@@ -150,16 +164,13 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
             getattr(node.target, "_qualified_op_name", "")
             or str(node.target).replace(".", "::", 1).partition(".")[0]
         )
-        with mode, torch.set_grad_enabled(is_grad_enabled(node)):
+        with mode:
             if name in RULES and not name.startswith("aten::"):
                 # PyTorch would take such an op apart, since its gradient is written in C++.
                 result = self._apply(name, value_of(node), args, kwargs)
             else:
                 with self:
-                    if node.op == "call_method":
-                        result = getattr(args[0], node.target)(*args[1:], **kwargs)
-                    else:
-                        result = node.target(*args, **kwargs)
+                    result = call_on_fakes(node)
         torch.clear_autocast_cache()
         self._rename(result, value_of(node))
         return result
@@ -180,6 +191,8 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         if self._has_nested and NestedTensor in kinds:
             return NotImplemented
         name, kwargs = op._schema.name, kwargs or {}
+        if not self._given.isdisjoint(map(storage_of, list_written(op, args, kwargs))):
+            raise UnsupportedError(f"{op} changes a tensor in place")
         if op._schema.is_mutable:
             return self._mutate(op, args, kwargs)
         if (
@@ -207,9 +220,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         """A decomposition may change what it has just made."""
         name = op._schema.name.removeprefix("aten::")
         pure = getattr(torch.ops.aten, name[:-1], None) if name.endswith("_") else None
-        if pure is None or storage_of(args[0]) in self._given:
-            raise MutationError(f"{op} changes a tensor in place")
-        if torch.Tag.inplace_view in op.tags:
+        if pure is None or not torch.is_tensor(args[0]) or torch.Tag.inplace_view in op.tags:
             raise UnsupportedError(f"there is no rule for {op}")
         with self:
             result = pure(*args, **kwargs).to(args[0].dtype)

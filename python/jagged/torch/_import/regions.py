@@ -16,7 +16,8 @@ from .._recipe import Argument, Recipe
 from .._waits import require_pullback
 from .edits import find_gradient_options
 from .function import UnsupportedError
-from .importer import Importer, MutationError, find_source_line, list_tensors, storage_of, value_of
+from .importer import Importer, find_source_line, list_tensors, storage_of, value_of
+from .writes import only_reads
 
 _PRODUCTS = {"aten::mm", "aten::bmm"}
 # A tensor that none of these has led to is cheap, so PyTorch computes it again if it needs it.
@@ -102,19 +103,14 @@ class Planner:
         # A model must run, whatever an op does to fake tensors that it has not been made for.
         except Exception as error:
             self.reasons[node] = f"stays with PyTorch: {error}"
-            if isinstance(error, MutationError) or self._may_mutate(node):
+            if _is_opaque(node) or not only_reads(node, self._mode):
                 self._fences.add(node)
-
-    def _may_mutate(self, node: fx.Node) -> bool:
-        """Whether it is opaque, or has an input that is written to at some time."""
-        inputs = list_tensors([value_of(own) for own in node.all_input_nodes])
-        return _is_opaque(node) or any(x.is_inference() or x._version for x in inputs)
 
     def _require_plain(self, node: fx.Node, value: Any) -> None:
         if _is_opaque(node):
             raise UnsupportedError("it has a graph of its own")
         if node.op == "call_method" and node.target.endswith("_"):
-            raise MutationError("it changes a tensor in place")
+            raise UnsupportedError("it changes a tensor in place")
         tensors = list_tensors([value, *map(value_of, node.all_input_nodes)])
         if any(x.device.type != "cpu" for x in tensors):
             raise UnsupportedError("only tensors on the CPU are taken")
