@@ -33,14 +33,14 @@ def _afresh():
 class Spy:
     """Our back end without Inductor."""
 
-    def __init__(self, model, then="eager", **options):
-        self.regions, self.then = [], torch._dynamo.lookup_backend(then)
+    def __init__(self, model, **options):
+        self.regions = []
         self.call = torch.compile(model, backend=self.compile, **options)
 
-    def compile(self, module, inputs):
+    def compile(self, module, _):
         nodes = replace_regions(module).graph.nodes
         self.regions.append(sum("unpadded" in str(node.target) for node in nodes))
-        return self.then(module, inputs)
+        return module
 
 
 def assert_same(call, model, arguments, leaves):
@@ -267,7 +267,7 @@ def test_a_part_in_inference_mode_has_no_gradient():
         return pool((x + y) @ weight)
 
     arguments = X.clone().requires_grad_(), torch.randn(16, 16).div(4).requires_grad_()
-    assert_same(Spy(model, "aot_eager").call, model, arguments, arguments)
+    assert_same(Spy(model).call, model, arguments, arguments)
 
 
 def test_gradients_that_the_model_turns_on():

@@ -81,6 +81,8 @@ def _plan(module: fx.GraphModule, counts: bool) -> tuple[Editor, list[Region], l
         reason = "changes more of a tensor than its elements, so its graph stays with PyTorch"
         return editor, [], [f"{describe(changer)} {reason}"]
     has_gradients = any(x.requires_grad and x.grad_fn for x in fakes)
+    if has_gradients and any("inference_mode" in str(node.target) for node in graph.nodes):
+        return editor, [], ["a graph with gradients and inference mode stays with PyTorch"]
     editor.mark_grad_modes()
     editor.free_sizes()
     editor.avoid_mutation()
