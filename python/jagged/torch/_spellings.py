@@ -109,10 +109,20 @@ def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
     """An element at a bound shares its gradient with a tensor, and loses it to a number."""
     if min is None and max is None:
         raise TypeError("clamp needs a min or a max")
-    for bound, limit, is_inside in (min, np.maximum, np.greater), (max, np.minimum, np.less):
-        if hasattr(bound, "ndim"):
-            input = limit(input, bound)
-        elif bound is not None:
+    if not hasattr(min, "ndim"):
+        input = clamp_to_numbers(input, min)
+        return np.minimum(input, max) if hasattr(max, "ndim") else clamp_to_numbers(input, max=max)
+    raised = np.maximum(input, min)
+    if not hasattr(max, "ndim"):
+        return clamp_to_numbers(raised, max=max)
+    # Where the bounds are equal nothing is shared, and an element at them keeps it all.
+    is_own = (min == max) & (input <= max)
+    return jagged.where(is_own, jagged.where(input < min, min, input), np.minimum(raised, max))
+
+
+def clamp_to_numbers(input: Any, min: Any = None, max: Any = None) -> Any:
+    for bound, is_inside in (min, np.greater), (max, np.less):
+        if bound is not None:
             input = jagged.where(is_inside(input, bound) | (input != input), input, bound)
     return input
 

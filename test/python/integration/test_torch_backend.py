@@ -260,6 +260,22 @@ def test_an_op_that_only_reads_ends_no_region():
     assert spy.regions == [1]
 
 
+def draw_ties(*shape):
+    return torch.randint(3, shape).float().requires_grad_()
+
+
+def test_clamp_at_its_bounds():
+    def model(x, low, high, number):
+        y = x @ torch.eye(16)
+        parts = y.clamp(low, high), y.clamp(number), y.clamp_max(number), y.clamp(x.shape[0] - 4)
+        return pool(sum(parts) / 4)
+
+    leaves = draw_ties(5, 7, 16), draw_ties(16), draw_ties(16)
+    spy = Spy(model, dynamic=True)
+    assert_same(spy.call, model, (*leaves, 1.0), leaves)
+    assert spy.regions == [1]
+
+
 def test_a_part_in_inference_mode_has_no_gradient():
     def model(x, weight):
         with torch.inference_mode():

@@ -101,6 +101,14 @@ def test_the_gradient_at_a_bound():
         torch.testing.assert_close(*found)
 
 
+def test_the_gradients_of_bounds_that_tie_or_cross():
+    leaves = [x.requires_grad_() for x in torch.cartesian_prod(*[torch.arange(3.0)] * 3).T.clone()]
+    x, low, high = (jt.from_lengths(x, [27]) for x in leaves)
+    results = x.clamp(low, high).values, torch.clamp(*leaves)
+    torch.testing.assert_close(*results)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), leaves) for y in results))
+
+
 def test_rows_and_keys():
     a, b = jt.from_list([[1], [2, 3]]), jt.from_list([[], [4]], torch.int64)
     assert [row.tolist() for row in a] == [[1], [2, 3]]

@@ -11,7 +11,7 @@ import jagged
 from ..._core.elements import element_of
 from ..._dialects import ir, jagged_ops, math_ops
 from ..._ops.scalar_code import REAL_FUNCTIONS
-from .._spellings import SPELLINGS, elu
+from .._spellings import SPELLINGS, clamp_to_numbers, elu
 
 
 def _erf(x: Any) -> Any:
@@ -63,6 +63,12 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "round": np.rint,
     "rsub": lambda x, y, alpha=1: y - _scale(x, alpha),
     "sub": lambda x, y, alpha=1: x - _scale(y, alpha),
+}
+# For bounds that are numbers to PyTorch, though a dynamic one is an array here.
+CLAMPS: dict[str, Callable[..., Any]] = {
+    "aten::clamp": clamp_to_numbers,
+    "aten::clamp_min": clamp_to_numbers,
+    "aten::clamp_max": lambda x, bound: clamp_to_numbers(x, max=bound),
 }
 # Theirs are given the dtype that they have in common.
 PREDICATES: dict[str, Callable[..., Any]] = {

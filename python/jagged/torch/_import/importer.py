@@ -20,7 +20,7 @@ from ..._core.traced_numbers import TracedSize
 from ..._core.tracing import active_trace
 from ..._dialects import ir
 from .decompositions import decompose, has_own, is_composite, keeps_gradient
-from .elementwise import ARITHMETIC, CHOICES, PREDICATES
+from .elementwise import ARITHMETIC, CHOICES, CLAMPS, PREDICATES
 from .function import Function, Size, UnsupportedError, read_shape, read_size
 from .jagged_rules import call_recipe
 from .rules import RULES, Call, widen
@@ -243,9 +243,9 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
             given, named = _pytree.tree_map(self._read, (args, kwargs))
             try:
                 if name in _ELEMENTWISE:
-                    views = self._map(
-                        call, name, args, functools.partial(_ELEMENTWISE[name], **named), given
-                    )
+                    has_numbers = name in CLAMPS and not list_tensors(args[1:])
+                    function = (CLAMPS if has_numbers else _ELEMENTWISE)[name]
+                    views = self._map(call, name, args, functools.partial(function, **named), given)
                 elif name.startswith("jagged::"):
                     views = call_recipe(call, *given, args[1])  # type: ignore[call-arg]
                 else:
