@@ -276,6 +276,18 @@ def test_clamp_at_its_bounds():
     assert spy.regions == [1]
 
 
+@pytest.mark.parametrize("extreme", [torch.amax, torch.amin])
+@pytest.mark.parametrize("axes", [(2, 3), (-1, 2, 3), (2, 4)])
+def test_ties_over_several_axes_share_alike(extreme, axes):
+    def model(x):
+        y = (x @ torch.eye(16)).unflatten(2, (2, 2, 4))
+        return pool(extreme(y, axes, True).flatten(2))
+
+    spy, x = Spy(model), draw_ties(5, 7, 16)
+    assert_same(spy.call, model, [x], x)
+    assert spy.regions == [1]
+
+
 def test_a_part_in_inference_mode_has_no_gradient():
     def model(x, weight):
         with torch.inference_mode():

@@ -102,6 +102,15 @@ def test_a_model_in_core_aten_loses_its_padding_in_the_compiler():
     torch.testing.assert_close(jagged.compile(core)(ids), model(ids))
 
 
+@pytest.mark.parametrize("axes", [(1, 2), (2, 0), ()])
+def test_ties_over_several_axes_share_alike(axes):
+    model = Module(lambda x, *_: x.amax(axes))
+    x, lengths = torch.randint(2, (5, 8, 6)).float().requires_grad_(), draw(5, 8)[1]
+    function = jagged.compile(import_model(model, x.detach(), lengths))
+    found = jt.jit(function)(x, lengths), model(x, lengths)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in found))
+
+
 def test_a_missing_op_is_named_with_its_line():
     def transform(x, *_):
         return torch.linalg.qr(x)[0]

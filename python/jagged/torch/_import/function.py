@@ -42,6 +42,8 @@ class Function(Trace):
     sees_arguments = False
     # Whether it is built only to see that it can be, and so may make a size up.
     invents_sizes = False
+    # Whether it may be differentiated.
+    has_gradients = True
 
     def __init__(self) -> None:
         super().__init__([])

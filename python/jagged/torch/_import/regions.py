@@ -134,6 +134,7 @@ class Planner:
                 raise UnsupportedError("it takes one of several results of an op that stays")
             importer.add_argument(value_of(node))
         importer.function.invents_sizes = invents_sizes
+        importer.function.has_gradients = self._has_gradients
         for node in nodes:
             importer.function.place = "node", self._places[node]
             result = importer.run(node, self._mode)

@@ -245,6 +245,13 @@ def _reduce(kind: str, call: Call, x: View, dims: Any = None, *_: object, **__: 
         x, listed = x.reshape([math.prod(x.shape, start=read_size(1))]), [0]
     if kind in ("sum", "prod", "mean"):
         x = View(x.array._as(call.dtype)._as(widen(call.dtype)), x.axes)
+    is_shared = kind in ("max", "min") and kind_of(call.dtype) == "f"
+    if is_shared and len(listed) > 1 and call.function.has_gradients:
+        # As one axis, so that all items that tie get the same share of the gradient.
+        gone = sorted(dim % len(x.axes) for dim in listed)
+        axes = [own for n, own in enumerate(x.axes) if n not in gone]
+        axes.insert(gone[0], [factor for n in gone for factor in x.axes[n]])
+        x, listed = View(x.array, axes), gone[:1]
     # Axis by axis, so that no two are merged.
     count = math.prod([x.shape[dim] for dim in listed if x.axes], start=read_size(1))
     for dim in sorted((dim % max(len(x.axes), 1) for dim in listed), reverse=True):
