@@ -197,6 +197,16 @@ def test_windows_and_sizes_that_ops_give():
     torch.testing.assert_close(program.module()(*inputs), function(*inputs))
 
 
+def test_a_size_that_is_the_last_offset():
+    def function(values, offsets):
+        x = jt.from_offsets(values, offsets)
+        return jt.from_dense(jt.to_dense(x, 3) + 1, x.lengths).values
+
+    program = decompose(function, (torch.randn(6, 2), torch.tensor([0, 3, 3, 5, 6])))
+    inputs = torch.randn(4, 3), torch.tensor([0, 1, 4])
+    torch.testing.assert_close(program.module()(*inputs), function(*inputs))
+
+
 def test_gradients_flow_through_it():
     def function(values, lengths):
         return jt.reduce(jt.softmax(jt.from_lengths(values, lengths)) ** 2)

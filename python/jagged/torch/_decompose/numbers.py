@@ -31,6 +31,9 @@ def make_constant(numbers: Any, dtype: torch.dtype) -> Tensor:
 
 
 def to_size(number: Number) -> Integer:
+    if isinstance(number, Tensor) and not isinstance(number.storage_offset(), int):
+        # PyTorch cannot read a fake at a dynamic place, such as the last of some offsets.
+        number = number.clone()
     size = number.item() if isinstance(number, Tensor) else number
     torch._check(size >= 0)
     return size
