@@ -363,6 +363,19 @@ def test_the_first_item_of_pytorchs_own_encoder_in_inference(norms_first):
     assert spy.regions == [1]
 
 
+def test_pytorchs_own_attention_with_dynamic_sizes():
+    attention = torch.nn.MultiheadAttention(16, 2, batch_first=True)
+
+    def model(x, mask):
+        return (attention(x, x, x, key_padding_mask=~mask)[0] * mask[..., None]).sum(1)
+
+    spy = Spy(model, dynamic=True)
+    for rows, length in (5, 7), (3, 6):
+        arguments = X[:rows, :length].clone(), mask_of(LENGTHS[:rows].clamp(1), length)
+        assert_same(spy.call, model, arguments, list(attention.parameters()))
+    assert spy.regions == [1]
+
+
 def test_under_autocast():
     spy = Spy(model := Encoder())
     with torch.autocast("cpu"):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, fx
+from torch._dispatch.python import enable_python_dispatcher
 from torch._subclasses.fake_tensor import is_fake
 from torch.nested._internal.nested_tensor import NestedTensor
 from torch.utils import _pytree
@@ -201,7 +202,9 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
             and not is_composite(op)
         ):
             raise UnsupportedError(f"{op} draws random numbers")
-        result = op(*args, **kwargs)
+        # Some ops, such as `baddbmm`, need it to broadcast dynamic sizes.
+        with enable_python_dispatcher():
+            result = op(*args, **kwargs)
         if name == "aten::_local_scalar_dense" and isinstance(result, torch.SymFloat):
             self._reals[result.node.expr] = self._view_of(args[0]).reshape([])
         if not list_tensors(result):
