@@ -376,6 +376,12 @@ def test_pytorchs_own_attention_with_dynamic_sizes():
     assert spy.regions == [1]
 
 
+def test_a_product_with_the_mask_makes_a_sink_for_indexing():
+    spy = Spy(model := lambda x: (x @ X[0].T * MASK[..., None])[MASK])
+    torch.testing.assert_close(spy.call(X), model(X))
+    assert spy.regions[0] == 1
+
+
 def test_under_autocast():
     spy = Spy(model := Encoder())
     with torch.autocast("cpu"):
