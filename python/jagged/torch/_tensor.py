@@ -1,6 +1,7 @@
 """The jagged tensor whose parts are PyTorch's own tensors, which autograd and compilers follow."""
 
 import functools
+import json
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -259,6 +260,19 @@ TracedTensor.__torch_function__ = vars(JaggedTensor)["__torch_function__"]  # ty
 Node = TypeVar("Node")
 
 
+class _WeightedLevels(str):
+    """Equal to the plain ones, so that an exported program takes either kind of tensor."""
+
+
+def _dump_static(static: str) -> str:
+    return json.dumps({"weighted": static} if type(static) is _WeightedLevels else static)
+
+
+def _load_static(text: str) -> str:
+    static = json.loads(text)
+    return static if isinstance(static, str) else _WeightedLevels(static["weighted"])
+
+
 def register_parts(
     kind: type[Node],
     take_apart: Callable[[Node], tuple[dict[str, object], str]],
@@ -279,13 +293,11 @@ def register_parts(
         flatten,
         put_together,
         serialized_type_name=f"jagged.torch.{kind.__name__}",
+        to_dumpable_context=_dump_static,
+        from_dumpable_context=_load_static,
         flatten_with_keys_fn=flatten_with_keys,
     )
     torch.serialization.add_safe_globals([kind])
-
-
-class _WeightedLevels(str):
-    """Equal to the plain ones, so that an exported program takes either kind of tensor."""
 
 
 def _take_apart(x: JaggedTensor) -> tuple[dict[str, object], str]:

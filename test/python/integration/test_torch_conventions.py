@@ -1,5 +1,6 @@
 """Where NumPy and PyTorch differ, `jagged.torch` does as PyTorch does, or refuses."""
 
+import io
 import itertools
 import operator
 import pickle
@@ -280,6 +281,20 @@ def test_weights_are_used_or_refused(ops, is_jitted):
     assert pool(x, x.weights).tolist() == [30, 30]
     assert pool(x.without_weights(), None).tolist() == [2, 1]
     assert jt.reduce(jt.embed(table, x) * x.with_values(x.weights)).tolist() == [30, 30]
+
+
+def test_a_saved_program_remembers_which_results_came_with_weights():
+    class Double(torch.nn.Module):
+        def forward(self, x):
+            return x * 2, x.without_weights() * 2
+
+    x = from_torchrec(torchrec.JaggedTensor(torch.ones(3), torch.ones(3), lengths=T([2, 1])))
+    torch.export.save(torch.export.export(Double(), (x,)), file := io.BytesIO())
+    file.seek(0)
+    weighted, plain = torch.export.load(file).module()(x)
+    assert jt.reduce(plain).tolist() == [4, 2]
+    with pytest.raises(ValueError, match="came with weights"):
+        jt.reduce(weighted)
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, compiled])
