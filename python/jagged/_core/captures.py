@@ -1,12 +1,15 @@
 """Watches what a function can reach apart from its arguments, since a trace holds only for that."""
 
+import ctypes
 import dis
 import functools
 import gc
 import inspect
 import itertools
 import operator
+import pickle
 import re
+import sys
 import types
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -40,8 +43,9 @@ _LIBRARIES = frozenset(
     ]
 )
 _VOLATILE = re.compile(
-    # Random numbers, files, the clock, the state of the process, and that of a table.
+    # Draws that `random_state` may miss, files, the clock, the state of the process, and a table's.
     r"rand(n|int|perm|om)?(_like|_)?|default_rng|(bernoulli|multinomial|normal|poisson)_?|uniform_"
+    r"|Generator|RandomState|fork_rng|get_rng_state|initial_seed"
     r"|r?sample|dropout|load(txt)?|(gen)?from_?(file|regex|txt)|memmap|open|environ|eval|exec|globals"
     r"|__import__|is_\w+_enabled|get_default_\w+|state_dict|statistics|(utc)?now|today"
 )
@@ -105,6 +109,20 @@ def is_constant(value: Any) -> bool:
         or kind.__name__ == "_ArrayFunctionDispatcher"
         or (inspect.isdatadescriptor(value) and not kind.__dictoffset__ and kind is not property)
     )
+
+
+def random_state() -> list[bytes]:
+    """That of the libraries' global generators, which a draw changes under whatever name."""
+    states = [pickle.dumps(np.random.get_state())] if "numpy.random" in sys.modules else []
+    if (torch := sys.modules.get("torch")) is not None:
+        generators = [torch.default_generator]
+        if torch.cuda.is_initialized() and not torch.cuda.is_current_stream_capturing():
+            generators += torch.cuda.default_generators
+        # By address, since an op on these tensors would enter a graph that is being exported.
+        tensors = [generator.get_state() for generator in generators]
+        with torch._C.DisableTorchFunction():
+            states += [ctypes.string_at(own.data_ptr(), own.numel()) for own in tensors]
+    return states
 
 
 def _has_size(namespace: Mapping[str, Any], size: int) -> bool:
@@ -177,7 +195,9 @@ class Captures:
                 continue
             if is_constant(value):
                 # It may have been imported under another name.
-                if inspect.isroutine(value) and _VOLATILE.fullmatch(value.__name__):
+                if (inspect.isroutine(value) or inspect.isclass(value)) and _VOLATILE.fullmatch(
+                    value.__name__
+                ):
                     return False
                 continue
             visited[id(value)] = value

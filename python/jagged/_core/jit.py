@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, overload
 import numpy as np
 
 from .. import _native
-from .captures import Captures, is_constant
+from .captures import Captures, is_constant, random_state
 from .dynamo import Parameters, Result, breaks_graph
 from .elements import Array
 from .program import Program, compiled
@@ -61,8 +61,10 @@ class Jitted(Generic[Parameters, Result]):
         own = self._captures or Captures(self._function)
         static = None if all(map(is_constant, values)) else Captures(*values, beyond=self._function)
         trace.feeds_floats = self._has_changed or not own.are_watched
+        state = random_state() if own.are_watched else None
         result = self._trace(trace, *arguments)
         own, is_steady = own.renew()
+        is_steady &= state is None or state == random_state()
         self._captures = own
         self._has_changed |= not is_steady
         if not (is_steady and own.are_watched):

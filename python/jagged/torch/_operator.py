@@ -10,7 +10,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from .._core.captures import Captures
+from .._core.captures import Captures, random_state
 from .._core.jit import Jitted, list_names, name_of
 from .._core.replay import BuilderMemory
 from .._core.tracing import active_trace
@@ -42,6 +42,7 @@ def is_jitting() -> bool:
 # After a graph break, TorchDynamo would try to compile the package's own code.
 _record = torch.compiler.disable(record)
 _watch, _renew = torch.compiler.disable(Captures), torch.compiler.disable(Captures.renew)
+_random_state = torch.compiler.disable(random_state)
 _waits = torch.compiler.assume_constant_result(lambda recipe: waits(recipe))
 _add_known_residuals = torch.compiler.assume_constant_result(lambda text: add_known_residuals(text))
 
@@ -177,8 +178,10 @@ class UserOperator(Operator):
 
     def _record(self, call: Form) -> str:
         captures = _watch(self._function, *literals_of(call[0]))
+        state = _random_state() if captures.are_watched else None
         name = super()._record(call)
         captures, is_steady = _renew(captures)
+        is_steady &= state is None or state == _random_state()
         kept = {
             own: seen for own, seen in self._captures.items() if own != name and own in vars(self)
         }

@@ -237,6 +237,24 @@ def test_random_numbers_and_the_grad_mode_are_no_constants(wrap):
         assert not mode(x).values.any()
 
 
+DROPOUT = torch.nn.Dropout()
+
+
+@pytest.mark.parametrize("jit", [jagged.jit, jt.jit, lambda f: compiled(jt.jit(f))])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: DROPOUT(torch.arange(99.0).sqrt()).sum(),
+        lambda: torch.empty(()).exponential_(),
+        lambda: torch.nn.init.trunc_normal_(torch.empty(1)),
+        lambda: torch.nn.functional.gumbel_softmax(torch.zeros(2), dim=0)[0],
+    ],
+)
+def test_a_draw_under_any_name_is_made_in_each_call(jit, draw):
+    x, function = rows(torch.ones(3)), jit(lambda x: x * draw().item())
+    assert len({function(x).values[0].item() for _ in range(3)}) == 3
+
+
 @pytest.mark.parametrize("jit", [jagged.jit, jt.jit])
 def test_a_captured_distribution_is_never_stale(jit):
     x, normal = rows(torch.ones(3)), torch.distributions.Normal(0.0, 1.0)
