@@ -55,16 +55,15 @@ class Program:
         self.run: Callable[[list[Any]], Any] = self._compile_and_run
         self._values: list[int] = []
         self._results: list[tuple[DType, bool]] = []
-        token = active_trace.set(trace)
         try:
-            result = function(trace, *static, *stand_in(arguments, trace, itertools.count()))
-            self._feeds = list(map(speed_up, trace.feeds))
-            self._library = find_library(_native.feed_all(self._feeds, leaves))
-            self._assemble = self._plan(result, trace)
-            for check, given in trace.later_checks:
-                self._assemble = _checked(self._assemble, check, self._plan(given, trace))
+            with trace.activate():
+                result = function(trace, *static, *stand_in(arguments, trace, itertools.count()))
+                self._feeds = list(map(speed_up, trace.feeds))
+                self._library = find_library(_native.feed_all(self._feeds, leaves))
+                self._assemble = self._plan(result, trace)
+                for check, given in trace.later_checks:
+                    self._assemble = _checked(self._assemble, check, self._plan(given, trace))
         finally:
-            active_trace.reset(token)
             # The program may keep the trace, and must not keep these arrays alive through it.
             leaves.clear()
         self.source = trace.builder.source(self._values, True)

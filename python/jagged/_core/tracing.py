@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from numbers import Real
 from typing import Any, Literal, NoReturn, TypeAlias
@@ -68,6 +69,15 @@ class Trace:
         self.feeds_floats = False
         # Whether ops have places in a file of IR, which the messages of faults then name.
         self.has_imports = False
+
+    @contextmanager
+    def activate(self) -> Iterator[None]:
+        """Within the block, ops join this trace."""
+        token = active_trace.set(self)
+        try:
+            yield
+        finally:
+            active_trace.reset(token)
 
     def finish(self) -> None:
         """Lets go of the MLIR context and the captured arrays, which traced values would keep."""

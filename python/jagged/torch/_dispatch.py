@@ -6,7 +6,14 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from .._core.tracing import active_trace
+
 _PLAIN = (Tensor, torch.nn.Parameter)
+
+
+def is_jitting() -> bool:
+    """Whether jagged is tracing, so that an op joins the traced function."""
+    return not torch.compiler.is_dynamo_compiling() and active_trace.get() is not None
 
 
 def is_recorded() -> bool:

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._core.tracing import active_trace
 from .._core.types import Dense
 from .._ops import keyed as plain
 from .._ops.keyed_parts import (
@@ -23,7 +22,7 @@ from .._ops.keyed_parts import (
     read_split,
 )
 from ._arrays import require_equal, share
-from ._dispatch import is_unobserved
+from ._dispatch import is_jitting, is_unobserved
 from ._movable import Movable, Move
 from ._tensor import JaggedTensor, MethodOps, register_parts
 
@@ -98,7 +97,7 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
 
     @classmethod
     def _join_rows(cls, keys: list[str], tensors: list[Any]) -> Any:
-        if not torch.compiler.is_dynamo_compiling() and active_trace.get() is not None:
+        if is_jitting():
             return _Plain._join_rows(keys, tensors)
         rows, counts = MethodOps.concat(tensors), [x.offsets.shape[0] - 1 for x in tensors]
         is_variable = any(count != counts[0] for count in counts)

@@ -13,12 +13,11 @@ from torch import Tensor
 from .._core.captures import Captures, random_state
 from .._core.jit import Jitted, list_names, name_of
 from .._core.replay import BuilderMemory
-from .._core.tracing import active_trace
 from .._ops import imported
 from . import _tables
 from ._arrays import Integer, device_of
 from ._custom_ops import CustomOp, define, run_eagerly
-from ._dispatch import is_recorded, is_unobserved
+from ._dispatch import is_jitting, is_recorded, is_unobserved
 from ._fake import add_known_residuals
 from ._forms import Form, Leaves, Literal, assemble, literals_of
 from ._guards import before_each_call
@@ -32,11 +31,6 @@ _MOST_PLANS = 512
 _plan_numbers = itertools.count()
 _CONSTANTS = frozenset([int, float, str, type(None)])
 _fused = define("fused")
-
-
-def is_jitting() -> bool:
-    """Whether jagged is tracing, so that an op joins the traced function."""
-    return not torch.compiler.is_dynamo_compiling() and active_trace.get() is not None
 
 
 # After a graph break, TorchDynamo would try to compile the package's own code.

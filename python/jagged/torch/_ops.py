@@ -15,9 +15,10 @@ from .._ops.spellings import call_spelled
 from . import _lists, _views
 from ._bags import embed_bags
 from ._custom_ops import define
+from ._dispatch import is_jitting
 from ._forms import Literal, Slice
 from ._keyed import KeyedJaggedTensor
-from ._operator import Operator, can_run_plain, is_jitting, run_plain
+from ._operator import Operator, can_run_plain, run_plain
 from ._readers import as_operand, as_tensor, choose_reader, read_index
 from ._tensor import JaggedTensor, MethodOps
 

@@ -2,8 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +22,7 @@ from .._core.replay import BuilderMemory
 from .._core.tensor import TracedJagged, trace_result, trace_tensor
 from .._core.traced import WEIGHTED, Traced, TracedArray, TracedTensor, TracedValue
 from .._core.traced_numbers import TracedNumber, TracedSize, to_feeds
-from .._core.tracing import StaticSizes, Trace, active_trace
+from .._core.tracing import StaticSizes, Trace
 from .._dialects import ir
 from ._arrays import torch_dtype
 from ._conventions import TorchConventions
@@ -76,14 +75,6 @@ class Recorder(Trace):
         self._levels: list[str] = []
         self._checks: list[Code] = []
         self._stand_ins: dict[int, tuple[object, Any]] = {}
-
-    @contextmanager
-    def activate(self) -> Iterator[None]:
-        token = active_trace.set(self)
-        try:
-            yield
-        finally:
-            active_trace.reset(token)
 
     def _add_leaf(self, kind: str, sample: object) -> Feed:
         self._leaf_codes.append((kind, sum(own == kind for own, _ in self._leaf_codes)))
