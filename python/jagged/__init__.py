@@ -8,6 +8,7 @@ from ._core.tensor import JaggedTensor
 from ._interop.arrow_columns import to_arrow
 from ._interop.arrow_reader import from_arrow
 from ._interop.ragged import from_awkward, from_tensorflow, to_awkward, to_tensorflow
+from ._ops import in_place as _in_place  # noqa: F401
 from ._ops import spellings as _spellings  # noqa: F401
 from ._ops.bags import embed_bags
 from ._ops.elementwise import where

@@ -249,6 +249,13 @@ def _library_of(kind: type) -> tuple[Library, Callable[[Place], DeviceLibrary]]:
     return None, functools.partial(device_library, "", None)
 
 
+def package_of(library: Library) -> str:
+    """Such as "torch". For NumPy it is empty."""
+    importer = getattr(library, "importer", library)
+    own = {to_torch: "torch", _to_jax: "jax", _to_tensorflow: "tensorflow"}
+    return own.get(importer) or (getattr(importer, "__module__", "") or "").partition(".")[0]  # type: ignore[arg-type]
+
+
 def to_torch(producer: Any) -> Any:
     # A capsule spares it the questions about devices and streams.
     return sys.modules["torch"].from_dlpack(producer.__dlpack__())

@@ -14,6 +14,7 @@ class MethodOps:
     them, and a later one defines each with `@method_op`."""
 
     apply: Callable[..., Any]
+    update: Callable[[np.ufunc, Any, object], Any]
     array_function: Callable[..., Any]
     equals_text: Callable[[Any, str | bytes], Any]
     matmul: Callable[..., Any]
@@ -111,6 +112,11 @@ class Operators:
             own = "reduce" if method == "reduce" else "cumsum"
             raise TypeError(
                 f"a ufunc's {method} takes no jagged or traced tensor; see jagged.{own}"
+            )
+        if "out" in options:
+            raise TypeError(
+                "a result of jagged or traced tensors cannot be written into an array of NumPy's; "
+                "write a = a + b for a += b"
             )
         if ufunc is np.matmul and not options:
             return MethodOps.matmul(*operands)

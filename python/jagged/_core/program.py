@@ -162,7 +162,9 @@ def compiled(
     memory: BuilderMemory | None = None
 
     def join(static: tuple[object, ...], arguments: tuple[object, ...]) -> object:
-        return function(active_trace.get(), *static, *arguments)
+        trace = active_trace.get()
+        assert trace is not None
+        return trace.join(function, *static, *arguments)
 
     def add(key: Hashable, static: tuple[object, ...], arguments: tuple[object, ...]) -> Program:
         nonlocal memory

@@ -263,7 +263,7 @@ class TracedJagged(_Methods, TracedTensor):
 
     def _derive(self, value: ir.Value, may_share: bool) -> "TracedJagged":
         x = TracedJagged(self._trace, value, self.dtype, self.ndim, self._library, may_share)
-        return x._taken_from(self)
+        return x._viewing(self)._taken_from(self)
 
     def _trim(self) -> Self:
         """Makes the storage of a slice what it stands for. Until then, the slice can be fused."""
@@ -282,7 +282,7 @@ class TracedJagged(_Methods, TracedTensor):
         value = jagged_ops.values(self._trace, self._trim())
         ndim = self.ndim - len(self._type.facts)
         values = TracedArray(self._trace, value, self.dtype, ndim, self._library, self._may_share)
-        return values._laid_out_as(self)
+        return values._viewing(self)._laid_out_as(self)
 
     @property
     def weights(self) -> NoReturn:

@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
+import numpy as np
+
 from .._dialects import ir
 from .arrays import Library
 from .conventions import Operand
 from .elements import INT64, DType, require_integers
 from .feeds import Feed
-from .operators import Operators
+from .operators import MethodOps, Operators
 
 if TYPE_CHECKING:
     from .traced_numbers import TracedSize
@@ -51,6 +53,14 @@ SLICE = 1
 WEIGHTED = 2
 
 
+class Memory:
+    """What a tensor and its views would share in an eager call."""
+
+    def __init__(self, is_writable: bool) -> None:
+        self.is_writable = is_writable
+        self.writes = 0
+
+
 class TracedTensor(Operators, TracedValue):
     # What gives it or its values, if it is an argument of the program.
     _feed: Feed | None = None
@@ -72,12 +82,36 @@ class TracedTensor(Operators, TracedValue):
         library: Library,
         may_share: bool,
     ) -> None:
+        self._memory = Memory(not may_share)
         super().__init__(trace, value)
         self.dtype = dtype
         self.ndim = ndim
         self._library = library
         # The compiler may return an argument's memory for any result. If not this, it is copied.
         self._may_share = may_share
+
+    @property
+    def _is_stale(self) -> bool:
+        return self._writes != self._memory.writes
+
+    @property
+    def _value(self) -> ir.Value:
+        if self._is_stale:
+            raise TypeError(
+                "this tensor shares memory with an array that has since been changed in place, "
+                "which a jitted function cannot follow; write a = a + b for a += b"
+            )
+        return self._latest
+
+    @_value.setter
+    def _value(self, value: ir.Value) -> None:
+        self._latest, self._writes = value, self._memory.writes
+
+    def __copy__(self) -> Self:
+        own = object.__new__(type(self))
+        vars(own).update(vars(self), _memory=Memory(True))
+        own._value = self._value
+        return own
 
     @property
     def shape(self) -> "tuple[TracedSize | None, ...]":
@@ -91,7 +125,8 @@ class TracedTensor(Operators, TracedValue):
     @property
     def _counted(self) -> "TracedTensor":
         """The earliest tensor with as many values. Counting that keeps no later one from fusing."""
-        return self if self._counted_as is None else self._counted_as
+        earlier = self._counted_as
+        return self if earlier is None or earlier._is_stale else earlier
 
     def _describe(self) -> Operand:
         return Operand(self._number_class or self.dtype, self.ndim > 0, self._is_plain)
@@ -107,6 +142,11 @@ class TracedTensor(Operators, TracedValue):
         require_integers((typed := self._or_empty_of(INT64)).dtype, what)
         return typed
 
+    def _viewing(self, x: "TracedTensor") -> Self:
+        """Notes that in an eager call it would lie in the memory of `x`."""
+        self._memory, self._writes = x._memory, x._writes
+        return self
+
     def _taken_from(self, x: "TracedTensor", marks: int = 0) -> Self:
         """Notes that each item comes from one of `x`."""
         self._source, self._marks = x._source, x._marks & WEIGHTED | marks
@@ -118,6 +158,18 @@ class TracedTensor(Operators, TracedValue):
         return self._taken_from(x, x._marks)
 
 
+def _in_place(ufunc: np.ufunc) -> Any:
+    return lambda self, other: MethodOps.update(ufunc, self, other)
+
+
 class TracedArray(TracedTensor):
+    # Whether NumPy would give a scalar for it, which `+=` replaces.
+    _is_scalar = False
     # The size that it stands for, if any.
     _size: "TracedSize | None" = None
+
+    __iadd__, __isub__, __imul__ = map(_in_place, (np.add, np.subtract, np.multiply))
+    __itruediv__, __ifloordiv__ = map(_in_place, (np.divide, np.floor_divide))
+    __imod__, __ipow__, __imatmul__ = map(_in_place, (np.remainder, np.power, np.matmul))
+    __iand__, __ior__, __ixor__ = map(_in_place, (np.bitwise_and, np.bitwise_or, np.bitwise_xor))
+    __ilshift__, __irshift__ = map(_in_place, (np.left_shift, np.right_shift))

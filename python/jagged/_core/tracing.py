@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import _native
 from .._dialects import arith_ops, ir, jagged_ops, tensor_ops
-from .arrays import Library, Portable, is_shared, to_numpy
+from .arrays import Library, Portable, is_shared, package_of, to_numpy
 from .conventions import Conventions
 from .conversions import to_elements, to_operand
 from .dynamo import Result
@@ -69,6 +69,8 @@ class Trace:
         self.feeds_floats = False
         # Whether ops have places in a file of IR, which the messages of faults then name.
         self.has_imports = False
+        # They raise for what shows only when the function has returned.
+        self.final_checks: list[Callable[[], None]] = []
 
     @contextmanager
     def activate(self) -> Iterator[None]:
@@ -78,6 +80,23 @@ class Trace:
             yield
         finally:
             active_trace.reset(token)
+        while self.final_checks:
+            self.final_checks.pop()()
+
+    def join(self, op: Callable[..., Result], *arguments: object) -> Result:
+        """`op(self, *arguments)`, for what would be one call if it were eager."""
+        result = op(self, *arguments)
+        if isinstance(result, TracedArray) and not result.ndim and self.follows_numpy(result):
+            result._is_scalar = not any(
+                hasattr(type(x), "nested_offsets")
+                or (isinstance(x, TracedArray) and x._memory is result._memory)
+                for x in arguments
+            )
+        return result
+
+    def follows_numpy(self, tensor: TracedTensor) -> bool:
+        """Whether it would not be PyTorch's in an eager call."""
+        return self.conventions.library == "NumPy" and package_of(tensor._library) != "torch"
 
     def finish(self) -> None:
         """Lets go of the MLIR context and the captured arrays, which traced values would keep."""

@@ -181,11 +181,22 @@ def _getitem(
     except ValueError as error:
         raise IndexError(*error.args) from None
     result = result_like(a, value, may_share=a._may_share and index.is_basic)
+    result._memory.is_writable = True
+    if outer or (not depth_of(a) and all(map(_is_basic, items)) and _gives_view(result, items)):
+        result._viewing(a)
     if outer and all(map(_is_whole, outer)):
         return result._laid_out_as(a)
     # Jagged positions lend the result their own offsets.
     lends = bool(items) and depth_of(items[0]) == depth_of(result) and _is_slice(items[0])
     return result._taken_from(a, SLICE if depth_of(result) and (outer or lends) else 0)
+
+
+def _gives_view(result: TracedTensor, items: list[object]) -> bool:
+    """In NumPy, an array as a position copies, and so does one integer for each axis."""
+    if not result._trace.follows_numpy(result):
+        return True
+    has_axes = result.ndim or any(isinstance(item, str) for item in items)
+    return bool(has_axes) and not any(isinstance(item, TracedTensor) for item in items)
 
 
 def _trace_item(trace: Trace, item: object) -> object:

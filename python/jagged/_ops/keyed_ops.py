@@ -74,7 +74,9 @@ def lookup(trace: Trace, keyed: Keyed, key: str) -> Any:
     keyed = trace_keyed(trace, keyed)._replace(weights=None)
     rows = keyed._parts.rows
     value = jagged_ops.keyed_lookup(trace, pack(trace, keyed), key=key)
-    return result_like(rows, value, may_share=rows._may_share)._taken_from(rows, SLICE)
+    return (
+        result_like(rows, value, may_share=rows._may_share)._viewing(rows)._taken_from(rows, SLICE)
+    )
 
 
 @compiled
@@ -113,7 +115,7 @@ def split(trace: Trace, bounds: Sequence[int], keyed: _Keyed) -> list[_Keyed]:
         group = unpack(trace, value, _with_keys(keyed, range(begin, end)), _TENSORS)
         for view, source in zip(group._parts[:3], keyed._parts[:3], strict=True):
             if view is not None:
-                view._may_share = source._may_share
+                view._viewing(source)._may_share = source._may_share
         return group
 
     return list(itertools.starmap(take, itertools.pairwise(bounds)))

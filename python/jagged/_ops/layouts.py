@@ -60,7 +60,7 @@ def trace_levels(trace: Trace, levels: Sequence[object], what: str) -> list[ir.V
 def _over(values: TracedArray, packed: ir.Value, depth: int) -> TracedJagged:
     ndim = values.ndim + depth
     x = TracedJagged(values._trace, packed, values.dtype, ndim, values._library, values._may_share)
-    return x._laid_out_as(values)
+    return x._viewing(values)._laid_out_as(values)
 
 
 def pack_like(x: TracedJagged, values: TracedArray) -> TracedJagged:
@@ -97,6 +97,9 @@ def _construct(
         layout = jagged_ops.from_row_ids(trace, operands, [trace.size(n, "rows") for n in rows])
     else:
         layout = jagged_ops.from_offsets(trace, operands)
+        for offsets in levels:
+            if isinstance(offsets, TracedArray):
+                offsets._memory.is_writable = False
     x = _over(values, jagged_ops.pack(trace, values, layout), len(levels))
     if kind == "row_ids":
         counts = trace.count(values), trace.count(levels[-1])

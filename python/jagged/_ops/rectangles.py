@@ -47,8 +47,9 @@ def _to_dense(
     if copy is False:
         trace.builder.allow_sharing(dense)
     is_rectangle = all(level.is_uniform for level in x._type.facts)
-    may_share = x._may_share and (copy is False or (is_rectangle and not copy))
-    return TracedArray(trace, dense, x.dtype, x.ndim, x._library, may_share)
+    is_view = copy is False or (is_rectangle and not copy)
+    result = TracedArray(trace, dense, x.dtype, x.ndim, x._library, x._may_share and is_view)
+    return result._viewing(x) if is_view else result
 
 
 @compiled

@@ -78,7 +78,7 @@ def concat(xs: Sequence[Any], axis: int = 0, *, capacity: Size | None = None) ->
 def _regroup(trace: Trace, rows: object, lengths: object) -> TracedTensor:
     x = trace_tensor(trace, rows)
     value = jagged_ops.regroup(trace, x, trace_levels(trace, [lengths], "lengths")[0])
-    return result_like(x, value, may_share=x._may_share)._laid_out_as(x)
+    return result_like(x, value, may_share=x._may_share)._viewing(x)._laid_out_as(x)
 
 
 @overload
@@ -96,7 +96,7 @@ def regroup(x: JaggedTensor | Dense, lengths: Dense) -> Any:
 @compiled
 def _flatten(trace: Trace, rows: object) -> TracedTensor:
     x = trace_jagged(trace, rows)
-    result = result_like(x, jagged_ops.flatten(trace, x), may_share=x._may_share)
+    result = result_like(x, jagged_ops.flatten(trace, x), may_share=x._may_share)._viewing(x)
     return result._taken_from(x, x._marks & SLICE if depth_of(result) else 0)
 
 
@@ -135,7 +135,7 @@ def mask(x: JaggedTensor[Held], width: Size | None = None, *, pad_side: PadSide 
 def _reshape(trace: Trace, shape: tuple[int, ...], rows: object) -> TracedTensor:
     x = trace_jagged(trace, rows)
     value = jagged_ops.reshape(trace, x, inner_shape=shape)
-    return result_like(x, value, may_share=x._may_share)._laid_out_as(x)
+    return result_like(x, value, may_share=x._may_share)._viewing(x)._laid_out_as(x)
 
 
 @breaks_graph

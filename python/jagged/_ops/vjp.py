@@ -124,7 +124,7 @@ def vjp(function: Callable[..., Any], argnums: int | Iterable[int] = 0) -> Jitte
             """A value of its own, since the function may also get this one in another way."""
             inputs.append(copy.copy(x))
             inputs[-1]._value = getitem(x, ())._value
-            return copy.copy(inputs[-1])
+            return copy.copy(inputs[-1])._viewing(x)
 
         if not all(-len(args) <= n < len(args) and _list_floats(args[n]) for n in numbers):
             raise TypeError(f"argnums must name tensors of floats, but it is {argnums}")

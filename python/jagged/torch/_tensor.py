@@ -16,6 +16,7 @@ from .._core.dynamo import breaks_graph
 from .._core.traced import WEIGHTED, TracedTensor
 from ._arrays import Integer, require_equal
 from ._functions import advise, translate
+from ._in_place import is_update, update_tensor
 from ._movable import Movable, Move
 
 Plain = plain.JaggedTensor[Tensor]
@@ -222,6 +223,8 @@ class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
             x, *options = args
             if not any(hasattr(option, "ndim") for option in (*options, *kwargs.values())):
                 return MethodOps.map_items(x, function, options, kwargs)
+        if not name and not kwargs and is_update(function, args):
+            return update_tensor(function, *args)
         if name in ("", "on values") or kwargs:
             raise TypeError(
                 f"PyTorch's {function.__name__} cannot take a jagged or traced tensor"

@@ -29,3 +29,12 @@ def test_integers_that_jax_would_cut_are_refused():
         jagged.reduce(x, "sum")
     with jax.enable_x64(True):
         assert jagged.reduce(x, "sum").tolist() == [2**32]
+
+
+def test_arrays_never_change_in_place():
+    def shift(x, w):
+        before = w
+        w += jagged.reduce(x)
+        return w - before
+
+    assert jagged.jit(shift)(rows(), jnp.ones((2, 2))).tolist() == [[6, 9], [24, 27]]

@@ -1,0 +1,131 @@
+"""`+=` and its like under jit give the eager result, or raise."""
+
+import copy
+import operator
+
+import jagged
+import numpy as np
+import pytest
+
+X = jagged.from_list([[1.0, 2.0], [3.0]])
+SAME = []
+
+
+def same(function):
+    SAME.append(function)
+
+
+@same
+def alias(x, w):
+    sums = other = jagged.reduce(x)
+    before = sums * 2
+    sums += 1
+    sums *= w
+    return other, before, (x * other).values
+
+
+@same
+def narrow(x, w):
+    sums = jagged.reduce(x.astype("f4"))
+    sums /= w
+    return [sums]
+
+
+@same
+def copies(x, w):
+    own = [x[:, 0], w[[1, 0]], x.lengths, jagged.to_dense(x), x[:, 1:].values, copy.copy(w)]
+    for array in own:
+        array += 1
+    return *own, x.values, w
+
+
+@same
+def last_view(x, w):
+    tail = jagged.reduce(x)[1:]
+    tail -= 1
+    return [tail]
+
+
+@same
+def scalars(x, w):
+    sums = jagged.reduce(x)
+    first, entry, total = sums[0], w[0], sums.sum()
+    kept = entry, total
+    sums += 1
+    entry += 1
+    total += 1
+    return first, entry, total, *kept
+
+
+@same
+def no_axes(x, w):
+    total = other = x.sum()
+    total += 1
+    total += 1
+    return [other]
+
+
+@same
+def counted_as_a_stale_tensor(x, w):
+    y = x * 2
+    later, values = y + 1, y.values
+    values += 1
+    return [later.with_values(values).values]
+
+
+@pytest.mark.parametrize("function", SAME)
+def test_the_result_is_the_eager_one(function):
+    found, expected = (f(X, np.array([2.0, 4.0])) for f in (jagged.jit(function), function))
+    for own, theirs in zip(found, expected, strict=True):
+        np.testing.assert_array_equal(own, theirs, strict=True)
+
+
+@pytest.mark.parametrize(
+    "name", ["add", "sub", "mul", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"]
+)
+def test_every_operator_writes(name):
+    def function(x):
+        getattr(operator, f"i{name}")(lengths := x.lengths + 4, 3)
+        return lengths
+
+    assert jagged.jit(function)(X).tolist() == function(X).tolist()
+
+
+CAPTURED = np.zeros(2)
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        lambda x, w: w,
+        lambda x, w: w[1:],
+        lambda x, w: CAPTURED,
+        lambda x, w: x.values,
+        lambda x, w: x[0],
+        lambda x, w: (x * 2).offsets,
+        lambda x, w: jagged.flatten(x),
+        lambda x, w: jagged.to_dense(x[:1].assume(uniform=True)),
+        lambda x, w: (jagged.from_offsets(x.values, offsets := x.offsets * 1), offsets)[1],
+    ],
+)
+def test_memory_that_others_see_is_refused(target):
+    with pytest.raises(TypeError, match=r"write a = a \+ b"):
+        jagged.jit(lambda x, w: operator.iadd(target(x, w), x.lengths[0]))(X, np.ones(2))
+
+
+@pytest.mark.parametrize("view", [lambda a: a[1:], lambda a: a[..., 0], X.with_values])
+def test_a_view_is_refused_after_a_write(view):
+    def function(x):
+        seen = view(values := x.values * 2)
+        values += 1
+        return seen
+
+    with pytest.raises(TypeError, match="changed in place"):
+        jagged.jit(function)(X)
+
+
+def test_a_result_must_fit():
+    with pytest.raises(TypeError, match="float64 in place into an array of int"):
+        jagged.jit(lambda x: operator.itruediv(x.lengths, 2))(X)
+    with pytest.raises(ValueError, match="2 axes in place"):
+        jagged.jit(lambda x: operator.iadd(x.lengths, x.lengths[None]))(X)
