@@ -21,6 +21,7 @@ class MethodOps:
     method: Callable[..., Any]
     concat: Callable[..., Any]
     astype: Callable[[_Tensor, object], _Tensor]
+    detach: Callable[[_Tensor], _Tensor]
     getitem: Callable[[object, object], Any]
     lengths: Callable[[object], Any]
     max_length: Callable[[object], int]

@@ -118,6 +118,10 @@ class TracedTensor(Operators, TracedValue):
         """The size of each axis, or None for a jagged one."""
         return self._trace.shape_of(self)
 
+    def detach(self) -> Self:
+        """The same values, with no gradient."""
+        return MethodOps.detach(self)
+
     @property
     def _type(self) -> ir.Type:
         return self._trace.type_of(self._value)

@@ -94,6 +94,9 @@ class Trace:
             )
         return result
 
+    def note_detached(self, value: ir.Value) -> None:
+        """No gradient passes through it."""
+
     def follows_numpy(self, tensor: TracedTensor) -> bool:
         """Whether it would not be PyTorch's in an eager call."""
         return self.conventions.library == "NumPy" and package_of(tensor._library) != "torch"

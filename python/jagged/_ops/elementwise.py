@@ -13,10 +13,10 @@ from .._core.constants import as_array
 from .._core.conventions import Conventions, Operand
 from .._core.conversions import to_operand
 from .._core.dynamo import breaks_graph
-from .._core.elements import INT64, DType, element_of, to_dtype
+from .._core.elements import INT64, DType, element_of, kind_of, to_dtype
 from .._core.operators import method_op
 from .._core.program import compiled
-from .._core.tensor import JaggedTensor, TracedJagged, trace_result, trace_tensor
+from .._core.tensor import JaggedTensor, TracedJagged, result_like, trace_result, trace_tensor
 from .._core.times import PYTHON_TIMES, common_zone, to_time, with_zone, zone_of
 from .._core.traced import WEIGHTED, TracedArray, TracedTensor
 from .._core.traced_numbers import TracedNumber
@@ -234,3 +234,17 @@ def _astype(trace: Trace, dtype: DType, zone: str | None, x: object) -> TracedTe
 def astype(x: object, dtype: object) -> Any:
     wanted = to_dtype(dtype)
     return _astype((wanted, zone_of(wanted)), x)
+
+
+@method_op
+def detach(x: TracedTensor) -> Any:
+    if kind_of(x.dtype) not in "fc":
+        return x
+    trace = x._trace
+    # All the values, since a map of the rows would lose those outside the window.
+    values = result_like(x, jagged_ops.values(trace, x)) if depth_of(x) else x
+    own: Any = _Operands(trace, [values]).map("detach", [x.dtype], x.dtype)
+    own = pack_like(x, own) if isinstance(x, TracedJagged) else own
+    own._may_share, own._is_plain = x._may_share, x._is_plain
+    trace.note_detached(own._value)
+    return own._viewing(x)._laid_out_as(x)

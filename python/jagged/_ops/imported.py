@@ -82,11 +82,19 @@ def _give(trace: Trace, value: ir.Value, slot: _Slot, seen: list[TracedTensor]) 
     return number
 
 
-def _call(
-    source: str, arguments: tuple[_Slot, ...], results: tuple[_Slot, ...], *given: object
-) -> object:
+def _join(*arguments: object) -> object:
     trace = active_trace.get()
     assert trace is not None
+    return trace.join(_call, *arguments)
+
+
+def _call(
+    trace: Trace,
+    source: str,
+    arguments: tuple[_Slot, ...],
+    results: tuple[_Slot, ...],
+    *given: object,
+) -> object:
     if len(given) != len(arguments):
         raise TypeError(f"the function takes {len(arguments)} arguments, but got {len(given)}")
     seen: list[TracedTensor] = []
@@ -125,6 +133,6 @@ def compile(source: str | bytes | os.PathLike[str], function: str = "main") -> J
         tuple(_read_slot(slot, f"{what} {n}") for n, slot in enumerate(found[what + "s"]))
         for what in ("argument", "result")
     )
-    call: Any = functools.partial(_call, found["source"], arguments, results)
+    call: Any = functools.partial(_join, found["source"], arguments, results)
     call.__name__ = call.__qualname__ = function
     return Jitted(call, ())

@@ -137,7 +137,7 @@ class KeyedJaggedTensor(Keyed, Generic[Held]):
         if (trace := active_trace.get()) is None:
             # Run-time bounds let one program serve every key.
             return rows[self._row_range(number, 1)].compact()
-        return keyed_ops.lookup(trace, self._replace(rows=rows), key)
+        return trace.join(keyed_ops.lookup, self._replace(rows=rows), key)
 
     def weights_of(self, key: str) -> JaggedTensor[Held] | None:
         """The weights of `self[key]` as a jagged tensor, or None."""
@@ -227,7 +227,7 @@ class KeyedJaggedTensor(Keyed, Generic[Held]):
         sizes = [to_index(count, "a count of keys") for count in counts]
         bounds = read_split(sizes, len(self._keys))
         if (trace := active_trace.get()) is not None:
-            return keyed_ops.split(trace, bounds, self)
+            return trace.join(keyed_ops.split, bounds, self)
         return self._slice_keys(bounds, _slice_eagerly)
 
     @staticmethod

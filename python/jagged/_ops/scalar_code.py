@@ -84,12 +84,14 @@ class Scalar(NamedTuple):
 def build_body(
     name: str, held: tuple[DType, ...], taken: tuple[DType, ...], result: DType
 ) -> ir.Body:
-    """A ufunc, "where" or "astype", of elements that are cast from `held` to `taken`."""
+    """A ufunc, "where", "astype" or "detach", of elements that are cast from `held` to `taken`."""
     types = list(map(Type.of, held))
     code = Code(ir.Body(ir.Type(kind.mlir) for kind in types))
     operands = [code.cast(Scalar(n, kind), Type.of(taken[n])) for n, kind in enumerate(types)]
     if name == "where":
         operands = [code.select(*operands)]
+    elif name == "detach":
+        operands = [code.detach(*operands)]
     elif name != "astype":
         operands = [code.apply(name, operands, Type.of(result))]
     jagged_ops.yield_(code.body, [operands[0].value])
@@ -134,8 +136,10 @@ class Code:
         value = complex_ops.create(self.body, real, imaginary, result_type=ir.Type(kind.mlir))
         return Scalar(value, kind)
 
-    def _detach(self, x: Scalar) -> Scalar:
+    def detach(self, x: Scalar) -> Scalar:
         """`x` by way of its bits, which have no gradient. The two casts fold away."""
+        if x.type.kind == "c":
+            return self._join(list(map(self.detach, self._parts(x))), x.type)
         bits = Type("i", x.type.bits, f"i{x.type.bits}")
         return self._convert(arith_ops.bitcast, self._convert(arith_ops.bitcast, x, bits), x.type)
 
@@ -297,7 +301,7 @@ class Code:
         whole = self._op(arith_ops.divf, self._op(arith_ops.subf, x, rest), y)
         whole = self._op(arith_ops.subf, whole, self.cast(self._has_wrong_sign(rest, y), x.type))
         whole = self._op(math_ops.copysign, self._op(math_ops.roundeven, whole), quotient)
-        return self.select(self._compare("eq", y, 0), self._detach(quotient), whole)
+        return self.select(self._compare("eq", y, 0), self.detach(quotient), whole)
 
     def _float_isnan(self, x: Scalar) -> Scalar:
         return self._compare("ne", x, x)
@@ -313,7 +317,7 @@ class Code:
         return self._op(arith_ops.divf, self._constant(1, x.type), x)
 
     def _float_sign(self, x: Scalar) -> Scalar:
-        rest = self.select(self._compare("lt", x, 0), -1, self._detach(x))
+        rest = self.select(self._compare("lt", x, 0), -1, self.detach(x))
         return self.select(self._compare("gt", x, 0), 1, rest)
 
     _integer_sign = _float_sign

@@ -118,6 +118,9 @@ def vjp(function: Callable[..., Any], argnums: int | Iterable[int] = 0) -> Jitte
     def pullback(upstream: Any, *args: Any, **kwargs: Any) -> Any:
         trace = active_trace.get()
         assert trace is not None
+        return trace.join(pull, upstream, args, kwargs)
+
+    def pull(trace: Trace, upstream: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         inputs: list[TracedTensor] = []
 
         def set_apart(x: Any) -> TracedTensor:

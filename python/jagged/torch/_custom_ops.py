@@ -136,7 +136,7 @@ class _Recipe(torch.autograd.Function):  # type: ignore[misc]
 
 
 def _run_eagerly(recipe: str, tensors: list[Tensor], *numbers: Any) -> Sequence[Tensor]:
-    if wants_gradient(tensors):
+    if wants_gradient(tensors) and not torch.is_inference_mode_enabled():
         return _Recipe.apply((add_residuals(recipe), tensors, *numbers), *tensors)  # type: ignore[no-any-return]
     return find_runner(recipe)(tensors, *numbers)
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._core.traced import Traced
 from .._core.types import Dense
 from .._ops import keyed as plain
 from .._ops.keyed_parts import (
@@ -70,6 +71,22 @@ def make_parts(
     )
 
 
+class _TracedKeyed(plain.KeyedJaggedTensor):
+    """What stands in for the class below in a jitted function."""
+
+    @classmethod
+    def _put_together(cls, static: tuple[str, ...], parts: tuple[Any, ...]) -> Any:
+        if isinstance(parts[0], Traced):
+            return super()._put_together(static, parts)
+        return _Plain._put_together(static, parts)
+
+    def detach(self) -> Self:
+        rows, weights = self._parts[:2]
+        return self._replace(
+            rows=rows.detach(), weights=None if weights is None else weights.detach()
+        )
+
+
 class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
     """As `jagged.KeyedJaggedTensor`. Its values and weights may require grad."""
 
@@ -91,7 +108,9 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
     @classmethod
     def _put_together(cls, static: tuple[str, ...], parts: tuple[Any, ...]) -> Any:
         # The ops of `jagged` take this class apart too, and give it parts of their own.
-        keyed = object.__new__(cls if isinstance(parts[0], JaggedTensor) else _Plain)
+        if not isinstance(parts[0], JaggedTensor):
+            return _TracedKeyed._put_together(static, parts)
+        keyed = object.__new__(cls)
         keyed._keys, keyed._parts = static, Parts(*parts)
         return keyed
 

@@ -41,12 +41,23 @@ _waits = torch.compiler.assume_constant_result(lambda recipe: waits(recipe))
 _add_known_residuals = torch.compiler.assume_constant_result(lambda text: add_known_residuals(text))
 
 
-def _find_autocast(tensors: list[Any]) -> tuple[str, bool]:
-    """The name of its dtype, if it is on for these tensors, and whether it is a GPU's."""
+def _find_modes(tensors: list[Any]) -> tuple[str, str, bool | None]:
+    """The name of autocast's dtype and the kind of device, if it is on for these tensors."""
     for kind in "cpu", "cuda":
         if torch.is_autocast_enabled(kind) and device_of(tensors).type == kind:
-            return _FLOATS[torch.get_autocast_dtype(kind)], kind == "cuda"
-    return "", False
+            return _FLOATS[torch.get_autocast_dtype(kind)], kind, None
+    return "", "", None
+
+
+def _find_user_modes(tensors: list[Any]) -> tuple[str, str, bool | None]:
+    """Also the grad mode. The function may turn autocast on, so the device always counts."""
+    kind = "cpu"
+    for tensor in tensors:
+        if not getattr(tensor, "is_cpu", True):
+            kind = tensor.device.type
+            break
+    is_on = kind in ("cpu", "cuda") and torch.is_autocast_enabled(kind)
+    return _FLOATS[torch.get_autocast_dtype(kind)] if is_on else "", kind, torch.is_grad_enabled()
 
 
 class Operator:
@@ -54,6 +65,8 @@ class Operator:
 
     _may_capture = False
     _memory: BuilderMemory | None = None
+    # The same function, which begins with the grad mode off in an op that has it on.
+    _from_no_grad: "Operator"
 
     def __init__(self, op: CustomOp, function: Callable[..., Any], is_window: bool = False) -> None:
         self._op, self._function, self._is_window = op, function, is_window
@@ -89,13 +102,17 @@ class Operator:
             return self._function(*args, **kwargs)
         leaves = Leaves()
         form = leaves.take((args, kwargs))
-        settings = _FLOATS[torch.get_default_dtype()], *_find_autocast(leaves.tensors)
+        find_modes = _find_user_modes if self._may_capture else _find_modes
+        settings = _FLOATS[torch.get_default_dtype()], *find_modes(leaves.tensors)
         facts: tuple[Question, ...] = ()
         while True:
             plan = getattr(self, self._find_plan((form, facts, *settings)))
             if not plan.questions or not (more := find_facts(plan.questions, leaves.integers)):
                 break
             facts += more
+        if plan.enables_grad:
+            with torch.enable_grad():
+                return self._from_no_grad(*args, **kwargs)
         tensors: list[Any] = [*leaves.tensors, *plan.captured]
         if not tensors:
             raise TypeError("an op of jagged.torch needs a tensor among its arguments")
@@ -104,13 +121,15 @@ class Operator:
                 tensors[place] = _tables.tensor_of(tensor, device_of(tensors))
             elif plan.captured and place >= len(leaves.tensors):
                 tensors[place] = tensor.to(device_of(tensors))
-        run, recipe = run_eagerly, plan.recipe
+        run, recipe, given = run_eagerly, plan.recipe, tensors
+        if plan.detached:
+            tensors = [x.detach() if n in plan.detached else x for n, x in enumerate(given)]
         if not is_unobserved(tensors):
             run = self._op.waiting if is_recorded() and _waits(recipe) else self._op.default
             is_training = torch.is_grad_enabled() and not torch.compiler.is_exporting()
             if is_training and any(tensor.requires_grad for tensor in tensors):
                 recipe = _add_known_residuals(recipe)
-        places = [*tensors, *run(recipe, tensors, leaves.integers, leaves.reals)]
+        places = [*given, *run(recipe, tensors, leaves.integers, leaves.reals)]
 
         def leaf(form: Form) -> Any:
             if form[0] in ("integer", "real"):
@@ -118,6 +137,8 @@ class Operator:
             values, *offsets = [places[place] for place in form[1]]
             if form[0] == "size":
                 return values.shape[0] - values.shape[1]
+            if form[0] == "detached":
+                values = values.detach()
             if self._is_window:
                 values = _narrow(tensors[0], values.shape[0], values.shape[1])
             return JaggedTensor(values, offsets, *form[2:]) if offsets else values
@@ -155,13 +176,20 @@ def _unwrap(value: Any) -> Any:
     return value.value if isinstance(value, Literal) else value
 
 
+def _without_grad(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
+    with torch.no_grad():
+        return function(*args, **kwargs)
+
+
 class UserOperator(Operator):
     """Its function is the user's, and so may reach more than its arguments."""
 
     _may_capture = True
 
-    def __init__(self, function: Callable[..., object]) -> None:
+    def __init__(self, function: Callable[..., object], has_twin: bool = True) -> None:
         super().__init__(_fused, function)
+        if has_twin:
+            self._from_no_grad = UserOperator(functools.partial(_without_grad, function), False)
         self._memory = BuilderMemory()
         # For each plan that may serve again: what it was recorded with.
         self._captures: dict[str, Captures] = {}

@@ -3,6 +3,7 @@
 import functools
 import json
 from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import jagged
 from .. import _native
 from .._core.arrays import Library, Portable, is_shared, to_numpy
 from .._core.conventions import Conventions
-from .._core.elements import INT64, INT64_MAX, DType, element_of, to_dtype
+from .._core.elements import INT64, INT64_MAX, DType, element_of, kind_of, to_dtype
 from .._core.feeds import Feed, Formula, holds_feed, identity
 from .._core.lookup import Lookup, has_array
 from .._core.program_cache import MOST_PROGRAMS
@@ -22,11 +23,12 @@ from .._core.replay import BuilderMemory
 from .._core.tensor import TracedJagged, trace_result, trace_tensor
 from .._core.traced import WEIGHTED, Traced, TracedArray, TracedTensor, TracedValue
 from .._core.traced_numbers import TracedNumber, TracedSize, to_feeds
-from .._core.tracing import StaticSizes, Trace
+from .._core.tracing import StaticSizes
 from .._dialects import ir
 from ._arrays import torch_dtype
 from ._conventions import TorchConventions
 from ._forms import Form, Leaves, assemble, leaves_of
+from ._modes import ModalTrace, Modes
 from ._recipe import ARITHMETIC, Argument, Code, Recipe, count_parts, encode
 from ._symbols import Question
 from ._tables import TensorTable
@@ -43,6 +45,9 @@ class Plan(NamedTuple):
     is_reusable: bool
     # Those that it has taken to be false.
     questions: tuple[Question, ...]
+    # The places of the tensors that no gradient reaches, if the function stops any.
+    detached: tuple[int, ...]
+    enables_grad: bool
 
 
 @functools.lru_cache(maxsize=MOST_PROGRAMS)
@@ -55,7 +60,7 @@ def parts_of(result: TracedValue) -> list[TracedValue]:
     return [result.values, *result.nested_offsets] if isinstance(result, TracedJagged) else [result]
 
 
-class Recorder(Trace):
+class Recorder(ModalTrace):
     """Its leaves are samples, of which only the class counts, and whether an array is empty."""
 
     sees_arguments = False
@@ -105,6 +110,7 @@ class Recorder(Trace):
         feed = self._add_leaf("tensor", np.empty([int(not is_empty)] * ndim))
         self._arguments[value] = Argument(self._leaf_codes[-1])
         self._levels.append(levels)
+        self.note_input(value, kind_of(own) in "fc")
         tensor = trace_result(self, value, own, None, True)
         tensor._feed = tensor._source = feed
         tensor._marks = WEIGHTED * is_weighted
@@ -126,6 +132,7 @@ class Recorder(Trace):
     ) -> ir.Value:
         value = self.builder.insert_argument(kind, False, False)
         self._arguments[value] = Argument(self._encode(storage[0][0]), (), kind.element, kind.shape)
+        self.note_input(value, False)
         return value
 
     def stand_in_for(self, captured: object) -> Any:
@@ -241,14 +248,24 @@ class Recorder(Trace):
             forms[key] = "size", tuple(places)
             if isinstance(value, TracedTensor):
                 forms[key] = (
-                    "tensor",
+                    "detached" if self.reach_of(value) == frozenset() else "tensor",
                     tuple(places),
                     value._type.levels,
                     value._marks & WEIGHTED > 0,
                 )
         recipe, form = self.write(outputs, kept, is_window), _form_of(result, forms)
         questions = tuple(dict.fromkeys(self.questions))
-        return Plan(recipe, form, tuple(self.captured), not self.has_captures, questions)
+        modes = self._find_detached(list(traced.values())), self.enables_grad
+        return Plan(recipe, form, tuple(self.captured), not self.has_captures, questions, *modes)
+
+    def _find_detached(self, results: list[TracedValue]) -> tuple[int, ...]:
+        floats = [x for x in results if isinstance(x, TracedTensor) and kind_of(x.dtype) in "fc"]
+        reaches = list(map(self.reach_of, floats))
+        return tuple(
+            self.count_inputs(own.code[1])
+            for value, own in self._arguments.items()
+            if floats and not own.element and all(r is not None and value not in r for r in reaches)
+        )
 
 
 def _form_of(value: object, forms: dict[int, Form]) -> Form:
@@ -272,8 +289,13 @@ def record(
     function: Callable[..., object], call: Form, is_window: bool, memory: BuilderMemory | None
 ) -> Plan:
     """`call` has the form of the arguments, what is known of them, and PyTorch's settings."""
-    arguments, facts, *settings = call
-    recorder = Recorder(TorchConventions(*settings), facts, memory)
+    arguments, facts, floats, autocast, device, has_grad = call
+    is_upcast = bool(autocast) and device == "cuda"
+    recorder = Recorder(TorchConventions(floats, autocast, is_upcast), facts, memory)
+    # The package's own functions have no grad mode, and leave the modes alone.
+    modes = None if has_grad is None else Modes(autocast, device, has_grad)
+    if modes:
+        recorder.follow(modes)
     args, kwargs = assemble(arguments, recorder.add_input)
-    with recorder.activate():
+    with modes.enter() if modes else nullcontext(), recorder.activate():
         return recorder.plan(function(*args, **kwargs), is_window)

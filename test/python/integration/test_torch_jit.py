@@ -39,3 +39,128 @@ def test_a_write_reaches_aliases_and_has_a_gradient():
     assert values.grad.tolist() == [2, 5, 6]
     with pytest.raises(TypeError, match="in place"):
         jt.jit(lambda x, w: operator.iadd(w[0], 1))(rows(values), torch.ones(2))
+
+
+def compiled(function):
+    torch._dynamo.reset()
+    return torch.compile(function, backend="aot_eager", fullgraph=True)
+
+
+def within(mode, part):
+    def function(x, w):
+        with mode():
+            own = part(x, w)
+        return jt.reduce(x * x * own)
+
+    return function
+
+
+def observe(function, mode=torch.enable_grad):
+    """The results, which of them require grad, and the gradients."""
+    inputs = T([0.0, 2.0, 3.0], requires_grad=True), T([2.0, 5.0], requires_grad=True)
+    with mode():
+        results = function(rows(inputs[0]), inputs[1])
+    results = results if isinstance(results, tuple) else (results,)
+    found = [results, [x.requires_grad for x in results]]
+    if live := [x.sum() for x in results if x.requires_grad]:
+        found.append(torch.autograd.grad(sum(live), inputs, allow_unused=True))
+    return found
+
+
+def keyed(x):
+    return jt.KeyedJaggedTensor(["a"], x.values, x.lengths, x.values * 2)
+
+
+def unseen_write(x, w):
+    sums = jt.reduce(x * w)
+    with torch.no_grad():
+        sums *= 3
+    return sums
+
+
+def both_modes(x, w):
+    before = x * w
+    with torch.enable_grad():
+        inner = jt.reduce(x * before)
+    return inner, inner * 2
+
+
+SQUARE = jagged.compile(jagged.jit(lambda w: w * w).source(torch.ones(2)))
+PULLBACK = jagged.vjp(lambda w: w * w)
+FUNCTIONS = [
+    within(torch.no_grad, lambda x, w: jt.reduce(x) * w),
+    within(lambda: torch.set_grad_enabled(False), lambda x, w: x.sqrt() * w),
+    within(torch.no_grad, lambda x, w: x.with_values(x.values)),
+    within(torch.no_grad, lambda x, w: jt.from_lengths(x.values, x.lengths)),
+    within(torch.no_grad, torch.enable_grad()(lambda x, w: x * w)),
+    lambda x, w: jt.reduce(x * x.detach() * w.detach()),
+    lambda x, w: jt.reduce(x * x.sqrt().detach()) * w,
+    lambda x, w: (x.detach().values, x.values, w.detach() / x.lengths, w * 2),
+    torch.no_grad()(lambda x, w: jt.reduce(x * w)),
+    unseen_write,
+    both_modes,
+]
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_gradients_stop_where_they_do_eagerly(function):
+    jitted = jt.jit(function)
+    for mode in torch.no_grad, torch.enable_grad, torch.inference_mode:
+        found, expected = observe(jitted, mode), observe(function, mode)
+        if function in FUNCTIONS[2:4] and found[2:]:
+            # A function that stops nothing gives zeros for an input that it does not use.
+            found[2], expected[2] = found[2][0], expected[2][0]
+        torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize("function", [FUNCTIONS[0], both_modes])
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad])
+def test_compiled_code_stops_them_too(function, mode):
+    torch.testing.assert_close(observe(compiled(jt.jit(function)), mode), observe(function, mode))
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize(
+    ("part", "expected"),
+    [(SQUARE, [4, 25]), (lambda w: PULLBACK(w, w), [8, 50]), (lambda w: w[:], [2, 5])],
+)
+def test_any_op_is_a_constant_with_the_grad_mode_off(mode, part, expected):
+    _, _, (of_x, of_w) = observe(jt.jit(within(mode, lambda x, w: part(w))))
+    assert (of_x.tolist(), of_w) == ([0, 4 * expected[0], 6 * expected[1]], None)
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [
+        lambda k: k.detach(),
+        *map(torch.no_grad(), (lambda k: k.permute([0]), lambda k: k.split([1])[0])),
+    ],
+)
+def test_a_keyed_tensor_can_be_detached(stop):
+    values = T([1.0, 2.0, 3.0], requires_grad=True)
+    pool = jt.jit(lambda k: jt.reduce(stop(k))[:, 0] * jt.reduce(k.rows))
+    pool(keyed(rows(values))).sum().backward()
+    assert values.grad.tolist() == [10, 10, 18]
+
+
+def test_a_detached_value_has_no_second_gradient():
+    values = T([1.0, 2.0, 3.0], requires_grad=True)
+    total = jt.jit(lambda x: jt.reduce(x * x * x.detach()))(rows(values)).sum()
+    (first,) = torch.autograd.grad(total, values, create_graph=True)
+    assert torch.autograd.grad(first.sum(), values)[0].tolist() == [2, 4, 6]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+@pytest.mark.parametrize("outside", [False, True])
+def test_autocast_may_change_within(wrap, outside):
+    def function(x, w):
+        with torch.autocast("cpu", torch.bfloat16, enabled=not outside):
+            inner = x @ w
+        with torch.autocast("cpu", torch.float16):
+            return inner.values, (x @ w).values
+
+    def call(function):
+        with torch.autocast("cpu", torch.bfloat16, enabled=outside):
+            return function(rows(torch.ones(3, 2)), torch.ones(2, 2))
+
+    torch.testing.assert_close(wrap(call)(jt.jit(function)), call(function))
