@@ -1,5 +1,6 @@
 """The jagged tensor, as arrays and as a traced value."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
@@ -283,6 +284,11 @@ class TracedJagged(_Methods, TracedTensor):
         ndim = self.ndim - len(self._type.facts)
         values = TracedArray(self._trace, value, self.dtype, ndim, self._library, self._may_share)
         return values._viewing(self)._laid_out_as(self)
+
+    def without_weights(self) -> Self:
+        own = copy.copy(self)._viewing(self)
+        own._marks &= ~WEIGHTED
+        return own
 
     @property
     def weights(self) -> NoReturn:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._core.traced import Traced
+from .._core.traced import WEIGHTED, Traced
 from .._core.types import Dense
 from .._ops import keyed as plain
 from .._ops.keyed_parts import (
@@ -80,6 +80,11 @@ class _TracedKeyed(plain.KeyedJaggedTensor):
             return super()._put_together(static, parts)
         return _Plain._put_together(static, parts)
 
+    def _get_rows(self, key: str, rows: Any) -> Any:
+        own = super()._get_rows(key, rows)
+        own._marks |= WEIGHTED * (self._parts.weights is not None and rows is self._parts.rows)
+        return own
+
     def detach(self) -> Self:
         rows, weights = self._parts[:2]
         return self._replace(
@@ -143,7 +148,10 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
         )
 
     def _get_rows(self, key: str, rows: Any) -> Any:
-        return rows[self._row_range(self._find(key), 1)]
+        own = rows[self._row_range(self._find(key), 1)]
+        if self._parts.weights is None or rows is not self._parts.rows:
+            return own
+        return JaggedTensor(own.values, own.nested_offsets, own._levels, True)
 
     def to_dict(self) -> dict[str, Any]:
         rows = self._parts.rows
@@ -154,8 +162,9 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
         ends = [spans[0][0][0], *[items[1] for items, _ in spans]]
         values = rows.values[ends[0] : ends[-1]].split_with_sizes(np.diff(ends).tolist())
         offsets = share(own).split_with_sizes([end - begin for _, (begin, end) in spans])
+        is_weighted = rows._is_weighted or self._parts.weights is not None
         return {
-            key: JaggedTensor(items, [entries], rows._levels, rows._is_weighted)
+            key: JaggedTensor(items, [entries], rows._levels, is_weighted)
             for key, items, entries in zip(self._keys, values, offsets, strict=True)
         }
 

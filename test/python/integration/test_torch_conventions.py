@@ -301,6 +301,16 @@ def test_weights_are_used_or_refused(ops, is_jitted):
     assert jt.reduce(jt.embed(table, x) * x.with_values(x.weights)).tolist() == [30, 30]
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit, compiled])
+@pytest.mark.parametrize("take", [lambda k: k["a"], lambda k: k.to_dict()["a"]])
+def test_the_rows_of_a_weighted_key_came_with_weights(wrap, take):
+    k = jt.KeyedJaggedTensor(["a"], torch.ones(3), T([2, 1]), T([10.0, 20, 30]))
+    with pytest.raises(ValueError, match="came with weights"):
+        jt.reduce(wrap(lambda k: take(k) * 2)(k))
+    assert wrap(lambda k: jt.reduce(take(k), weights=k.weights_of("a")))(k).tolist() == [30, 30]
+    assert wrap(lambda k: jt.reduce(take(k).without_weights()))(k).tolist() == [2, 1]
+
+
 def test_a_saved_program_remembers_which_results_came_with_weights():
     class Double(torch.nn.Module):
         def forward(self, x):
