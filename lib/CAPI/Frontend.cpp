@@ -86,7 +86,6 @@ JaggedStatus describeFunction(const char *source, JaggedTextCallback print, void
   if (!function)
     return frontend.fail();
   frontend.context.loadDialect<JaggedDialect>();
-  decomposeComposites(function);
   std::string text;
   llvm::raw_string_ostream(text) << describe(function);
   guard.reset();

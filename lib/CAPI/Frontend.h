@@ -37,7 +37,7 @@ public:
   std::string errors, remarks;
 };
 
-/// Prints what `describe` makes of the one function of `source`, once that has no composites.
+/// Prints what `describe` makes of the one function of `source`.
 JaggedStatus describeFunction(const char *source, JaggedTextCallback print, void *self,
                               function_ref<llvm::json::Value(func::FuncOp)> describe);
 

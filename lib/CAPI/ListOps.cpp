@@ -137,6 +137,7 @@ private:
 };
 
 json::Value listFunction(func::FuncOp function) {
+  decomposeComposites(function);
   // A cast to bits and back only stops a gradient, and ONNX export has no such cast.
   function.walk([](arith::BitcastOp back) {
     auto there = back.getIn().getDefiningOp<arith::BitcastOp>();

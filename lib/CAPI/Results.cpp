@@ -154,6 +154,7 @@ json::Value findArgumentPart(Value dense) {
 }
 
 json::Value describeResults(func::FuncOp function) {
+  decomposeComposites(function);
   SizeProgram sizes(function.front());
   json::Array results;
   for (Value result : function.front().getTerminator()->getOperands()) {

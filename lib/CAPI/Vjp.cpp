@@ -13,7 +13,7 @@ using namespace mlir::jagged;
 static void decomposeInPlace(JaggedBuilder *builder) {
   OwningOpRef<UnrealizedConversionCastOp> holder = UnrealizedConversionCastOp::create(
       builder->builder, builder->loc, TypeRange(), builder->values);
-  decomposeComposites(builder->function);
+  decomposeForGradients(builder->function);
   builder->values = holder->getOperands();
 }
 
@@ -71,6 +71,7 @@ JaggedStatus jaggedBuilderAddVjp(JaggedBuilder *builder, JaggedVjpInput *inputs,
 
 JaggedStatus jaggedReturnResiduals(const char *source, JaggedTextCallback print, void *self) {
   return describeFunction(source, print, self, [](func::FuncOp function) {
+    decomposeForGradients(function);
     size_t count = returnResiduals(function);
     std::string changed;
     llvm::raw_string_ostream stream(changed);

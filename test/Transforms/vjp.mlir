@@ -59,3 +59,17 @@ func.func @beside(%a: f32) -> f32 {
 }
 
 func.func private @scale() -> f32
+
+// -----
+
+// All ties are counted before the one division, so their shares are equal.
+// CHECK-LABEL: func @extreme_vjp(
+//       CHECK:   jagged.aggregate max
+//       CHECK:   jagged.reduce sum
+//       CHECK:   jagged.reduce sum
+//       CHECK:   arith.divf
+//   CHECK-NOT:   arith.divf
+func.func @extreme(%x: !jagged.tensor<?x[?]x3xf32>) -> tensor<?xf32> {
+  %y = jagged.aggregate max %x axes [1, 2] : (!jagged.tensor<?x[?]x3xf32>) -> tensor<?xf32>
+  return %y : tensor<?xf32>
+}

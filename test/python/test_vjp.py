@@ -184,6 +184,25 @@ def test_a_nan_that_is_the_maximum_gets_the_gradient():
     assert jagged.vjp(lambda x: np.maximum(x, 3))(x * 0 + 1, x).values[2] == 0
 
 
+@pytest.mark.parametrize("kind", ["max", "min"])
+@pytest.mark.parametrize("axes", [(1, 2), (1, 3), (2, 3), (1, 2, 3)])
+@pytest.mark.parametrize(("dtype", "initial"), [("f8", None), ("f2", None), ("f4", 0.5)])
+def test_ties_over_several_axes_share_alike(kind, axes, dtype, initial):
+    values = np.random.default_rng(0).integers(0, 2, (9, 2, 3)).astype(dtype)
+    x = jagged.from_lengths(values, [4, 5])
+
+    def function(x):
+        return jagged.reduce(x, kind, axis=axes, initial=initial)
+
+    found = jagged.vjp(function)(function(x) * 0 + 1, x)
+    own = tuple(axis - 1 for axis in axes)
+    for row, gradient in zip(x, found, strict=True):
+        more = {} if initial is None else {"initial": initial}
+        takes = row == getattr(np, kind)(row, own, keepdims=True, **more)
+        shares = takes / np.maximum(takes.sum(own, keepdims=True), 1)
+        np.testing.assert_allclose(gradient, shares, rtol=1e-3)
+
+
 def test_the_angle_of_the_origin_is_flat():
     y, x = np.array([0.0, 0.0]), np.array([0.0, 2.0])
     gradients = jagged.vjp(np.arctan2, (0, 1))(np.ones(2), y, x)

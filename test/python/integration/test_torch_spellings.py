@@ -109,6 +109,13 @@ def test_the_gradients_of_bounds_that_tie_or_cross():
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), leaves) for y in results))
 
 
+@pytest.mark.parametrize("axes", [(1, 2), (0, 1, 2)])
+def test_ties_over_several_axes_share_alike(axes):
+    leaf = (floats(3, 5, 4).detach() > 0).double().requires_grad_()
+    x = jt.from_lengths(leaf.flatten(0, 1), [5] * 3)
+    torch.testing.assert_close(*(torch.autograd.grad(y.amax(axes).sum(), leaf) for y in (x, leaf)))
+
+
 def test_rows_and_keys():
     a, b = jt.from_list([[1], [2, 3]]), jt.from_list([[], [4]], torch.int64)
     assert [row.tolist() for row in a] == [[1], [2, 3]]

@@ -58,8 +58,8 @@ class Aggregation {
 public:
   Aggregation(Emitter &emit, AggregateOp::Adaptor op)
       : emit(emit), kind(op.getKind()), element(getElementType(op.getInput())), given(listAxes(op)),
-        initial(op.getInitial()), correction(op.getCorrection()), terms(op.getInput()),
-        weights(op.getWeights()) {}
+        initial(op.getInitial()), correction(op.getCorrection()), input(op.getInput()),
+        terms(input), weights(op.getWeights()) {}
 
   Value emitResult() {
     bool isPlain = kind <= Kind::Min && given.size() == 1 && !initial;
@@ -153,6 +153,12 @@ private:
   }
 
   Value reduce(Kind step, Value tensor) const {
+    // An extreme over several axes is an op of its own, since it has a rule for its gradient.
+    bool isWholeOp = step == kind && tensor == input && !initial && llvm::equal(axes, given);
+    if (isAmong(step, {Kind::Max, Kind::Min}) && axes.size() > 1 && !isWholeOp)
+      return emit.create<AggregateOp>(
+          step, tensor, /*weights=*/Value(), /*initial=*/Value(),
+          emit.builder.getDenseI64ArrayAttr(llvm::to_vector_of<int64_t>(axes)));
     for (unsigned axis : llvm::reverse(axes)) {
       IntegerAttr named = nameAxis(tensor, axis);
       tensor = step == Kind::Prod ? multiply(tensor, named)
@@ -280,7 +286,7 @@ private:
   SmallVector<int64_t> given;
   Value initial;
   int64_t correction;
-  Value terms, weights;
+  Value input, terms, weights;
   /// Those of the arranged terms, of which only the first may be jagged.
   SmallVector<unsigned> axes;
 };

@@ -16,8 +16,11 @@ namespace mlir::jagged {
 /// or may not be stretched costs two more kernels.
 using IsOne = function_ref<std::optional<bool>(size_t input, unsigned axis)>;
 
+/// Decomposes the composites in `root` that are differentiated as their parts are.
+void decomposeForGradients(Operation *root);
+
 /// Emits the gradient of each of `inputs`, given an upstream for each of `outputs`. The ops between
-/// them lie before the builder's place in its block, and are neither composites nor calls.
+/// them lie before the builder's place in its block, are decomposed as above, and are no calls.
 FailureOr<Values> differentiate(OpBuilder &builder, Location loc, ValueRange inputs,
                                 ValueRange outputs, ValueRange upstreams, IsOne isOne = nullptr);
 

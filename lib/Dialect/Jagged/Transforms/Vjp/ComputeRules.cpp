@@ -50,30 +50,47 @@ static SelectKeysOp findPermutation(VjpBuilder &vjp, ReduceOp op) {
   return isSame ? items : nullptr;
 }
 
+namespace {
+
+/// A reduction. Its `axes` ascend, and the first is null if it is the last jagged one.
+struct Reduced {
+  Reduction kind;
+  Value input, weights, result;
+  SmallVector<std::optional<uint64_t>> axes;
+};
+
+} // namespace
+
 /// The gradient of each term of a reduction. Terms that tie for a maximum or a minimum share it.
-static Value spread(VjpBuilder &vjp, ReduceOp op, Value gradient) {
-  Value input = op.getInput(), count, takes;
-  std::optional<uint64_t> axis = op.getAxis();
+static Value spread(VjpBuilder &vjp, const Reduced &op, Value gradient) {
+  Value input = op.input, count, takes;
   Type type = getElementType(input), wide = widen(type);
-  auto alongRows = [&](Value result) { return restoreAxis(vjp, result, axis); };
-  if (op.getKind() == Reduction::Mean) {
+  auto alongRows = [&](Value result) {
+    unsigned skipped = op.axes[0] ? 0 : 1;
+    for (std::optional<uint64_t> axis : llvm::drop_begin(op.axes, skipped))
+      result = restoreAxis(vjp, result, *axis - skipped);
+    return result;
+  };
+  if (op.kind == Reduction::Mean) {
+    std::optional<uint64_t> axis = op.axes[0];
     count = axis ? vjp.size(input, *axis)
                  : onInnerRows(vjp, input, depthOf(input) - 1,
                                [&](Value rows) { return vjp.create<LengthsOp>(rows); });
-  } else if (op.getKind() != Reduction::Sum) {
-    Values operands = {input, alongRows(op)};
-    if (op.getWeights())
-      operands.push_back(op.getWeights());
+  } else if (op.kind != Reduction::Sum) {
+    Values operands = {input, alongRows(op.result)};
+    if (op.weights)
+      operands.push_back(op.weights);
     takes = vjp.map(operands, [&](ValueRange elements) {
-      Value term =
-          op.getWeights() ? vjp.create<arith::MulFOp>(elements[0], elements[2]) : elements[0];
+      Value term = op.weights ? vjp.create<arith::MulFOp>(elements[0], elements[2]) : elements[0];
       // A NaN is the result of its row.
       Value isNan = vjp.create<arith::CmpFOp>(arith::CmpFPredicate::UNO, term, term);
       return vjp.create<arith::OrIOp>(
           isNan, vjp.create<arith::CmpFOp>(arith::CmpFPredicate::OEQ, term, elements[1]));
     });
     auto countOne = [&](ValueRange truth) { return vjp.create<arith::UIToFPOp>(wide, truth[0]); };
-    count = emitSum(vjp, vjp.map(takes, countOne), axis);
+    count = vjp.map(takes, countOne);
+    for (std::optional<uint64_t> axis : llvm::reverse(op.axes))
+      count = emitSum(vjp, count, axis);
   }
   if (count)
     gradient = vjp.map({gradient, count}, [&](ValueRange elements) {
@@ -101,13 +118,39 @@ static void addRule(VjpBuilder &vjp, ReduceOp op, Value gradient) {
         op.getWeights() ? op.getWeights().getDefiningOp<SelectKeysOp>().getInput() : Value(),
         IntegerAttr());
   }
-  Value input = op.getInput(), weights = op.getWeights(), terms = spread(vjp, op, gradient);
+  Value input = op.getInput(), weights = op.getWeights();
+  Value terms = spread(vjp, {op.getKind(), input, weights, op, {op.getAxis()}}, gradient);
   auto multiply = [&](ValueRange pair) { return vjp.create<arith::MulFOp>(pair[0], pair[1]); };
   vjp.addGradient(input, [&] { return weights ? vjp.map({terms, weights}, multiply) : terms; });
   vjp.addGradient(weights, [&] {
     return Unbroadcast(vjp, weights, input, llvm::to_vector(llvm::seq(rankOf(weights))))
         .apply(vjp.map({terms, input}, multiply));
   });
+}
+
+/// Axis by axis, each step would divide the share of a tie again. Any other `aggregate` that takes
+/// an extreme over several axes decomposes into such a one.
+static bool hasOwnRule(Operation *composite) {
+  auto op = dyn_cast<AggregateOp>(composite);
+  if (!op || op.getWeights() || op.getInitial())
+    return false;
+  ArrayRef<int64_t> axes = op.getAxes().value_or(ArrayRef<int64_t>());
+  return llvm::is_contained({Statistic::Max, Statistic::Min}, op.getKind()) && axes.size() > 1 &&
+         axes[0] >= depthOf(op.getInput());
+}
+
+void decomposeForGradients(Operation *root) {
+  decomposeComposites(root, [](Operation *op) { return !hasOwnRule(op); });
+}
+
+static LogicalResult addRule(VjpBuilder &vjp, AggregateOp op) {
+  if (!hasOwnRule(op))
+    return refuse(op) << "it has to be decomposed first";
+  Reduced reduced{static_cast<Reduction>(op.getKind()), op.getInput(), /*weights=*/nullptr, op, {}};
+  for (int64_t axis : op.getAxesAttr().asArrayRef())
+    reduced.axes.push_back(nameAxis(op.getInput(), axis) ? std::optional(axis) : std::nullopt);
+  vjp.addGradient(op.getInput(), [&] { return spread(vjp, reduced, vjp.getGradient(op)); });
+  return success();
 }
 
 /// All tables take one `embed_grad`, as if they lay one after another.
@@ -174,7 +217,8 @@ static LogicalResult addRule(VjpBuilder &, ScatterOp op) {
 }
 
 void attachComputeRules(MLIRContext &context) {
-  attachRules<MapOp, ReduceOp, EmbedOp, EmbedGradOp, SparseEmbedGradOp, ScatterOp>(context);
+  attachRules<MapOp, ReduceOp, AggregateOp, EmbedOp, EmbedGradOp, SparseEmbedGradOp, ScatterOp>(
+      context);
 }
 
 } // namespace mlir::jagged

@@ -150,10 +150,10 @@ FailureOr<func::FuncOp> addVjpFunction(func::FuncOp function, ArrayRef<int64_t> 
     for (OpOperand *use : uses)
       use->set(packed);
   }
-  decomposeComposites(*copy);
+  decomposeForGradients(*copy);
   copy->walk(passValuesApart);
   // This cancels the keyed tensors that have just been packed and unpacked.
-  decomposeComposites(*copy);
+  decomposeForGradients(*copy);
 
   Operation *end = body.getTerminator();
   builder.setInsertionPoint(end);
