@@ -21,7 +21,7 @@ func.func @greatest(%x: !jagged.tensor<?x[?]xf32>) -> tensor<?xf32> {
 // Lookups wait in a ring on the stack of their task.
 // CHECK-LABEL: @queued(
 //       CHECK:   scf.forall
-// CHECK-COUNT-3:   memref.alloca() : memref<32xi64>
+// CHECK-COUNT-3:   memref.alloca() {{.+}} memref<32xi64>
 //       CHECK:     memref.prefetch
 func.func @queued(%x: !ids, %index: tensor<?xi64>) -> tensor<?x50xi64> {
   %slots = jagged.remap %x indexed(%index) : (!ids, tensor<?xi64>) -> !ids
