@@ -4,7 +4,7 @@ A form is all that remains of a value without those, as nested tuples. TorchDyna
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,12 +30,11 @@ class Literal:
         self.value = value
 
 
-class Slice(NamedTuple):
+class Slice:
     """A slice whose bounds are tensors, which TorchDynamo would take for numbers."""
 
-    start: object
-    stop: object
-    step: object
+    def __init__(self, start: object, stop: object, step: object) -> None:
+        self.start, self.stop, self.step = start, stop, step
 
 
 def _describe(value: object) -> Form:
