@@ -156,8 +156,13 @@ class Double:
         if name == "torch":
             vars(self.module).update(
                 {name: elements.to_dtype(name) for name in elements._BY_NAME},
-                _C=space(_cuda_getCurrentRawStream=lambda ordinal: self.stream),
+                _C=space(
+                    _cuda_getCurrentRawStream=lambda ordinal: self.stream,
+                    DisableTorchFunction=contextlib.nullcontext,
+                ),
                 strided="strided",
+                cuda=space(is_initialized=lambda: True, is_current_stream_capturing=lambda: True),
+                default_generator=space(get_state=lambda: space(data_ptr=int, numel=int)),
                 device=lambda kind, ordinal: ordinal,
                 empty=lambda size, dtype, device: _Block(self, device, size),
                 to_dlpack=lambda tensor: tensor.__dlpack__(stream=-1),

@@ -135,7 +135,7 @@ def test_times_keep_their_unit_and_nat_is_last():
     ("call", "message"),
     [
         (lambda x: jagged.sort(x[:, :, None]), "axis 2 is an inner axis"),
-        (lambda x: jagged.sort(x.astype(np.complex64)), "integers or floats"),
+        (lambda x: jagged.sort(x.astype(np.complex64)), "integers, or floats"),
         (lambda x: jagged.top_k(x, -1), "k must not be negative"),
         (lambda x: jagged.unique(x, order="last"), "'sorted' or 'first'"),
         (lambda x: jagged.group_by(x.values, [0, 1], 2), "3 values, but 2 row ids|3.* 2|2.* 3"),
