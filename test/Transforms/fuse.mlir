@@ -41,6 +41,25 @@ func.func @needed_in_memory(%x: !rows, %a: !list, %n: index, %which: i1) -> (!ro
   return %y, %sums, %maybe : !rows, !list, !list
 }
 
+// CHECK-LABEL: func @measured(
+//  CHECK-SAME:     %[[A:.+]]: tensor
+//       CHECK:   %[[SIZE:.+]] = tensor.dim %[[A]]
+//       CHECK:   jagged.fused
+//       CHECK:   return %{{.+}}, %[[SIZE]]
+func.func @measured(%a: !list) -> (!list, index) {
+  %zero = arith.constant 0 : index
+  // expected-remark @below {{map is fused into pad}}
+  %squares = jagged.map %a : (!list) -> !list {
+  ^bb0(%cell: i64):
+    %square = arith.muli %cell, %cell : i64
+    jagged.yield %square : i64
+  }
+  %size = tensor.dim %squares, %zero : !list
+  // expected-remark @below {{pad is stored: it is a result}}
+  %padded = jagged.pad %squares low [1] high [0] : (!list) -> !list
+  return %padded, %size : !list, index
+}
+
 // CHECK-LABEL: func @several_users(
 //  CHECK-NEXT:   jagged.getitem {{.+}} {jagged.fused}
 //       CHECK:   jagged.row_count

@@ -192,6 +192,30 @@ OpFoldResult reifySize(OpBuilder &builder, OpResult result, unsigned axis) {
   return size ? OpFoldResult(SizeEmitter(emit, /*followsDense=*/false).emitSize(size)) : nullptr;
 }
 
+void resolveSizes(OpResult result, Value alike) {
+  Operation *op = result.getOwner();
+  OpBuilder builder(op);
+  Emitter emit(builder, op->getLoc());
+  DenseMap<int64_t, Value> sizes;
+  for (Operation *user : llvm::to_vector(result.getUsers())) {
+    auto dim = dyn_cast<tensor::DimOp>(user);
+    std::optional<int64_t> axis = dim ? dim.getConstantIndex() : std::nullopt;
+    if (!axis || *axis < 0 || *axis >= rankOf(result))
+      continue;
+    auto [entry, isNew] = sizes.try_emplace(*axis);
+    if (isNew && alike)
+      entry->second = emit.create<tensor::DimOp>(alike, *axis);
+    else if (isNew)
+      if (auto size = reifyDimOfResult(builder, op, result.getResultNumber(), *axis);
+          succeeded(size))
+        entry->second = emit.index(*size);
+    if (entry->second && entry->second != dim) {
+      dim.replaceAllUsesWith(entry->second);
+      dim.erase();
+    }
+  }
+}
+
 void attachSizeInterfaces(RegisteredOperationName op) { op.attachInterface<Reification, Bounds>(); }
 
 } // namespace mlir::jagged

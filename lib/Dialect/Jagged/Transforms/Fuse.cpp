@@ -167,6 +167,15 @@ SmallVector<SmallVector<Operation *>> groupOps(Block &block,
   return groups;
 }
 
+/// A map would be stored for its sizes. One with no other use stays, since it checks them.
+void freeMapsOfSizes(Operation *root) {
+  SmallVector<MapOp> maps;
+  root->walk([&](MapOp map) { maps.push_back(map); });
+  for (MapOp map : llvm::reverse(maps))
+    if (!llvm::all_of(map->getUsers(), llvm::IsaPred<tensor::DimOp>))
+      resolveSizes(map->getResult(0));
+}
+
 } // namespace
 
 bool takesView(OpOperand &use) {
@@ -175,6 +184,7 @@ bool takesView(OpOperand &use) {
 }
 
 void markFusion(Operation *root, ReasonToStore askTarget, bool liftsChains) {
+  freeMapsOfSizes(root);
   RewritePatternSet patterns(root->getContext());
   populateLiftingPatterns(patterns, liftsChains);
   (void)applyPatternsGreedily(

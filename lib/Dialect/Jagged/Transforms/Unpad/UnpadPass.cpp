@@ -43,33 +43,11 @@ bool isWorthTrying(func::FuncOp function) {
   return hasWork && function.front().getOperations().size() > 2;
 }
 
-/// No tensor is then computed only for its sizes. Upstream's patterns would find a size anew for
-/// each path to it, and a model with residuals has exponentially many.
-void resolveSizes(func::FuncOp function) {
-  for (Operation *op = &function.front().back(); op != nullptr; op = op->getPrevNode()) {
-    OpBuilder builder(op);
-    Emitter emit(builder, op->getLoc());
-    for (OpResult result : op->getResults()) {
-      DenseMap<int64_t, Value> sizes;
-      for (Operation *user : llvm::to_vector(result.getUsers())) {
-        auto dim = dyn_cast<tensor::DimOp>(user);
-        std::optional<int64_t> axis = dim ? dim.getConstantIndex() : std::nullopt;
-        if (!axis || *axis < 0 || *axis >= rankOf(result))
-          continue;
-        auto [entry, isNew] = sizes.try_emplace(*axis);
-        if (isNew && isa<SoftmaxOp, tensor::CastOp>(op))
-          entry->second = emit.create<tensor::DimOp>(op->getOperand(0), *axis);
-        else if (isNew)
-          if (auto size = reifyDimOfResult(builder, op, result.getResultNumber(), *axis);
-              succeeded(size))
-            entry->second = emit.index(*size);
-        if (entry->second && entry->second != dim) {
-          dim.replaceAllUsesWith(entry->second);
-          dim.erase();
-        }
-      }
-    }
-  }
+/// No tensor is then computed only for its sizes.
+void resolveAllSizes(func::FuncOp function) {
+  for (Operation *op = &function.front().back(); op != nullptr; op = op->getPrevNode())
+    for (OpResult result : op->getResults())
+      resolveSizes(result, isa<SoftmaxOp, tensor::CastOp>(op) ? op->getOperand(0) : Value());
   IRRewriter rewriter(function);
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, function);
@@ -122,7 +100,7 @@ private:
     unsigned count = end->getNumOperands();
     for (auto [op, replacement] : sinks)
       end->insertOperands(end->getNumOperands(), {op->getResult(0), replacement});
-    resolveSizes(function);
+    resolveAllSizes(function);
     Values pairs = end->getOperands().drop_front(count);
     end->eraseOperands(count, pairs.size());
     for (size_t place = 0; place < pairs.size(); place += 2)
@@ -232,7 +210,7 @@ struct JaggedUnpad : impl::JaggedUnpadPassBase<JaggedUnpad> {
         return !isa<SoftmaxOp>(op) && llvm::all_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
       });
       listPositions(*copy);
-      resolveSizes(*copy);
+      resolveAllSizes(*copy);
       bool mayCount = countCells && function.symbolKnownUseEmpty(getOperation());
       if (!Unpadder(*copy, *floatMasks).run(mayCount))
         continue;
