@@ -58,8 +58,12 @@ class Pooler:
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def _with_sparse_gradients(self, weights: list[list[Tensor]], ids: Any) -> Any:
+        tables = [table for own in weights for table in own]
+        if (factors := ids._parts.weights) is not None and factors.values.requires_grad:
+            values, *tables = _Together.apply(factors.values, *tables)
+            ids = ids._replace(weights=factors.with_values(values))
         pooled = self([[table.detach() for table in own] for own in weights], ids)
-        return _Sparse.apply(pooled, self, ids, *[x for own in weights for x in own])
+        return _Sparse.apply(pooled, self, ids, *tables)
 
 
 def _pool_described(described: Any, options: Any, weights: list[Any], ids: Any) -> Any:
@@ -107,6 +111,20 @@ def _split_sums(group: Group, used: Tensor, sums: Tensor, tables: Sequence[Tenso
         )
         for x, first, places, own in parts
     ]
+
+
+class _Together(torch.autograd.Function):  # type: ignore[misc]
+    """Holds each gradient back until all are known. That of the items' weights reads the tables,
+    which an optimizer in the backward pass changes as soon as they have their own."""
+
+    @staticmethod
+    def forward(ctx: Any, *tensors: Tensor) -> tuple[Tensor, ...]:
+        ctx.set_materialize_grads(False)
+        return tensors
+
+    @staticmethod
+    def backward(_: Any, *upstreams: Tensor | None) -> tuple[Tensor | None, ...]:
+        return upstreams
 
 
 class _Sparse(torch.autograd.Function):  # type: ignore[misc]

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 import torch
 from bag_models import OPTIMIZERS
+from torch.distributed.optim import _apply_optimizer_in_backward
+from torch.utils.checkpoint import checkpoint
 from torch_checks import compile_whole
 
 SHAPES = {"a": (9, 4), "b": (12, 8), "c": (10, 4), "d": (9, 4), "e": (9, 8)}
@@ -392,3 +394,15 @@ def test_the_function_has_dense_gradients_eagerly_jitted_and_compiled(rng):
     for way in pool, jt.jit(pool), compile_whole(pool):
         torch.testing.assert_close(pooled := way(weights, ids), expected)
         torch.testing.assert_close(torch.autograd.grad(pooled.sin().sum(), inputs), wanted)
+
+
+@pytest.mark.parametrize("is_checkpointed", [False, True])
+def test_a_step_in_the_backward_pass_waits_for_the_gradient_of_the_weights(is_checkpointed):
+    bags, weights = jt.nn.EmbeddingBags({"a": (3, 4)}), torch.ones(2, requires_grad=True)
+    torch.nn.init.ones_(bags.weights["a"])
+    _apply_optimizer_in_backward(torch.optim.SGD, bags.parameters(), {"lr": 0.25})
+    ids = jt.KeyedJaggedTensor(["a"], torch.tensor([0, 1]), torch.tensor([1, 1]), weights)
+    pooled = checkpoint(lambda: bags(ids), use_reentrant=False) if is_checkpointed else bags(ids)
+    pooled.sum().backward()
+    assert weights.grad.tolist() == [4, 4]
+    assert bags.weights["a"][:, 0].tolist() == [0.75, 0.75, 1]
