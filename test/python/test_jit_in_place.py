@@ -73,6 +73,30 @@ def counted_as_a_stale_tensor(x, w):
     return [later.with_values(values).values]
 
 
+@same
+def copies_that_change_nothing(x, w):
+    lengths = x.lengths
+    for own in np.clip(lengths, None, None), np.round(lengths), +lengths:
+        own += 1
+    return [lengths]
+
+
+@same
+def our_result_of_no_axes(x, w):
+    total = other = jagged.reduce(w, axis=0)
+    total += 1
+    return [other]
+
+
+@same
+def own_arrays(x, w):
+    scale, fill = np.ones(2), np.ones(1)
+    scale *= 3
+    dense = jagged.to_dense(x[:, :, None], 3, fill=fill)
+    fill += 1
+    return w * scale, dense
+
+
 @pytest.mark.parametrize("function", SAME)
 def test_the_result_is_the_eager_one(function):
     found, expected = (f(X, np.array([2.0, 4.0])) for f in (jagged.jit(function), function))
@@ -113,7 +137,9 @@ def test_memory_that_others_see_is_refused(target):
         jagged.jit(lambda x, w: operator.iadd(target(x, w), x.lengths[0]))(X, np.ones(2))
 
 
-@pytest.mark.parametrize("view", [lambda a: a[1:], lambda a: a[..., 0], X.with_values])
+@pytest.mark.parametrize(
+    "view", [lambda a: a[1:], lambda a: a[..., 0], lambda a: a[a.argmin(), None], X.with_values]
+)
 def test_a_view_is_refused_after_a_write(view):
     def function(x):
         seen = view(values := x.values * 2)
@@ -124,8 +150,59 @@ def test_a_view_is_refused_after_a_write(view):
         jagged.jit(function)(X)
 
 
+def test_writes_are_fused():
+    def function(a, b):
+        own = a * 2
+        own += b
+        own *= a
+        return own
+
+    with jagged.profile() as counts:
+        assert jagged.jit(function)(np.ones(1000), np.ones(1000)).tolist() == [3] * 1000
+    assert counts.bytes_allocated < 2 * 8000
+
+
 def test_a_result_must_fit():
     with pytest.raises(TypeError, match="float64 in place into an array of int"):
         jagged.jit(lambda x: operator.itruediv(x.lengths, 2))(X)
     with pytest.raises(ValueError, match="2 axes in place"):
         jagged.jit(lambda x: operator.iadd(x.lengths, x.lengths[None]))(X)
+    with pytest.raises(ValueError, match="2 entries in place over 1"):
+        jagged.jit(lambda x: operator.iadd(x.lengths[:1], x.lengths))(X)
+    with pytest.raises(TypeError, match="jagged tensor in place"):
+        jagged.jit(lambda x: operator.iadd(jagged.reduce(x), x))(X)
+    with pytest.raises(TypeError, match="use where"):
+        jagged.jit(lambda x: operator.setitem(x.lengths, 0, 1))(X)
+
+
+@pytest.mark.parametrize("size", [3, 10**6])
+@pytest.mark.parametrize("step", [1, -2])
+@pytest.mark.parametrize("is_jagged", [False, True])
+def test_a_write_after_a_read_is_refused(size, step, is_jagged):
+    own = np.ones(2 * size)[::step][:size]
+    read = jagged.from_lengths(own, [size]) if is_jagged else own
+
+    @jagged.jit
+    def function(scale):
+        result = scale * read
+        own[1] += 1
+        return result
+
+    for _ in range(2):
+        with pytest.raises(TypeError, match="after an op of the jitted function had read it"):
+            function(np.array(2.0))
+
+
+@pytest.mark.parametrize("size", [3, 10**6])
+def test_a_write_in_a_later_call_is_refused(size):
+    own, shifts = np.ones(size), [1, 0]
+
+    @jagged.jit
+    def function(scale):
+        result = scale * own
+        own[:] += shifts.pop()
+        return result
+
+    assert function(np.array(2.0))[0] == 2
+    with pytest.raises(TypeError, match="changed in place"):
+        function(np.array(2.0))

@@ -111,15 +111,18 @@ def is_constant(value: Any) -> bool:
     )
 
 
+def list_generators(torch: Any) -> list[Any]:
+    """PyTorch's global ones."""
+    has_cuda = torch.cuda.is_initialized() and not torch.cuda.is_current_stream_capturing()
+    return [torch.default_generator, *(torch.cuda.default_generators if has_cuda else ())]
+
+
 def random_state() -> list[bytes]:
     """That of the libraries' global generators, which a draw changes under whatever name."""
     states = [pickle.dumps(np.random.get_state())] if "numpy.random" in sys.modules else []
     if (torch := sys.modules.get("torch")) is not None:
-        generators = [torch.default_generator]
-        if torch.cuda.is_initialized() and not torch.cuda.is_current_stream_capturing():
-            generators += torch.cuda.default_generators
         # By address, since an op on these tensors would enter a graph that is being exported.
-        tensors = [generator.get_state() for generator in generators]
+        tensors = [generator.get_state() for generator in list_generators(torch)]
         with torch._C.DisableTorchFunction():
             states += [ctypes.string_at(own.data_ptr(), own.numel()) for own in tensors]
     return states

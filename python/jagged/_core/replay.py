@@ -21,6 +21,8 @@ class _Node(dict[Hashable, tuple[object, "_Node"]]):
 class BuilderMemory:
     """All sequences of calls that the traces of one function have made of a builder."""
 
+    has_finished = False
+
     def __init__(self) -> None:
         self._root, self._size = _Node(), 0
 

@@ -317,7 +317,10 @@ def trace_jagged(trace: Trace, x: object) -> TracedJagged:
         raise TypeError(f"expected a jagged tensor, but got {kind}; see jagged.from_offsets")
     if (own := trace.stand_in_for(x)) is not None:
         return own  # type: ignore[no-any-return]
-    trace.has_captures |= any(type(array) is not Portable for array in x._storage)
+    for array in x._storage:
+        if type(array) is not Portable:
+            trace.has_captures = True
+            trace.fingerprints.take(array)
     return x._add_to(trace, [Formula(identity, array) for array in x._storage])
 
 

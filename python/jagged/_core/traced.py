@@ -177,3 +177,10 @@ class TracedArray(TracedTensor):
     __imod__, __ipow__, __imatmul__ = map(_in_place, (np.remainder, np.power, np.matmul))
     __iand__, __ior__, __ixor__ = map(_in_place, (np.bitwise_and, np.bitwise_or, np.bitwise_xor))
     __ilshift__, __irshift__ = map(_in_place, (np.left_shift, np.right_shift))
+
+    def __pos__(self) -> Self:
+        # PyTorch gives the tensor itself.
+        return Operators.__pos__(self) if self._trace.follows_numpy(self) else self
+
+    def __setitem__(self, *_: object) -> NoReturn:
+        raise TypeError("a jitted function cannot assign to entries of an array; use where")

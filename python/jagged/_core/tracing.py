@@ -19,6 +19,7 @@ from .conversions import to_elements, to_operand
 from .dynamo import Result
 from .elements import INT64, Array, DType, dense_type, element_of, to_index, to_literal
 from .feeds import Feed, Formula, array_of_table, identity, list_as_array, size_of, speed_up
+from .fingerprints import Fingerprints
 from .nesting import require_shallow
 from .replay import BuilderMemory
 from .size_arithmetic import emit_size
@@ -28,6 +29,8 @@ from .traced_numbers import TracedNumber, TracedSize, to_feeds
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # The files whose lines mean nothing to a user.
 _LIBRARIES = re.compile(f"^{re.escape(_PACKAGE)}|-packages/torch/")
+# On dense arrays, an eager call leaves these to NumPy, whose results of no axes are scalars.
+_NUMPY_OPS = ("_apply", "_astype", "_getitem", "_matmul", "_summarize")
 
 # The sizes of an array that may become part of the code: "inner" leaves out the first, and "units"
 # has those that are 1.
@@ -71,6 +74,8 @@ class Trace:
         self.has_imports = False
         # They raise for what shows only when the function has returned.
         self.final_checks: list[Callable[[], None]] = []
+        self._replayed = memory
+        self.fingerprints = Fingerprints(is_first=not (memory and memory.has_finished))
 
     @contextmanager
     def activate(self) -> Iterator[None]:
@@ -82,12 +87,15 @@ class Trace:
             active_trace.reset(token)
         while self.final_checks:
             self.final_checks.pop()()
+        self.fingerprints.require_unchanged()
+        if self._replayed:
+            self._replayed.has_finished = True
 
     def join(self, op: Callable[..., Result], *arguments: object) -> Result:
         """`op(self, *arguments)`, for what would be one call if it were eager."""
         result = op(self, *arguments)
         if isinstance(result, TracedArray) and not result.ndim and self.follows_numpy(result):
-            result._is_scalar = not any(
+            result._is_scalar = op.__name__ in _NUMPY_OPS and not any(
                 hasattr(type(x), "nested_offsets")
                 or (isinstance(x, TracedArray) and x._memory is result._memory)
                 for x in arguments
@@ -265,7 +273,9 @@ class Trace:
         if (own := self.stand_in_for(array)) is not None:
             return own  # type: ignore[no-any-return]
         captured, library = to_numpy(array)
-        self.has_captures |= type(captured) is not Portable
+        if type(captured) is not Portable:
+            self.has_captures = True
+            self.fingerprints.take(array if is_shared(array) else captured)
         return self.add_array(Formula(identity, captured), captured, library)
 
     def array_of(self, entries: Sequence[object], dtype: DType | None = None) -> TracedArray:
@@ -325,7 +335,7 @@ class Trace:
             is_fed = constant.ndim or (self.feeds_floats and dtype.kind not in "biu")
             if not is_fed and (literal := to_literal(constant)):
                 return arith_ops.constant(self, value=literal)
-            shape, feed = constant.shape, Formula(identity, constant)
+            shape, feed = constant.shape, Formula(identity, constant.copy())
         kind = ir.Type(element_of(dtype).mlir, shape or None)
         return self.add_argument(kind, [(feed, dtype)])
 

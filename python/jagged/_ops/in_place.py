@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.arrays import package_of
 from .._core.elements import element_of, kind_of
+from .._core.feeds import require_equal
 from .._core.operators import method_op
 from .._core.traced import TracedArray
 from .._core.tracing import Trace
@@ -44,4 +45,11 @@ def update(ufunc: np.ufunc, target: TracedArray, other: object) -> Any:
     if ufunc is np.matmul and not trace.follows_numpy(target):
         return NotImplemented
     result = target.__array_ufunc__(ufunc, "__call__", target, other)
-    return trace.join(overwrite, target, result) if isinstance(result, TracedArray) else result
+    if not isinstance(result, TracedArray):
+        if trace.follows_numpy(target):
+            raise TypeError("cannot write a jagged tensor in place into a dense array")
+        return result
+    if result.ndim == target.ndim and result._counted is not target._counted:
+        for sizes in zip(result.shape, target.shape, strict=True):
+            trace.check(require_equal, "cannot write {} entries in place over {}", *sizes)
+    return trace.join(overwrite, target, result)

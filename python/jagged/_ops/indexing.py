@@ -25,7 +25,7 @@ from .._core.tensor import (
     trace_jagged,
     trace_tensor,
 )
-from .._core.traced import SLICE, Traced, TracedTensor
+from .._core.traced import SLICE, Traced, TracedArray, TracedTensor
 from .._core.traced_numbers import TracedNumber
 from .._core.tracing import Trace, active_trace
 from .._core.types import Dense, Foreign, Held, HostLike, Size
@@ -196,7 +196,8 @@ def _gives_view(result: TracedTensor, items: list[object]) -> bool:
     if not result._trace.follows_numpy(result):
         return True
     has_axes = result.ndim or any(isinstance(item, str) for item in items)
-    return bool(has_axes) and not any(isinstance(item, TracedTensor) for item in items)
+    arrays = [item for item in items if isinstance(item, TracedArray)]
+    return bool(has_axes) and all(x._is_scalar or x._number_class for x in arrays)
 
 
 def _trace_item(trace: Trace, item: object) -> object:

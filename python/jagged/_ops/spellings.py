@@ -142,6 +142,8 @@ def _ordering(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    if all(bound is None for bound in (a_min, a_max, min, max)):
+        return np.positive(a)
     for bound, own, limit in (a_min, min, np.maximum), (a_max, max, np.minimum):
         if bound is not None or own is not None:
             a = limit(a, own if bound is None else bound)
@@ -164,7 +166,7 @@ _NUMPY: Spellings = {
     "clip": _clip,
     "concatenate": lambda arrays, axis=0: concat(list(arrays), axis),
     "cumsum": _cumsum,
-    "round": lambda a: a if a.dtype.kind in "iu" else np.rint(a),
+    "round": lambda a: np.positive(a) if a.dtype.kind in "iu" else np.rint(a),
     "matmul": lambda x1, x2: matmul(x1, x2),
     "searchsorted": _searchsorted,
     "sort": _ordering(sort),

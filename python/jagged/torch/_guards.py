@@ -5,10 +5,14 @@ from collections.abc import Callable
 import torch
 
 
+def has_guards() -> bool:
+    """Whether code is being compiled, other than for export."""
+    is_compiling = torch.compiler.is_compiling() and not torch.compiler.is_exporting()
+    return is_compiling and torch._guards.TracingContext.try_get() is not None
+
+
 def before_each_call(refresh: Callable[[], object]) -> None:
     """It runs as the first of the code's guards, so the others see what it has changed."""
-    if torch._guards.TracingContext.try_get() is None or torch.compiler.is_exporting():
-        return
     from torch._dynamo.guards import GuardBuilder, install_guard
     from torch._dynamo.source import GlobalStateSource
 

@@ -115,4 +115,5 @@ def _with_gradient_of(old: Any, new: Any) -> Any:
     """A write that autograd does not see leaves a tensor the gradient that it had."""
     if kind_of(old.dtype) != "f" or kind_of(new.dtype) != "f":
         return new
-    return new - where(np.isfinite(old), old.detach() - old, 0)
+    is_finite = np.isfinite(old)
+    return where(~is_finite & (old == new), old, new - where(is_finite, old.detach() - old, 0))

@@ -10,7 +10,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from .._core.captures import Captures, random_state
+from .._core.captures import Captures, list_generators, random_state
 from .._core.jit import Jitted, list_names, name_of
 from .._core.replay import BuilderMemory
 from .._ops import imported
@@ -20,7 +20,7 @@ from ._custom_ops import CustomOp, define, run_eagerly
 from ._dispatch import is_jitting, is_recorded, is_unobserved
 from ._fake import add_known_residuals
 from ._forms import Form, Leaves, Literal, assemble, literals_of
-from ._guards import before_each_call
+from ._guards import before_each_call, has_guards
 from ._record import record
 from ._symbols import Question, find_facts
 from ._tensor import JaggedTensor
@@ -37,6 +37,10 @@ _fused = define("fused")
 _record = torch.compiler.disable(record)
 _watch, _renew = torch.compiler.disable(Captures), torch.compiler.disable(Captures.renew)
 _random_state = torch.compiler.disable(random_state)
+_draw_eagerly = torch.compiler.disable(
+    lambda function, args, kwargs: function(*args, **kwargs),
+    reason="a jitted function draws random numbers; for a whole graph, pass them as an argument",
+)
 _waits = torch.compiler.assume_constant_result(lambda recipe: waits(recipe))
 _add_known_residuals = torch.compiler.assume_constant_result(lambda text: add_known_residuals(text))
 
@@ -74,18 +78,30 @@ class Operator:
 
     def _make_plan(self, call: Form) -> str:
         """The attribute that holds the plan. Read from there, its captures are a graph's inputs."""
-        name = self._names.get(call)
-        if name is None or self._is_stale(name):
-            name = self._record(call)
-        if self._may_capture and torch.compiler.is_compiling():
-            before_each_call(lambda: self._make_plan(call))
-        return name
+        if self._may_capture and has_guards():
+            before_each_call(lambda: self._refresh(call, self._rehearse))
+            return self._refresh(call, self._rehearse)
+        return self._refresh(call, self._record)
 
     # PyTorch 2.11 takes an object as the `self` of such a function, but not as an argument.
     _find_plan = torch.compiler.assume_constant_result(_make_plan)
 
+    def _refresh(self, call: Form, record: Callable[[Form], str]) -> str:
+        name = self._names.get(call)
+        return record(call) if name is None or self._is_stale(name) else name
+
     def _is_stale(self, name: str) -> bool:
         return False
+
+    def _rehearse(self, call: Form) -> str:
+        """Compiling and guards record more often than the code runs, so their draws are undone."""
+        states = [(own, own.get_state()) for own in list_generators(torch)]
+        name = self._record(call)
+        for generator, state in states:
+            if not torch.equal(generator.get_state(), state):
+                generator.set_state(state)
+                setattr(self, name, getattr(self, name)._replace(draws=True))
+        return name
 
     def _record(self, call: Form) -> str:
         plan = _record(self._function, call, self._is_window, self._memory)
@@ -110,6 +126,8 @@ class Operator:
             if not plan.questions or not (more := find_facts(plan.questions, leaves.integers)):
                 break
             facts += more
+        if plan.draws and torch.compiler.is_dynamo_compiling():
+            return _draw_eagerly(self, args, kwargs)
         if plan.enables_grad:
             with torch.enable_grad():
                 return self._from_no_grad(*args, **kwargs)

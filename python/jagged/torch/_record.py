@@ -48,6 +48,8 @@ class Plan(NamedTuple):
     # The places of the tensors that no gradient reaches, if the function stops any.
     detached: tuple[int, ...]
     enables_grad: bool
+    # Whether recording it drew from PyTorch's generators. Only compiled code finds that out.
+    draws: bool = False
 
 
 @functools.lru_cache(maxsize=MOST_PROGRAMS)
@@ -139,10 +141,14 @@ class Recorder(ModalTrace):
         is_array = is_shared(captured) and type(captured) is not Portable
         if not is_array and not isinstance(captured, jagged.JaggedTensor | Lookup):
             return None
+        # `torch.export` puts fakes in place of a module's own tensors. Others get no gradient.
+        if is_array and not is_fake(captured):
+            to_numpy(captured)
+        if is_array and not (is_fake(captured) and torch.is_inference(captured)):
+            self.fingerprints.take(captured)
+        for array in captured._storage if isinstance(captured, jagged.JaggedTensor) else ():
+            self.fingerprints.take(array)
         if id(captured) not in self._stand_ins:
-            # `torch.export` puts fakes in place of a module's own tensors. Others get no gradient.
-            if is_array and not is_fake(captured):
-                to_numpy(captured)
             leaves = Leaves()
             self._stand_ins[id(captured)] = captured, self.add_input(leaves.take(captured))
             self.captured += leaves.tensors

@@ -15,6 +15,7 @@ import torchrec
 from jagged.torch._conventions import TorchConventions
 from jagged.torchrec import from_torchrec, to_torchrec
 from torch._subclasses import FakeTensorMode
+from torch.utils.checkpoint import checkpoint
 
 T = torch.tensor
 DTYPES = [torch.bool, torch.uint8, torch.int32, torch.int64, torch.bfloat16, torch.float16]
@@ -223,7 +224,11 @@ def test_a_parameter_that_was_first_seen_under_no_grad(wrap):
         run(ids)
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+def in_pieces(function):
+    return torch.compile(function, backend="aot_eager")
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, in_pieces])
 def test_random_numbers_and_the_grad_mode_are_no_constants(wrap):
     x = rows(torch.ones(3))
     draw, mode = (
@@ -240,7 +245,7 @@ def test_random_numbers_and_the_grad_mode_are_no_constants(wrap):
 DROPOUT = torch.nn.Dropout()
 
 
-@pytest.mark.parametrize("jit", [jagged.jit, jt.jit, lambda f: compiled(jt.jit(f))])
+@pytest.mark.parametrize("jit", [jagged.jit, jt.jit, lambda f: in_pieces(jt.jit(f))])
 @pytest.mark.parametrize(
     "draw",
     [
@@ -253,6 +258,44 @@ DROPOUT = torch.nn.Dropout()
 def test_a_draw_under_any_name_is_made_in_each_call(jit, draw):
     x, function = rows(torch.ones(3)), jit(lambda x: x * draw().item())
     assert len({function(x).values[0].item() for _ in range(3)}) == 3
+
+
+@pytest.mark.parametrize("is_reentrant", [False, True])
+def test_compiled_code_draws_as_often_as_eager_code(is_reentrant):
+    function, found = lambda d: d * torch.rand(3), []
+    for run in function, in_pieces(jt.jit(function)):
+        torch.manual_seed(0)
+        for _ in range(2):
+            d = torch.ones(3, requires_grad=True)
+            (result := checkpoint(run, d, use_reentrant=is_reentrant)).sum().backward()
+            assert torch.equal(result, d.grad)
+            found.append(result.tolist())
+    assert found[:2] == found[2:]
+    with pytest.raises(Exception, match="pass them as an argument"):
+        compiled(jt.jit(function))(d)
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+def test_a_write_after_a_read_is_refused(mode):
+    def function(d):
+        noise = torch.empty(3)
+        return (d + noise.normal_()) - (d + noise.normal_())
+
+    with mode(), pytest.raises(TypeError, match="changed in place"):
+        jt.jit(function)(torch.zeros(3))
+
+
+def test_an_unseen_write_keeps_the_gradient_of_an_infinity():
+    def function(d):
+        own = d * 1
+        with torch.no_grad():
+            same = +own
+            same *= 3
+        return own
+
+    d = torch.tensor([1, -torch.inf], requires_grad=True)
+    (result := jt.jit(function)(d)).sum().backward()
+    assert (result.tolist(), d.grad.tolist()) == ([3, -torch.inf], [1, 1])
 
 
 @pytest.mark.parametrize("jit", [jagged.jit, jt.jit])
