@@ -69,6 +69,7 @@ def dtype_named(mlir: str) -> DType:
     return INT64 if mlir == ir.INDEX.element else _BY_MLIR[mlir]
 
 
+@functools.cache
 def dtype_from_dlpack(code: int, bits: int, lanes: int) -> DType:
     if (code, bits, lanes) not in _BY_DLPACK:
         raise TypeError(f"DLPack type {code} with {bits} bits and {lanes} lanes is not supported")

@@ -26,7 +26,8 @@ def _count_writes(tensor: Any) -> int | None:
 
 
 def _checksum(array: Any, step: int) -> int:
-    return zlib.crc32(np.ravel(array if step == 1 else array.flat[::step], "K").view(np.uint8))
+    cells = np.ravel(array if step == 1 else array.flat[::step], "K")
+    return zlib.crc32(cells.view(np.uint8).data)
 
 
 class Fingerprints:

@@ -112,6 +112,8 @@ class Program:
             return lambda *call: result._put_together(static, parts(*call))
         if isinstance(result, tuple | list):
             items = [self._plan(item, trace) for item in result]
+            if type(result) is list and {*map(type, items)} == {_native.ArrayResult}:
+                return lambda arrays, _: arrays[first : first + len(items)]
             if type(result) is list:
                 return lambda arrays, leaves: [item(arrays, leaves) for item in items]
             return lambda *call: rebuild(result, [item(*call) for item in items])

@@ -82,21 +82,23 @@ def _fake_pullback(_: str, tensors: list[Tensor], *others: Any) -> list[Tensor]:
 
 
 def _save(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
-    ctx.recipe, tensors, ctx.integers, ctx.reals = inputs
-    ctx.wanted = [place for place, tensor in enumerate(tensors) if tensor.requires_grad]
+    text, tensors, integers, reals = inputs
+    recipe = read(migrate(text, integers))
+    residual_count = 0 if recipe.pullbacks else recipe.residual_count
+    wanted = [place for place, tensor in enumerate(tensors) if tensor.requires_grad]
+    ctx.call = text, integers, reals, wanted, residual_count
     # Zeros for an unused output would give NaN where its derivative is infinite.
     ctx.set_materialize_grads(False)
-    recipe = read(migrate(ctx.recipe, ctx.integers))
-    ctx.residual_count = 0 if recipe.pullbacks else recipe.residual_count
-    ctx.save_for_backward(*tensors, *output[len(output) - ctx.residual_count :])
+    ctx.save_for_backward(*tensors, *output[len(output) - residual_count :])
 
 
 def _differentiate(ctx: Any, upstreams: Sequence[Tensor | None]) -> tuple[Any, ...]:
-    count = len(saved := ctx.saved_tensors) - ctx.residual_count
+    text, integers, reals, wanted, residual_count = ctx.call
+    count = len(saved := ctx.saved_tensors) - residual_count
     tensors = list(saved[:count])
     # Autograd would not look into a list that holds a None. Only a CPU's loops mind strides.
     given = [size_tensor() if x is None else x.contiguous() if x.is_cpu else x for x in upstreams]
-    inputs = ctx.recipe, tensors, ctx.integers, ctx.reals, [*given, *saved[count:]], ctx.wanted
+    inputs = text, tensors, integers, reals, [*given, *saved[count:]], wanted
     as_forward = _as_forward(*inputs)
     if is_unobserved(as_forward[1]):
         found = run_eagerly(*as_forward)
@@ -104,9 +106,9 @@ def _differentiate(ctx: Any, upstreams: Sequence[Tensor | None]) -> tuple[Any, .
         found = _pullback.waiting(*inputs)
     else:
         found = _pullback.default(*inputs)
-    gradients = dict(zip(ctx.wanted, found, strict=True))
+    gradients = dict(zip(wanted, found, strict=True))
     # An empty list could be one of tensors, and so wants a list of gradients.
-    numbers: list[object] = [None if own else [] for own in (ctx.integers, ctx.reals)]
+    numbers: list[object] = [None if own else [] for own in (integers, reals)]
     return None, [gradients.get(place) for place in range(len(tensors))], *numbers
 
 
@@ -126,7 +128,8 @@ class _Recipe(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(ctx: Any, inputs: tuple[Any, ...], *_: Tensor) -> tuple[Tensor, ...]:
-        outputs = find_runner(inputs[0])(*inputs[1:])
+        recipe, tensors, integers, reals = inputs
+        outputs = find_runner(recipe)(tensors, integers, reals)
         _save(ctx, inputs, outputs)
         return tuple(outputs)
 
@@ -135,10 +138,12 @@ class _Recipe(torch.autograd.Function):  # type: ignore[misc]
         return None, *_differentiate(ctx, upstreams)[1]
 
 
-def _run_eagerly(recipe: str, tensors: list[Tensor], *numbers: Any) -> Sequence[Tensor]:
+def _run_eagerly(
+    recipe: str, tensors: list[Tensor], integers: _Integers, reals: list[float]
+) -> Sequence[Tensor]:
     if wants_gradient(tensors) and not torch.is_inference_mode_enabled():
-        return _Recipe.apply((add_residuals(recipe), tensors, *numbers), *tensors)  # type: ignore[no-any-return]
-    return find_runner(recipe)(tensors, *numbers)
+        return _Recipe.apply((add_residuals(recipe), tensors, integers, reals), *tensors)  # type: ignore[no-any-return]
+    return find_runner(recipe)(tensors, integers, reals)
 
 
 # After a graph break, TorchDynamo would try to compile the package's own code.

@@ -48,29 +48,37 @@ def _describe(value: object) -> Form:
 
 def _is_untyped(tensor: Tensor) -> bool:
     """Whether it may be a batch with no ids, to which PyTorch has given its default dtype."""
-    return bool(tensor.is_floating_point() and statically_known_true(tensor.numel() == 0))
+    is_empty = tensor.numel() == 0
+    return is_empty is not False and tensor.is_floating_point() and statically_known_true(is_empty)
 
 
 class Leaves:
     """The inputs of an op. A table stands for its tensor until the device is known."""
+
+    has_tables = False
 
     def __init__(self) -> None:
         self.tensors: list[Tensor | Lookup] = []
         self.integers: list[Integer] = []
         self.reals: list[float] = []
 
+    def take_call(self, args: tuple[object, ...], kwargs: dict[str, object]) -> Form:
+        given = "sequence", tuple, tuple(map(self.take, args))
+        named = self.take(kwargs) if kwargs else ("dict", (), ())
+        return "sequence", tuple, (given, named)
+
     def take(self, value: object) -> Form:
-        # Each call has these, and a failed test for one of PyTorch's classes is slow.
-        if isinstance(value, (tuple, list)):
-            kind = tuple if isinstance(value, torch.Size) else type(value)
-            return "sequence", kind, tuple([self.take(item) for item in value])
-        if isinstance(value, dict):
-            return "dict", tuple(value), tuple([self.take(item) for item in value.values()])
-        if isinstance(value, Tensor):
+        # A failed test for one of PyTorch's classes is slow.
+        if not isinstance(value, tuple) and isinstance(value, Tensor):
             if value.is_nested:
                 raise TypeError("a nested tensor must come in by jagged.torch.from_nested")
             self.tensors.append(value)
             return "tensor", value.dtype, value.ndim, _is_untyped(value)
+        if isinstance(value, (tuple, list)):
+            kind = tuple if type(value) is torch.Size else type(value)
+            return "sequence", kind, tuple(map(self.take, value))
+        if isinstance(value, dict):
+            return "dict", tuple(value), tuple(map(self.take, value.values()))
         if isinstance(value, JaggedTensor):
             values, offsets = value.values, value.nested_offsets
             self.tensors += [values, *offsets]
@@ -90,6 +98,7 @@ class Leaves:
     def _take_other(self, value: object) -> Form:
         if isinstance(value, Lookup):
             if has_array(value._kind):
+                self.has_tables = True
                 self.tensors.append(value._array if type(value) is TensorTable else value)
             return "table", value._kind
         if isinstance(value, np.generic):

@@ -47,7 +47,7 @@ _add_known_residuals = torch.compiler.assume_constant_result(lambda text: add_kn
 
 def _find_modes(tensors: list[Any]) -> tuple[str, str, bool | None]:
     """The name of autocast's dtype and the kind of device, if it is on for these tensors."""
-    for kind in "cpu", "cuda":
+    for kind in ("cpu", "cuda") if torch._C._is_any_autocast_enabled() else ():
         if torch.is_autocast_enabled(kind) and device_of(tensors).type == kind:
             return _FLOATS[torch.get_autocast_dtype(kind)], kind, None
     return "", "", None
@@ -78,7 +78,9 @@ class Operator:
 
     def _make_plan(self, call: Form) -> str:
         """The attribute that holds the plan. Read from there, its captures are a graph's inputs."""
-        if self._may_capture and has_guards():
+        if not self._may_capture:
+            return self._names.get(call) or self._record(call)
+        if has_guards():
             before_each_call(lambda: self._refresh(call, self._rehearse))
             return self._refresh(call, self._rehearse)
         return self._refresh(call, self._record)
@@ -117,7 +119,7 @@ class Operator:
             args, kwargs = _unwrap((args, kwargs))
             return self._function(*args, **kwargs)
         leaves = Leaves()
-        form = leaves.take((args, kwargs))
+        form = leaves.take_call(args, kwargs)
         find_modes = _find_user_modes if self._may_capture else _find_modes
         settings = _FLOATS[torch.get_default_dtype()], *find_modes(leaves.tensors)
         facts: tuple[Question, ...] = ()
@@ -131,14 +133,11 @@ class Operator:
         if plan.enables_grad:
             with torch.enable_grad():
                 return self._from_no_grad(*args, **kwargs)
-        tensors: list[Any] = [*leaves.tensors, *plan.captured]
+        tensors: list[Any] = leaves.tensors
+        if plan.captured or leaves.has_tables:
+            tensors = _bring_together(tensors, plan.captured)
         if not tensors:
             raise TypeError("an op of jagged.torch needs a tensor among its arguments")
-        for place, tensor in enumerate(tensors):
-            if not isinstance(tensor, Tensor):
-                tensors[place] = _tables.tensor_of(tensor, device_of(tensors))
-            elif plan.captured and place >= len(leaves.tensors):
-                tensors[place] = tensor.to(device_of(tensors))
         run, recipe, given = run_eagerly, plan.recipe, tensors
         if plan.detached:
             tensors = [x.detach() if n in plan.detached else x for n, x in enumerate(given)]
@@ -148,7 +147,11 @@ class Operator:
             if is_training and any(tensor.requires_grad for tensor in tensors):
                 recipe = _add_known_residuals(recipe)
         places = [*given, *run(recipe, tensors, leaves.integers, leaves.reals)]
+        if plan.result[0] == "tensor" and not (plan.result[2] or self._is_window):
+            return places[plan.result[1][0]]
+        return self._assemble(plan.result, places, tensors[0], leaves)
 
+    def _assemble(self, result: Form, places: list[Tensor], first: Tensor, leaves: Leaves) -> Any:
         def leaf(form: Form) -> Any:
             if form[0] in ("integer", "real"):
                 return (leaves.integers if form[0] == "integer" else leaves.reals)[form[1]]
@@ -158,10 +161,21 @@ class Operator:
             if form[0] == "detached":
                 values = values.detach()
             if self._is_window:
-                values = _narrow(tensors[0], values.shape[0], values.shape[1])
+                values = _narrow(first, values.shape[0], values.shape[1])
             return JaggedTensor(values, offsets, *form[2:]) if offsets else values
 
-        return assemble(plan.result, leaf)
+        return assemble(result, leaf)
+
+
+def _bring_together(given: list[Any], captured: tuple[Any, ...]) -> list[Tensor]:
+    """Tables and captured tensors go to the device of the call."""
+    tensors = [*given, *captured]
+    for place, tensor in enumerate(tensors):
+        if not isinstance(tensor, Tensor):
+            tensors[place] = _tables.tensor_of(tensor, device_of(tensors))
+        elif place >= len(given):
+            tensors[place] = tensor.to(device_of(tensors))
+    return tensors
 
 
 def can_run_plain(args: tuple[object, ...], kwargs: dict[str, object]) -> bool:

@@ -88,12 +88,12 @@ def derive(plain: Op) -> Op:
             return plain(*args, **kwargs)
         if is_plain is not None and can_run_plain(args, kwargs) and is_plain(args[0]):
             return run_plain(plain, args, kwargs)
-        given = (*args, *kwargs.values())
-        return run(
-            *[read(arg, given) for read, arg in zip(by_place, args, strict=False)],
-            *args[len(by_place) :],
-            **{key: by_name.get(key, as_operand)(arg, given) for key, arg in kwargs.items()},
-        )
+        given, operands, options = (*args, *kwargs.values()), list(args), {}
+        for place, read in enumerate(by_place[: len(args)]):
+            operands[place] = read(args[place], given)
+        for key in kwargs:
+            options[key] = by_name.get(key, as_operand)(kwargs[key], given)
+        return run(*operands, **options)
 
     return _stand_in(plain, call)
 

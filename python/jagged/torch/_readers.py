@@ -104,6 +104,9 @@ def _read_pads(pads: object, _: Sequence[object]) -> object:
 
 
 def read_index(index: object, beside: Sequence[object]) -> tuple[object, ...]:
+    if type(index) is Tensor:
+        return (index,)
+
     def convert(item: object) -> object:
         if isinstance(item, (slice, Slice)):
             start, stop = convert(item.start), convert(item.stop)

@@ -56,7 +56,7 @@ def _to_tensor(output: Any) -> Tensor:
         return output
     # This takes a quarter of DLPack's time. It knows only NumPy's own dtypes, and under a tracing
     # mode, which a kernel never is, it would give a fake tensor.
-    if output.flags.carray and output.dtype.isbuiltin == 1 and min(output.strides, default=0) > 0:
+    if output.flags.carray and output.dtype.isbuiltin == 1 and min(output.strides or [0]) > 0:
         return torch.from_numpy(output)
     return from_numpy(output, to_torch)
 
@@ -118,7 +118,8 @@ class Runner:
     def __init__(self, text: str) -> None:
         self._recipe = recipe = read(text)
         groups = zip(recipe.group(range(2**63)), recipe.levels, strict=True)
-        self._parts = [(slice(own[0], own[-1] + 1), levels) for own, levels in groups]
+        # From the last, so that joining one moves none of the others.
+        self._jagged_parts = [(slice(x[0], x[-1] + 1), axes) for x, axes in groups if axes][::-1]
         self._program = functools.partial(compiled(self._trace, Programs()), ())
 
     def _trace(
@@ -127,7 +128,7 @@ class Runner:
         tensors: list[TracedTensor],
         integers: list[TracedNumber],
         reals: list[TracedNumber],
-    ) -> tuple[list[_Result], list[_Result]]:
+    ) -> list[_Result]:
         def find(kind: str, number: int) -> object:
             if kind in ("integer", "real"):
                 return (integers if kind == "integer" else reals)[number].feed
@@ -145,9 +146,10 @@ class Runner:
                 # An output has memory of its own, since PyTorch is told of no alias.
                 may_share = number not in outputs or (recipe.is_window and number == 0)
                 results[number] = result_like(first, x._value, x.dtype, may_share)
-        return [results[n] for n in outputs], [results[n] for n in numbers if n not in outputs]
+        self._output_count = len(outputs)
+        return [results[n] for n in (*outputs, *(n for n in numbers if n not in outputs))]
 
-    def __call__(
+    def run(
         self, tensors: list[Tensor], integers: Sequence[int] | None, reals: Sequence[float]
     ) -> list[Tensor]:
         if is_window := self._recipe.is_window:
@@ -155,15 +157,15 @@ class Runner:
             first = tensors[0].detach().resolve_conj().resolve_neg()
             is_aligned = not first.data_ptr() % first.element_size()
             tensors = [first if is_aligned else first.clone(), *tensors[1:]]
-        arrays, arguments = list(map(_to_array, tensors)), []
-        for part, levels in self._parts:
-            own = arrays[part]
-            library = getattr(own[0], "library", None)
-            arguments.append(JaggedTensor(own, levels, library) if levels else own[0])
-        outputs = list(map(_to_tensor, self._program(arguments, integers or (), reals)[0]))
+        arguments = list(map(_to_array, tensors))
+        for part, levels in self._jagged_parts:
+            own = arguments[part]
+            arguments[part] = [JaggedTensor(own, levels, getattr(own[0], "library", None))]
+        results = self._program(arguments, integers or (), reals)
+        outputs = list(map(_to_tensor, results[: self._output_count]))
         if is_window:
             outputs[0] = _locate(outputs[0], tensors[0])
         return outputs
 
 
-find_runner = functools.lru_cache(MOST_PROGRAMS)(Runner)
+find_runner = functools.lru_cache(MOST_PROGRAMS)(lambda text: Runner(text).run)

@@ -51,7 +51,7 @@ def _takes_sparse_gradients(weights: Any) -> bool:
     )
 
 
-def _is_plain(module: Any, kind: type) -> bool:
+def _is_plain(module: Any, kind: Any) -> bool:
     """Whether an inner module is as TorchRec made it. Our kernels know only its weights."""
     return type(module) is kind and not (
         module.padding_idx is not None
