@@ -1,5 +1,7 @@
 """Embedding tables that are pooled side by side, and trained by their rows in use."""
 
+import ctypes
+import mmap
 import types
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,6 +31,7 @@ from ._table import Table, is_learning, update_tables
 _learners: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 # The state is kept as bits, so that `half()` does not narrow it.
 _STATE_DTYPES = {torch.int32: torch.float32, torch.int64: torch.float64}
+_HUGE_PAGE_BYTES = 2 << 20
 
 
 def _remap_bags(paddings: tuple[tuple[str, int], ...], ids: Any, tables: Any) -> Any:
@@ -47,6 +50,16 @@ def _read_shape(name: str, shape: Sequence[int]) -> tuple[int, int, None]:
     if len(sizes) != 2 or min(sizes) < 1:
         raise ValueError(f"the table {name!r} needs a pair (rows, width) above 0, not {shape!r}")
     return sizes[0], sizes[1], None
+
+
+def _new_table(shape: Sequence[int], dtype: Any, device: Any) -> Tensor:
+    """On huge pages if Linux has them. With small ones, each row waits for its address too."""
+    table = torch.empty(shape, dtype=dtype, device=device)
+    if type(table) is Tensor and table.is_cpu and table.nbytes >= _HUGE_PAGE_BYTES:
+        skipped = -table.data_ptr() % mmap.PAGESIZE
+        span = ctypes.c_void_p(table.data_ptr() + skipped), ctypes.c_size_t(table.nbytes - skipped)
+        ctypes.CDLL(None).madvise(*span, mmap.MADV_HUGEPAGE)
+    return table
 
 
 def _bound(table: BagTable) -> float:
@@ -87,9 +100,7 @@ class EmbeddingBags(Stepping):
         if optimizer is None:
             self._modules["weights"] = torch.nn.ParameterDict()
             for name, (rows, width, _) in described.items():
-                self.weights[name] = torch.nn.Parameter(
-                    torch.empty(rows, width, dtype=dtype, device=device)
-                )
+                self.weights[name] = torch.nn.Parameter(_new_table((rows, width), dtype, device))
         else:
             self._allocate(optimizer, dtype, device)
         self.reset_parameters()
@@ -103,13 +114,11 @@ class EmbeddingBags(Stepping):
             for n in range(len(self._groups))
         ]
         for group, (first, *others) in zip(self._groups, self._buffer_names, strict=True):
-            weights = torch.empty(
-                group.firsts[-1], group.tables[0].width, dtype=dtype, device=device
-            )
+            weights = _new_table((group.firsts[-1], group.tables[0].width or 0), dtype, device)
             self.register_buffer(first, weights, persistent=False)
             bits = torch.int64 if weights.dtype == torch.float64 else torch.int32
             for name in others:
-                state = weights.new_empty(optimizer.state_shape(weights.shape), dtype=bits)
+                state = _new_table(optimizer.state_shape(weights.shape), bits, weights.device)
                 self.register_buffer(name, state, persistent=False)
 
     def _attach(self, given: Mapping[str, Any]) -> None:
