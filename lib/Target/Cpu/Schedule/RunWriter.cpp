@@ -53,9 +53,10 @@ Expr RunWriter::fitsIfEqual(const Segment &segment) const {
   Expr suits = emit.boolean(true);
   if (loop.isScattered()) {
     // Full runs are better streamed: fetching the lines of a large result would hold up the misses
-    // of the source.
+    // of the source. That takes a call for each, and so pays only from twice the usual size.
     Expr bytes = segment.length * elementBytes;
-    Expr areStreamed = streams & (bytes % kLineBytes).equals(0) & (bytes > kLineBytes);
+    Expr isHuge = cells >= 2 * Sweeps::kStreamedResultBytes / elementBytes;
+    Expr areStreamed = isHuge & (bytes % kLineBytes).equals(0) & (bytes > kLineBytes);
     suits = segment.count <= (segment.length - 1).when(areStreamed, segment.length);
   } else if (hasFill && elementBytes > 1) {
     isAllowed = isShort | ((segment.length <= kFullRunBytes / elementBytes) & ~streams);
