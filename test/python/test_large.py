@@ -91,7 +91,7 @@ def test_streamed_results(rng, dtype, width):
 @pytest.mark.parametrize("width", [4, 48])
 def test_streamed_gathers_of_tiny_rows_and_of_whole_cache_lines(rng, width):
     dense = random_bits(rng, (501, width))
-    rows = rng.integers(0, len(dense), STREAMING_BYTES // dense[0].nbytes + 3)
+    rows = rng.integers(0, len(dense), 2 * STREAMING_BYTES // dense[0].nbytes + 3)
     assert_same_bits(jagged.getitem(dense, rows), dense[rows])
 
 

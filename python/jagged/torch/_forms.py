@@ -67,7 +67,7 @@ class Leaves:
         named = self.take(kwargs) if kwargs else ("dict", (), ())
         return "sequence", tuple, (given, named)
 
-    def take(self, value: object) -> Form:
+    def take(self, value: Any) -> Form:
         # A failed test for one of PyTorch's classes is slow.
         if not isinstance(value, tuple) and isinstance(value, Tensor):
             if value.is_nested:

@@ -19,6 +19,7 @@ from .._ops.keyed_parts import (
     is_named,
     read_inverse,
     read_keys,
+    read_parts,
     read_ranks,
     read_split,
 )
@@ -105,10 +106,13 @@ class KeyedJaggedTensor(Movable, plain.KeyedJaggedTensor):
         inverse_indices: Dense | None = None,
     ) -> None:
         self._keys = read_keys(keys)
-        rows = MethodOps.from_lengths(values, [lengths])
-        self._parts = make_parts(
-            self._keys, rows, weights, stride_per_key_per_rank, inverse_indices
-        )
+        metadata = weights, stride_per_key_per_rank, inverse_indices
+        if is_jitting():
+            self._parts = read_parts(self._keys, values, lengths, *metadata)
+            self.__class__ = _TracedKeyed  # type: ignore[assignment]
+        else:
+            rows = MethodOps.from_lengths(values, [lengths])
+            self._parts = make_parts(self._keys, rows, *metadata)
 
     @classmethod
     def _put_together(cls, static: tuple[str, ...], parts: tuple[Any, ...]) -> Any:

@@ -164,3 +164,13 @@ def test_autocast_may_change_within(wrap, outside):
             return function(rows(torch.ones(3, 2)), torch.ones(2, 2))
 
     torch.testing.assert_close(wrap(call)(jt.jit(function)), call(function))
+
+
+def test_a_keyed_tensor_is_made_within_the_function():
+    def pool(x):
+        return jt.reduce(jt.KeyedJaggedTensor(["a", "b"], x.values, x.lengths, x.values))
+
+    values = torch.tensor([1.0, 2.0, 3.0], requires_grad=True)
+    pooled = jt.jit(pool)(jt.from_lengths(values, [1, 2]))
+    pooled.sum().backward()
+    assert (pooled.tolist(), values.grad.tolist()) == ([[1, 13]], [2, 4, 6])
