@@ -8,7 +8,7 @@ import numpy as np
 
 import jagged
 
-from .._core.elements import element_of
+from .._core.elements import element_of, kind_of, to_dtype
 from .._ops.spellings import LIBRARIES, Spellings, require_last_jagged, rooted, summarize
 
 
@@ -121,9 +121,12 @@ def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
 
 
 def clamp_to_numbers(input: Any, min: Any = None, max: Any = None) -> Any:
+    """A NaN stays, and has no gradient."""
     for bound, is_inside in (min, np.greater), (max, np.less):
         if bound is not None:
-            input = jagged.where(is_inside(input, bound) | (input != input), input, bound)
+            kept = jagged.where(is_inside(input, bound), input, bound)
+            is_float = kind_of(to_dtype(input.dtype)) == "f"
+            input = jagged.where(input != input, math.nan, kept) if is_float else kept
     return input
 
 

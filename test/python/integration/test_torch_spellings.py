@@ -101,6 +101,15 @@ def test_the_gradient_at_a_bound():
         torch.testing.assert_close(*found)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+@pytest.mark.parametrize("bounds", [(0, 2), (0, None), (None, 2), (2, 0)])
+def test_a_nan_passes_a_clamp_without_a_gradient(dtype, bounds):
+    values = torch.tensor([-1, torch.nan, 1, 3], dtype=dtype, requires_grad=True)
+    results = jt.from_lengths(values, [4]).clamp(*bounds).values, values.clamp(*bounds)
+    torch.testing.assert_close(*results, equal_nan=True)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), values) for y in results))
+
+
 def test_the_gradients_of_bounds_that_tie_or_cross():
     leaves = [x.requires_grad_() for x in torch.cartesian_prod(*[torch.arange(3.0)] * 3).T.clone()]
     x, low, high = (jt.from_lengths(x, [27]) for x in leaves)
