@@ -71,6 +71,7 @@ class Operator:
     _memory: BuilderMemory | None = None
     # The same function, which begins with the grad mode off in an op that has it on.
     _from_no_grad: "Operator"
+    _from_inference: "Operator"
 
     def __init__(self, op: CustomOp, function: Callable[..., Any], is_window: bool = False) -> None:
         self._op, self._function, self._is_window = op, function, is_window
@@ -131,6 +132,9 @@ class Operator:
         if plan.draws and torch.compiler.is_dynamo_compiling():
             return _draw_eagerly(self, args, kwargs)
         if plan.enables_grad:
+            if not torch.compiler.is_dynamo_compiling() and torch.is_inference_mode_enabled():
+                with torch.inference_mode(False):
+                    return self._from_inference(*args, **kwargs)
             with torch.enable_grad():
                 return self._from_no_grad(*args, **kwargs)
         tensors: list[Any] = leaves.tensors
@@ -208,8 +212,8 @@ def _unwrap(value: Any) -> Any:
     return value.value if isinstance(value, Literal) else value
 
 
-def _without_grad(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
-    with torch.no_grad():
+def _within(mode: Any, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:
+    with mode():
         return function(*args, **kwargs)
 
 
@@ -221,7 +225,10 @@ class UserOperator(Operator):
     def __init__(self, function: Callable[..., object], has_twin: bool = True) -> None:
         super().__init__(_fused, function)
         if has_twin:
-            self._from_no_grad = UserOperator(functools.partial(_without_grad, function), False)
+            self._from_no_grad, self._from_inference = (
+                UserOperator(functools.partial(_within, mode, function), False)
+                for mode in (torch.no_grad, torch.inference_mode)
+            )
         self._memory = BuilderMemory()
         # For each plan that may serve again: what it was recorded with.
         self._captures: dict[str, Captures] = {}

@@ -113,6 +113,20 @@ def test_gradients_stop_where_they_do_eagerly(function):
         torch.testing.assert_close(found, expected)
 
 
+def test_a_block_that_leaves_inference_mode_has_gradients():
+    def function(x):
+        with torch.inference_mode(False):
+            inner = jt.reduce(x * x)
+        return inner, inner * 2
+
+    x, jitted = rows(T([1.0, 2.0, 3.0], requires_grad=True)), jt.jit(function)
+    for mode in torch.no_grad, torch.inference_mode:
+        with mode():
+            inner, outer = jitted(x)
+        assert not outer.requires_grad
+        assert torch.autograd.grad(inner.sum(), x.values)[0].tolist() == [2, 4, 6]
+
+
 @pytest.mark.parametrize("function", [FUNCTIONS[0], both_modes])
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad])
 def test_compiled_code_stops_them_too(function, mode):
