@@ -76,3 +76,18 @@ def test_fused_lookups_that_wait_in_a_queue_reach_their_cells(rng, kind):
         (dense, packed), expected = fused(x, rows, table), chain(x, rows, table)
         np.testing.assert_array_equal(dense, expected[0])
         np.testing.assert_array_equal(packed.values, expected[1].values)
+
+
+@pytest.mark.parametrize("sizes", [(2, 2), (100, 100), (100, 1), (1, 40_000)])
+def test_ids_that_are_a_sum_of_arrays_which_may_broadcast(rng, sizes):
+    program = jagged.compile("""
+        !ids = tensor<?xi64>
+        func.func @main(%a: !ids, %b: !ids, %keys: !ids, %slots: !ids, %miss: i64) -> !ids {
+          %sum = arith.addi %a, %b : !ids
+          %found = jagged.remap %sum sorted(%keys, %slots) miss %miss
+              : (!ids, !ids, !ids, i64) -> !ids
+          return %found : !ids
+        }""")
+    a, b = (rng.integers(0, 50, size) for size in sizes)
+    keys, slots = np.arange(100), rng.permutation(100)
+    np.testing.assert_array_equal(program(a, b, keys, slots, -1), slots[a + b])

@@ -73,16 +73,23 @@ void NestOutput::write(const Node &node, size_t axis, Expr cell, Expr begin, Exp
     else if (part.hasCells())
       loopOverRow(*emit, (items.start - offset) * cells, (items.end() - offset) * cells,
                   [&](Expr step) { store(cell + offset * cells + step, part.cells->at(step)); });
-    else if (!part.fill)
-      loopOverRow(*emit, items.start - offset, items.end() - offset, [&](Expr position) {
+    else if (!part.fill) {
+      const LookupQueue *queue = ahead != nullptr ? ahead->queue : nullptr;
+      auto visit = [&](Expr position) {
         if (ahead != nullptr)
           ahead->step(number, position);
         Expr own = cell + (offset + position) * cells;
-        if (ahead != nullptr && ahead->queue != nullptr)
-          ahead->queue->push(part.at(position, emit->boolean(true)).lookup->id, own);
+        if (queue != nullptr)
+          queue->push(part.at(position, emit->boolean(true)).lookup->id, own);
         else
           writeItem(part, axis, position, own);
-      });
+      };
+      // Each push depends on the last, which the cells of a row must not.
+      if (queue != nullptr)
+        emit->loop(items.start - offset, items.end() - offset, emit->index(1), visit);
+      else
+        loopOverRow(*emit, items.start - offset, items.end() - offset, visit);
+    }
   }
   if (fillsRest && !isExact) {
     Expr from = node.length.max(begin);
