@@ -103,3 +103,16 @@ def test_a_row_of_a_row_takes_one_read():
         assert (row.to_list() if len(index) == 2 else row.tolist()) == expected
     with pytest.raises(IndexError, match=r"index 3 .* row 1 of axis 2, which has length 3"):
         x[1, 1, 3]
+
+
+@pytest.mark.parametrize("length", [0, 1, 4, 50_000])
+def test_uniform_rows_below_ragged_ones_stay_within_the_capacity(length):
+    values = np.arange(3 * length)
+    x = jagged.from_lengths(values, [[1, 2], [length] * 3]).assume(axis=2, uniform=True)
+    need = max(2, 2 * length)
+    for capacity in need, need + 1, 3 * need:
+        y = jagged.getitem(x, [1], capacity=capacity)
+        assert y.to_list() == [values.reshape(3, length)[1:].tolist()]
+        assert len(y.values) <= capacity
+    with pytest.raises(ValueError, match=f"room for {need} items, but the capacity is {need - 1}"):
+        jagged.getitem(x, [1], capacity=need - 1).to_list()

@@ -25,7 +25,8 @@ void Scan::check(Expr sum, Expr isTotal) const {
                  emit.index(type.getWidth()));
   if (limit)
     emit.checkData((isExact ? sum.equals(limit) : sum <= limit) | ~isTotal,
-                   isExact ? Fault::GroupedRows : Fault::OverCapacity, axis, zero, {sum, limit});
+                   isExact ? Fault::GroupedRows : Fault::OverCapacity, axis, zero,
+                   {itemRoom ? sum * itemRoom : sum, itemRoom ? capacity : limit});
 }
 
 Value Target::scan(const Scan &scan) const {

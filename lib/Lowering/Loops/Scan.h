@@ -23,6 +23,8 @@ struct Scan {
   function_ref<Expr(Expr)> lengthOf;
   Expr limit = {};
   bool isExact = false, isShort = false;
+  /// For messages, if each item takes `itemRoom` of a `capacity`, which sets the limit.
+  Expr itemRoom = {}, capacity = {};
 };
 
 /// The `count + 1` offsets of rows with the given lengths, none of which may be negative. Their

@@ -95,6 +95,20 @@ private:
     return row.parts.size() == 1 && sources.size() == 1 && sources.front().start.size() == 1;
   }
 
+  /// The most items that one of this level has on any of the uniform levels right below it, where
+  /// even a spare one takes room. It is null if there are none.
+  Expr getItemRoom(unsigned level) const {
+    Expr most, items;
+    while (++level < type.getDepth()) {
+      Expr length = getUniformLength(level);
+      if (!length)
+        break;
+      items = items ? items * length.min(emit.index(llvm::maxIntN(64)) / items.max(1)) : length;
+      most = most ? most.max(items) : items.max(1);
+    }
+    return most;
+  }
+
   void addLevel(unsigned level) {
     Layout above = getLayout();
     SmallVector<Span> windows = above.windows(level);
@@ -109,10 +123,15 @@ private:
         starts->store(row, node.parts.front().getSources().front().start.front());
       return node.length;
     };
-    offsets.push_back(emitOffsets(emit, rows, type.getOffsetType(), level + 1, lengthOf, capacity));
+    Scan scan = {emit, rows, type.getOffsetType(), level + 1, lengthOf, capacity};
+    if (capacity && (scan.itemRoom = getItemRoom(level))) {
+      scan.capacity = capacity;
+      scan.limit = capacity / scan.itemRoom;
+    }
+    offsets.push_back(emit.target.scan(scan));
     // Rows that the type knows to be uniform must cover their items, and so leave no room.
     bool hasRoom = capacity && !type.getLevels()[level].uniform;
-    counts.push_back(hasRoom ? capacity : total ? total : emit.load(offsets.back(), rows));
+    counts.push_back(hasRoom ? scan.limit : total ? total : emit.load(offsets.back(), rows));
   }
 
   LinalgEmitter &emit;
