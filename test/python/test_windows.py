@@ -110,8 +110,8 @@ def find_outside(x):
         lambda x: jagged.getitem(x, [False, True], capacity=9),
         lambda x: jagged.getitem(x, (slice(None), slice(1, None)), capacity=9),
         lambda x: jagged.getitem(x + 1, [1], capacity=9),
-        lambda x: jagged.concat([x, x], capacity=9),
-        lambda x: jagged.concat([x, x], 1, capacity=9),
+        lambda x: jagged.concat([x, x], capacity=11),
+        lambda x: jagged.concat([x, x], 1, capacity=11),
         lambda x: jagged.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, 1)], fill=7, capacity=9),
     ],
 )
