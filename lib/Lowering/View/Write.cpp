@@ -124,7 +124,8 @@ private:
       return node.length;
     };
     Scan scan = {emit, rows, type.getOffsetType(), level + 1, lengthOf, capacity};
-    if (capacity && (scan.itemRoom = getItemRoom(level))) {
+    if (Expr room = capacity ? getItemRoom(level) : Expr()) {
+      scan.itemRoom = room;
       scan.capacity = capacity;
       scan.limit = capacity / scan.itemRoom;
     }
