@@ -79,32 +79,10 @@ class Operator:
 
     def _make_plan(self, call: Form) -> str:
         """The attribute that holds the plan. Read from there, its captures are a graph's inputs."""
-        if not self._may_capture:
-            return self._names.get(call) or self._record(call)
-        if has_guards():
-            before_each_call(lambda: self._refresh(call, self._rehearse))
-            return self._refresh(call, self._rehearse)
-        return self._refresh(call, self._record)
+        return self._names.get(call) or self._record(call)
 
     # PyTorch 2.11 takes an object as the `self` of such a function, but not as an argument.
     _find_plan = torch.compiler.assume_constant_result(_make_plan)
-
-    def _refresh(self, call: Form, record: Callable[[Form], str]) -> str:
-        name = self._names.get(call)
-        return record(call) if name is None or self._is_stale(name) else name
-
-    def _is_stale(self, name: str) -> bool:
-        return False
-
-    def _rehearse(self, call: Form) -> str:
-        """Compiling and guards record more often than the code runs, so their draws are undone."""
-        states = [(own, own.get_state()) for own in list_generators(torch)]
-        name = self._record(call)
-        for generator, state in states:
-            if not torch.equal(generator.get_state(), state):
-                generator.set_state(state)
-                setattr(self, name, getattr(self, name)._replace(draws=True))
-        return name
 
     def _record(self, call: Form) -> str:
         plan = _record(self._function, call, self._is_window, self._memory)
@@ -233,9 +211,31 @@ class UserOperator(Operator):
         # For each plan that may serve again: what it was recorded with.
         self._captures: dict[str, Captures] = {}
 
-    def _is_stale(self, name: str) -> bool:
-        captures = self._captures.get(name)
-        return captures is None or not captures.are_unchanged()
+    def _make_plan(self, call: Form) -> str:
+        if not has_guards():
+            return self._find_reusable(call) or self._record(call)
+
+        def refresh() -> str:
+            return self._find_reusable(call) or self._rehearse(call)
+
+        before_each_call(refresh)
+        return refresh()
+
+    _find_plan = torch.compiler.assume_constant_result(_make_plan)
+
+    def _find_reusable(self, call: Form) -> str | None:
+        captures = self._captures.get(name := self._names.get(call, ""))
+        return name if captures is not None and captures.are_unchanged() else None
+
+    def _rehearse(self, call: Form) -> str:
+        """Compiling and guards record more often than the code runs, so their draws are undone."""
+        states = [(own, own.get_state()) for own in list_generators(torch)]
+        name = self._record(call)
+        for generator, state in states:
+            if not torch.equal(generator.get_state(), state):
+                generator.set_state(state)
+                setattr(self, name, getattr(self, name)._replace(draws=True))
+        return name
 
     def _record(self, call: Form) -> str:
         captures = _watch(self._function, *literals_of(call[0]))
