@@ -2,6 +2,7 @@
 
 import copy
 import operator
+from concurrent.futures import ThreadPoolExecutor
 
 import jagged
 import numpy as np
@@ -206,3 +207,36 @@ def test_a_write_in_a_later_call_is_refused(size):
     assert function(np.array(2.0))[0] == 2
     with pytest.raises(TypeError, match="changed in place"):
         function(np.array(2.0))
+
+
+@pytest.mark.parametrize("view", [lambda a: a, lambda a: a[1:], lambda a: a.reshape(-1, 2).T])
+@pytest.mark.parametrize("is_mapped", [False, True])
+def test_a_small_write_to_a_large_array_is_refused(view, is_mapped, tmp_path):
+    own = (
+        np.memmap(tmp_path / "own", np.float64, "w+", shape=10**5) if is_mapped else np.zeros(10**5)
+    )
+    read, places = view(own), [None, 7, None]
+
+    @jagged.jit
+    def function(shift):
+        result = shift + read
+        if place := places.pop():
+            own[place] = 1
+        return result
+
+    function(np.array(2.0))
+    with pytest.raises(TypeError, match="changed in place"):
+        function(np.array(2.0))
+    own[3] = read[-1] = 5
+    assert np.array_equal(function(np.array(2.0)), read + 2)
+
+
+def test_large_arrays_stay_as_writeable_as_they_were():
+    own, fixed = np.zeros(10**5), np.ones(10**5)
+    fixed.flags.writeable = False
+    lent, half = np.from_dlpack(np.ones(10**5)), own[::2]
+    before = [array.flags.writeable for array in (own, fixed, lent, half)]
+    function = jagged.jit(lambda a: (a + own + fixed + lent, a + half))
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(lambda _: function(np.array(1.0))[0][0], range(200))) == {3}
+    assert [array.flags.writeable for array in (own, fixed, lent, half)] == before

@@ -80,14 +80,14 @@ class Trace:
     @contextmanager
     def activate(self) -> Iterator[None]:
         """Within the block, ops join this trace."""
-        token = active_trace.set(self)
-        try:
-            yield
-        finally:
-            active_trace.reset(token)
-        while self.final_checks:
-            self.final_checks.pop()()
-        self.fingerprints.require_unchanged()
+        with self.fingerprints.watch():
+            token = active_trace.set(self)
+            try:
+                yield
+            finally:
+                active_trace.reset(token)
+            while self.final_checks:
+                self.final_checks.pop()()
         if self._replayed:
             self._replayed.has_finished = True
 
