@@ -26,8 +26,9 @@ class Jitted(Generic[Parameters, Result]):
     ) -> None:
         functools.update_wrapper(self, function)
         self._function: Callable[..., Any] = function
-        self._signature = inspect.signature(function)
         self._static_names = tuple(static_argnames)
+        # A builtin may have none.
+        self._signature = inspect.signature(function) if self._static_names else inspect.Signature()
         for name in self._static_names:
             if name not in self._signature.parameters:
                 raise ValueError(f"static_argnames has {name!r}, which is no parameter")

@@ -1,7 +1,6 @@
 """Calls a function of jagged ops as one custom op. TorchDynamo traces this file."""
 
 import functools
-import inspect
 import itertools
 import os
 from collections.abc import Callable, Iterable
@@ -256,11 +255,12 @@ class Fused:
 
     def __init__(self, function: Callable[..., object], static_argnames: Iterable[str]) -> None:
         jitted = function if isinstance(function, Jitted) else Jitted(function, ())
-        names = (*jitted._static_names, *Jitted(jitted._function, static_argnames)._static_names)
+        jitted = Jitted(jitted._function, (*jitted._static_names, *static_argnames))
+        names = jitted._static_names
         functools.update_wrapper(self, jitted._function, updated=())
         positional = [
             parameter.name
-            for parameter in inspect.signature(jitted._function).parameters.values()
+            for parameter in jitted._signature.parameters.values()
             if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
         ]
         self._static = (*names, *(positional.index(name) for name in names if name in positional))

@@ -188,3 +188,8 @@ def test_a_keyed_tensor_is_made_within_the_function():
     pooled = jt.jit(pool)(jt.from_lengths(values, [1, 2]))
     pooled.sum().backward()
     assert (pooled.tolist(), values.grad.tolist()) == ([[1, 13]], [2, 4, 6])
+
+
+@pytest.mark.parametrize("jit", [jagged.jit, jt.jit])
+def test_a_builtin_needs_no_signature(jit):
+    assert jit(torch.relu)(rows(T([1.0, -2.0, 3.0]))).to_list() == [[1, 0], [3]]
