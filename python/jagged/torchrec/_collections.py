@@ -10,11 +10,11 @@ import jagged.torch
 
 from .._ops.bag_groups import group_tables, read_tables
 from ..torch._bags import Pooler
-from ._tensors import from_torchrec
+from ._tensors import with_keys
 
 
-def _read_features(features: Any, is_weighted: bool) -> Any:
-    ids = from_torchrec(maybe_td_to_kjt(features, None))
+def _read_features(features: Any, is_weighted: bool, options: Any) -> Any:
+    ids = with_keys(maybe_td_to_kjt(features, None), options["features"].values())
     if is_weighted and ids.weights is None:
         raise ValueError("the collection is weighted, but the features have no weights")
     return ids if is_weighted else ids._replace(weights=None)
@@ -24,7 +24,7 @@ def _read_features(features: Any, is_weighted: bool) -> Any:
 def _pool(weights: Any, features: Any, is_weighted: bool, options: Any) -> Any:
     """One node of a graph of `torch.fx`, whose arguments must be plain."""
     keys = {name: list(own) for name, own in options["features"].items()}
-    ids, pooling = _read_features(features, is_weighted), dict(options["pooling"])
+    ids, pooling = _read_features(features, is_weighted, options), dict(options["pooling"])
     return jagged.torch.embed_bags(dict(weights), ids, pooling=pooling, features=keys)
 
 
@@ -97,10 +97,10 @@ class EmbeddingBagCollection(torchrec.EmbeddingBagCollection):  # type: ignore[m
             map(_takes_sparse_gradients, named.values())
         ):
             pooled = self._pool.with_sparse_gradients(
-                weights, _read_features(features, self._is_weighted)
+                weights, _read_features(features, self._is_weighted, self._options)
             )
         else:
-            pooled = self._pool(weights, _read_features(features, self._is_weighted))
+            pooled = self._pool(weights, _read_features(features, self._is_weighted, self._options))
         return torchrec.KeyedTensor(
             keys=self._embedding_names,
             length_per_key=self._lengths_per_embedding,

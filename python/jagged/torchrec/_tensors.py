@@ -1,5 +1,6 @@
 """Between TorchRec's jagged and keyed tensors and those of `jagged.torch`, with no copy."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -48,6 +49,12 @@ def _rows_of(x: Any) -> Any:
     return (from_lengths if offsets is None else from_offsets)(x.values(), given)
 
 
+def _keyed_of(x: Any, inverse: object) -> Any:
+    keys, ranks = tuple(x.keys()), x.stride_per_key_per_rank() or None
+    parts = make_parts(keys, _rows_of(x), x.weights_or_none(), ranks, inverse)
+    return KeyedJaggedTensor._put_together(keys, parts)
+
+
 def from_torchrec(x: Any) -> Any:
     """Ours over the same memory. Gradients flow through the values and the weights.
 
@@ -59,10 +66,17 @@ def from_torchrec(x: Any) -> Any:
         raise TypeError(
             f"expected TorchRec's JaggedTensor or KeyedJaggedTensor, but got {type(x).__name__}"
         )
-    keys, ranks = tuple(x.keys()), x.stride_per_key_per_rank() or None
-    inverse = x.inverse_indices_or_none() if keys else None
-    parts = make_parts(keys, _rows_of(x), x.weights_or_none(), ranks, inverse)
-    return KeyedJaggedTensor._put_together(keys, parts)
+    return _keyed_of(x, x.inverse_indices_or_none() if x.keys() else None)
+
+
+def with_keys(x: Any, wanted: Iterable[Iterable[str]]) -> Any:
+    """As `from_torchrec`, but only the keys in the lists `wanted` need inverse indices."""
+    inverse = x.inverse_indices_or_none() if isinstance(x, torchrec.KeyedJaggedTensor) else None
+    if inverse is None or set(x.keys()) <= set(inverse[0]):
+        return from_torchrec(x)
+    own = _keyed_of(x, None).permute(list(dict.fromkeys([key for keys in wanted for key in keys])))
+    parts = make_parts(own._keys, own.rows, own.weights, own._parts.ranks, inverse)
+    return KeyedJaggedTensor._put_together(own._keys, parts)
 
 
 def to_torchrec(x: Any, weights: Any = None) -> Any:

@@ -1,5 +1,7 @@
 """Our collections of embeddings beside TorchRec's: alone, traced, and sharded over two ranks."""
 
+import functools
+
 import bag_models
 import jagged.torchrec as ours
 import numpy as np
@@ -66,6 +68,36 @@ def test_bags_are_torchrecs(batch, is_weighted):
     torch.testing.assert_close(found.values(), expected.values())
     (found.values().sin().sum() + expected.values().sin().sum()).backward()
     assert_same_gradients(models)
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda model: model, symbolic_trace, functools.partial(torch.compile, backend="eager")]
+)
+def test_only_a_key_that_is_read_needs_inverse_indices(wrap):
+    def configs():
+        return [torchrec.EmbeddingBagConfig(9, 4, "a", feature_names=["z", "x"])]
+
+    def batch(names):
+        return torchrec.KeyedJaggedTensor(
+            list("xyz"),
+            torch.arange(7),
+            weights,
+            torch.tensor([2, 1, 1, 0, 1, 2]),
+            stride_per_key_per_rank=[[2], [1], [3]],
+            inverse_indices=(names, torch.tensor([[2, 0, 1, 2], [1, 1, 0, 0]])),
+        )
+
+    weights = torch.linspace(1, 2, 7, requires_grad=True)
+    models = twins("EmbeddingBagCollection", configs, is_weighted=True)
+    results = [model(batch(["z", "x"])).values() for model in (wrap(models[0]), models[1])]
+    torch.testing.assert_close(*results)
+    gradients = [
+        torch.autograd.grad(x.sin().sum(), [weights, *model.parameters()])
+        for x, model in zip(results, models, strict=True)
+    ]
+    torch.testing.assert_close(*gradients)
+    with pytest.raises(ValueError, match="no row for 'x'"):
+        models[0](batch(["z", "y"]))
 
 
 @pytest.mark.parametrize(
