@@ -406,3 +406,27 @@ def test_a_step_in_the_backward_pass_waits_for_the_gradient_of_the_weights(is_ch
     pooled.sum().backward()
     assert weights.grad.tolist() == [4, 4]
     assert bags.weights["a"][:, 0].tolist() == [0.75, 0.75, 1]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (jagged.SGD(), jagged.Adam()),
+        (jagged.Adagrad(), jagged.RowwiseAdagrad()),
+        (jagged.SGD(), None),
+        (None, jagged.SGD()),
+    ],
+)
+def test_the_class_of_the_optimizer_cannot_change(first, second):
+    bags = jt.nn.EmbeddingBags(FEW, optimizer=first)
+    with pytest.raises(TypeError, match="optimizer cannot change from"):
+        bags.optimizer = second
+    assert bags.optimizer is first
+
+
+def test_an_optimizer_of_the_same_class_takes_over():
+    bags = jt.nn.EmbeddingBags({"a": (2, 1)}, optimizer=jagged.SGD(1.0))
+    bags.weights["a"].zero_()
+    bags.optimizer = jagged.SGD(0.5)
+    bags(jt.KeyedJaggedTensor(["a"], torch.tensor([1]), torch.tensor([1]))).sum().backward()
+    assert bags.weights["a"].tolist() == [[0], [-0.5]]

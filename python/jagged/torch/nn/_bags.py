@@ -105,6 +105,14 @@ class EmbeddingBags(Stepping):
             self._allocate(optimizer, dtype, device)
         self.reset_parameters()
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "optimizer" and type(value) is not type(own := vars(self).get(name, value)):
+            raise TypeError(
+                f"the optimizer cannot change from {own!r} to {value!r}, since the tables and "
+                "their state were made for its class; copy the weights into a new module"
+            )
+        super().__setattr__(name, value)
+
     def _allocate(self, optimizer: Optimizer, dtype: Any, device: Any) -> None:
         """The tables of a group are stacked, so that one loop serves any number of them."""
         self._anchor = torch.nn.Parameter(torch.zeros(1, device=device))
