@@ -142,7 +142,7 @@ class Recorder(ModalTrace):
         if not is_array and not isinstance(captured, jagged.JaggedTensor | Lookup):
             return None
         # `torch.export` puts fakes in place of a module's own tensors. Others get no gradient.
-        if is_array and not is_fake(captured):
+        if is_array and id(captured) not in self._stand_ins and not is_fake(captured):
             to_numpy(captured)
         if is_array and not (is_fake(captured) and torch.is_inference(captured)):
             self.fingerprints.take(captured)

@@ -193,3 +193,10 @@ def test_a_keyed_tensor_is_made_within_the_function():
 @pytest.mark.parametrize("jit", [jagged.jit, jt.jit])
 def test_a_builtin_needs_no_signature(jit):
     assert jit(torch.relu)(rows(T([1.0, -2.0, 3.0]))).to_list() == [[1, 0], [3]]
+
+
+def test_a_captured_array_is_checked_once(monkeypatch):
+    checked, w = [], T(2.0)
+    monkeypatch.setattr("jagged.torch._record.to_numpy", checked.append)
+    assert jt.jit(lambda x: x * w + w)(T([1.0, 2.0])).tolist() == [4, 6]
+    assert checked == [w]
