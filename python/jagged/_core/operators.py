@@ -19,6 +19,7 @@ class MethodOps:
     equals_text: Callable[[Any, str | bytes], Any]
     matmul: Callable[..., Any]
     method: Callable[..., Any]
+    find_method: Callable[[Any, str], Any]
     concat: Callable[..., Any]
     astype: Callable[[_Tensor, object], _Tensor]
     detach: Callable[[_Tensor], _Tensor]

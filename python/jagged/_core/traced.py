@@ -107,6 +107,15 @@ class TracedTensor(Operators, TracedValue):
     def _value(self, value: ir.Value) -> None:
         self._latest, self._writes = value, self._memory.writes
 
+    # A type checker would take any name to exist.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            # Python also comes here after a property has raised, whose message is the better one.
+            if hasattr(type(self), name):
+                return object.__getattribute__(self, name)
+            return MethodOps.find_method(self, name)
+
     def __copy__(self) -> Self:
         own = object.__new__(type(self))
         vars(own).update(vars(self), _memory=Memory(True))

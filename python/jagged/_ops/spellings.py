@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -188,6 +188,8 @@ _INSTEAD = {
 _ALIASES = {"axis": "dim", "keepdims": "keepdim"}
 # By the name of the library. `jagged.torch` adds its own.
 LIBRARIES: dict[str, Spellings] = {"NumPy": _NUMPY}
+# The names among them of further methods, which a traced tensor has only under that library.
+OWN_METHODS: dict[str, Collection[str]] = {}
 
 
 def call_spelled(library: str, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -228,6 +230,20 @@ def method(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         own = f"numpy.{own}" if hasattr(np, own) else f"jagged.{own}"
         raise TypeError(f"as in {library}, no method {name} gives a new tensor; use {own}")
     return call_spelled(library, name, args, kwargs)
+
+
+@method_op
+def find_method(x: object, name: str) -> Callable[..., Any]:
+    """For an attribute that the class of a traced tensor lacks."""
+    trace = active_trace.get()
+    if trace and name in OWN_METHODS.get(trace.conventions.library, ()):
+        return lambda *args, **kwargs: method(name, (x, *args), kwargs)
+    advice = (
+        "write a = a + b for a.add_(b), and so on"
+        if name.endswith("_") and not name.startswith("_")
+        else "use astype, operators and jagged's functions, or do this outside the jitted function"
+    )
+    raise AttributeError(f"this array is traced, and has no attribute {name!r}; {advice}")
 
 
 @method_op

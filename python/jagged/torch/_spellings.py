@@ -5,11 +5,21 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 import jagged
 
 from .._core.elements import element_of, kind_of, to_dtype
-from .._ops.spellings import LIBRARIES, Spellings, require_last_jagged, rooted, summarize
+from .._core.tensor import TracedJagged
+from .._core.traced import TracedTensor
+from .._ops.spellings import (
+    LIBRARIES,
+    OWN_METHODS,
+    Spellings,
+    require_last_jagged,
+    rooted,
+    summarize,
+)
 
 
 class Ranked(NamedTuple):
@@ -194,6 +204,25 @@ def _unary(ufunc: np.ufunc) -> Callable[[Any], Any]:
     return lambda input: ufunc(input)
 
 
+def _convert(x: Any, dtype: object) -> Any:
+    """A copy. As in an eager call, that of a jagged tensor has the values outside its window."""
+    return x.with_values(x.values.astype(dtype)) if isinstance(x, TracedJagged) else x.astype(dtype)
+
+
+def _to(input: Any, dtype: object, *, non_blocking: bool = False, copy: bool = False) -> Any:
+    dtype = dtype.dtype if isinstance(dtype, TracedTensor) else dtype
+    if not isinstance(dtype, torch.dtype | np.dtype):
+        raise TypeError(
+            "this array is traced, so to() takes only a dtype or another traced array; "
+            "move tensors outside the jitted function"
+        )
+    return _convert(input, dtype) if copy or to_dtype(dtype) != input.dtype else input
+
+
+def _cast(dtype: torch.dtype) -> Callable[[Any], Any]:
+    return lambda input: _to(input, dtype)
+
+
 _TOTALS = ("sum", "mean", "prod", "any", "all", "argmax", "argmin", "logsumexp")
 # Each comes before any ufunc of its name.
 SPELLINGS: Spellings = {
@@ -234,7 +263,20 @@ SPELLINGS: Spellings = {
 }
 # Only methods need these spelled, since the functions are plain ufuncs.
 _UFUNCS = ("abs", "exp", "log", "log1p", "sqrt", "square", "tanh")
+_CASTS = ("bfloat16", "bool", "double", "float", "half", "int", "long")
+_METHODS: Spellings = {
+    **{name: _cast(getattr(torch, name)) for name in _CASTS},
+    "clone": lambda input: _convert(input, input.dtype),
+    # An eager call may or may not copy, so after a write to either the other must raise.
+    "contiguous": lambda input: _convert(input, input.dtype)._viewing(input),
+    "dim": lambda input: input.ndim,
+    "size": lambda input, dim=None: input.shape if dim is None else input.shape[dim],
+    "to": _to,
+    "type_as": lambda input, other: _to(input, other.dtype),
+}
+OWN_METHODS["PyTorch"] = _METHODS.keys()
 LIBRARIES["PyTorch"] = {
+    **_METHODS,
     **SPELLINGS,
     **{name: _unary(getattr(np, name)) for name in _UFUNCS},
     "pow": lambda input, exponent: input**exponent,

@@ -200,3 +200,52 @@ def test_a_captured_array_is_checked_once(monkeypatch):
     monkeypatch.setattr("jagged.torch._record.to_numpy", checked.append)
     assert jt.jit(lambda x: x * w + w)(T([1.0, 2.0])).tolist() == [4, 6]
     assert checked == [w]
+
+
+def copy_and_convert(w):
+    own = w.clone()
+    own *= w.contiguous()
+    with torch.no_grad():
+        constant, same = w.clone(), w.float()
+    wide = w.to(torch.float64)
+    casts = w.double(), w.half(), w.bfloat16(), w.int(), w.long(), w.bool()
+    return own, constant * same, w.to(wide), w.type_as(wide), w * w.dim() * w.size(-1), *casts
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+def test_methods_copy_and_convert_as_a_tensors_do(wrap):
+    w = T([[1.5, 0.0, -2.5], [3.0, 4.0, 0.5]], requires_grad=True)
+    found, expected = wrap(jt.jit(copy_and_convert))(w), copy_and_convert(w)
+    torch.testing.assert_close(found, expected)
+    totals = [sum(n * x.sum() for n, x in enumerate(own, 1)) for own in (found, expected)]
+    torch.testing.assert_close(*[torch.autograd.grad(total, w) for total in totals])
+
+
+def test_a_copy_of_a_jagged_tensor_has_all_its_values():
+    values = T([1.0, 2.0, 3.0, 4.0], requires_grad=True)
+    found = jt.jit(lambda x: x.clone().to(torch.float64))(jt.from_offsets(values, T([1, 2, 3])))
+    assert (found.to_list(), found.dtype) == ([[2], [3]], torch.float64)
+    assert torch.autograd.grad(found.values.square().sum(), values)[0].tolist() == [2, 4, 6, 8]
+
+
+def test_copies_have_memory_of_their_own():
+    w = torch.ones(2, 3).T
+    copies = jt.jit(lambda w: (w.clone(), w.clone(), w.to(w, copy=True), w.contiguous()))(w)
+    assert len({x.data_ptr() for x in (w, *copies)}) == 5
+    assert copies[-1].is_contiguous()
+
+
+@pytest.mark.parametrize(
+    ("jit", "function", "error", "message"),
+    [
+        (jt.jit, lambda x: x.values.add_(1), AttributeError, r"traced.*'add_'; write a = a \+ b"),
+        (jt.jit, lambda x: x.cuda(), AttributeError, "traced.*'cuda'.*outside the jitted"),
+        (jagged.jit, lambda x: x.values.float(), AttributeError, "traced.*'float'; use astype"),
+        (jt.jit, lambda x: x.weights, AttributeError, "weights as another argument"),
+        (jt.jit, lambda x: x.to("cpu"), TypeError, "traced.*only a dtype"),
+        (jt.jit, lambda x: operator.iadd(x.values.contiguous(), 1), TypeError, "in place"),
+    ],
+)
+def test_what_a_traced_array_lacks_says_what_to_do(jit, function, error, message):
+    with pytest.raises(error, match=message):
+        jit(function)(rows(torch.ones(3)))
