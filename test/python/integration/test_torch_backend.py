@@ -114,6 +114,24 @@ def test_the_report_says_what_stays_and_why():
     assert "cumsum stays padded: it mixes the cells along a padded axis" in report
 
 
+def test_each_report_is_made_anew_and_leaves_the_users_code_compiled():
+    class Model(torch.nn.Linear):
+        def forward(self, x, mask):
+            torch._dynamo.graph_break()
+            return (super().forward(x) * mask[..., None]).sum(1)
+
+    spy = Spy(model := Model(16, 4))
+    spy.call(X, MASK)
+    with torch._dynamo.config.patch(recompile_limit=2):
+        for own, width in (model, 7), (model, 7), (model, 6), (Model(16, 2), 5), (model, 4):
+            mask = MASK[:, :width]
+            report = jt.explain_unpadding(own, X[:, :width], mask)
+            assert f"{mask.sum()} of {mask.numel()} cells" in report
+        spy.call(X, MASK)
+        spy.call(X[:3], MASK[:3])
+    assert spy.regions == [1, 1]
+
+
 def changes_a_view(x, weight):
     y = x @ weight
     y[:, 0] += 1

@@ -142,5 +142,10 @@ def explain_unpadding(model: Callable[..., Any], *args: Any, **kwargs: Any) -> s
 
         return run
 
-    torch.compile(lambda: model(*args, **kwargs), backend=count)()
+    def call() -> Any:
+        return model(*args, **kwargs)
+
+    # TorchDynamo remembers each code object, and gives up on one that it has compiled too often.
+    call.__code__ = call.__code__.replace()
+    torch.compile(call, backend=count, dynamic=False, isolate_recompiles=True)()
     return "\n".join(lines or ["nothing is taken, since no mask drops the cells of a product"])
