@@ -114,6 +114,18 @@ def test_the_report_says_what_stays_and_why():
     assert "cumsum stays padded: it mixes the cells along a padded axis" in report
 
 
+def test_the_report_names_only_the_models_own_ops():
+    tokens, weight = torch.nn.Embedding(9, 16, padding_idx=0), torch.randn(16, 16)
+
+    def model(ids):
+        return pool(F.dropout(tokens(ids) @ weight, 0.25))
+
+    (line,) = jt.explain_unpadding(model, MASK.long()).splitlines()
+    assert "16 of 35 cells" in line
+    report = jt.explain_unpadding(lambda ids: model(ids) + tokens.weight.detach()[0], MASK.long())
+    assert report.count("detach stays with PyTorch") == 1
+
+
 def test_each_report_is_made_anew_and_leaves_the_users_code_compiled():
     class Model(torch.nn.Linear):
         def forward(self, x, mask):

@@ -94,7 +94,7 @@ def _plan(module: fx.GraphModule, counts: bool) -> tuple[Editor, list[Region], l
     reasons = [
         f"{describe(node)} {planner.reasons[node]}"
         for node in graph.nodes
-        if node in planner.reasons
+        if node in planner.reasons and node not in editor.helpers
     ]
     return editor, regions, list(dict.fromkeys(reasons))
 

@@ -22,6 +22,8 @@ _IN_PLACE = {
 class Editor:
     def __init__(self, graph: fx.Graph, mode: Any) -> None:
         self.graph, self._mode = graph, mode
+        # Nodes that are made for PyTorch to keep, and that the model has not written.
+        self.helpers: set[fx.Node] = set()
         self._tracer = fx.proxy.GraphAppendingTracer(graph)
         self._symbols = {
             value.node.expr: fx.Proxy(node, self._tracer)
@@ -114,6 +116,7 @@ class Editor:
             is_plain = find_gradient_options(node).keys() == {"padding_idx"}
             if is_plain and isinstance(padding, int) and value_of(table).requires_grad:
                 row = self.add(node, torch.detach, self.add(node, operator.getitem, table, padding))
+                self.helpers.add(row)
                 is_padding = self.add(node, torch.eq, ids, padding % value_of(table).shape[0])
                 rows = self.add(node, functional.embedding, ids, table)
                 mask = self.add(node, torch.unsqueeze, is_padding, -1)
@@ -127,6 +130,7 @@ class Editor:
             shape = self.add_shape(node, value_of(x).shape)
             if is_on and not is_in_place and isinstance(share, float) and 0 < share < 1 and shape:
                 drawn = self.add(node, torch.rand, shape, device=value_of(x).device)
+                self.helpers.add(drawn)
                 scaled = self.add(node, torch.mul, x, 1 / (1 - share))
                 node.replace_all_uses_with(
                     self.add(node, torch.mul, scaled, self.add(node, torch.ge, drawn, share))
