@@ -178,7 +178,6 @@ def test_a_keyed_tensor_from_a_dict():
         (lambda x: jagged.reduce(x, "var", x), "no weights for var"),
         (lambda x: jagged.reduce(x[:, :, None], "argmax", axis=(1, 2)), "one axis for argmax"),
         (lambda x: jagged.reduce(x, axis=(1, -1)), "twice"),
-        (lambda x: jagged.reduce(x, initial=0.5), "0.5"),
         (lambda x: np.sum(x, axis=0), "axis 0 has the rows"),
         (lambda x: np.sum(x, where=True), r"takes only \(a, axis"),
         (lambda x: np.sort(x, axis=None), "only the last axis"),
@@ -190,6 +189,19 @@ def test_a_keyed_tensor_from_a_dict():
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(jagged.from_list([[1, 2], [3]]))
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jagged.jit])
+@pytest.mark.parametrize(
+    ("dtype", "initial"),
+    [("i4", 0.5), ("i4", np.float32(0.5)), ("u1", 0.5), ("u1", 1e9), ("u1", -1), ("f2", 1e9)],
+)
+def test_an_initial_value_must_fit(wrap, dtype, initial):
+    greatest = wrap(lambda x, initial: jagged.reduce(x, "max", initial=initial))
+    x = jagged.from_list([[3], []], dtype)
+    assert greatest(x, type(initial)(1)).tolist() == [3, 1]
+    with pytest.raises(ValueError, match=f"the initial value {initial} does not fit"):
+        greatest(x, initial)
 
 
 def test_an_initial_time_in_another_unit():

@@ -102,31 +102,33 @@ def to_operand(number: Any, dtype: DType) -> Array:
         raise ValueError(f"the number {number} does not fit {element_of(dtype).name}") from None
 
 
-def to_elements(numbers: Any, dtype: DType, may_overflow: bool = False) -> Array:
+def to_elements(
+    numbers: Any, dtype: DType, may_overflow: bool = False, what: str = "the fill"
+) -> Array:
     """A fill in the data's type."""
     if type(numbers) is int:
-        return _integer_to_element(numbers, dtype, may_overflow)
+        return _integer_to_element(numbers, dtype, may_overflow, what)
     if isinstance(numbers, PYTHON_TIMES):
         numbers = to_time(numbers)
         common_zone([numbers.dtype, dtype])
     is_listed = isinstance(numbers, list | tuple) and dtype.kind in "biu"
     return _convert(
-        from_numbers(numbers) if is_listed else np.asarray(numbers), dtype, may_overflow
+        from_numbers(numbers) if is_listed else np.asarray(numbers), dtype, may_overflow, what
     )
 
 
 @functools.lru_cache(maxsize=256)
-def _integer_to_element(number: int, dtype: DType, may_overflow: bool) -> Array:
+def _integer_to_element(number: int, dtype: DType, may_overflow: bool, what: str) -> Array:
     if not -(2**63) <= number < 2**64:
         if dtype.kind not in "fc" or number.bit_length() > 1023:
-            raise ValueError(f"the fill {number} does not fit {element_of(dtype).name}")
-        return _convert(np.asarray(float(number)), dtype, may_overflow)
-    return _convert(np.asarray(number), dtype, may_overflow)
+            raise ValueError(f"{what} {number} does not fit {element_of(dtype).name}")
+        return _convert(np.asarray(float(number)), dtype, may_overflow, what)
+    return _convert(np.asarray(number), dtype, may_overflow, what)
 
 
-def _convert(given: Array, dtype: DType, may_overflow: bool) -> Array:
+def _convert(given: Array, dtype: DType, may_overflow: bool, what: str) -> Array:
     if given.dtype.kind in "OSU" or (given.dtype.kind == "c" and dtype.kind != "c"):
-        raise TypeError(f"a fill of dtype {given.dtype} cannot become {element_of(dtype).name}")
+        raise TypeError(f"{what} of dtype {given.dtype} cannot become {element_of(dtype).name}")
     given = given.astype(given.dtype.newbyteorder("="), copy=False)
     element = element_of(dtype)
     if element_of(given.dtype) == element:
@@ -134,15 +136,19 @@ def _convert(given: Array, dtype: DType, may_overflow: bool) -> Array:
     if given.dtype.names == ("bfloat16",):
         given = np.asarray(given.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     if is_stand_in(given.dtype):
-        raise TypeError(f"a {element_of(given.dtype).name} fill needs data of that dtype")
+        raise TypeError(
+            f"{what} is a {element_of(given.dtype).name}, which needs data of that dtype"
+        )
     if is_narrow_float(dtype):
-        bits = [_encode_float(dtype, float(number).hex(), may_overflow) for number in given.flat]
+        bits = [
+            _encode_float(dtype, float(number).hex(), may_overflow, what) for number in given.flat
+        ]
         return np.array(bits, f"u{element.size}").reshape(given.shape).view(dtype)
-    return cast_exactly(given, dtype, "the fill", may_overflow)
+    return cast_exactly(given, dtype, what, may_overflow)
 
 
 @functools.lru_cache(maxsize=256)
-def _encode_float(dtype: DType, text: str, may_overflow: bool) -> int:
+def _encode_float(dtype: DType, text: str, may_overflow: bool, what: str) -> int:
     """The number comes as text, in which 0.0 and -0.0 differ."""
     number, element = float.fromhex(text), element_of(dtype)
     bits = _native.encode_float(element.mlir, number)
@@ -151,5 +157,5 @@ def _encode_float(dtype: DType, text: str, may_overflow: bool) -> int:
         may_overflow or math.isnan(number) or (math.isinf(number) and "fn" not in element.name)
     )
     if not is_held and bits == _native.encode_float(element.mlir, math.copysign(math.inf, number)):
-        raise ValueError(f"the fill {number} does not fit {element.name}")
+        raise ValueError(f"{what} {number} does not fit {element.name}")
     return bits

@@ -94,10 +94,16 @@ def aggregate(
     return result._as(x.dtype) if is_boolean else result
 
 
+def _require_fit(trace: Trace, initial: Any, dtype: DType) -> None:
+    if not isinstance(initial, TracedTensor):
+        trace.check(to_elements, initial, dtype, False, "the initial value")
+
+
 def _to_scalar(trace: Trace, initial: Any, dtype: DType) -> Any:
     """The IR takes it without a sign."""
     if getattr(initial, "ndim", 0) or isinstance(initial, list | tuple):
         raise ValueError("initial must be one number")
+    _require_fit(trace, initial, dtype)
     if dtype.kind != "u":
         return trace.fill(initial, dtype)
     holder: Any = trace.array(as_array([0])).astype(dtype)
@@ -115,8 +121,7 @@ def _aggregate_times(
     if kind not in _PLAIN or (kind == "sum" and x.dtype.kind == "M"):
         raise TypeError(f"{x.dtype} has no {kind}")
     if initial is not None:
-        if not isinstance(initial, TracedTensor):
-            trace.check(to_elements, initial, x.dtype)
+        _require_fit(trace, initial, x.dtype)
         holder: Any = trace.array(as_array([0])).astype(x.dtype)
         initial = where(True, initial, holder)[0].astype(x.dtype).astype(INT64)
 
