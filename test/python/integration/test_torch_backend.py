@@ -318,6 +318,72 @@ def test_ties_over_several_axes_share_alike(extreme, axes):
     assert spy.regions == [1]
 
 
+LABELS = torch.arange(35).view(5, 7) % 16
+WEIGHTS = torch.linspace(0.5, 2, 16)
+binary_loss = F.binary_cross_entropy_with_logits
+
+
+def ignore(labels, mask):
+    return labels.masked_fill(~mask, -100)
+
+
+LOSSES = {
+    "binary": lambda y, t, m: (binary_loss(y[..., 0], t / 16, reduction="none") * m).sum(),
+    "binary weights": lambda y, t, m: binary_loss(
+        y, y.flip(2).sigmoid(), m[..., None].float(), pos_weight=WEIGHTS
+    ),
+    "logsigmoid": lambda y, t, m: (F.logsigmoid(y) * m[..., None]).sum(1),
+    "mask": lambda y, t, m: (
+        F.cross_entropy(y.flatten(0, 1), t.flatten(), reduction="none") * m.flatten()
+    ).sum(),
+    "ignored": lambda y, t, m: F.cross_entropy(y.flatten(0, 1), ignore(t, m).flatten()),
+    "smoothed": lambda y, t, m: F.cross_entropy(
+        y.flatten(0, 1), ignore(t, m).flatten(), WEIGHTS, label_smoothing=0.1
+    ),
+    "transposed": lambda y, t, m: F.cross_entropy(y.mT, ignore(t, m), WEIGHTS, reduction="sum"),
+}
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("name", LOSSES)
+def test_a_masked_loss_drops_cells(name, dynamic):
+    def model(x, weight, labels, mask):
+        return LOSSES[name](x @ weight, labels, mask)
+
+    # Many logits are 0, where the parts of a loss have kinks.
+    leaves = X.round().div(4).requires_grad_(), torch.eye(16).requires_grad_()
+    spy = Spy(model, dynamic=dynamic)
+    assert_same(spy.call, model, (*leaves, LABELS, MASK), leaves)
+    found, expected = (f(*leaves, LABELS, MASK & False) for f in (spy.call, model))
+    torch.testing.assert_close(found, expected, equal_nan=True)
+    gradients = [torch.autograd.grad(y.sum(), leaves) for y in (found, expected)]
+    torch.testing.assert_close(*gradients, equal_nan=True)
+    assert spy.regions == [1]
+
+
+@pytest.mark.parametrize("target", [0, 0.25, 1])
+def test_a_binary_loss_of_extreme_logits(target):
+    def model(x):
+        y = x + (X @ torch.zeros(16, 2))[..., 0]
+        return torch.where(MASK, binary_loss(y, torch.full_like(y, target), reduction="none"), 0)
+
+    x = torch.tensor([-math.inf, -200, -20, 0, 20, 200, math.inf]).repeat(5, 1).requires_grad_()
+    found, expected = (spy := Spy(model)).call(x), model(x)
+    torch.testing.assert_close(found, expected, equal_nan=True)
+    gradients = [torch.autograd.grad(y.sum(), x)[0] for y in (found, expected)]
+    torch.testing.assert_close(*gradients)
+    torch.testing.assert_close(*(own[:, :4] for own in gradients), rtol=1e-5, atol=1e-30)
+    assert spy.regions == [1]
+
+
+@pytest.mark.parametrize("label", [-1, 16])
+def test_a_label_out_of_range_is_refused(label):
+    spy = Spy(lambda weight, labels: LOSSES["ignored"](X @ weight, labels, MASK))
+    with pytest.raises(IndexError, match=f"{label} is out of range"):
+        spy.call(torch.eye(16).requires_grad_(), LABELS.where(LABELS != 1, label))
+    assert spy.regions == [1]
+
+
 def test_a_part_in_inference_mode_has_no_gradient():
     def model(x, weight):
         with torch.inference_mode():

@@ -13,13 +13,16 @@ from torch.nn import functional
 aten = torch.ops.aten
 
 
+def _widen(x: Tensor) -> Tensor:
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
 def _attend(
     q: Tensor, k: Tensor, v: Tensor, _: float = 0, is_causal: bool = False, **options: Any
 ) -> Any:
     """The kernels that fuse it keep the scores of narrow floats in float32."""
     mask, scale = options.get("attn_mask"), options.get("scale")
-    dtype, wide = q.dtype, torch.promote_types(q.dtype, torch.float32)
-    q, k, v = (x.to(wide) for x in (q, k, v))
+    dtype, (q, k, v) = q.dtype, map(_widen, (q, k, v))
     k, v = (
         x[:, :, None].expand(-1, -1, q.shape[1] // x.shape[1], -1, -1).flatten(1, 2) for x in (k, v)
     )
@@ -86,7 +89,7 @@ def _vector_norm(
 def _variance(
     x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bool = False
 ) -> Tensor:
-    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    wide = _widen(x)
     squares = (wide - wide.mean(dim, True)).square().sum(dim, keepdim)
     count = math.prod(x.shape[n] for n in dim or range(x.ndim))
     return (squares / torch.sym_max(count - (1 if correction is None else correction), 0)).to(
@@ -104,6 +107,52 @@ def _extreme(pick: Callable[..., Tensor], find: Callable[..., Tensor]) -> Callab
     return decompose
 
 
+def _log_sigmoid(x: Tensor) -> Tensor:
+    """With `abs`, the gradient at 0 would be wrong."""
+    wide, is_low = _widen(x), x < 0
+    tail = torch.where(is_low, wide, -wide).exp().log1p()
+    return (torch.where(is_low, wide, 0) - tail).to(x.dtype)
+
+
+def _reduce_losses(losses: Tensor, reduction: int, count: Any) -> Tensor:
+    """ATen numbers them: none, the mean, the sum."""
+    if not reduction:
+        return losses
+    return losses.sum() / count if reduction == 1 else losses.sum()
+
+
+def _binary_loss(
+    x: Tensor, target: Tensor, weight: Any = None, positive: Any = None, reduction: int = 1
+) -> Any:
+    """A term for each class, since the gradient of PyTorch's formula cancels for a low logit."""
+    if not (x.is_floating_point() and target.is_floating_point()):
+        return NotImplemented
+    x, share = _widen(x), _widen(target)
+    hits = share if positive is None else share * positive
+    losses = (share - 1) * _log_sigmoid(-x) - hits * _log_sigmoid(x)
+    # There PyTorch's formula subtracts infinities.
+    losses = losses + torch.where(x == -math.inf, math.nan, 0)
+    losses = losses if weight is None else losses * weight
+    return _reduce_losses(losses, reduction, losses.numel()).to(target.dtype)
+
+
+def _class_loss(x: Tensor, target: Tensor, weight: Any, reduction: int, ignored: int) -> Any:
+    """It picks by a mask, since the input of a `gather` stays padded."""
+    is_plain = target.dtype == torch.int64 and target.ndim == x.ndim - 1
+    if not is_plain or (weight is not None and weight.dtype != x.dtype):
+        return NotImplemented
+    x = x.movedim(min(target.ndim, 1), -1)
+    counts, classes = target != ignored, torch.arange(x.shape[-1], device=x.device)
+    # The lookup refuses a label that is out of range.
+    labels = functional.embedding(torch.where(counts, target, 0), classes[:, None])
+    losses, shares = -torch.where(classes == labels, _widen(x), 0).sum(-1), counts
+    if weight is not None:
+        shares = torch.where(counts, functional.embedding(labels, weight[:, None])[..., 0, 0], 0)
+        losses = losses * shares
+    losses, total = torch.where(counts, losses, 0), shares.sum(dtype=losses.dtype)
+    return _reduce_losses(losses, reduction, total).to(x.dtype), total.to(x.dtype)
+
+
 _OWN: dict[Any, Callable[..., Any]] = {
     aten._scaled_dot_product_flash_attention_for_cpu.default: _attend,
     aten.addmm.default: _add_product,
@@ -112,6 +161,10 @@ _OWN: dict[Any, Callable[..., Any]] = {
     aten.var.correction: _variance,
     aten.std.correction: lambda *args, **kwargs: _root(_variance(*args, **kwargs)),
     aten._transformer_encoder_layer_fwd.default: _encode,
+    aten.log_sigmoid_forward.default: lambda x: (_log_sigmoid(x), None),
+    aten.binary_cross_entropy_with_logits.default: _binary_loss,
+    aten.nll_loss_forward.default: _class_loss,
+    aten.nll_loss2d_forward.default: _class_loss,
     aten.max.dim: _extreme(torch.amax, torch.argmax),
     aten.min.dim: _extreme(torch.amin, torch.argmin),
     aten.max.other: torch.maximum,
