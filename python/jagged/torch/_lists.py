@@ -1,6 +1,7 @@
 """Jagged tensors from lists of rows, which may be tensors that require grad."""
 
 from collections.abc import Iterable
+from numbers import Complex
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 import jagged
 
+from .._core.conversions import require_exact
 from .._core.dynamo import breaks_graph
 from .._core.elements import to_dtype
 from ._arrays import torch_dtype
@@ -30,7 +32,34 @@ def from_list(rows: Iterable[Any], dtype: object = None) -> Any:
     else:
         exact = None if rounds or wanted is None else to_dtype(wanted)
         x = from_plain(jagged.from_list(rows, exact))
+        if wanted is None:
+            rounds = bool(wanted := _find_default(rows, x.dtype))
     return x.with_values(_round(x.values, wanted)) if rounds else x
+
+
+def from_traced_list(rows: Iterable[Any], dtype: object = None) -> Any:
+    x = jagged.from_list(rows := list(rows), None if dtype is None else to_dtype(dtype))
+    default = _find_default(rows, torch_dtype(x.dtype)) if dtype is None else None
+    return x.astype(to_dtype(default)) if default else x
+
+
+def _list_entries(rows: Any) -> list[Any]:
+    if not isinstance(rows, list | tuple | range):
+        return [rows]
+    return [entry for row in rows for entry in _list_entries(row)]
+
+
+def _find_default(rows: list[Any], found: torch.dtype) -> torch.dtype | None:
+    """What PyTorch gives Python's floats. Arrays, and lists with one in them, keep their dtype."""
+    if not (found.is_floating_point or found.is_complex):
+        return None
+    entries = _list_entries(rows)
+    if any(hasattr(entry, "ndim") for entry in entries):
+        return None
+    default = torch.tensor(1j if found.is_complex else 0.5).dtype
+    if default in (torch.float32, torch.complex64):
+        require_exact([*(n for n in entries if isinstance(n, Complex)), 0.5], to_dtype(default))
+    return default
 
 
 def _round(values: Tensor, dtype: torch.dtype) -> Tensor:

@@ -99,7 +99,7 @@ def derive(plain: Op) -> Op:
 
 
 def _from_list(*args: Any, **kwargs: Any) -> object:
-    return (jagged.from_list if is_jitting() else _lists.from_list)(*args, **kwargs)
+    return (_lists.from_traced_list if is_jitting() else _lists.from_list)(*args, **kwargs)
 
 
 def _is_op(name: str) -> bool:

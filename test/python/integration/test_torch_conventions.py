@@ -8,6 +8,7 @@ import types
 
 import jagged
 import jagged.torch as jt
+import numpy as np
 import pytest
 import torch
 import torch._inductor
@@ -97,6 +98,24 @@ def test_gradients_have_the_dtypes_of_their_inputs():
     assert a.grad.tolist() == b.grad.tolist() == [0.25, 0.25, 0.5]
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit])
+@pytest.mark.parametrize("default", [torch.float32, torch.float64, torch.bfloat16])
+def test_a_list_of_floats_takes_the_default_dtype(wrap, default):
+    def find(make):
+        return wrap(lambda _, number: make(number))(T([1]), 1.5).dtype
+
+    torch.set_default_dtype(default)
+    try:
+        assert find(lambda _: jt.from_list([[1.5, 2], []])) == default
+        assert find(lambda number: jt.from_list([[[number]], []])) == default
+        assert find(lambda _: jt.from_list([[], []])) == default
+        assert find(lambda _: jt.from_list([[1], []])) == torch.int64
+        assert find(lambda _: jt.from_list([np.array([1.5]), []])) == torch.float64
+        assert find(lambda _: jt.from_list([[1.5], []], torch.float64)) == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_the_default_dtype_and_a_gpus_autocast():
     x = rows(T([1, 2, 3]))
     torch.set_default_dtype(torch.float64)
@@ -157,6 +176,8 @@ def test_nested_lists_and_batches_with_no_ids(wrap):
     "make",
     [
         lambda: jt.from_list([[1e300]], torch.float32),
+        lambda: jt.from_list([[1e300]]),
+        lambda: jt.from_list([[2**40 + 1], [0.5]]),
         lambda: jt.from_list([T([7e4])], torch.float16),
         lambda: jt.from_list([T([1.5])], torch.int64),
         lambda: jt.from_list([T([2**62 + 1]), T([0.5])]),
