@@ -1,4 +1,6 @@
 import os
+import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -32,18 +34,36 @@ def test_on_the_docs(demo, tmp_path):
         assert part in done.stdout
     for part in ("call @jaggedRuntimeParallelFor", ".entry", "equals NumPy's"):
         assert part in done.stdout
-    padded, unpadded = done.stdout.split("\n7. ")[1].split("\n8. ")
-    assert "tensor<?x?x64xf32>" in padded
-    assert "jagged.contract ... : tensor<?x64xf32>" in unpadded
-    assert "agrees with NumPy's" in unpadded
+    start, padded, unpadded, code, gain, *_ = re.split(r"\n\d+\. ", done.stdout)
+    width, words = re.search(r"padded to (\d+) words, so (\S+) of", start).groups()
+    assert re.search(rf"linalg.contract ... : tensor<\?x\?x64xf32> +512 x {width} x 64", padded)
+    assert re.search(rf"jagged.contract ... : tensor<\?x64xf32> +{words} x 64", unpadded)
+    assert "fma.rn" in code
+    assert len(set(re.findall(r"jagged_kernel_\d+", code))) == 1
+    assert "agrees with NumPy's" in gain
+    assert "word_features.py" not in done.stdout
     assert done.stdout.count("shares memory with the input: True") == 2
-    assert ("ptxas assembled" in done.stdout) == bool(shutil.which("ptxas"))
-    assert ".target sm_90" in (tmp_path / "build/demo/5-kernels.ptx").read_text()
+    assert "ptxas assembled" in done.stdout or not shutil.which("ptxas")
+    assert ".target sm_90" in (tmp_path / "build/demo/9-kernels.ptx").read_text()
+
+
+def test_an_excerpt_that_matches_nothing_is_reported(capsys):
+    """On stderr, which the other tests require to be empty."""
+    runpy.run_path(DEMO.with_name("lowering.py"))["show_first"](["a load"], "load", "store")
+    assert capsys.readouterr() == ("    a load\n", "demo: no line has 'store'\n")
+
+
+def test_the_toolkit_is_found_without_the_path(demo, tmp_path):
+    if not (ptxas := shutil.which("ptxas")):
+        pytest.skip("there is no CUDA Toolkit")
+    (tmp_path / "text").touch()
+    done = demo("text", PATH="", CUDA_ROOT=str(Path(ptxas).resolve().parents[1]))
+    assert done.stdout.count("ptxas assembled") == 2
 
 
 def test_byte_order_mark_and_crlf_without_ptxas(demo, tmp_path):
     (tmp_path / "text").write_bytes("\ufeffÉté, été b\r\n\r\nété".encode())
-    done = demo("text", PATH="")
+    done = demo("text", PATH="", CUDA_ROOT=str(tmp_path))
     assert (done.returncode, done.stderr) == (0, "")
     assert "3 lines as rows, 4 words" in done.stdout
     assert "the 2 commonest words" in done.stdout

@@ -5,7 +5,7 @@ import io
 import sys
 from pathlib import Path
 
-from lowering import JAGGED_OPT, OUTPUT
+from lowering import OUTPUT
 from padded_model import show_unpadding
 from word_features import show_features
 from words import hash_lines, read_words
@@ -21,8 +21,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     paths = [text] if text else [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
     words = [line for path in paths for line in read_words(path)]
-    if not JAGGED_OPT.exists():
-        sys.exit(f"demo: {JAGGED_OPT} is missing; run `make demo`")
     OUTPUT.mkdir(parents=True, exist_ok=True)
 
     lines = hash_lines(words)
@@ -30,8 +28,8 @@ def main() -> None:
         f"{text or 'README.md and docs'}: {len(lines)} lines as rows, "
         f"{len(lines.values)} words as 64-bit ids, at most {lines.max_length} in a line."
     )
-    show_features(lines, words)
     show_unpadding(lines)
+    show_features(lines, words)
 
 
 if __name__ == "__main__":

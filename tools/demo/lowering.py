@@ -1,7 +1,6 @@
 """Runs jagged-opt on a program, and shows a few lines of each stage."""
 
 import re
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -9,9 +8,8 @@ import timeit
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import jagged
-
-JAGGED_OPT = Path(jagged.__file__).parents[2] / "bin" / "jagged-opt"
+# The package holds the tool, whether it is installed or in a build tree.
+JAGGED_OPT = sys.executable, "-c", "import jagged._tools as t; raise SystemExit(t.jagged_opt())"
 OUTPUT = Path("build", "demo")
 
 
@@ -20,10 +18,20 @@ def show(lines: Iterable[str]) -> None:
         print(f"    {line}" if len(line) <= 112 else f"    {line[:108]} ...")
 
 
+def show_first(lines: list[str], *parts: str) -> None:
+    for part in parts:
+        if not (found := [line for line in lines if part in line]):
+            print(f"demo: no line has {part!r}", file=sys.stderr)
+        show(found[:1])
+
+
 def lower(source: str, name: str, *flags: str) -> str:
     """Runs jagged-opt, and keeps and names the whole result."""
     path = OUTPUT / f"{name}.mlir"
-    done = subprocess.run([JAGGED_OPT, *flags], input=source, capture_output=True, text=True)
+    done = subprocess.run([*JAGGED_OPT, *flags], input=source, capture_output=True, text=True)
+    if re.search("find the `ptxas`|CUDA path", done.stderr):
+        print("  Assembling them was skipped, since no CUDA Toolkit was found.")
+        return ""
     if done.returncode != 0:
         sys.exit(f"demo: jagged-opt failed:\n{done.stderr}")
     path.write_text(done.stdout)
@@ -42,10 +50,8 @@ def show_cpu_code(source: str, name: str, *kinds: str) -> None:
     lines = [line.strip() for line in lower(source, name, "--jagged-to-llvm").splitlines()]
     vectors = [line for line in lines if "vector<" in line]
     loops = [line for line in lines if "call @jaggedRuntimeParallelFor" in line]
-    print(f"  {len(vectors)} ops on vectors, and {len(loops)} loops that run as parallel tasks:")
-    for kind in kinds:
-        show([line for line in vectors if kind in line][:1])
-    show(loops[:1])
+    print(f"  Ops on vectors: {len(vectors)}. Loops that run as parallel tasks: {len(loops)}.")
+    show_first(vectors + loops, *kinds, "ParallelFor")
 
 
 def show_gpu_code(source: str, step: int, *parts: str) -> None:
@@ -54,15 +60,12 @@ def show_gpu_code(source: str, step: int, *parts: str) -> None:
     ptx = re.sub(r"\\([0-9A-F]{2})", lambda code: chr(int(code[1], 16)), escaped)
     path = OUTPUT / f"{step}-kernels.ptx"
     path.write_text(ptx)
-    print(f"  {ptx.count('.entry ')} kernels in {path}:")
-    lines = [" ".join(line.split()) for line in ptx.splitlines()]
-    for part in (".target", ".entry", *parts):
-        show([line for line in lines if part in line][:1])
-    if shutil.which("ptxas"):
-        lower(source, f"{step}-cubin", "--jagged-to-nvvm=chip=sm_90 format=bin")
+    kernels = re.split(r"(?=\.visible \.entry)", ptx)[1:]
+    kernel = max(kernels, key=lambda own: sum(part in own for part in parts))
+    print(f"  Kernels in {path}: {len(kernels)}. These lines are from one:")
+    show_first([" ".join(line.split()) for line in kernel.splitlines()], ".entry", *parts)
+    if lower(source, f"{step}-cubin", "--jagged-to-nvvm=chip=sm_90 format=bin"):
         print("  ptxas assembled them.")
-    else:
-        print("  Assembling them was skipped, since ptxas is not on the PATH.")
 
 
 def best_milliseconds(function: Callable[[], object]) -> float:

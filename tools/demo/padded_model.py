@@ -1,4 +1,4 @@
-"""The second program: a padded model, which the compiler rids of its padding."""
+"""The first program: a padded model, which the compiler rids of its padding."""
 
 import functools
 import re
@@ -20,10 +20,11 @@ def model_in_numpy(words: Any, mask: Any, first: Any, second: Any) -> NDArray[np
     return np.asarray(mask[:, None].astype(np.float32) @ output.reshape(words.shape))[:, 0]
 
 
-def outline(ir: str, ops: str) -> list[str]:
-    """The lines of some ops, with only their names and the types of their results."""
-    found = re.findall(rf"^ *(%\S+) = ({ops}) .*?-> ((?:tensor|!jagged)[^ \n]+)", ir, re.M | re.S)
-    return [f"{value} = {name} ... : {kind}" for value, name, kind in found]
+def show_ops(ir: str, *ops: tuple[str, tuple[int, ...]]) -> None:
+    """The next op of each name, with the type of its result and the shape that this batch gives."""
+    for name, shape in ops:
+        value, kind, ir = re.split(rf"(%\S+) = {name} .*?-> (\S+)", ir, maxsplit=1, flags=re.S)[1:]
+        show([f"{value} = {name} ... : {kind}".ljust(56) + " x ".join(f"{n:,}" for n in shape)])
 
 
 def show_unpadding(lines: Any) -> None:
@@ -34,19 +35,20 @@ def show_unpadding(lines: Any) -> None:
     )
     words, mask = jagged.to_dense(jagged.embed(table, batch % VOCABULARY)), jagged.mask(batch)
     print(
-        f"\nThe second program is a padded model in upstream's ops, {MODEL.name}. Its batch is "
-        f"{len(mask)} lines,\npadded to {mask.shape[1]} words, so {mask.sum()} of {mask.size} "
+        f"\nThe first program is a padded model in upstream's ops, {MODEL.name}. Its batch is "
+        f"{len(mask)} lines,\npadded to {mask.shape[1]} words, so {mask.sum():,} of {mask.size:,} "
         "cells hold a word."
     )
-    source = MODEL.read_text()
-    print("\n7. As it is written, each layer has a line and a word axis")
-    show(outline(lower(source, "7-padded"), r"linalg\.\w+"))
-    print("\n8. The sum ignores the padding, so the layers take one list of the words")
-    ir = lower(source, "8-unpadded", "--jagged-unpad", "--jagged-legalize", "--jagged-optimize")
-    show(outline(ir, r"jagged\.(?:unpad|contract\w*|reduce)"))
-    print("\n9. Products in tiles, for this CPU and for a GPU")
-    show_cpu_code(source, "9-llvm", "fmuladd")
-    show_gpu_code(source, 9, ".shared", "fma.rn")
+    source, sums = MODEL.read_text(), (len(mask), CHANNELS)
+    padded, packed = ("linalg.contract", words.shape), ("jagged.contract", (mask.sum(), CHANNELS))
+    print("\n1. As it is written, its two layers compute every cell, and a masked sum follows")
+    show_ops(lower(source, "1-padded"), padded, padded, ("linalg.generic", sums))
+    print("\n2. The sum ignores the padding, so the layers take one list of the words")
+    ir = lower(source, "2-unpadded", "--jagged-unpad", "--jagged-legalize", "--jagged-optimize")
+    show_ops(ir, packed, packed, ("jagged.reduce", sums))
+    print("\n3. Products in tiles, for this CPU and for an NVIDIA GPU. Nothing here runs on a GPU")
+    show_cpu_code(source, "3-llvm", "fmuladd")
+    show_gpu_code(source, 3, ".shared", "ld.shared", "fma.rn")
 
     model = jagged.compile(source)
     calls = [functools.partial(model, words, own, *weights) for own in (mask, np.ones_like(mask))]
@@ -55,7 +57,7 @@ def show_unpadding(lines: Any) -> None:
         sys.exit("demo: the model's result differs from NumPy's")
     ours, whole, numpy = map(best_milliseconds, calls)
     print(
-        f"\n10. Its result agrees with NumPy's. Best of 30 calls: jagged {ours:.3f} ms, padded "
+        f"\n4. Its result agrees with NumPy's. Best of 30 calls: jagged {ours:.3f} ms, padded "
         f"NumPy {numpy:.3f} ms.\n  With a mask that hides nothing, jagged takes {whole:.3f} ms, so "
         f"dropping the padding makes it {whole / ours:.1f} times as fast."
     )

@@ -1,4 +1,4 @@
-"""The first program: features from the ids of words, in one fused kernel."""
+"""The second program: features from the ids of words, in one fused kernel."""
 
 import functools
 import re
@@ -51,13 +51,13 @@ def rank_commonest(ids: Integers) -> tuple[Integers, Integers]:
 
 
 def form_of(explanation: str) -> str:
-    return explanation.strip().rpartition(": to_dense takes ")[2]
+    return explanation.split(": to_dense takes ")[1].splitlines()[0]
 
 
 def show_forms(arguments: tuple[Any, ...], words: list[list[str]]) -> None:
-    print("\n2. The form of to_dense follows from what is known about the lengths")
+    print("\n6. The form of to_dense follows from what is known about the lengths")
     print(f"  Whole lines take {form_of(features.explain(*arguments))}.")
-    ops = ops_of(lower(features.source(*arguments), "2-canonical", "--canonicalize"))
+    ops = ops_of(lower(features.source(*arguments), "6-canonical", "--canonicalize"))
     show(op for op in ops if "to_dense" in op)
     first_words = hash_lines([line[:1] for line in words if line])
     first_three = hash_lines([line[:3] for line in words if len(line) >= 3])
@@ -66,17 +66,17 @@ def show_forms(arguments: tuple[Any, ...], words: list[list[str]]) -> None:
         ("uniform", "First three, with assume(uniform=True),", first_three.assume(uniform=True)),
     ]:
         print(f"  {title} take {form_of(rectangle.explain(x))}.")
-        ops = ops_of(lower(rectangle.source(x), f"2-{name}", "--canonicalize"))
+        ops = ops_of(lower(rectangle.source(x), f"6-{name}", "--canonicalize"))
         dense = rectangle(x)
         shares = np.shares_memory(dense, x.values) if dense.size else "nothing to share"
         show([ops[-1], f"shape {dense.shape}, shares memory with the input: {shares}"])
 
 
 def show_linalg(source: str) -> None:
-    print("\n3. Upstream dialects only")
-    ir = lower(source, "3-linalg", "--canonicalize", "--convert-jagged-to-linalg")
+    print("\n7. Upstream dialects only")
+    ir = lower(source, "7-linalg", "--canonicalize", "--convert-jagged-to-linalg")
     loops = re.findall(r"^( +)(%\S+ = linalg\.generic.*?^\1}[^\n]*)", ir, re.DOTALL | re.MULTILINE)
-    print(f"  {len(loops)} linalg.generic ops, of which the last is the pad:")
+    print(f"  {len(loops)} linalg.generic ops, of which the last is to_dense:")
     show(textwrap.dedent("".join(loops[-1])).splitlines())
 
 
@@ -86,27 +86,27 @@ def show_features(lines: Any, words: list[list[str]]) -> None:
     with_words = np.flatnonzero(lines.lengths)
     rows = np.random.default_rng(0).choice(with_words, BATCH if len(with_words) else 0)
     print(
-        f"The first program takes {len(rows)} random lines, maps the {len(slots)} commonest "
+        f"\nThe second program takes {len(rows)} random lines, maps the {len(slots)} commonest "
         f"words to slots (others to {RARE}),\ncuts or fills each line to {WIDTH} (with {BLANK}), "
         f"and puts a start mark ({START}) in front."
     )
 
-    print("\n1. The program, traced from Python (operand types are left out)")
+    print("\n5. The program, traced from Python (operand types are left out)")
     source = features.source(lines, rows, table)
-    show(ops_of(lower(source, "1-source")))
+    show(ops_of(lower(source, "5-source")))
     show_forms((lines, rows, table), words)
     show_linalg(source)
-    print("\n4. Vectors and threads for this CPU")
-    show_cpu_code(source, "4-llvm", "load", "store")
-    print("\n5. Kernels for an NVIDIA GPU. They are only compiled: nothing here runs on a GPU")
-    show_gpu_code(source, 5, "ld.global.v", "st.global.v")
+    print("\n8. Vectors and threads for this CPU")
+    show_cpu_code(source, "8-llvm", "load", "store")
+    print("\n9. The same for a GPU")
+    show_gpu_code(source, 9, "ld.global", "st.global")
 
     ours = functools.partial(features, lines, rows, table)
     numpy = functools.partial(
         features_in_numpy, lines.values, lines.offsets, rows, sorted_ids, slots
     )
     result = ours()
-    print(f"\n6. The result on the CPU, of shape {result.shape}")
+    print(f"\n10. The result on the CPU, of shape {result.shape}")
     for row, cells in zip(rows[:3], result, strict=False):
         show([f"{''.join(f'{cell:5}' for cell in cells)}  {' '.join(words[row][:WIDTH])!r}"])
     if not np.array_equal(result, numpy()):
