@@ -1,5 +1,6 @@
 #include "jagged/Support/Bits.h"
 
+#include "jagged/Support/CacheLine.h"
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
@@ -81,6 +82,11 @@ Value viewAddress(Emitter &emit, Expr address, MemRefType type, Expr size) {
   if (size)
     descriptor.setSize(emit.builder, emit.loc, 0, size.to(emit.builder.getI64Type()));
   return emit.create<UnrealizedConversionCastOp>(type, Value(descriptor)).getResult(0);
+}
+
+Value allocateOnStack(Emitter &emit, int64_t size, Type element) {
+  return emit.create<memref::AllocaOp>(MemRefType::get(size, element),
+                                       emit.builder.getI64IntegerAttr(kLineBytes));
 }
 
 } // namespace mlir::jagged

@@ -25,8 +25,10 @@ func.func @gather(%a: tensor<?x?xf32>, %rows: tensor<?xi64>) -> tensor<?x?xf32> 
 // -----
 
 // Rows of varying length are visited by the set bits of a word, which passes over the empty ones.
+// Their lengths are summed in vectors.
 // CHECK-LABEL: @rows(
-//       CHECK: llvm.shl
+//       CHECK: llvm.shufflevector {{.+}} : vector<8xi64>
+//       CHECK: llvm.bitcast {{.+}} : vector<64xi1> to i64
 //       CHECK: "llvm.intr.cttz"
 func.func @rows(%x: !jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[0 to 3]xf32> {
   %y = jagged.getitem %x[:, :3] : (!jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[0 to 3]xf32>

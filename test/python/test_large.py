@@ -10,7 +10,7 @@ from reference import assert_same_bits, assert_same_rows
 from samples import PLACEMENTS, random_bits, random_table, tensor, with_lengths
 
 SHORT_RUN_BYTES, TASK_BYTES, STREAMING_BYTES, SCAN_ROWS = 2**10, 2**18, 2**24, 2**14
-GATHER_BATCH = 2**11
+GATHER_BATCH, ROW_BATCH = 2**11, 2**9
 
 
 def check_moves(rng, lengths, width, dtype="float32", inner=()):
@@ -66,6 +66,34 @@ def test_mostly_empty_rows(rng):
 @pytest.mark.parametrize("share", [0.02, 0.45, 0.55])
 def test_short_rows_among_empty_ones(rng, share):
     check_moves(rng, rng.integers(1, 12, 1000) * (rng.random(1000) < share), 9)
+
+
+@pytest.mark.parametrize("step", [-1, 0, 1, 63, 64, 65, ROW_BATCH])
+def test_rows_around_a_batch(rng, step):
+    lengths = rng.integers(0, 9, ROW_BATCH + step)
+    lengths[rng.integers(0, len(lengths), 20)] = 300
+    check_moves(rng, lengths, 9)
+    # Only rows from a large source are prefetched.
+    x = with_lengths(rng, rng.integers(0, 9, 40_000), "float32", ())
+    rows = rng.integers(0, 40_000, len(lengths))
+    assert_same_rows(tensor(x)[rows], reference.getitem(x, rows))
+
+
+@pytest.mark.parametrize("row", [0, ROW_BATCH - 1, ROW_BATCH, 2 * ROW_BATCH + 70])
+def test_a_bad_row_in_a_batch_is_named(row):
+    lengths = np.ones(3 * ROW_BATCH, np.int64)
+    offsets, values = np.arange(len(lengths) + 1), np.ones(len(lengths))
+    lengths[row], offsets[row + 1] = -1, -1
+    with pytest.raises(ValueError, match=rf"row {row}\b"):
+        jagged.from_lengths(values, lengths)
+    for op in (lambda x: x[:, -1:], lambda x: x * np.ones((len(lengths), 1))):
+        with pytest.raises(ValueError, match=rf"row {row}\b"):
+            op(jagged.from_offsets(values, offsets))
+
+
+def test_lengths_whose_sum_wraps_within_a_batch_are_refused():
+    with pytest.raises((OverflowError, ValueError), match="64"):
+        jagged.from_lengths(np.ones(4), np.array([4] + [2**56] * 256))
 
 
 @pytest.mark.cpu_only

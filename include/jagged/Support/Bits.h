@@ -29,6 +29,8 @@ struct RawBuffer {
 Value toPointer(Emitter &emit, Expr address, unsigned addressSpace = 0);
 /// A contiguous buffer that nothing owns. Its first axis has `size`, unless that is in the `type`.
 Value viewAddress(Emitter &emit, Expr address, MemRefType type, Expr size = {});
+/// A list that starts at a cache line.
+Value allocateOnStack(Emitter &emit, int64_t size, Type element);
 
 } // namespace mlir::jagged
 

@@ -73,6 +73,25 @@ bool isFaultReport(Operation *op) {
   return call && call.getCallee() == ::jagged::abi::kFault;
 }
 
+Expr flagReports(Emitter &emit, function_ref<Value()> makeFlag) {
+  Block *block = emit.builder.getBlock();
+  Value flag;
+  block->walk([&](Operation *op) {
+    if (!isFaultReport(op))
+      return;
+    OpBuilder::InsertionGuard guard(emit.builder);
+    if (!flag) {
+      emit.builder.setInsertionPointToStart(block);
+      flag = makeFlag();
+      emit.create<memref::StoreOp>(emit.boolean(false), flag, emit.index(0));
+    }
+    emit.builder.setInsertionPoint(op);
+    emit.create<memref::StoreOp>(emit.boolean(true), flag, emit.index(0));
+    op->erase();
+  });
+  return flag ? emit(emit.create<memref::LoadOp>(flag, emit.index(0))) : emit.boolean(false);
+}
+
 bool isAbandonment(Operation *op) {
   auto call = dyn_cast<func::CallOp>(op);
   return call && call.getCallee() == ::jagged::abi::kAbandon;

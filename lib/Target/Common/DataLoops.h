@@ -37,6 +37,9 @@ SmallVector<Operation *> findDataLoops(Operation *root);
 
 /// Whether `op` is a call that reports a fault.
 bool isFaultReport(Operation *op);
+/// Makes the fault reports within the current block set a flag instead, and gives whether any has.
+/// `makeFlag` gives the memory for it, if there are reports.
+Expr flagReports(Emitter &emit, function_ref<Value()> makeFlag);
 /// Whether it is one for a failed assertion, on which the code after it relies.
 bool isAbandonment(Operation *op);
 

@@ -1,8 +1,7 @@
 #include "LookupQueue.h"
 
-#include "Network.h"
-
 #include "Lowering/Tables/Lookup.h"
+#include "jagged/Support/Bits.h"
 
 namespace mlir::jagged {
 

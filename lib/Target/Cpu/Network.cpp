@@ -2,17 +2,14 @@
 
 #include "Network.h"
 
+#include "jagged/Support/Bits.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::jagged {
-
-Value allocateOnStack(Emitter &emit, int64_t size, Type element) {
-  return emit.create<memref::AllocaOp>(MemRefType::get(size, element),
-                                       emit.builder.getI64IntegerAttr(64));
-}
 
 Network::Network(Emitter &emit, IntegerType word, int64_t capacity, bool areDoubles)
     : lanes(512 * 2 / word.getWidth()), emit(emit), type(VectorType::get(lanes, word)),

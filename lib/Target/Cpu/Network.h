@@ -7,8 +7,6 @@
 
 namespace mlir::jagged {
 
-Value allocateOnStack(Emitter &emit, int64_t size, Type element);
-
 class Network {
 public:
   /// Entries of 64 bits are faster if they `areDoubles`, the bits of positive ones below 2, since

@@ -6,6 +6,7 @@
 
 #include "Lowering/Loops/Parallel.h"
 #include "Lowering/Loops/RowSort.h"
+#include "jagged/Support/Bits.h"
 #include "jagged/Support/Real.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

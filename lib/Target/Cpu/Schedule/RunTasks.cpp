@@ -26,7 +26,7 @@ public:
     // The outer tasks take the empty runs around all cells, which may still have faults to report.
     first = first.when(begin > 0, 0);
     last = last.when(end < cells, runs).min(runs);
-    loop.isPacked() ? writePacked(first, last) : writeEqual(first, last);
+    loop.isPacked() ? writeInBatches(*this, first, last) : writeEqual(first, last);
     sweeps.fence(emit, streams);
   }
 
@@ -67,57 +67,15 @@ private:
       Run run = readRun(line, number);
       Expr fits = isShort(run);
       emit.ifThen(emit.create<LLVM::ExpectOp>(fits, emit.boolean(true)),
-                  [&] { writeShortRun(run); });
+                  [&] { writeVectors(run); });
       return Values{fits};
     };
     return emit.ifElse(exists, write, [&] { return Values{emit.boolean(false)}; })[0];
   }
 
-  /// For a tiny scattered run, a whole vector would nearly always read a second cache line.
-  void writeShortRun(const Run &run) const {
-    if (!loop.isPacked() || !loop.isScattered())
-      return writeVectors(run);
-    emit.ifThen(
-        meanCells <= kTinyBytes / 2 / elementBytes, [&] { writeVectors(run, /*isTiny=*/true); },
-        [&] { writeVectors(run); });
-  }
-
   /// Otherwise LLVM steps every address of the exact path along with the short runs.
   Expr freeze(Expr number) const {
     return emit.toIndex(emit.create<LLVM::FreezeOp>(number.to(word)));
-  }
-
-  /// A word of bits says which of the next runs are not empty, so the others cost no branch.
-  void writePacked(Expr first, Expr last) const {
-    Line line = {{}, last};
-    emit.loop(first, last, emit.index(kWordBits), [&](Expr block) {
-      auto isAny = [](Expr bits) { return bits.differs(0); };
-      auto dropLowest = [](Expr bits) { return bits & (bits - 1); };
-      auto tryLowest = [&](Expr bits) {
-        return tryRun(line, block + bits.lowestBit(), isAny(bits));
-      };
-      emit.loopWhile(findBusyRuns(line, block), isAny, [&](Expr bits) {
-        Expr left = freeze(emit.loopWhile(bits, tryLowest, dropLowest));
-        emit.ifThen(isAny(left), [&] { writeExactly(readRun(line, block + left.lowestBit())); });
-        return dropLowest(left);
-      });
-    });
-  }
-
-  /// A bit for each run from `block` on that has cells or a fault.
-  Expr findBusyRuns(const Line &line, Expr block) const {
-    Expr one = emit.index(1), count = (line.last - block).min(kWordBits);
-    auto addBit = [&](Expr bit, ArrayRef<Expr> before) {
-      Run run = readRun(line, block + bit);
-      Expr isBusy = run.end.differs(run.at) | takeOutReports(emit);
-      return Values{before[0] | (one.when(isBusy, 0) << bit)};
-    };
-    Expr bits = emit.loop(emit.index(0), count, one, emit.index(0), addBit)[0];
-    if (!loop.isScattered())
-      return bits;
-    // A run that is passed over does not prefetch a later one, so that pays only if most are.
-    Expr busy = emit(emit.create<LLVM::CtPopOp>(bits.to(word)));
-    return bits.when(busy < kWordBits / 2, emit.index(-1) >> (emit.index(kWordBits) - count));
   }
 
   /// Divides only once for each line of runs.
@@ -224,7 +182,6 @@ private:
   Type word = emit.builder.getI64Type();
   Expr runsAhead =
       (emit.index(kScatteredBytesAhead / elementBytes) / meanCells.max(1)).clamp(8, 24);
-  const Expr isFar = emitSourceBytes() > kNearBytes;
   /// Room on the stack for those of a batch, if the runs are scattered copies.
   Value addresses;
 };

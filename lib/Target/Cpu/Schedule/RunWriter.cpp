@@ -20,7 +20,7 @@ constexpr int64_t kFullRunBytes = 4096;
 RunWriter::RunWriter(Emitter &emit, Sweeps &sweeps, const RunLoop &loop, Expr begin, Expr end)
     : RunReader(emit, loop), sweeps(sweeps), begin(begin), end(end),
       streams(cells >= Sweeps::kStreamedResultBytes / elementBytes), meanCells(cells / runs.max(1)),
-      areTiny(meanCells <= kTinyBytes / elementBytes) {}
+      areTiny(meanCells <= kTinyBytes / elementBytes), isFar(emitSourceBytes() > kNearBytes) {}
 
 int64_t RunWriter::getStepBytes() const {
   // In a scattered run, reading further would wait for a cache line that nothing needs.

@@ -40,6 +40,8 @@ public:
   const Expr meanCells;
   /// Whether a run of the mean length fits in the smallest vector.
   const Expr areTiny;
+  /// Whether the source is large enough for scattered runs to gain from a prefetch.
+  const Expr isFar;
 
 private:
   int64_t getStepBytes() const;
@@ -56,6 +58,9 @@ private:
   void writeVectors(const Run &run, ArrayRef<Segment> group, bool isTiny) const;
   void writeExactly(const Run &run, ArrayRef<Segment> group) const;
 };
+
+/// Writes the runs `[first, last)` of a packed loop.
+void writeInBatches(const RunWriter &writer, Expr first, Expr last);
 
 } // namespace mlir::jagged
 

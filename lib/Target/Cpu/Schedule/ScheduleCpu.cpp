@@ -104,6 +104,17 @@ void scheduleClear(ClearOp op, SymbolTable &symbols) {
   op.erase();
 }
 
+/// In a loop the stack would grow, and LLVM keeps only what comes first in registers.
+void hoistStackMemory(Block &task) {
+  SmallVector<Operation *> fixed;
+  task.walk([&](memref::AllocaOp op) {
+    if (op->getNumOperands() == 0)
+      fixed.push_back(op);
+  });
+  for (Operation *op : fixed)
+    op->moveBefore(&task, task.begin());
+}
+
 struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
   using Base::Base;
 
@@ -129,6 +140,7 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
         continue;
       loop->erase();
       expandLoops(tasks);
+      hoistStackMemory(*tasks.getBody());
       outline(llvm::to_vector(llvm::make_pointer_range(tasks.getBody()->without_terminator())),
               "jagged_kernel", symbols);
     }

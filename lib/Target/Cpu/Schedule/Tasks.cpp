@@ -46,7 +46,7 @@ Expr takeOutReports(Emitter &emit) {
         choice.replaceAllUsesWith(choice.getTrueValue());
     }
   }
-  return isFaulty;
+  return flagReports(emit, [&] { return allocateOnStack(emit, 1, isFaulty.getType()); }) | isFaulty;
 }
 
 void bypass(Emitter &emit, scf::ForOp loop, Expr applies, function_ref<Values()> fast) {
