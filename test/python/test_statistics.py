@@ -204,6 +204,14 @@ def test_an_initial_value_must_fit(wrap, dtype, initial):
         greatest(x, initial)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i4", "m8[s]"])
+def test_an_initial_array_has_the_dtype_of_the_result(dtype):
+    x = jagged.from_lengths(np.array([3], dtype), [1, 0])
+    assert jagged.reduce(x, "max", initial=np.array(1, dtype)).astype(int).tolist() == [3, 1]
+    with pytest.raises(TypeError, match="an array as initial must have dtype"):
+        jagged.reduce(x, "max", initial=np.array(0.5))
+
+
 def test_an_initial_time_in_another_unit():
     times = jagged.from_lengths(np.array([5, 1], "m8[s]"), [2, 0])
     found = jagged.reduce(times, "max", initial=datetime.timedelta(seconds=3))

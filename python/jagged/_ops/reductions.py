@@ -6,7 +6,15 @@ import numpy as np
 
 from .._core.constants import as_array
 from .._core.conversions import to_elements
-from .._core.elements import INT64, INT64_MAX, DType, dtype_named, require_numbers, to_index
+from .._core.elements import (
+    INT64,
+    INT64_MAX,
+    DType,
+    dtype_named,
+    element_of,
+    require_numbers,
+    to_index,
+)
 from .._core.program import compiled
 from .._core.shortcuts import with_shortcut
 from .._core.tensor import JaggedTensor, result_like, trace_jagged, trace_tensor
@@ -95,7 +103,11 @@ def aggregate(
 
 
 def _require_fit(trace: Trace, initial: Any, dtype: DType) -> None:
-    if not isinstance(initial, TracedTensor):
+    if isinstance(initial, TracedArray) and not initial._number_class:
+        if initial.dtype != dtype:
+            wanted, given = element_of(dtype).name, element_of(initial.dtype).name
+            raise TypeError(f"an array as initial must have dtype {wanted}, but it has {given}")
+    else:
         trace.check(to_elements, initial, dtype, False, "the initial value")
 
 
