@@ -122,6 +122,17 @@ def test_bucketize(rng, boundaries):
     assert jagged.bucketize([2**60, 2**60 + 1], [2**60]).tolist() == [0, 1]
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u8", "f2", "f4", "f8"])
+def test_bucketize_by_few_and_by_many(rng, dtype):
+    x = jagged.from_lengths(rng.integers(0, 120, 1003).astype(dtype), [3, 0, 1000])
+    last_two = jagged.jit(lambda x, boundaries: jagged.bucketize(x[:, -2:], boundaries))
+    for count in 0, 1, 31, 32, 33, 64, 65, 500:
+        boundaries = np.sort(rng.integers(0, 120, count)).astype(dtype)
+        expected = np.searchsorted(boundaries, x.values)
+        np.testing.assert_array_equal(jagged.bucketize(x, boundaries).values, expected)
+        np.testing.assert_array_equal(last_two(x, boundaries).values, expected[[1, 2, -2, -1]])
+
+
 def test_times_keep_their_unit_and_nat_is_last():
     days = np.array(["2024-03-01", "NaT", "1960-01-01", "2024-03-01"], "M8[D]")
     x = jagged.from_lengths(days, [4])

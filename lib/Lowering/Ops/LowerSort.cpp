@@ -102,18 +102,28 @@ static View makeView(LinalgEmitter &emit, BucketizeOp op) {
   Value boundaries = op.getBoundaries();
   Type word = emit.builder.getI64Type();
   SortOrder order(emit, input.elementType, /*isDescending=*/false);
-  auto search = [=, &emit, count = emit.dim(boundaries, 0)](const Node &node, Expr, Expr) {
-    Expr rank = order.toRank(node.element);
-    // Every search takes as many steps, so none is mispredicted.
-    auto halve = [&](ArrayRef<Expr> range) {
-      Expr half = range[1].ceilDiv(2);
-      Expr boundary = order.toRank(emit.create<tensor::ExtractOp>(boundaries, range[0] + half - 1));
-      return Values{range[0] + half.when(boundary < rank, 0), range[1] - half};
+  Expr count = emit.dim(boundaries, 0), steps = countBits(emit, count);
+  // Lanes compare with a short list sooner than they gather from it.
+  constexpr int64_t kFewBoundaries = 32;
+  Expr areFew = emit.target.tuning.usesVectors ? count <= kFewBoundaries : emit.boolean(false);
+  auto search = [=, &emit](const Node &node, Expr, Expr) {
+    Expr rank = order.toRank(node.element), zero = emit.index(0), one = emit.index(1);
+    auto isPassed = [&](Expr place) {
+      return order.toRank(emit.create<tensor::ExtractOp>(boundaries, place)) < rank;
     };
-    return Node::of(
-        emit.loopWhile(
-                {emit.index(0), count}, [](ArrayRef<Expr> range) { return range[1] > 0; }, halve)[0]
-            .to(word));
+    auto addOne = [&](Expr place, ArrayRef<Expr> found) {
+      return Values{(found[0] + 1).when(isPassed(place), found[0])};
+    };
+    // Every search takes as many steps, so none is mispredicted, and lanes can keep in step.
+    auto halve = [&](Expr step, ArrayRef<Expr> found) {
+      Expr next = found[0] + (count >> step).ceilDiv(2);
+      return Values{next.when(isPassed(next - 1), found[0])};
+    };
+    auto compareAll = [&] {
+      return Values{emit.loop(zero, count, one, emit.zero(order.keyType), addOne)[0].to(word)};
+    };
+    auto bisect = [&] { return Values{emit.loop(zero, steps, one, zero, halve)[0].to(word)}; };
+    return Node::of(emit.ifElse(areFew, compareAll, bisect)[0]);
   };
   return mapInnerAxis(emit, input, input.getRank(), input.sizes, word, search);
 }

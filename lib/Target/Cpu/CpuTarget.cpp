@@ -95,6 +95,14 @@ bool isSlowOnStored(Value value) {
          });
 }
 
+/// Whether fusing `op` would put a search into a loop that takes one item at a time.
+bool hindersSearch(Operation *op) {
+  if (isa<BucketizeOp>(op))
+    return !llvm::all_of(op->getUsers(), llvm::IsaPred<GetItemOp, ToDenseOp>);
+  return llvm::any_of(op->getUsers(), llvm::IsaPred<BucketizeOp>) &&
+         !isArithmeticOnStored(op->getResult(0));
+}
+
 Tuning tuneCpu() {
   Tuning tuning;
   tuning.pieceItems = 8192;
@@ -119,6 +127,8 @@ StringRef CpuTarget::findReasonToStore(Operation *op) const {
   if (auto remap = dyn_cast<RemapOp>(op);
       remap && !remap.getKeys().empty() && !isFused(remap.getInput()) && areAllPooled(remap))
     return "a CPU is faster to look all ids up in a pass of their own";
+  if (hindersSearch(op))
+    return "a CPU is faster to search for all items in one loop";
   if (feedsSlowMaps(op))
     return "a CPU is faster to copy short rows first, and then to compute on them in one loop";
   if (isa<MapOp>(op) && llvm::any_of(op->getUsers(), combinesRows) &&

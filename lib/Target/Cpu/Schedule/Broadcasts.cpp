@@ -25,20 +25,8 @@ static SetVector<Value> findSteps(Region &body) {
   return steps;
 }
 
-/// `lanes` asks for the step at each access.
-static void visitInLanes(CellsOp cells) {
-  OpBuilder builder(cells);
-  Emitter emit(builder, cells.getLoc());
-  Expr count = emit(cells.getEnd()) - cells.getBegin();
-  auto lanes = emit.create<LanesOp>(TypeRange(), count, count, ValueRange());
-  emitRegion(emit, lanes.getTerms(), count.getType(), [&](ArrayRef<Expr> at) {
-    return emit.moveBody(cells.getBody(), Value(at[0] + cells.getBegin()));
-  });
-  emitRegion(emit, lanes.getCombiner(), {}, [](ArrayRef<Expr>) { return Values(); });
-  cells.erase();
-}
-
-/// Any other loop, such as that of a dot product, gets a version in which nothing is broadcast.
+/// `lanes` asks for the step at each access. Any other loop, such as that of a dot product, gets a
+/// version in which nothing is broadcast.
 static void addVersion(scf::ForOp loop, ArrayRef<Value> steps) {
   OpBuilder builder(loop);
   Emitter emit(builder, loop.getLoc());

@@ -129,6 +129,7 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](ClearOp op) { scheduleClear(op, symbols); });
     scheduleMaskLoops(getOperation(), symbols);
+    scheduleSearches(getOperation());
     scheduleBroadcasts(getOperation());
     scheduleRowCells(getOperation(), sweeps);
     scheduleLanes(getOperation(), vectorBytes);

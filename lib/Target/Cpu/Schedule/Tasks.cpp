@@ -49,6 +49,18 @@ Expr takeOutReports(Emitter &emit) {
   return flagReports(emit, [&] { return allocateOnStack(emit, 1, isFaulty.getType()); }) | isFaulty;
 }
 
+void visitInLanes(CellsOp cells) {
+  OpBuilder builder(cells);
+  Emitter emit(builder, cells.getLoc());
+  Expr count = emit(cells.getEnd()) - cells.getBegin();
+  auto lanes = emit.create<LanesOp>(TypeRange(), count, count, ValueRange());
+  emitRegion(emit, lanes.getTerms(), count.getType(), [&](ArrayRef<Expr> at) {
+    return emit.moveBody(cells.getBody(), Value(at[0] + cells.getBegin()));
+  });
+  emitRegion(emit, lanes.getCombiner(), {}, [](ArrayRef<Expr>) { return Values(); });
+  cells.erase();
+}
+
 void bypass(Emitter &emit, scf::ForOp loop, Expr applies, function_ref<Values()> fast) {
   auto branch = emit.create<scf::IfOp>(loop.getResultTypes(), applies, /*addThenBlock=*/true,
                                        /*addElseBlock=*/true);

@@ -23,6 +23,8 @@ scf::ForallOp emitTasks(Emitter &emit, Expr size, Expr grain,
 /// If so, the values of the block mean nothing.
 Expr takeOutReports(Emitter &emit);
 
+void visitInLanes(CellsOp cells);
+
 /// Runs `fast`, which gives the same results, instead of `loop` where `applies`.
 void bypass(Emitter &emit, scf::ForOp loop, Expr applies, function_ref<Values()> fast);
 
@@ -32,6 +34,7 @@ scf::ForallOp scheduleRuns(Emitter &emit, const RunLoop &loop, Sweeps &sweeps);
 void scheduleMaskLoops(Operation *root, SymbolTable &symbols);
 
 void scheduleBroadcasts(Operation *root);
+void scheduleSearches(Operation *root);
 
 /// Gives the loops in `root` over the cells of a row faster ways for short rows and for wide ones.
 void scheduleRowCells(Operation *root, Sweeps &sweeps);
