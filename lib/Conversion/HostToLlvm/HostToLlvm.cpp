@@ -77,6 +77,15 @@ void accessBoolsAsBytes(ModuleOp module) {
   });
 }
 
+/// Otherwise a loop would load all again after each check. The call may still leave the function.
+void describeFaultReport(LLVM::LLVMFuncOp report) {
+  using LLVM::ModRefInfo;
+  ModRefInfo none = ModRefInfo::NoModRef;
+  report.setMemoryEffectsAttr(LLVM::MemoryEffectsAttr::get(
+      report.getContext(), none, none, /*inaccessibleMem=*/ModRefInfo::ModRef, none, none, none));
+  report.setPassthroughAttr(Builder(report).getStrArrayAttr({"cold"}));
+}
+
 struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -99,6 +108,8 @@ struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
       if (Operation *function = symbols.lookup(generic);
           function && failed(symbols.rename(function, ours)))
         return signalPassFailure();
+    if (auto report = symbols.lookup<LLVM::LLVMFuncOp>(::jagged::abi::kFault))
+      describeFaultReport(report);
     for (const Entry &entry : entries)
       emitFunctionRecord(module, entry.name, entry.wrapper, entry.signature);
     module->removeAttr(kNotesAttrName);
