@@ -30,27 +30,27 @@ func.func @scaled(%x: !bytes, %scale: f32) -> tensor<?x20xf32> {
 
 // -----
 
-!x = !jagged.tensor<?x[?]xi32>
+!x = !jagged.tensor<?x[?]xi64>
 
 // An unused lane would divide by zero. So short rows are computed first and then copied, and long
 // ones take loops over their own cells.
 //  ROWS-LABEL: @remainders
 //        ROWS:   arith.remsi
-//        ROWS:   jagged_loop.run[{{.+}} : tensor<?xi32>{{$}}
+//        ROWS:   jagged_loop.run[{{.+}} : tensor<?xi64>{{$}}
 //        ROWS:   } else {
 //        ROWS:   jagged_loop.cells
 //        ROWS:     arith.remsi
 //    ROWS-NOT:   jagged_loop.runs
 // CHECK-LABEL: module
-//       CHECK:   llvm.srem {{.+}} : i32
-func.func @remainders(%x: !x, %n: i32) -> tensor<?x20xi32> {
-  %remainders = jagged.map %n, %x : (i32, !x) -> !x {
-  ^bb0(%dividend: i32, %item: i32):
-    %remainder = arith.remsi %dividend, %item : i32
-    jagged.yield %remainder : i32
+//       CHECK:   llvm.srem {{.+}} : i64
+func.func @remainders(%x: !x, %n: i64) -> tensor<?x20xi64> {
+  %remainders = jagged.map %n, %x : (i64, !x) -> !x {
+  ^bb0(%dividend: i64, %item: i64):
+    %remainder = arith.remsi %dividend, %item : i64
+    jagged.yield %remainder : i64
   }
-  %d = jagged.to_dense %remainders : (!x) -> tensor<?x20xi32>
-  return %d : tensor<?x20xi32>
+  %d = jagged.to_dense %remainders : (!x) -> tensor<?x20xi64>
+  return %d : tensor<?x20xi64>
 }
 
 // -----

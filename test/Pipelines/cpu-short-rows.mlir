@@ -24,20 +24,20 @@ func.func @squares(%first: !x, %second: !x) -> tensor<?x20xf32> {
 
 // -----
 
-!x = !jagged.tensor<?x[?]xi32>
+!x = !jagged.tensor<?x[?]xi64>
 
 // An unused lane would divide by zero.
 // CHECK-LABEL: module
 //   CHECK-NOT:   llvm.intr.masked.load
-//       CHECK:   llvm.srem {{.+}} : i32
+//       CHECK:   llvm.srem {{.+}} : i64
 //   CHECK-NOT:   llvm.intr.masked.load
-func.func @remainders(%x: !x) -> tensor<?x20xi32> {
+func.func @remainders(%x: !x) -> tensor<?x20xi64> {
   %remainders = jagged.map %x : (!x) -> !x {
-  ^bb0(%item: i32):
-    %thousand = arith.constant 1000 : i32
-    %remainder = arith.remsi %thousand, %item : i32
-    jagged.yield %remainder : i32
+  ^bb0(%item: i64):
+    %thousand = arith.constant 1000 : i64
+    %remainder = arith.remsi %thousand, %item : i64
+    jagged.yield %remainder : i64
   }
-  %d = jagged.to_dense %remainders : (!x) -> tensor<?x20xi32>
-  return %d : tensor<?x20xi32>
+  %d = jagged.to_dense %remainders : (!x) -> tensor<?x20xi64>
+  return %d : tensor<?x20xi64>
 }

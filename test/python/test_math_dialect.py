@@ -3,6 +3,7 @@
 import math
 import os
 
+import jagged
 import numpy as np
 import pytest
 from built_tools import run_on_arrays
@@ -54,3 +55,33 @@ def test_accuracy_and_edges(rng, tmp_path, dtype, ulps):
         np.testing.assert_array_equal(*[np.signbit(z[is_number]) for z in (found, nearest)], name)
         worst[name] = float((abs(found - exact) / np.spacing(abs(nearest)))[is_finite].max())
     assert {name: error for name, error in worst.items() if not error <= ulps} == {}
+
+
+@pytest.mark.parametrize("function", [np.sin, np.cos, np.tan])
+def test_float32_angles_near_a_right_one(function):
+    # No float32 is nearer to a multiple of a right angle than the first.
+    x = np.array([16367173 * 2.0**72, 252.89821, np.pi, np.pi / 2, 3.4028235e38], np.float32)
+    expected = function(x.astype(np.longdouble)).astype(np.float32)
+    np.testing.assert_array_equal(jagged.jit(lambda a: function(a))(x), expected)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@np.errstate(all="ignore")
+def test_remainders_are_exact(rng, dtype):
+    y = draw(rng, dtype)
+    near_multiples = y * (2 ** rng.uniform(0, 55, len(y))).round().astype(dtype)
+    for x in draw(rng, dtype), near_multiples, np.nextafter(near_multiples, 0):
+        np.testing.assert_array_equal(jagged.jit(lambda x, y: x % y)(x, y), x % y, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4"])
+@np.errstate(all="ignore")
+def test_narrow_integers_divide_exactly(rng, dtype):
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    edges = np.array([least, least + 1, most - 1, most, most // 2, -2, -1, 0, 1, 2, 3]).astype(
+        dtype
+    )
+    numbers = np.concatenate([edges, rng.integers(least, most, 100, dtype)])
+    x, y = (own.ravel() for own in np.meshgrid(numbers, numbers))
+    found = jagged.jit(lambda x, y: (x // y, x % y))(x, y)
+    np.testing.assert_array_equal(found, (x // y, x % y), strict=True)

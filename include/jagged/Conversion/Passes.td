@@ -102,7 +102,8 @@ def JaggedPortableMathPass : Pass<"jagged-portable-math", "ModuleOp"> {
   let summary = "Expands the floating-point ops that a target has no instruction for";
   let description = [{
     `bf16` and 8-bit floats are computed in `f32`, between conversions that are integer code. The
-    functions of `math` become series, which vectorize and need no math library on a GPU.
+    functions of `math` become series, which vectorize and need no math library on a GPU. A CPU
+    divides integers of up to 32 bits as floats, which it has vectors for.
   }];
   let options = [
     Option<"forGpu", "for-gpu", "bool", "false", "Also expand what a CPU leaves to the C library">

@@ -201,19 +201,20 @@ Real emitRemainder(Real x, Real y) {
   Emitter &emit = *x.emit;
   y = y.abs();
   Expr isDefined = (y > 0.0) & (x.abs() < kInfinity);
-  // Each step takes away the divisor times a power of 2, at least half of what is left, exactly.
-  auto subtract = [&](Expr value) {
-    Real left(emit, value), part = y;
-    for (double factor : {0x1p32, 2.0})
-      part = {emit, emit.loopWhile(
-                        part, [&](Expr so) { return ~(Real(emit, so) * factor > left); },
-                        [&](Expr so) { return emit(Real(emit, so) * factor); })};
-    return emit(left - part);
+  // A quotient below 2^52 is right or one too many, and what that leaves needs no rounding. A
+  // larger one takes several steps, by the divisor times a power of 2.
+  auto subtract = [&](ArrayRef<Expr> state) {
+    Real left(emit, state[0]);
+    Real part(emit, emit.loopWhile(
+                        y, [&](Expr so) { return isDefined & (Real(emit, so) * 0x1p51 < left); },
+                        [&](Expr so) { return emit(Real(emit, so) * 0x1p50); }));
+    Real rest = (-(left / part).floor()).timesPlus(part, left);
+    return Values{rest.unless(rest < 0.0, rest + part), part > y};
   };
-  Real rest(emit,
-            emit.loopWhile(
-                x.abs(), [&](Expr left) { return isDefined & ~(Real(emit, left) < y); }, subtract));
-  return rest.withSignOf(x).unless(~isDefined, kNan);
+  Real rest(emit, emit.loopWhile(
+                      {emit(x.abs()), emit.boolean(true)},
+                      [](ArrayRef<Expr> state) { return state[1]; }, subtract)[0]);
+  return rest.withSignOf(x).when(y < kInfinity, x).unless(~isDefined, kNan);
 }
 
 } // namespace mlir::jagged

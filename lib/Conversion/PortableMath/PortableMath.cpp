@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -62,7 +63,7 @@ void widenNarrowFloats(Operation *op) {
   }
 }
 
-/// By name, each with whether a CPU leaves it to the C library.
+/// By name, each with whether a CPU leaves it to the C library for an f64.
 const llvm::StringMap<std::pair<RealFunction *, bool>> &getFunctions() {
   static const llvm::StringMap<std::pair<RealFunction *, bool>> all = {
       {"math.exp", {emitExp, false}},     {"math.expm1", {emitExpMinusOne, false}},
@@ -90,15 +91,17 @@ Value expandFunction(Emitter &emit, Operation *op, bool usesLibrary) {
     return emitNormalExp(Real(emit, op->getOperand(0)));
   auto [function, isLeft] = getFunctions().lookup(op->getName().getStringRef());
   if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::Log2Op, math::TanhOp,
-          math::ErfOp>(op) &&
+          math::ErfOp, math::SinOp, math::CosOp, math::TanOp>(op) &&
       type.isF32())
     return function(Real(emit, op->getOperand(0)));
+  if (isa<arith::RemFOp>(op)) {
+    Real first = wide(0);
+    return emitRemainder(first, wide(1)).to(type);
+  }
+  usesLibrary &= type.isF64() || isa<math::PowFOp>(op);
   if (function != nullptr && (!usesLibrary || !isLeft))
     return function(wide(0)).to(type);
-  auto *ofTwo = isa<math::PowFOp>(op)    ? emitPow
-                : isa<math::Atan2Op>(op) ? emitAtan2
-                : isa<arith::RemFOp>(op) ? emitRemainder
-                                         : nullptr;
+  auto *ofTwo = isa<math::PowFOp>(op) ? emitPow : isa<math::Atan2Op>(op) ? emitAtan2 : nullptr;
   if (ofTwo == nullptr || usesLibrary)
     return nullptr;
   Real first = wide(0);
@@ -174,6 +177,29 @@ LogicalResult expandComplex(ModuleOp module) {
   return applyPartialConversion(ops, target, std::move(patterns));
 }
 
+/// x86 divides integers one at a time. Doubles give the same for those of up to 32 bits.
+void divideAsFloats(Operation *op) {
+  bool isSigned = isa<arith::DivSIOp, arith::RemSIOp>(op);
+  if (!isSigned && !isa<arith::DivUIOp, arith::RemUIOp>(op))
+    return;
+  auto type = dyn_cast<IntegerType>(op->getResult(0).getType());
+  if (!type || type.getWidth() > 32 || matchPattern(op->getOperand(1), m_Constant()))
+    return;
+  IRRewriter rewriter(op);
+  Emitter emit(rewriter, op->getLoc());
+  Type real = type.getWidth() <= 16 ? rewriter.getF32Type() : rewriter.getF64Type();
+  auto toReal = [&](Value number) {
+    return Real(emit, isSigned ? emit.fold<arith::SIToFPOp>(real, number)
+                               : emit.fold<arith::UIToFPOp>(real, number));
+  };
+  Real first = toReal(op->getOperand(0)), ratio = first / toReal(op->getOperand(1));
+  Expr quotient =
+      isSigned ? emit.fold<arith::FPToSIOp>(type, ratio) : emit.fold<arith::FPToUIOp>(type, ratio);
+  rewriter.replaceOp(op, isa<arith::DivSIOp, arith::DivUIOp>(op)
+                             ? quotient
+                             : emit(op->getOperand(0)) - quotient * op->getOperand(1));
+}
+
 /// An f32 from which one more rounding gives what rounding `wide` at once would.
 Value roundToOdd(Emitter &emit, Value wide) {
   Value near = convert(emit, wide, emit.builder.getF32Type()),
@@ -222,6 +248,8 @@ struct JaggedPortableMath : impl::JaggedPortableMathPassBase<JaggedPortableMath>
       if (Values results = expandIntoSimpler(emit, op); !results.empty())
         rewriter.replaceOp(op, results);
     });
+    if (!forGpu)
+      getOperation().walk(divideAsFloats);
     getOperation().walk(widenNarrowFloats);
     rewriteFloatOps(getOperation(), [&](Emitter &emit, Operation *op) {
       return expandFunction(emit, op, !forGpu);

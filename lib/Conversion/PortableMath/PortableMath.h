@@ -15,7 +15,7 @@ Value widenFloat8(Emitter &emit, Value narrow);
 Value narrowToFloat8(Emitter &emit, Value wide, FloatType type);
 
 /// Functions of f64 values, which are good to a few units in the last place.
-/// Those for exp, expm1, log, log1p, log2, tanh and erf take f32 values too.
+/// Those for exp, expm1, log, log1p, log2, tanh, erf, sin, cos and tan take f32 values too.
 using RealFunction = Real(Real x);
 RealFunction emitExp, emitExp2, emitExpMinusOne, emitLog, emitLog2, emitLog10, emitLogOfOnePlus,
     emitCubeRoot, emitSinh, emitCosh, emitTanh, emitAsinh, emitAcosh, emitAtanh, emitErf, emitErfc,

@@ -1,4 +1,4 @@
-// The trigonometric functions and their inverses, for a target with no math library.
+// The trigonometric functions and their inverses.
 
 #include "PortableMath.h"
 
@@ -29,10 +29,35 @@ constexpr std::array<uint64_t, 20> kTurnsPerRadian = {0,
                                                       0x6bfb5fb11f8d5d08,
                                                       0x56033046fc7b6bab};
 
-/// `abs(x)` as right angles and a rest of at most half of one, by Payne and Hanek's method: only
-/// 192 bits of `2 / pi` matter for any one exponent.
+/// `abs(x)` as right angles and a rest of at most half of one, which is an f64.
 struct Angle {
-  explicit Angle(Real x) : rest(x.abs()) {
+  explicit Angle(Real x) : rest(x.abs().to(x.emit->builder.getF64Type())) {
+    x.getType().isF32() ? reduceSingle() : reduceDouble(x);
+  }
+
+  /// The product of an f32 and 29 bits of `2 / pi` is exact, and so is what whole turns leave of
+  /// it.
+  void reduceSingle() {
+    constexpr int kBits = 29, kPieces = 7, kLargePieces = 5;
+    APInt all(256,
+              {kTurnsPerRadian[4], kTurnsPerRadian[3], kTurnsPerRadian[2], kTurnsPerRadian[1]});
+    Real turns = rest.lift(0.0), wholes = turns;
+    for (int end = kBits; end <= kPieces * kBits; end += kBits) {
+      auto piece = static_cast<double>(all.extractBitsAsZExtValue(kBits, 256 - end));
+      Real term = rest * std::ldexp(piece, -end);
+      if (end <= kLargePieces * kBits) {
+        term = (term * 0.25).apply<math::RoundEvenOp>().timesPlus(-4.0, term);
+        Real whole = (turns + term).apply<math::RoundEvenOp>();
+        std::tie(turns, wholes) = std::pair(turns - whole, wholes + whole);
+      }
+      turns = turns + term;
+    }
+    quadrant = (wholes + 0x1.8p52).getBits();
+    rest = turns * kRightAngle;
+  }
+
+  /// By Payne and Hanek's method: only 192 bits of `2 / pi` matter for any one exponent.
+  void reduceDouble(Real x) {
     Emitter &emit = *x.emit;
     Expr bits = rest.getBits().to(emit.builder.getIndexType());
     Expr mantissa = (bits & llvm::maxUIntN(52)) | (int64_t{1} << 52);
@@ -77,13 +102,15 @@ struct Angle {
   Real rest;
 };
 
-Real flipIfNegative(Real value, Real x) { return value.unless(x.getBits() < 0, -value); }
+Real flipIfNegative(Real value, Real x) {
+  return value.unless(x.getBits() < 0, -value).to(x.getType());
+}
 
 } // namespace
 
 Real emitSin(Real x) { return flipIfNegative(Angle(x).getSine(0), x); }
 
-Real emitCos(Real x) { return Angle(x).getSine(1); }
+Real emitCos(Real x) { return Angle(x).getSine(1).to(x.getType()); }
 
 Real emitTan(Real x) {
   Angle angle(x);
