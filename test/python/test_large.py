@@ -173,6 +173,21 @@ def test_scans(rng, dtype, rows):
     assert_same_bits(jagged.from_row_ids(values, ids, rows).offsets, offsets)
 
 
+@pytest.mark.parametrize("longest", [1, 1000])
+def test_row_ids_of_mostly_empty_rows_and_of_long_ones(rng, longest):
+    lengths = rng.integers(0, longest + 1, 5000) * (rng.random(5000) < 0.6)
+    lengths[2000:4500] = 0
+    ids = np.repeat(np.arange(5000), lengths)
+    assert_same_bits(jagged.from_row_ids(ids, ids, 5000).offsets, reference.offsets_of(lengths))
+
+
+def test_rows_joined_across_a_batch(rng):
+    parts = [with_lengths(rng, rng.integers(0, 5, rows)) for rows in (700, 0, 1, ROW_BATCH)]
+    joined = jagged.concat(list(map(tensor, parts)), 0)
+    assert_same_bits(joined.values, np.concatenate([x.values for x in parts]))
+    assert_same_bits(joined.lengths, np.concatenate([tensor(x).lengths for x in parts]))
+
+
 def test_nested_rows_over_several_tasks(rng):
     outer = reference.offsets_of(rng.integers(0, 4, SCAN_ROWS + 100))
     x = with_lengths(rng, rng.integers(0, 7, outer[-1]))

@@ -85,6 +85,8 @@ public:
 
   /// The offsets of rows, from their lengths.
   virtual Value scan(const Scan &scan) const;
+  /// For each number below `count`, how many of the ascending `ids` are less.
+  virtual Value countEarlierIds(LinalgEmitter &emit, Value ids, Expr count, IntegerType type) const;
   /// Removes axis 1 of `rows`, whose elements are numbers as `reduction` holds them.
   virtual Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const;
   /// Hands each row of that result to a `user`. By default, all are stored first.

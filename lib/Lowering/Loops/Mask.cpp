@@ -77,7 +77,16 @@ Expr Mask::rank(Expr position) const {
          countOnes(emit, keepLow(emit, emit.load(bits, word), position % kWordBits));
 }
 
+Value Mask::listPositions(Expr room) const {
+  Type word = emit.builder.getI64Type();
+  View all = viewFunction(emit, size, word, [&](ArrayRef<Expr> at) { return at[0].to(word); });
+  return emit.target.compress(*this, all, 0, room, /*fillsRest=*/false);
+}
+
 Expr Mask::select(Expr rank) const {
+  if (positions)
+    return emit(emit.choose(rank.isBelow(emit.dim(positions, 0)),
+                            [&] { return emit.load(positions, rank); }));
   auto isEarlier = [&](Expr word) { return emit.load(ranks, word + 1) <= rank; };
   Expr word =
       wordsByRank

@@ -1,5 +1,5 @@
 // A mask as one bit for each entry and a running count for every 64, a quarter of a byte in all.
-// From those, a position gives its rank and a rank its position, so no list of positions is made.
+// From those, a position gives its rank and a rank its position, so no list of positions is needed.
 
 #ifndef JAGGED_LOWERING_LOOPS_MASK_H
 #define JAGGED_LOWERING_LOOPS_MASK_H
@@ -25,6 +25,10 @@ public:
   Expr rank(Expr position) const;
   /// The position of the set entry that has `rank` others before it, or else any position.
   Expr select(Expr rank) const;
+  /// The positions of the first `room` set entries, from a target that `compressesWell`.
+  Value listPositions(Expr room) const;
+  /// Spares `select` its search.
+  void keepPositions() { positions = listPositions(count()); }
 
   LinalgEmitter &emit;
   Expr size, words;
@@ -33,7 +37,7 @@ public:
 
 private:
   /// The word of each rank, if the target stores that.
-  Value wordsByRank;
+  Value wordsByRank, positions;
 
   void pack(function_ref<Expr(Expr word)> bitsOf);
   void packList(Value list, const std::function<Span()> &findEntries);

@@ -128,6 +128,7 @@ void RowLoops::forEachShortRow(Body body) const {
   // Rows with no cells may be any number.
   count = count.when(
       (cells > 0) & ((rows.longest > 0) | emit.boolean(rows.isJagged || !givesItems)), 0);
+  Expr longest = pieces ? pieces->size.when(pieces->slots > 0, INT64_MAX) : Expr();
   auto takeRow = [&](const Team &team, Expr number, Expr cell, Expr end) {
     if (clearsToo)
       clearGaps(team, number, count, cell);
@@ -135,7 +136,7 @@ void RowLoops::forEachShortRow(Body body) const {
     Row row = makeRow(team, window.start + number,
                       end && !clearsToo ? emit.boolean(true) : number < window.length, cell);
     if (pieces)
-      row.isActive = row.isActive & ((row.items.length <= pieces->size) | pieces->slots.equals(0));
+      row.isActive = row.isActive & (row.items.length <= longest);
     row.part = {emit.index(0), row.items.length.when(row.isActive, 0)};
     // The rows that this thread takes next are yet to be written.
     if (end && !clearsToo && givesItems && rows.inner.empty())

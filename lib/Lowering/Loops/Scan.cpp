@@ -43,6 +43,14 @@ Value Target::scan(const Scan &scan) const {
   return sums.getResult();
 }
 
+Value Target::countEarlierIds(LinalgEmitter &emit, Value ids, Expr count, IntegerType type) const {
+  Expr items = emit.dim(ids, 0);
+  return emit.generate(count, type, [&](ArrayRef<Expr> at) {
+    auto isEarlier = [&](Expr item) { return emit.load(ids, item) < at[0]; };
+    return emit.partitionPoint(emit.index(0), items, isEarlier).to(type);
+  });
+}
+
 Value emitOffsets(LinalgEmitter &emit, Expr count, IntegerType type, int64_t axis,
                   function_ref<Expr(Expr)> lengthOf, Expr limit, bool isExact) {
   return emit.target.scan({emit, count, type, axis, lengthOf, limit, isExact});

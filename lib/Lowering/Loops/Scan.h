@@ -25,6 +25,14 @@ struct Scan {
   bool isExact = false, isShort = false;
   /// For messages, if each item takes `itemRoom` of a `capacity`, which sets the limit.
   Expr itemRoom = {}, capacity = {};
+
+  /// Rows that follow each other, and the length of each by its number among them.
+  struct Stretch {
+    Expr rows;
+    std::function<Expr(Expr)> lengthOf;
+  };
+  /// Unless it is null, it splits the rows by their sources. Any after the last are empty.
+  function_ref<SmallVector<Stretch, 1>()> split = nullptr;
 };
 
 /// The `count + 1` offsets of rows with the given lengths, none of which may be negative. Their

@@ -72,10 +72,7 @@ static Value emitOffsetsFromRowIds(LinalgEmitter &emit, Value ids, Expr rows, In
                      {id, before, rows});
       return id;
     });
-  return emit.generate(rows.max(0) + 1, type, [&](ArrayRef<Expr> at) {
-    auto isEarlier = [&](Expr item) { return emit.load(ids, item) < at[0]; };
-    return emit.partitionPoint(zero, items, isEarlier).to(type);
-  });
+  return emit.target.countEarlierIds(emit, ids, rows.max(0) + 1, type);
 }
 
 static Values lower(LinalgEmitter &emit, FromRowIdsOp op, Storage<FromRowIdsOp> operands) {

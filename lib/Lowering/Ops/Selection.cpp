@@ -107,6 +107,8 @@ private:
         size = isDense(item.axis + axis) ? input.sizes[item.axis + axis] : size;
       emit.checkShapes(Fault::MaskShape, item.axis, step.shape, covered);
       step.mask.emplace(emit, item.getOperand());
+      if (result.getDepth() > 0 && emit.target.tuning.usesVectors)
+        step.mask->keepPositions();
     } else if (item.kind == IndexItem::JaggedMask) {
       const Layout &layout = *step.index.layout;
       ItemWindow window = layout.findItems();

@@ -76,15 +76,16 @@ Span Layout::span(unsigned level, Expr row, Value present) const {
         emit.ifThen(counts[level] > kNearBytes / (getOffsetType().getWidth() / 8),
                     [&] { emit.prefetch(offsets[level], {row, emit.index(2)}); });
       });
-    Expr valid = start.isUpTo(end) & end.isUpTo(counts[level + 1]);
+    // With the length found first, LLVM lets the check's own branch choose it.
+    Expr length = end - start, valid = start.isUpTo(end) & end.isUpTo(counts[level + 1]);
     emit.checkData(valid, Fault::BadSpan, level + 1, row, {start, end, counts[level + 1]});
     // The offsets may have been overwritten since their bounds were checked.
     if (RowLengths facts = getFacts(level); facts.min > 0 || facts.max != RowLengths::kUnbounded) {
-      Expr length = end - start, least = emit.index(facts.min), greatest = emit.index(facts.max);
+      Expr least = emit.index(facts.min), greatest = emit.index(facts.max);
       emit.checkData(~valid | (length - least).isUpTo(facts.max - facts.min), Fault::FalseLength,
                      level + 1, row, {length, least, greatest});
     }
-    return {start, (end - start).when(valid, 0)};
+    return {start, length.when(valid, 0)};
   };
   Exprs span = emit.ifElse(present ? present : emit.boolean(true), read,
                            [&] { return Values(2, emit.index(0)); });

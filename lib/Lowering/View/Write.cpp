@@ -124,6 +124,15 @@ private:
       return node.length;
     };
     Scan scan = {emit, rows, type.getOffsetType(), level + 1, lengthOf, capacity};
+    auto split = [&] {
+      return llvm::map_to_vector<1>(view.root().parts, [&](const Part &part) {
+        return Scan::Stretch{part.length, [part, &emit = emit](Expr row) {
+                               return part.at(row, emit.boolean(true)).length;
+                             }};
+      });
+    };
+    if (level == 0 && !starts && !view.isScattered)
+      scan.split = split;
     if (Expr room = capacity ? getItemRoom(level) : Expr()) {
       scan.itemRoom = room;
       scan.capacity = capacity;

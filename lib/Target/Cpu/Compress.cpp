@@ -109,9 +109,7 @@ static Value compressCells(const Mask &mask, const View &source, size_t axis, Ex
 static Value gatherKept(const Mask &mask, const View &source, size_t axis, Expr room,
                         bool fillsRest) {
   LinalgEmitter &emit = mask.emit;
-  Type word = emit.builder.getI64Type();
-  View all = viewFunction(emit, mask.size, word, [&](ArrayRef<Expr> at) { return at[0].to(word); });
-  Value positions = compressCells(mask, all, 0, room, /*fillsRest=*/false);
+  Value positions = mask.listPositions(room);
   Exprs shape = source.sizes;
   shape[axis] = room;
   Expr count = mask.count().min(room);

@@ -19,6 +19,8 @@ public:
   bool sharesKernel(LinalgEmitter &emit, const View &view) const override;
   Values writeSiblings(LinalgEmitter &emit, ArrayRef<View> views) const override;
   Value scan(const Scan &scan) const override;
+  Value countEarlierIds(LinalgEmitter &emit, Value ids, Expr count,
+                        IntegerType type) const override;
   Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const override;
   void reduceFor(LinalgEmitter &emit, const View &rows, const RowReduction &reduction,
                  const RowUser &user) const override;

@@ -181,14 +181,27 @@ private:
                      addStep)[0];
   }
 
+  /// For narrow items, which AVX2 cannot load under a mask, so that LLVM would not try.
+  Value combineInLanes(const Part &part, Value start) const {
+    Monoid monoid = {{numbers.getIdentity(kind)}, [&](ValueRange earlier, ValueRange later) {
+                       return Values{numbers.combine(kind, earlier[0], later[0])};
+                     }};
+    Values total = LaneTeam(emit).combine(part.length, emit.index(0), monoid, [&](Expr position) {
+      return Values{toTerm(part.at(position, emit.boolean(true)).element)};
+    });
+    return numbers.combine(kind, start, total[0]);
+  }
+
   Value combinePart(const Node &row, const Part &part, ArrayRef<Expr> cell,
                     Value start) const override {
     auto combineAll = [&] { return Values{Reducer::combinePart(row, part, cell, start)}; };
-    if (!suitsMasks(part))
+    if (!isArithmeticOn(part, [](tensor::ExtractOp) { return true; }))
       return combineAll()[0];
-    return emit.ifElse(
-        part.length <= kShortItems, [&] { return Values{combineInMaskedSteps(part, start)}; },
-        combineAll)[0];
+    auto combineShort = [&] {
+      return Values{suitsMasks(part) ? combineInMaskedSteps(part, start)
+                                     : combineInLanes(part, start)};
+    };
+    return emit.ifElse(part.length <= kShortItems, combineShort, combineAll)[0];
   }
 
   /// Cells that do not fill a vector are combined in registers, since memory would add its latency

@@ -34,13 +34,20 @@ static Expr sumChunk(const Scan &scan, const Buffer &offsets, Span chunk) {
   };
   auto addBlock = [&](Expr first, ArrayRef<Expr> before) {
     Expr count = (chunk.end() - first).min(kBlock), rows = count.min(scan.count - first);
-    auto list = [&](Expr entry, ArrayRef<Expr> bits) {
-      Expr length = scan.lengthOf(first + entry);
-      lengths.store(entry, length);
-      return Values{bits[0] | length.when(~flagReports(emit, [&] { return flag; }), -1)};
-    };
-    Expr bits = emit.loop(zero, rows, one, before[0], list)[0];
-    lengths.store(rows, zero);
+    Expr bits = before[0], passed = first, listed = zero;
+    // One loop for several sources would load from beyond each under a mask, which is slow.
+    for (const Scan::Stretch &stretch :
+         scan.split ? scan.split() : SmallVector<Scan::Stretch, 1>{{scan.count, scan.lengthOf}}) {
+      auto list = [&](Expr entry, ArrayRef<Expr> seen) {
+        Expr length = stretch.lengthOf(passed + entry);
+        lengths.store(entry, length);
+        return Values{seen[0] | length.when(~flagReports(emit, [&] { return flag; }), -1)};
+      };
+      Expr end = (stretch.rows - passed).clamp(listed, rows);
+      bits = emit.loop(std::exchange(listed, end), end, one, bits, list)[0];
+      passed = passed - stretch.rows;
+    }
+    emit.loop(listed, count, one, [&](Expr entry) { lengths.store(entry, zero); });
     auto read = [&](Expr entry) {
       return Values{emit.create<memref::LoadOp>(lengths.get(), entry)};
     };

@@ -320,7 +320,11 @@ private:
     };
     Values found;
     // On AVX2 a mask of 16 lanes takes a dozen instructions to make.
-    bool isOnStack = memory.getDefiningOp<memref::AllocaOp>() != nullptr;
+    Expr isWhole = emit.boolean(memory.getDefiningOp<memref::AllocaOp>() != nullptr);
+    // For narrow elements it has none, so it reads on if a list allows that.
+    if (bytes < 4 && vectorBytes < 64 && isLine && !elements && indices.size() == 1)
+      isWhole = isWhole | (raw.strides[0].equals(1) & (first >= raw.address) &
+                           (first + count * bytes <= raw.address + raw.sizes[0] * bytes));
     auto loadPairs = [&] {
       Value half = emit.create<LLVM::LoadOp>(VectorType::get(count / 2, type.getElementType()),
                                              toPointer(emit, paired->first), bytes);
@@ -338,13 +342,14 @@ private:
     if (paired)
       found = toValues(emit.ifElse(paired->areWhole & mask.isFull, loadPairs, gather));
     else if (isLine && step.getConstant() == -1)
-      found = mirror(
-          accessRun(first - (count - 1) * bytes, type, elements ? mirror(elements)[0] : nullptr,
-                    {emit(mirror(Value(mask.lanes))[0]), mask.isFull, mask.isFull}, bytes));
+      found = mirror(accessRun(first - (count - 1) * bytes, type,
+                               elements ? mirror(elements)[0] : nullptr,
+                               {emit(mirror(Value(mask.lanes))[0]), mask.isFull, mask.isFull},
+                               bytes, emit.boolean(false)));
     else
       found = toValues(emit.ifElse(
           isLine ? step.equals(1) : emit.boolean(false),
-          [&] { return accessRun(first, type, elements, mask, bytes, isOnStack); }, accessOthers));
+          [&] { return accessRun(first, type, elements, mask, bytes, isWhole); }, accessOthers));
     if (elements)
       return nullptr;
     return element.isInteger(1) ? emit(found[0]).differs(0) : found[0];
@@ -352,7 +357,7 @@ private:
 
   /// Without AVX-512, masks are slow for stores, and do not exist for narrow elements.
   Values accessRun(Expr address, VectorType type, Value elements, const Mask &mask, int64_t bytes,
-                   bool isOnStack = false) const {
+                   Expr isWhole) const {
     Value pointer = toPointer(emit, address);
     if (elements) {
       emit.ifThen(
@@ -361,7 +366,7 @@ private:
       return {};
     }
     return toValues(emit.ifElse(
-        bytes < 4 && !isOnStack ? mask.isFull : emit.boolean(isOnStack),
+        bytes < 4 ? mask.isFull | isWhole : isWhole,
         [&] { return Values{emit.create<LLVM::LoadOp>(type, pointer, bytes)}; },
         [&] {
           if (!mask.isFull.getConstant().value_or(0))

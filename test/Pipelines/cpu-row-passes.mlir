@@ -1,0 +1,21 @@
+// RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v3 --split-input-file | FileCheck %s
+
+// AVX2 has no masks for narrow items, so a short row of them is read as a whole vector.
+// CHECK-LABEL: @halves(
+//       CHECK: llvm.load {{.+}} -> vector<16xf16>
+func.func @halves(%x: !jagged.tensor<?x[?]xf16>) -> tensor<?xf16> {
+  %0 = jagged.reduce sum %x : (!jagged.tensor<?x[?]xf16>) -> tensor<?xf16>
+  return %0 : tensor<?xf16>
+}
+
+// -----
+
+// The rows that a mask keeps are listed once, and not searched for by counting bits.
+// CHECK-LABEL: @kept_rows(
+//       CHECK: llvm.intr.ctpop
+//       CHECK: llvm.intr.ctpop
+//   CHECK-NOT: llvm.intr.ctpop
+func.func @kept_rows(%x: !jagged.tensor<?x[?]xf32>, %m: tensor<?xi1>) -> !jagged.tensor<?x[?]xf32> {
+  %0 = jagged.getitem %x[%m] : (!jagged.tensor<?x[?]xf32>, tensor<?xi1>) -> !jagged.tensor<?x[?]xf32>
+  return %0 : !jagged.tensor<?x[?]xf32>
+}
