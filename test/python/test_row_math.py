@@ -89,6 +89,18 @@ def test_norms(rng, inner):
     assert_rows(jagged.rms_norm(x, weight), expected, 1e-5)
 
 
+@pytest.mark.parametrize("rows", [slice(None), slice(2, None)])
+def test_a_norm_of_tensors_with_offsets_of_their_own(rng, rows):
+    lengths, shift = np.array([1, 2, 0, 3, 1]), rng.normal(size=(5, 1, 4))[rows]
+    x = jagged.from_lengths(rng.normal(size=(7, 4)), lengths)[rows]
+    y = jagged.from_offsets(rng.normal(size=(12, 4)), np.cumsum([4, *lengths])[rows])
+    norm = jagged.jit(lambda x, y, shift: jagged.layer_norm(shift + x * y))
+    expected = [layer_norm(shift[n] + x[n] * y[n]) for n in range(len(shift))]
+    assert_rows(norm(x, y, shift), expected, 1e-9)
+    with pytest.raises(ValueError, match="row 0"):
+        norm(x, y[:, :0].compact() if rows.start is None else y[::-1], shift)
+
+
 ACTIVATIONS = {
     "relu": lambda x: np.maximum(x, 0),
     "sigmoid": lambda x: np.exp(-np.logaddexp(0, -x)),

@@ -305,10 +305,7 @@ std::shared_ptr<View> zipItems(const Zip &rows, unsigned rank, Type elementType,
   SmallVector<ItemWindow> windows;
   for (const Aligned &operand : rows.operands) {
     const View &view = operand.view;
-    bool isShared = view.getRank() == 0 ||
-                    (spreadsChannels && !view.layout && view.sizes[0].getConstant() == 1 &&
-                     !llvm::is_contained(operand.axes, 1));
-    if (!isShared && (!view.items || !haveSameOffsets(view, lead)))
+    if (!sharesItems(operand, lead, spreadsChannels))
       return nullptr;
     const View &own = view.items ? *view.items : view;
     items.push_back({own, llvm::to_vector(llvm::seq(own.getRank())), operand.isJagged});
@@ -329,6 +326,13 @@ std::shared_ptr<View> zipItems(const Zip &rows, unsigned rank, Type elementType,
 }
 
 } // namespace
+
+bool sharesItems(const Aligned &operand, const View &lead, bool spreadsChannels) {
+  const View &view = operand.view;
+  return view.getRank() == 0 || (view.items && haveSameOffsets(view, lead)) ||
+         (spreadsChannels && !view.layout && view.sizes[0].getConstant() == 1 &&
+          !llvm::is_contained(operand.axes, 1));
+}
 
 View zipViews(LinalgEmitter &emit, ArrayRef<Aligned> operands, unsigned rank, unsigned depth,
               Type elementType, const std::function<Value(ValueRange)> &combine,

@@ -2,6 +2,7 @@
 
 #include "Lowering/Loops/Across.h"
 #include "Lowering/Loops/RowLoops.h"
+#include "Lowering/View/Write.h"
 #include "Views.h"
 
 #include "jagged/Dialect/Jagged/IR/Builders.h"
@@ -13,7 +14,8 @@ namespace {
 using Row = RowLoops::Row;
 
 /// A view of each input over the axes that they all broadcast to, with signless elements.
-std::vector<View> broadcastViews(LinalgEmitter &emit, ValueRange inputs, unsigned rank) {
+SmallVector<View, 2> broadcastViews(LinalgEmitter &emit, ValueRange inputs, unsigned rank,
+                                    unsigned axis) {
   unsigned depth = *llvm::max_element(llvm::map_to_vector(inputs, depthOf));
   SmallVector<Aligned, 2> operands;
   for (Value input : inputs) {
@@ -21,17 +23,26 @@ std::vector<View> broadcastViews(LinalgEmitter &emit, ValueRange inputs, unsigne
     operands.push_back({viewWithLayout(emit, input), MapOp::alignAxes(axes, rank, depth),
                         depth > 0 && axes.getDepth() == depth});
   }
-  std::vector<View> views;
-  for (auto [number, operand] : llvm::enumerate(operands)) {
-    Type type = dropSign(operand.view.elementType);
-    views.push_back(zipViews(
+  auto broadcast = [&](size_t number) {
+    Type type = dropSign(operands[number].view.elementType);
+    return zipViews(
         emit, operands, rank, depth, type,
-        [&emit, number = number, type](ValueRange all) {
-          return castSign(emit, all[number], type);
-        },
-        std::nullopt, /*spreadsChannels=*/true));
+        [&emit, number, type](ValueRange all) { return castSign(emit, all[number], type); },
+        std::nullopt, /*spreadsChannels=*/true);
+  };
+  // Along an inner axis, each item would search for its row to find an input that has other
+  // offsets. A CPU is faster to copy that input to the common ones.
+  size_t lead = llvm::find_if(operands, std::mem_fn(&Aligned::isJagged)) - operands.begin();
+  for (size_t number :
+       llvm::seq(depth > 0 && axis > depth && emit.target.tuning.usesVectors ? inputs.size() : 0)) {
+    if (sharesItems(operands[number], operands[lead].view, /*spreadsChannels=*/true))
+      continue;
+    View all = broadcast(number);
+    Value values = write(emit, all, inputs[lead].getType()).front();
+    operands[number] = {viewJagged(emit, *all.layout, viewDense(emit, values)),
+                        llvm::to_vector(llvm::seq(rank)), /*isJagged=*/true};
   }
-  return views;
+  return llvm::map_to_vector<2>(llvm::seq(inputs.size()), broadcast);
 }
 
 Values joinLayout(const AxisRows &rows, ValueRange results, bool givesItems) {
@@ -52,13 +63,14 @@ template <typename Op>
 Values lowerMonoid(LinalgEmitter &emit, Op op, bool givesItems,
                    function_ref<Values(RowLoops &, const RowLoops::Pass &)> run) {
   Value first = op.getInputs().front();
-  std::vector<View> views = broadcastViews(emit, op.getInputs(), rankOf(first));
+  unsigned along = op.getAxis().value_or(depthOf(first));
+  auto views = broadcastViews(emit, op.getInputs(), rankOf(first), along);
   // Only the later inputs may be stretched.
   if (views.size() > 1)
     for (auto [axis, own, all] : llvm::enumerate(viewOf(emit, first).sizes, views[0].sizes))
       if (own && all)
         emit.checkSizes(own.equals(all), Fault::BroadcastSizes, axis, {own, all});
-  AxisRows rows(emit, views.front(), op.getAxis().value_or(depthOf(first)));
+  AxisRows rows(emit, views.front(), along);
   remarkOnRows(op, rows);
   RowLoops loops(rows, views, llvm::map_to_vector(op.getInputs(), getElementType), givesItems);
   auto combine = [&](ValueRange earlier, ValueRange later) {
@@ -156,7 +168,8 @@ static Values lower(LinalgEmitter &emit, ScanOp op, Storage<ScanOp>) {
 
 static Values lower(LinalgEmitter &emit, RowMapOp op, Storage<RowMapOp>) {
   bool givesItems = !op.getReduces();
-  std::vector<View> views = broadcastViews(emit, op.getInputs(), rankOf(op) + (givesItems ? 0 : 1));
+  auto views =
+      broadcastViews(emit, op.getInputs(), rankOf(op) + (givesItems ? 0 : 1), op.getAxis());
   AxisRows rows(emit, views.front(), op.getAxis());
   remarkOnRows(op, rows);
   RowLoops loops(rows, views, getElementType(op), givesItems);

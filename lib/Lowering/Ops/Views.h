@@ -48,6 +48,8 @@ struct Aligned {
 Aligned align(LinalgEmitter &emit, Value value, unsigned rank, unsigned depth);
 /// Null unless all ops of `map` suit lanes.
 std::optional<size_t> countLaneOps(MapOp map);
+/// Whether an item of `lead` finds that of `operand` with no need for its row.
+bool sharesItems(const Aligned &operand, const View &lead, bool spreadsChannels);
 /// Computes each element from those of `operands`, the first jagged one of which gives the rows.
 /// `laneOps` counts the ops of `combine`, if all of them suit lanes. With `spreadsChannels`, the
 /// view has `items` even if some operands are vectors for all of them.

@@ -168,7 +168,13 @@ def _restore_rows(trace: Trace, shared: tuple[int, ...], operands: list[object])
         return operands
     lead = trace_tensor(trace, next(x for x in operands if hasattr(type(x), "with_values")))
     assert isinstance(lead, TracedJagged)
-    return [pack_like(lead, trace.array(x)) if n in shared else x for n, x in enumerate(operands)]
+    # Unless the inner sizes are known, the code must allow for a broadcast in each item.
+    return [
+        pack_like(lead, trace.array(x), ["inner"] * (lead.ndim > depth_of(lead) + 1))
+        if n in shared
+        else x
+        for n, x in enumerate(operands)
+    ]
 
 
 def _as_operands(operands: Sequence[object]) -> tuple[tuple[int, ...], list[object]]:

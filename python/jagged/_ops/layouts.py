@@ -17,7 +17,7 @@ from .._core.shortcuts import with_shortcut
 from .._core.tensor import JaggedTensor, TracedJagged, trace_jagged
 from .._core.traced import SLICE, Traced, TracedArray
 from .._core.traced_numbers import TracedSize
-from .._core.tracing import Trace
+from .._core.tracing import StaticSizes, Trace
 from .._core.types import Dense, Foreign, HostLike, Size
 from .._dialects import ir, jagged_ops
 
@@ -63,10 +63,13 @@ def _over(values: TracedArray, packed: ir.Value, depth: int) -> TracedJagged:
     return x._viewing(values)._laid_out_as(values)
 
 
-def pack_like(x: TracedJagged, values: TracedArray) -> TracedJagged:
+def pack_like(
+    x: TracedJagged, values: TracedArray, static: Sequence[StaticSizes] = ()
+) -> TracedJagged:
     """`values`, one for each that `x` stores, in its rows."""
     layout = jagged_ops.layout(x._trace, x)
-    y = _over(values, jagged_ops.pack(x._trace, values, layout), depth_of(x))
+    packed = jagged_ops.pack(x._trace, x._trace.specialize(values, static), layout)
+    y = _over(values, packed, depth_of(x))
     y._marks = x._marks
     return y
 
