@@ -19,3 +19,14 @@ func.func @kept_rows(%x: !jagged.tensor<?x[?]xf32>, %m: tensor<?xi1>) -> !jagged
   %0 = jagged.getitem %x[%m] : (!jagged.tensor<?x[?]xf32>, tensor<?xi1>) -> !jagged.tensor<?x[?]xf32>
   return %0 : !jagged.tensor<?x[?]xf32>
 }
+
+// -----
+
+// An item of a known size is moved in whole vectors, with no loop.
+// CHECK-LABEL: @reversed(
+//       CHECK: llvm.load {{.+}} -> vector<16xf32>
+//       CHECK: llvm.load {{.+}} -> vector<4xf32>
+func.func @reversed(%x: !jagged.tensor<?x[?]x20xf32>) -> !jagged.tensor<?x[?]x20xf32> {
+  %0 = jagged.getitem %x[:, ::-1] : (!jagged.tensor<?x[?]x20xf32>) -> !jagged.tensor<?x[?]x20xf32>
+  return %0 : !jagged.tensor<?x[?]x20xf32>
+}

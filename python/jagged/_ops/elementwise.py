@@ -168,13 +168,19 @@ def _restore_rows(trace: Trace, shared: tuple[int, ...], operands: list[object])
         return operands
     lead = trace_tensor(trace, next(x for x in operands if hasattr(type(x), "with_values")))
     assert isinstance(lead, TracedJagged)
-    # Unless the inner sizes are known, the code must allow for a broadcast in each item.
-    return [
-        pack_like(lead, trace.array(x), ["inner"] * (lead.ndim > depth_of(lead) + 1))
-        if n in shared
-        else x
-        for n, x in enumerate(operands)
-    ]
+    inner = (lead._type.shape or ())[1:]
+
+    def restore(given: object) -> TracedJagged:
+        # Unless inner sizes are known to agree, the code must allow for a broadcast in each item.
+        own = trace.array(given)
+        agree = (
+            inner
+            and own._feed
+            and trace.ask(lambda x: x.shape[1:] == inner, TracedNumber(own._feed))
+        )
+        return pack_like(lead, own, ["inner"] if agree else [])
+
+    return [restore(x) if n in shared else x for n, x in enumerate(operands)]
 
 
 def _as_operands(operands: Sequence[object]) -> tuple[tuple[int, ...], list[object]]:

@@ -75,6 +75,8 @@ void scheduleRowCells(Operation *root, Sweeps &sweeps) {
   });
   for (RowCells &row : rows) {
     streamWideRow(row, sweeps);
+    if (unrollFixedRow(row))
+      continue;
     // Narrower vectors have no mask registers, and their masked stores are slow.
     if (sweeps.getVectorBytes() == 64)
       maskShortRow(row);

@@ -30,6 +30,9 @@ Expr emitAddress(Emitter &emit, Value memory, ValueRange indices, const IRMappin
 
 /// Gives a short row masked steps, which have no end to mispredict.
 void maskShortRow(RowCells &row);
+/// Replaces the loop over a few cells whose number is known by whole vectors, and says if it has.
+/// LLVM would first check at each row that the result overlaps no source.
+bool unrollFixedRow(RowCells &row);
 
 /// Has a plain copy or fill of whole cache lines of a large result bypass the caches.
 void streamWideRow(RowCells &row, Sweeps &sweeps);

@@ -1,4 +1,4 @@
-// The loop over a short row's cells as masked steps. The loop stays, for longer rows.
+// The loop over a short row's cells as steps of vectors. The loop stays, if rows may be longer.
 
 #include "Lanes.h"
 #include "RowCells.h"
@@ -18,9 +18,10 @@ constexpr int64_t kLanes = kMaskedLanes, kMostCells = 4 * kLanes;
 constexpr size_t kMostOps = 12;
 
 /// Computes the `count` cells after the `skipped` ones.
-void emitMaskedStep(Emitter &emit, RowCells &row, Expr skipped, Expr count) {
+void emitMaskedStep(Emitter &emit, RowCells &row, Expr skipped, Expr count,
+                    int64_t width = kLanes) {
   IRMapping first = row.emitFirstPositions(emit);
-  Lanes lanes(emit, kLanes);
+  Lanes lanes(emit, width);
   for (Value position : row.positions) {
     // Even unused lanes wait for their cache lines, so a step with no cells stays at the start.
     first.map(position, Value(skipped.when(count > 0, 0) + first.lookup(position)));
@@ -71,6 +72,22 @@ bool isCountSteady(scf::ForOp loop) {
 }
 
 } // namespace
+
+bool unrollFixedRow(RowCells &row) {
+  std::optional<APInt> known = row.loop.getStaticTripCount();
+  int64_t cells = known ? known->getSExtValue() : 0;
+  if (cells < 2 || cells > kMostCells || row.work.size() > kMostOps ||
+      !llvm::all_of(row.work, suitsMasks))
+    return false;
+  OpBuilder builder(row.loop);
+  Emitter emit(builder, row.loop.getLoc());
+  for (int64_t done = 0, width = kLanes; done < cells; done += width) {
+    width = std::min<int64_t>(kLanes, llvm::bit_floor<uint64_t>(cells - done));
+    emitMaskedStep(emit, row, emit.index(done), emit.index(width), width);
+  }
+  row.loop.erase();
+  return true;
+}
 
 void maskShortRow(RowCells &row) {
   if (row.loop.getStaticTripCount() || row.work.size() > kMostOps ||
