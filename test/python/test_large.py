@@ -188,6 +188,23 @@ def test_rows_joined_across_a_batch(rng):
     assert_same_bits(joined.lengths, np.concatenate([tensor(x).lengths for x in parts]))
 
 
+@pytest.mark.parametrize("longest", [2, 600])
+def test_nested_rows_in_a_window_find_their_parents(rng, longest):
+    counts = rng.integers(0, longest + 1, 6000 // longest) * (rng.random(6000 // longest) < 0.7)
+    lengths = rng.integers(0, 4, counts.sum())
+    whole = jagged.from_lengths(rng.random(lengths.sum()), [counts, lengths])
+    x, weights = whole[3:], rng.random((len(counts) - 3, 1, 1))
+    rows = whole.to_list()[3:]
+    scaled = [
+        [[v * w for v in own] for own in row] for row, w in zip(rows, weights.flat, strict=True)
+    ]
+    assert (x * weights).to_list() == scaled
+    assert x[:, ::-1, 1:].to_list() == [[own[1:] for own in row[::-1]] for row in rows]
+    assert x[jagged.reduce(x) > 1].to_list() == [
+        [own for own in row if sum(own) > 1] for row in rows
+    ]
+
+
 def test_nested_rows_over_several_tasks(rng):
     outer = reference.offsets_of(rng.integers(0, 4, SCAN_ROWS + 100))
     x = with_lengths(rng, rng.integers(0, 7, outer[-1]))

@@ -56,6 +56,10 @@ public:
   Span reach(unsigned level, Span rows) const;
   /// The row among `rows` that holds `item`, or the end of `rows`.
   Expr findRow(unsigned level, Span rows, Expr item) const;
+  /// The same among the `windows`, with no search if the level is listed.
+  Expr findParent(unsigned level, ArrayRef<Span> windows, Expr item) const;
+  /// Lists the row of `level` that holds each item in its window, if the target `listsParents`.
+  void listParents(unsigned level);
 
   Expr maxLength(unsigned level) const;
   /// Checks every reachable row, and that it is as `claimed` says.
@@ -70,6 +74,10 @@ private:
   Values offsets;
   Exprs counts, uniformLengths;
   bool isNew = false;
+
+public:
+  /// What `listParents` has made, by level.
+  llvm::SmallDenseMap<unsigned, Value, 2> parents;
 };
 
 } // namespace mlir::jagged

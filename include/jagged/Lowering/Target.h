@@ -50,6 +50,8 @@ struct Tuning {
   bool usesVectors = false;
   /// `writePacked` takes the places of scattered rows from the scan of their lengths.
   bool keepsRowStarts = false;
+  /// The rows of a nested level are told their parents by a list, which spares each a search.
+  bool listsParents = false;
   /// `writePacked` zeroes the spare values itself, whatever has written the others.
   bool clearsGaps = false;
   /// A maximum is taken of a stored list. IREE's Vulkan back end cannot reduce over a loop's index.
@@ -85,8 +87,9 @@ public:
 
   /// The offsets of rows, from their lengths.
   virtual Value scan(const Scan &scan) const;
-  /// For each number below `count`, how many of the ascending `ids` are less.
-  virtual Value countEarlierIds(LinalgEmitter &emit, Value ids, Expr count, IntegerType type) const;
+  /// For each number below `count`, how many are less among so many `ids`, which ascend.
+  virtual Value countEarlierIds(LinalgEmitter &emit, Expr ids, function_ref<Expr(Expr)> idAt,
+                                Expr count, IntegerType type) const;
   /// Removes axis 1 of `rows`, whose elements are numbers as `reduction` holds them.
   virtual Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const;
   /// Hands each row of that result to a `user`. By default, all are stored first.

@@ -53,9 +53,8 @@ Attention::Row::Row(const Side &side, Expr number) : side(side) {
 }
 
 Value Attention::Row::read(size_t vector, Expr item, Expr head, Expr channel, Type element) const {
-  const LineList &own = side.operands[vector];
-  return Real(*own.emit, own.read(own.findCell(starts[vector] + item, {head, channel})))
-      .to(element);
+  Expr zero = side.operands[vector].emit->index(0);
+  return findVectors(vector, item, head, channel).read(zero, zero, element);
 }
 
 Value Attention::Row::readTerm(size_t term, Expr item, Expr head) const {

@@ -43,11 +43,11 @@ Value Target::scan(const Scan &scan) const {
   return sums.getResult();
 }
 
-Value Target::countEarlierIds(LinalgEmitter &emit, Value ids, Expr count, IntegerType type) const {
-  Expr items = emit.dim(ids, 0);
+Value Target::countEarlierIds(LinalgEmitter &emit, Expr ids, function_ref<Expr(Expr)> idAt,
+                              Expr count, IntegerType type) const {
   return emit.generate(count, type, [&](ArrayRef<Expr> at) {
-    auto isEarlier = [&](Expr item) { return emit.load(ids, item) < at[0]; };
-    return emit.partitionPoint(emit.index(0), items, isEarlier).to(type);
+    auto isEarlier = [&](Expr item) { return idAt(item) < at[0]; };
+    return emit.partitionPoint(emit.index(0), ids, isEarlier).to(type);
   });
 }
 

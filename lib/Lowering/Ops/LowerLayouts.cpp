@@ -72,7 +72,8 @@ static Value emitOffsetsFromRowIds(LinalgEmitter &emit, Value ids, Expr rows, In
                      {id, before, rows});
       return id;
     });
-  return emit.target.countEarlierIds(emit, ids, rows.max(0) + 1, type);
+  return emit.target.countEarlierIds(
+      emit, items, [&](Expr item) { return emit.load(ids, item); }, rows.max(0) + 1, type);
 }
 
 static Values lower(LinalgEmitter &emit, FromRowIdsOp op, Storage<FromRowIdsOp> operands) {

@@ -113,6 +113,8 @@ private:
       const Layout &layout = *step.index.layout;
       ItemWindow window = layout.findItems();
       step.mask.emplace(emit, layout.getValues(), window);
+      if (result.getDepth() > layout.getDepth() && emit.target.tuning.usesVectors)
+        step.mask->keepPositions();
       auto placeOf = [window](ArrayRef<Expr> at) -> Value { return at[0] - window.find().start; };
       step.index = viewJagged(
           emit, layout,

@@ -138,6 +138,36 @@ Expr Layout::findRow(unsigned level, Span rows, Expr item) const {
                              [&](Expr row) { return emit.load(offsets[level], row + 1) <= item; });
 }
 
+void Layout::listParents(unsigned level) {
+  if (!emit.target.tuning.listsParents || uniformLengths[level])
+    return;
+  llvm::SaveAndRestore quiet(emit.isQuiet, true);
+  SmallVector<Span> all = windows(level + 1);
+  auto lastOf = [&](Expr row) {
+    return emit.load(offsets[level], all[level].start + row + 1) - all.back().start - 1;
+  };
+  parents[level] = emit.target.countEarlierIds(emit, all[level].length, lastOf, all.back().length,
+                                               emit.builder.getI64Type());
+}
+
+Expr Layout::findParent(unsigned level, ArrayRef<Span> windows, Expr item) const {
+  Span rows = windows[level], items = windows[level + 1];
+  auto search = [&] { return findRow(level, rows, item); };
+  if (!parents.contains(level))
+    return search();
+  Expr listed = emit(
+      emit.choose((item - items.start).isBelow(items.length),
+                  [&] { return rows.start + emit.load(parents.at(level), item - items.start); },
+                  [&] { return rows.end(); }));
+  if (isNew)
+    return listed;
+  // Bad offsets mislead the list, whereas a search still finds a row that has the item.
+  Value holds = emit.choose(listed < rows.end(), [&] {
+    return (offset(level, listed) <= item) & (item < offset(level, listed + 1));
+  });
+  return emit(emit.choose(emit(holds), [&] { return listed; }, search));
+}
+
 Expr Layout::maxLength(unsigned level) const {
   // The host of a GPU would have to read the window first.
   if (emit.target.tuning.avoidsHostReads && level > 0 && !isCompact())

@@ -34,13 +34,21 @@ public:
     for (unsigned level : llvm::seq(type.getDepth())) {
       uniformLengths.push_back(getUniformLength(level));
       uniformLengths.back() ? addUniformLevel(level) : addLevel(level);
+      if (Layout made = getLayout(); level + 1 < type.getDepth()) {
+        made.listParents(level);
+        parents = made.parents;
+      }
     }
   }
 
   /// Where the items of each last row lie, if finding that again would miss the caches.
   std::optional<Buffer> starts;
 
-  Layout getLayout() const { return {emit, type, offsets, counts, uniformLengths}; }
+  Layout getLayout() const {
+    Layout made(emit, type, offsets, counts, uniformLengths);
+    made.parents = parents;
+    return made;
+  }
 
 private:
   Expr getUniformLength(unsigned level) const {
@@ -150,6 +158,7 @@ private:
   Expr capacity;
   Values offsets;
   Exprs totals, counts, uniformLengths;
+  decltype(Layout::parents) parents;
 };
 
 } // namespace
@@ -230,9 +239,8 @@ Node findNode(LinalgEmitter &emit, const View &view, const Layout &layout, Array
   Expr present =
       level == 0 ? emit.boolean(true) : (row - windows[level].start).isBelow(windows[level].length);
   for (unsigned above : llvm::reverse(llvm::seq(level))) {
-    Expr parent = above < parents.size() && parents[above]
-                      ? emit.load(parents[above], row)
-                      : layout.findRow(above, windows[above], row);
+    Expr parent = above < parents.size() && parents[above] ? emit.load(parents[above], row)
+                                                           : layout.findParent(above, windows, row);
     present = (parent < windows[above].end()) & present;
     path[above + 1] = row - layout.offset(above, parent);
     row = parent;
@@ -274,6 +282,8 @@ Values write(LinalgEmitter &emit, const View &view, Type type, Value capacity) {
   if (!keepsLayout)
     made.emplace(emit, view, rows, capacity);
   Layout layout = made ? made->getLayout() : *view.layout;
+  for (unsigned level : llvm::seq(made || view.items || view.writeValues ? 0 : rows.getDepth() - 1))
+    layout.listParents(level);
   bool hasGaps = made ? capacity != nullptr : !layout.isCompact();
   Exprs shape(ArrayRef(view.sizes).drop_front(rows.getDepth()));
   shape.front() = layout.count(rows.getDepth());

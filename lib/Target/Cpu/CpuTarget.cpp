@@ -114,7 +114,8 @@ Tuning tuneCpu() {
   tuning.tileBytes = 384 << 10;
   tuning.busyTiles = 64;
   tuning.mostJumps = 4;
-  tuning.prefetches = tuning.usesVectors = tuning.keepsRowStarts = tuning.clearsGaps = true;
+  tuning.prefetches = tuning.usesVectors = tuning.keepsRowStarts = tuning.listsParents =
+      tuning.clearsGaps = true;
   return tuning;
 }
 

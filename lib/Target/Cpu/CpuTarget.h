@@ -19,7 +19,7 @@ public:
   bool sharesKernel(LinalgEmitter &emit, const View &view) const override;
   Values writeSiblings(LinalgEmitter &emit, ArrayRef<View> views) const override;
   Value scan(const Scan &scan) const override;
-  Value countEarlierIds(LinalgEmitter &emit, Value ids, Expr count,
+  Value countEarlierIds(LinalgEmitter &emit, Expr ids, function_ref<Expr(Expr)> idAt, Expr count,
                         IntegerType type) const override;
   Value reduce(LinalgEmitter &emit, const View &rows, const RowReduction &reduction) const override;
   void reduceFor(LinalgEmitter &emit, const View &rows, const RowReduction &reduction,

@@ -11,22 +11,22 @@
 namespace mlir::jagged {
 
 /// Each item marks its row as ending after it, and an empty row takes the end of the one before.
-static Value markEnds(LinalgEmitter &emit, Value ids, Expr count, IntegerType type) {
+static Value markEnds(LinalgEmitter &emit, Expr ids, function_ref<Expr(Expr)> idAt, Expr count,
+                      IntegerType type) {
   Buffer offsets(emit, count, type.getWidth());
-  Expr one = emit.index(1), items = emit.dim(ids, 0);
+  Expr one = emit.index(1);
   Monoid latest = {{emit.constant(type, 0)}, [&](ValueRange earlier, ValueRange later) {
                      return Values{emit(earlier[0]).max(later[0])};
                    }};
   forEachChunk(emit, count, emit.index(2048), [&](Expr, Span rows) {
     auto countBefore = [&](Expr row) {
-      return emit.partitionPoint(emit.index(0), items,
-                                 [&](Expr item) { return emit.load(ids, item) < row; });
+      return emit.partitionPoint(emit.index(0), ids, [&](Expr item) { return idAt(item) < row; });
     };
     Expr begin = countBefore(rows.start);
     emit.loop(rows.start, rows.end(), one, [&](Expr row) { offsets.store(row, begin); });
     // Ids that are out of order must not lead to another task's rows.
     emit.loop(begin, countBefore(rows.end() - 1), one, [&](Expr item) {
-      Expr next = (emit.load(ids, item) + 1 - rows.start).minUnsigned(rows.length - 1);
+      Expr next = (idAt(item) + 1 - rows.start).minUnsigned(rows.length - 1);
       offsets.store(rows.start + next, item + 1);
     });
     LaneTeam(emit).scan(
@@ -41,12 +41,12 @@ static Value markEnds(LinalgEmitter &emit, Value ids, Expr count, IntegerType ty
   return offsets.toTensor();
 }
 
-Value CpuTarget::countEarlierIds(LinalgEmitter &emit, Value ids, Expr count,
-                                 IntegerType type) const {
+Value CpuTarget::countEarlierIds(LinalgEmitter &emit, Expr ids, function_ref<Expr(Expr)> idAt,
+                                 Expr count, IntegerType type) const {
   constexpr int64_t kLongRow = 128;
   return emit.chooseTensor(
-      emit.dim(ids, 0) / kLongRow < count, [&] { return markEnds(emit, ids, count, type); },
-      [&] { return Target::countEarlierIds(emit, ids, count, type); });
+      ids / kLongRow < count, [&] { return markEnds(emit, ids, idAt, count, type); },
+      [&] { return Target::countEarlierIds(emit, ids, idAt, count, type); });
 }
 
 } // namespace mlir::jagged
