@@ -100,6 +100,12 @@ static nb::ndarray<nb::array_api> exportArray(nb::handle object, uint8_t code) {
 void bindArrays(nb::module_ &module) {
   module.def("import_tensor", importTensor, nb::arg(), nb::arg(), nb::arg().none());
   module.def("export_array", exportArray);
+  // NumPy's own setter refuses memory that it was lent, even if that was writeable before.
+  module.def("make_writeable", [](nb::handle array) {
+    if (!PyArray_Check(array.ptr()))
+      throw nb::type_error("expected a NumPy array");
+    PyArray_ENABLEFLAGS(reinterpret_cast<PyArrayObject *>(array.ptr()), NPY_ARRAY_WRITEABLE);
+  });
 }
 
 } // namespace jagged::python

@@ -37,7 +37,7 @@ func.func @reversed(%x: !jagged.tensor<?x[?]x20xf32>) -> !jagged.tensor<?x[?]x20
 
 // Inner rows are told their parents by a running maximum over where the outer ones end.
 // CHECK-LABEL: @parents(
-//       CHECK: llvm.intr.smax({{.+}}) : (vector<8xi64>, vector<8xi64>)
+//       CHECK: llvm.icmp "sgt" {{.+}} : vector<8xi64>
 func.func @parents(%x: !nested) -> !nested {
   %0 = jagged.getitem %x[:, :, 1:] : (!nested) -> !nested
   return %0 : !nested

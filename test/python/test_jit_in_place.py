@@ -209,13 +209,15 @@ def test_a_write_in_a_later_call_is_refused(size):
         function(np.array(2.0))
 
 
-@pytest.mark.parametrize("view", [lambda a: a, lambda a: a[1:], lambda a: a.reshape(-1, 2).T])
-@pytest.mark.parametrize("is_mapped", [False, True])
-def test_a_small_write_to_a_large_array_is_refused(view, is_mapped, tmp_path):
-    own = (
-        np.memmap(tmp_path / "own", np.float64, "w+", shape=10**5) if is_mapped else np.zeros(10**5)
-    )
-    read, places = view(own), [None, 7, None]
+@pytest.mark.parametrize("view", [lambda a: a, lambda a: a[::-1], lambda a: a.reshape(-1, 2).T])
+@pytest.mark.parametrize("owner", ["NumPy", "a file", "jagged"])
+def test_a_small_write_to_a_large_array_is_refused(view, owner, tmp_path):
+    own = np.zeros(10**5)
+    if owner == "a file":
+        own = np.memmap(tmp_path / "own", np.float64, "w+", shape=10**5)
+    elif owner == "jagged":
+        own = jagged.pad(np.zeros(1), [(0, 10**5 - 1)])
+    read, places = view(own), [None, 7, None, None]
 
     @jagged.jit
     def function(shift):
@@ -224,11 +226,24 @@ def test_a_small_write_to_a_large_array_is_refused(view, is_mapped, tmp_path):
             own[place] = 1
         return result
 
-    function(np.array(2.0))
+    function(np.array(2.0)), function(np.array(2.0))
     with pytest.raises(TypeError, match="changed in place"):
         function(np.array(2.0))
     own[3] = read[-1] = 5
     assert np.array_equal(function(np.array(2.0)), read + 2)
+
+
+def test_a_write_beside_a_large_view_is_allowed():
+    own = np.zeros(2 * 10**5)
+
+    @jagged.jit
+    def function(shift):
+        result = shift + own[: 10**5]
+        own[-1] += 1
+        return result
+
+    assert [function(np.array(2.0))[0] for _ in range(4)] == [2] * 4
+    assert own[-1] == 4
 
 
 def test_large_arrays_stay_as_writeable_as_they_were():

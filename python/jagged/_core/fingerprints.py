@@ -11,14 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from .. import _native
 from .arrays import to_numpy
 
 # The bytes that a trace reads in full. A function that writes so does it in its first call too.
 _FIRST_BUDGET, _LATER_BUDGET = 1 << 28, 1 << 18
 _SAMPLES = 1024
-# By the id of an array that owns memory. A view cannot become writeable again while its base is
-# not, so only one trace at a time locks them.
-_lockers: dict[int, "Fingerprints"] = {}
 
 
 def _count_writes(tensor: Any) -> int | None:
@@ -33,18 +31,9 @@ def _checksum(array: Any, step: int) -> int:
     return zlib.crc32(cells.view(np.uint8).data)
 
 
-def _can_unlock(owner: Any) -> bool:
-    """NumPy refuses that for some memory that another library has lent it."""
-    with contextlib.suppress(ValueError):
-        if owner.flags.writeable and (owner.flags.owndata or owner.base is not None):
-            owner.flags.writeable = True
-            return True
-    return False
-
-
-def _refuse() -> TypeError:
+def _refuse(what: str) -> TypeError:
     return TypeError(
-        "an array was changed in place after an op of the jitted function had read it; "
+        f"an array was changed in place {what}after an op of the jitted function had read it; "
         "write a = a + b for a += b, or pass the op a copy"
     )
 
@@ -67,17 +56,14 @@ class Fingerprints:
         self._taken.append((measure, measure()))
 
     def _lock(self, array: Any) -> None:
-        """Makes it and its bases read-only, since samples would miss a small write."""
-        chain = [array]
-        while isinstance(chain[0].base, np.ndarray):
-            chain.insert(0, chain[0].base)
-        owner = id(chain[0])
-        if _lockers.get(owner) is self or (
-            _can_unlock(chain[0]) and _lockers.setdefault(owner, self) is self
-        ):
-            for link in chain:
-                self._locked += [link] * link.flags.writeable
-                link.flags.writeable = False
+        """Makes it read-only, since samples would miss a small write. A base that has more cells
+        may be written elsewhere."""
+        size = array.nbytes
+        while isinstance(array, np.ndarray) and array.nbytes <= size:
+            if array.flags.writeable:
+                self._locked.append(array)
+                array.flags.writeable = False
+            array = array.base
 
     @contextlib.contextmanager
     def watch(self) -> Iterator[None]:
@@ -86,12 +72,10 @@ class Fingerprints:
             yield
         except ValueError as error:
             if self._locked and "read-only" in str(error):
-                raise _refuse() from error
+                raise _refuse("while read-only, as a large one is ") from error
             raise
         finally:
             for array in self._locked:
-                array.flags.writeable = True
-            for array in self._locked:
-                _lockers.pop(id(array), None)
+                _native.make_writeable(array)
         if any(measure() != seen for measure, seen in self._taken):
-            raise _refuse()
+            raise _refuse("")
