@@ -64,7 +64,7 @@ def _arguments() -> argparse.Namespace:
         nargs="*",
         type=_ids,
         metavar="ID",
-        help=f"{', '.join(IDS)}, or sweep for S1 to S22 (default: all but those)",
+        help=f"{', '.join(IDS)}, or sweep for S1 to S24 (default: all but those)",
     )
     parser.add_argument(
         "--threads",

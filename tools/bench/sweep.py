@@ -1,4 +1,4 @@
-"""S1 to S22: the ops off the sizes of the other rows, in search of a point where a peer wins."""
+"""S1 to S24: the ops off the sizes of the other rows, in search of a point where a peer wins."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -27,6 +27,7 @@ from rows_products import by_row_case
 from rows_reduce import reduce_case
 from rows_remap import lookup_case
 from rows_scans import cumsum_case, softmax_case
+from rows_searches import bucketize_case, nested_case
 from rows_select import Selection, selection_case
 from rows_sort import sort_case
 from rows_to_dense import to_dense_case
@@ -172,6 +173,12 @@ def _remap() -> Iterator[Case[Any]]:
         yield lookup_case(size, count, f"remap {count:,} ids, table of {size:,}", TARGET)
 
 
+def _buckets() -> Iterator[Case[Any]]:
+    inputs = [rng.random(1_000_000, np.float32) for rng in generators(3)]
+    for count in 4, 32, 33, 1000, 1_000_000:
+        yield bucketize_case(inputs, count, f"bucketize 1,000,000 by {count:,}", TARGET)
+
+
 SWEEPS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "S1": partial(_sweep, "to_dense", _to_dense),
     "S2": partial(_sweep, "from_dense", _from_dense),
@@ -195,4 +202,6 @@ SWEEPS: dict[str, Callable[[], Iterator[Case[Any]]]] = {
     "S20": partial(_attention, trains=True),
     "S21": _steps,
     "S22": partial(_sweep, "x * weights", _of_selections(weighted_rows_case), _varies_shape),
+    "S23": _buckets,
+    "S24": partial(_sweep, "nested x[rows]", _of_rows(nested_case), _varies_rows),
 }
