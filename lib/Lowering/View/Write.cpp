@@ -6,6 +6,7 @@
 #include "Lowering/Loops/Parallel.h"
 #include "Lowering/Loops/Scan.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
+#include "jagged/Support/CacheLine.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -126,6 +127,13 @@ private:
     auto lengthOf = [&](Expr row) {
       if (level == 0)
         prefetchOffsets(emit, view, (row + 64).min(rows - 1), counts.front());
+      else if (view.isScattered && emit.target.tuning.prefetches)
+        // Finding a nested row twice pays only for offsets that outgrow the caches.
+        emit.ifThen(rows > kNearBytes, [&] {
+          emit.prefetchFor(Miss::Offsets, [&] {
+            findNode(emit, view, above, windows, level, (row + 64).min(rows - 1));
+          });
+        });
       Node node = findNode(emit, view, above, windows, level, row);
       if (starts)
         starts->store(row, node.parts.front().getSources().front().start.front());
