@@ -32,8 +32,10 @@ static RowLengths grow(RowLengths lengths, int64_t low, int64_t high, int64_t si
   auto add = [&](int64_t length) {
     return growth ? std::max<int64_t>(llvm::checkedAdd(length, *growth).value_or(-1), -1) : -1;
   };
-  return {add(lengths.min), lengths.max == RowLengths::kUnbounded ? lengths.max : add(lengths.max),
-          lengths.uniform};
+  int64_t least = add(lengths.min), most = add(lengths.max);
+  // Where only the longer rows would be too large, the others are left with no bound.
+  bool isOpen = lengths.max == RowLengths::kUnbounded || most < least;
+  return {least, isOpen ? RowLengths::kUnbounded : most, lengths.uniform};
 }
 
 /// Facts that hold of the rows for which padding is no fault.
