@@ -49,3 +49,13 @@ func.func @normalize(%x: !jagged.tensor<?x[9223372036854775807]x8xf32>, %epsilon
       : (!jagged.tensor<?x[9223372036854775807]x8xf32>, f32) -> !jagged.tensor<?x[?]x8xf32>
   return
 }
+
+// -----
+
+func.func @bias(%x: !jagged.tensor<?x[?]x2xf32>, %w: tensor<?x?xf32>, %b: tensor<9223372036854775807xf32>) {
+  // expected-error @below {{expected a result with sizes of at most 2^63-2}}
+  // expected-error @below {{failed to infer returned types}}
+  "jagged.linear"(%x, %w, %b)
+      : (!jagged.tensor<?x[?]x2xf32>, tensor<?x?xf32>, tensor<9223372036854775807xf32>) -> !jagged.tensor<?x[?]x?xf32>
+  return
+}

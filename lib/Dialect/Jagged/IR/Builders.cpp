@@ -112,10 +112,13 @@ Expr countRows(Emitter &emit, Value tensor) {
 LogicalResult inferFromParts(MLIRContext *context, std::optional<Location> loc, ValueRange operands,
                              SmallVectorImpl<Type> &types,
                              function_ref<Values(Emitter &, ValueRange)> parts) {
-  // A part has no way to refuse what is past a limit.
-  for (Value operand : operands)
-    if (SmallVector<Type> unused; failed(add(unused, loc, axesOf(operand))))
+  // A part has no way to refuse what is past a limit, and may give a jagged type any dense size.
+  for (Value operand : operands) {
+    auto dense = dyn_cast<RankedTensorType>(operand.getType());
+    if (SmallVector<Type> unused; failed(add(unused, loc, axesOf(operand))) ||
+                                  (dense && failed(checkSizes(loc, dense.getShape()))))
       return failure();
+  }
   Block scratch;
   OpBuilder builder(context);
   builder.setInsertionPointToEnd(&scratch);
