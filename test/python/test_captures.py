@@ -281,3 +281,38 @@ def test_a_list_of_numbers_may_change_its_dtype():
     values = jagged.jit(lambda x, entries: x.with_values(entries))
     assert values(X, [1, 2, 3]).to_list() == [[1], [2, 3]]
     assert values(X, [1, 2.5, 3]).to_list() == [[1], [2.5, 3]]
+
+
+def reshape(array):
+    array.shape = 4, 1
+
+
+def write_to_base(array):
+    array.base[-1] += 1
+
+
+def reinterpret(array):
+    array.dtype = np.int64
+
+
+@pytest.mark.parametrize("change", [lambda a: a.fill(7), reshape, write_to_base, reinterpret])
+def test_a_small_array_is_compared_until_it_changes(change):
+    weights, traces = np.arange(5.0)[:4], []
+
+    def function(x):
+        traces.append(None)
+        return jagged.embed(weights, x) * float(weights.base.sum())
+
+    jitted = jagged.jit(function)
+    assert [jitted(X).to_list() for _ in range(3)] == [[[10], [20, 30]]] * 3
+    assert len(traces) == 1
+    for _ in range(2):
+        change(weights)
+        assert jitted(X).to_list() == function(X).to_list()
+
+
+def test_an_array_that_is_made_of_a_small_one_is_new_in_each_call():
+    weights = np.arange(3.0)
+    jitted = jagged.jit(lambda x: x.with_values(weights * 2))
+    jitted(X).values[:] = 9
+    assert jitted(X).to_list() == [[0], [2, 4]]

@@ -61,7 +61,7 @@ _TRANSPARENT = (
     *(types.CellType, types.MethodType, types.SimpleNamespace),
 )
 # Looking at more would take as long as tracing.
-_MOST_OBJECTS = 500
+_MOST_OBJECTS, _MOST_ARRAY_BYTES = 500, 4096
 
 
 def _package(name: Any) -> str:
@@ -132,6 +132,14 @@ def _has_size(namespace: Mapping[str, Any], size: int) -> bool:
     return len(namespace) == size
 
 
+def _read(array: Any) -> tuple[object, ...]:
+    return array.dtype, array.shape, array.strides, array.tobytes()
+
+
+def _holds(array: Any, contents: tuple[object, ...]) -> bool:
+    return _read(array) == contents
+
+
 def _is_transparent(kind: type) -> bool:
     in_c = (base for base in kind.__mro__ if inspect.isbuiltin(vars(base).get("__new__")))
     return next(in_c) in _TRANSPARENT and (kind in _TRANSPARENT or kind.__module__ != "builtins")
@@ -140,13 +148,14 @@ def _is_transparent(kind: type) -> bool:
 class Captures:
     """The objects that `roots` lead to now, through globals, closures, attributes and containers.
 
-    They can be watched only if none is an array or another object whose contents do not show.
-    What `beyond` leads to is left to another's watch, but its code may name more in `roots`, and
-    theirs more in it.
+    They can be watched only if the contents of all show, as with `reads_arrays` those of NumPy's
+    small arrays do. What `beyond` leads to is left to another's watch, but its code may name more
+    in `roots`, and theirs more in it.
     """
 
-    def __init__(self, *roots: Any, beyond: Any = None) -> None:
-        self._roots, self._beyond = roots, beyond
+    def __init__(self, *roots: Any, beyond: Any = None, reads_arrays: bool = False) -> None:
+        self._roots, self._beyond, self._reads_arrays = roots, beyond, reads_arrays
+        self.arrays: list[Any] = []
         self._holders: list[Any] = []
         self._dicts: list[dict[Any, Any]] = []
         self._lookups: list[Callable[[], Any]] = []
@@ -158,7 +167,7 @@ class Captures:
         self._holders, self._dicts, self._lookups = [], [], []
         self.are_watched &= self._walk(list(roots), visited)
         if not self.are_watched:
-            self._holders, self._dicts, self._lookups = [], [], []
+            self._holders, self._dicts, self._lookups, self.arrays = [], [], [], []
         self._namespaces.clear()
         self._lengths = [len(held) if type(held) is list else None for held in self._holders]
         self._seen = self._look(self._holders)
@@ -176,7 +185,8 @@ class Captures:
             return self, True
         pairs = zip(self._holders, self._lengths, strict=True)
         have_only_grown = self._are_as_seen([held if n is None else held[:n] for held, n in pairs])
-        return Captures(*self._roots, beyond=self._beyond), have_only_grown
+        now = Captures(*self._roots, beyond=self._beyond, reads_arrays=self._reads_arrays)
+        return now, have_only_grown
 
     def _are_as_seen(self, holders: list[Any]) -> bool:
         now = self._look(holders)
@@ -258,6 +268,12 @@ class Captures:
             # Under `functools.cache`, a function gives what the cache holds, or else adds to it.
             held = gc.get_referents(value)
             return [part for part in held if type(part) is dict and part is not vars(value)]
+        if type(value) is np.ndarray and self._reads_arrays:
+            if value.nbytes > _MOST_ARRAY_BYTES or value.dtype.hasobject or value.dtype.names:
+                return None
+            self.arrays.append(value)
+            self._lookups.append(functools.partial(_holds, value, _read(value)))
+            return [value.base]
         if not _is_transparent(type(value)):
             return None
         self._holders.append(value)

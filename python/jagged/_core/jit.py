@@ -59,9 +59,11 @@ class Jitted(Generic[Parameters, Result]):
 
     def _trace_and_watch(self, trace: Trace, *arguments: Any) -> Any:
         values = [entry[1] for entry in arguments[:-1] if self._static_names]
-        own = self._captures or Captures(self._function)
+        # Arrays that change in each call are better left to the replay of a trace.
+        own = self._captures or Captures(self._function, reads_arrays=not self._has_changed)
         static = None if all(map(is_constant, values)) else Captures(*values, beyond=self._function)
-        trace.feeds_floats = self._has_changed or not own.are_watched
+        trace.feeds_floats = self._has_changed or not own.are_watched or bool(own.arrays)
+        trace.watched_arrays = own.arrays
         state = random_state() if own.are_watched else None
         result = self._trace(trace, *arguments)
         own, is_steady = own.renew()
@@ -154,7 +156,7 @@ def jit(function: Callable[..., Any] | None = None, *, static_argnames: Iterable
     """Traces `function` and compiles it as one program.
 
     Numbers among the arguments are run-time values, unless `static_argnames` names them. A
-    function that can reach an array which is no argument is traced again in each call.
+    function that can reach a large or changing array which is no argument is traced again in each call.
     """
     names = list_names(static_argnames)
     return (

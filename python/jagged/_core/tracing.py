@@ -68,6 +68,8 @@ class Trace:
         self.conventions = Conventions()
         # Whether the function may have used an array that is no argument, and so holds only once.
         self.has_captures = False
+        # The captured arrays whose change ends the use of this trace anyway.
+        self.watched_arrays: Sequence[Array] = ()
         # Whether its own floats are passed in each call too, so that a new one compiles nothing.
         self.feeds_floats = False
         # Whether ops have places in a file of IR, which the messages of faults then name.
@@ -274,7 +276,9 @@ class Trace:
             return own  # type: ignore[no-any-return]
         captured, library = to_numpy(array)
         if type(captured) is not Portable:
-            self.has_captures = True
+            self.has_captures |= not isinstance(captured, np.ndarray) or not any(
+                np.may_share_memory(captured, own) for own in self.watched_arrays
+            )
             self.fingerprints.take(array if is_shared(array) else captured)
         return self.add_array(Formula(identity, captured), captured, library)
 
