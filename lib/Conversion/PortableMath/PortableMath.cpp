@@ -94,15 +94,12 @@ Value expandFunction(Emitter &emit, Operation *op, bool usesLibrary) {
           math::ErfOp, math::SinOp, math::CosOp, math::TanOp>(op) &&
       type.isF32())
     return function(Real(emit, op->getOperand(0)));
-  if (isa<arith::RemFOp>(op)) {
-    Real first = wide(0);
-    return emitRemainder(first, wide(1)).to(type);
-  }
   usesLibrary &= type.isF64() || isa<math::PowFOp>(op);
   if (function != nullptr && (!usesLibrary || !isLeft))
     return function(wide(0)).to(type);
   auto *ofTwo = isa<math::PowFOp>(op) ? emitPow : isa<math::Atan2Op>(op) ? emitAtan2 : nullptr;
-  if (ofTwo == nullptr || usesLibrary)
+  ofTwo = isa<arith::RemFOp>(op) ? emitRemainder : usesLibrary ? nullptr : ofTwo;
+  if (ofTwo == nullptr)
     return nullptr;
   Real first = wide(0);
   return ofTwo(first, wide(1)).to(type);

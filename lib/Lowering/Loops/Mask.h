@@ -36,7 +36,7 @@ public:
   Value bits, ranks;
 
 private:
-  /// The word of each rank, if the target stores that.
+  /// The word of each rank if the target lists those, and its position after `keepPositions`.
   Value wordsByRank, positions;
 
   void pack(function_ref<Expr(Expr word)> bitsOf);

@@ -6,7 +6,6 @@
 #include "Lowering/Loops/Parallel.h"
 #include "Lowering/Loops/Scan.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
-#include "jagged/Support/CacheLine.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -125,11 +124,12 @@ private:
     if (level + 1 == type.getDepth() && areStartsWorthKeeping())
       starts.emplace(emit, rows);
     auto lengthOf = [&](Expr row) {
+      constexpr int64_t kManyRows = 1 << 19;
       if (level == 0)
         prefetchOffsets(emit, view, (row + 64).min(rows - 1), counts.front());
       else if (view.isScattered && emit.target.tuning.prefetches)
         // Finding a nested row twice pays only for offsets that outgrow the caches.
-        emit.ifThen(rows > kNearBytes, [&] {
+        emit.ifThen(rows > kManyRows, [&] {
           emit.prefetchFor(Miss::Offsets, [&] {
             findNode(emit, view, above, windows, level, (row + 64).min(rows - 1));
           });

@@ -64,6 +64,10 @@ bool suitsMasks(Operation *op) {
          !isa<arith::DivFOp, math::SqrtOp>(op);
 }
 
+bool suitsSteps(const RowCells &row) {
+  return row.work.size() <= kMostOps && llvm::all_of(row.work, suitsMasks);
+}
+
 /// Whether the loop has the same bounds in all iterations of the one around it.
 bool isCountSteady(scf::ForOp loop) {
   auto outer = loop->getParentOfType<scf::ForOp>();
@@ -76,8 +80,7 @@ bool isCountSteady(scf::ForOp loop) {
 bool unrollFixedRow(RowCells &row) {
   std::optional<APInt> known = row.loop.getStaticTripCount();
   int64_t cells = known ? known->getSExtValue() : 0;
-  if (cells < 2 || cells > kMostCells || row.work.size() > kMostOps ||
-      !llvm::all_of(row.work, suitsMasks))
+  if (cells < 2 || cells > kMostCells || !suitsSteps(row))
     return false;
   OpBuilder builder(row.loop);
   Emitter emit(builder, row.loop.getLoc());
@@ -90,8 +93,7 @@ bool unrollFixedRow(RowCells &row) {
 }
 
 void maskShortRow(RowCells &row) {
-  if (row.loop.getStaticTripCount() || row.work.size() > kMostOps ||
-      !llvm::all_of(row.work, suitsMasks))
+  if (row.loop.getStaticTripCount() || !suitsSteps(row))
     return;
   OpBuilder builder(row.loop);
   Emitter emit(builder, row.loop.getLoc());
