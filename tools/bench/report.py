@@ -32,15 +32,12 @@ METHOD = f"""\
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(os.sched_getaffinity(0))
 
 
 def _cpu_model() -> str:
-    path = Path("/proc/cpuinfo")
-    lines = path.read_text().splitlines() if path.exists() else []
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
     fields = {key.strip(): value.strip() for key, _, value in (s.partition(":") for s in lines)}
-    if "model name" not in fields:
-        return platform.processor() or platform.machine()
     # Virtual machines often hide the product name, but not the family.
     return (
         f"{fields['model name']} (family {fields.get('cpu family')}, model {fields.get('model')})"

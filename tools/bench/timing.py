@@ -42,9 +42,6 @@ def _workers_running() -> bool:
 
 def _pause() -> None:
     """Waits for the last candidate's workers to stop spinning: they would steal a core."""
-    if not TASKS.is_dir():
-        time.sleep(MAX_PAUSE_SECONDS / 5)
-        return
     deadline = time.perf_counter() + MAX_PAUSE_SECONDS
     while _workers_running() and time.perf_counter() < deadline:
         time.sleep(0.002)
