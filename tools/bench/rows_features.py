@@ -10,24 +10,23 @@ import peers
 from cases import CALL, CONSTRUCTED, UNFUSED, Call, Candidate, Case, Target
 from features import KEPT, SLOTS, SUMS, VECTORS, Model, reference
 from inputs import SPREADS, Array, Rows, draw_lengths, generators, offsets_of
+from rows_remap import UNUSED, known_ids, queries
 
 USERS = 100_000
 BATCH = 4096
 TABLE_SIZE = 1_000_000
-HIT_RATE = 0.9
 
 
 def _model(spread: str, width: int) -> Model:
     (rng,) = generators(1)
-    # The table's ids are even, so an odd id is a certain miss that lands among them.
-    known = 2 * np.cumsum(rng.integers(1, (1 << 61) // TABLE_SIZE, TABLE_SIZE))
+    known = known_ids(rng, TABLE_SIZE)
     lengths = draw_lengths(rng, USERS, 200, spread)
-    ids = rng.choice(known, lengths.sum()) + (rng.random(lengths.sum()) >= HIT_RATE)
+    ids = queries(rng, known, lengths.sum())
     # Whole numbers have the same sum in any order.
     weights = rng.integers(0, 256, (TABLE_SIZE + 1, width), np.uint8).astype(np.float32)
     return Model(
         Rows(ids, offsets_of(lengths), lengths),
-        np.append(known, np.iinfo(np.int64).max),
+        np.append(known, UNUSED),
         np.append(rng.permutation(TABLE_SIZE), TABLE_SIZE),
         weights,
     )

@@ -11,6 +11,7 @@ import numpy as np
 import peers
 from cases import CALL, Arrays, Call, Candidate, Case, Target
 from inputs import UNIFORM, Array, Rows, draw_lengths, float_rows, generators
+from rows_to_dense import padded
 
 Arguments = Sequence[Array | Rows | int]
 ROWS, LIST = "!jagged.tensor<?x[?]xf32>", "tensor<?xi64>"
@@ -80,13 +81,6 @@ def _rows(rng: np.random.Generator, count: int, longest: int, *inner: int) -> Ro
     return float_rows(rng, draw_lengths(rng, count, longest, UNIFORM), inner)
 
 
-def _pad_rows(x: Rows) -> Array:
-    is_item = np.arange(x.lengths.max()) < x.lengths[:, None]
-    dense = np.zeros(is_item.shape + x.values.shape[1:], np.float32)
-    dense[is_item] = x.values
-    return dense
-
-
 def _table(rng: np.random.Generator) -> Arguments:
     known = np.unique(rng.integers(0, 1 << 62, 100_000))
     return rng.choice(known, 1_000_000), known, rng.permutation(len(known)), 0
@@ -99,14 +93,14 @@ def h1() -> Iterator[Case[Arguments]]:
             "to_dense %0",
             [ROWS, f"tensor<?x{width}xf32>"],
             lambda rng: [_rows(rng, 65_536, 20)],
-            _pad_rows,
+            padded,
         )
     yield _case(
         "to_dense 512 x [0 to 200] x 64",
         "to_dense %0",
         ["!jagged.tensor<?x[?]x64xf32>", "tensor<?x200x64xf32>"],
         lambda rng: [_rows(rng, 512, 200, 64)],
-        _pad_rows,
+        padded,
     )
     yield _case(
         "pad 3 x 640 x 640 by 1",
@@ -127,7 +121,7 @@ def h1() -> Iterator[Case[Arguments]]:
         "getitem %0[%1]",
         [ROWS, LIST, ROWS],
         lambda rng: [_rows(rng, 65_536, 20), rng.integers(0, 65_536, 65_536)],
-        lambda x, rows: _pad_rows(x)[rows][np.arange(20) < x.lengths[rows, None]],
+        lambda x, rows: padded(x)[rows][np.arange(20) < x.lengths[rows, None]],
     )
     yield _case(
         "remap 1,000,000 ids by a search of 100,000",

@@ -1,6 +1,5 @@
 """K1 and K2: a batch of many features, through their tables and embedding bags."""
 
-import importlib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 import peers
 from cases import CALL, CONSTRUCTED, UNFUSED, Arrays, Call, Candidate, Case, Target
 from inputs import SPREADS, Array, Rows, draw_lengths, generators, offsets_of
+from rows_embeddings import batched_embedding
 from rows_remap import Sorted, queries
 
 BATCH = 4096
@@ -107,13 +107,8 @@ def k1() -> Iterator[Case[Rows]]:
 def _batched_embedding(weights: Sequence[Array]) -> Any:
     """FBGEMM's bags, one table for each feature."""
     peers.fbgemm()
-    ops = importlib.import_module("fbgemm_gpu.split_table_batched_embeddings_ops_training")
-    place = ops.EmbeddingLocation.HOST, ops.ComputeDevice.CPU
     with peers.torch().inference_mode(False), peers.torch().no_grad():
-        bags = ops.SplitTableBatchedEmbeddingBagsCodegen([(*w.shape, *place) for w in weights])
-        for theirs, table in zip(bags.split_embedding_weights(), weights, strict=True):
-            theirs.copy_(peers.torch().from_numpy(table))
-    return bags
+        return batched_embedding(list(map(peers.torch().from_numpy, weights)), "EXACT_SGD", 0.01)
 
 
 def _k2(

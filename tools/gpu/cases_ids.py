@@ -13,6 +13,7 @@ from gpu_candidates import (
     Calls,
     Case,
     assert_same_sums,
+    bag_in_torch,
     in_fbgemm,
     in_torch,
     in_triton,
@@ -156,10 +157,6 @@ def _features(form: str, is_heavy: bool) -> Calls:
     }
 
 
-def _bag_in_torch(weights: Any, ids: Any, offsets: Any) -> Any:
-    return torch.nn.functional.embedding_bag(ids, weights, offsets[:-1], mode="sum")
-
-
 _pool = jagged.jit(lambda weights, x: jagged.reduce(jagged.embed(weights, x), "sum"))
 
 
@@ -172,7 +169,7 @@ def _bag(is_zipf: bool) -> Calls:
     return {
         OURS: partial(_pool, weights, jagged.from_offsets(ids, offsets)),
         # Inductor would call the same kernel.
-        EAGER: partial(_bag_in_torch, weights, ids, offsets),
+        EAGER: partial(bag_in_torch, weights, ids, offsets),
         **in_triton("bag", weights, ids, offsets),
     }
 

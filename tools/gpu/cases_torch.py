@@ -13,6 +13,7 @@ from gpu_candidates import (
     Calls,
     Case,
     assert_same_sums,
+    bag_in_torch,
     compiled,
     in_fbgemm,
     jt,
@@ -47,10 +48,6 @@ def _bag(weights: Any, ids: Any, offsets: Any) -> Any:
     return _pool(weights, jt.from_offsets(ids, offsets))
 
 
-def _bag_in_torch(weights: Any, ids: Any, offsets: Any) -> Any:
-    return torch.nn.functional.embedding_bag(ids, weights, offsets[:-1], mode="sum")
-
-
 def _train(is_zipf: bool) -> Calls:
     offsets = offsets_of(draw_lengths(scaled(4096), 0, 50))
     weights, upstream = floats(scaled(100_000), 64).requires_grad_(), floats(len(offsets) - 1, 64)
@@ -63,8 +60,8 @@ def _train(is_zipf: bool) -> Calls:
     return {
         OURS: partial(step, _bag),
         OURS_COMPILED: partial(step, compiled(_bag)),
-        EAGER: partial(step, _bag_in_torch),
-        COMPILED: partial(step, compiled(_bag_in_torch)),
+        EAGER: partial(step, bag_in_torch),
+        COMPILED: partial(step, compiled(bag_in_torch)),
     }
 
 

@@ -83,5 +83,9 @@ def padded(values: Any, starts: Any, ends: Any, width: int) -> tuple[Any, Any]:
     return values[positions.clamp(max=len(values) - 1)], positions < ends[:, None]
 
 
+def bag_in_torch(weights: Any, ids: Any, offsets: Any) -> Any:
+    return torch.nn.functional.embedding_bag(ids, weights, offsets[:-1], mode="sum")
+
+
 def row_of_each_item(offsets: Any, items: int) -> Any:
     return torch.repeat_interleave(offsets.diff(), output_size=items)
