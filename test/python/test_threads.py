@@ -91,6 +91,23 @@ def test_a_fork_waits_for_a_compilation(run_python):
     assert run_python(code) == "{0}"
 
 
+@pytest.mark.parametrize("step", ["jagged.to_dense", "jagged.jit(lambda x: time.sleep(1e-3) or x)"])
+def test_a_daemon_thread_may_be_in_a_call_at_exit(run_python, step):
+    code = f"""
+        import threading, time, jagged, numpy
+        x = jagged.from_lengths(numpy.ones(30000), numpy.full(3000, 10))
+        started = threading.Event()
+        def repeat():
+            while True:
+                {step}(x)
+                started.set()
+        threading.Thread(target=repeat, daemon=True).start()
+        started.wait()
+        time.sleep(0.1)
+    """
+    run_python(code)
+
+
 def test_many_threads_compile_call_and_fail_at_once(rng):
     inputs = [with_lengths(rng, rng.integers(0, 300, 1000)) for _ in range(8)]
     select = jagged.jit(lambda x, rows: jagged.to_dense(x[rows], 257))
