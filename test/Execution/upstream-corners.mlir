@@ -66,4 +66,13 @@ func.func @negative_zeros(%a: tensor<?xf32>) -> tensor<f32> {
   return %sum : tensor<f32>
 }
 
+// In f32 the first two would be ties.
+// RUN: %{run-everywhere} --function round_once '[1.0625000001,1.1874999999,1.0625,1e-300]' | %{expect} ONCE
+// ONCE: tensor<4xf32> = [1.125, 1.125, 1.0, 0.0]
+func.func @round_once(%a: tensor<?xf64>) -> tensor<?xf32> {
+  %narrow = arith.truncf %a : tensor<?xf64> to tensor<?xf8E4M3FN>
+  %wide = arith.extf %narrow : tensor<?xf8E4M3FN> to tensor<?xf32>
+  return %wide : tensor<?xf32>
+}
+
 {-# dialect_resources: {builtin: {one: "0x040000000000803F", marks: "0x0100000001000101"}} #-}

@@ -218,6 +218,8 @@ Value expandConversion(Emitter &emit, Operation *op) {
   auto type = cast<FloatType>(op->getResult(0).getType());
   if (input.getType().isF64() && (type.isF16() || type.isBF16()))
     return convert(emit, roundToOdd(emit, input), type);
+  if (input.getType().isF64() && isSignedFloat8(type))
+    input = roundToOdd(emit, input);
   if (isSignedFloat8(input.getType()))
     return convert(emit, widenFloat8(emit, input), type);
   return isSignedFloat8(type)
