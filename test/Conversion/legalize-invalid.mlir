@@ -8,6 +8,14 @@ func.func @integers(%a: tensor<2xi32>) -> tensor<2xi32> {
 
 // -----
 
+func.func @rounding(%x: f64) -> f32 {
+  // expected-error @below {{can round only to_nearest_even}}
+  %y = arith.truncf %x toward_zero : f64 to f32
+  return %y : f32
+}
+
+// -----
+
 func.func @scalable(%x: f32) {
   // expected-error @below {{has a scalable vector}}
   %v = vector.broadcast %x : f32 to vector<[4]xf32>

@@ -29,7 +29,7 @@ func.func @main(%x: !x, %y: !floats) -> (!dense, !dense, !dense, tensor<?x2xf16>
   }
   %halves = jagged.map %y : (!floats) -> !halves {
   ^bb0(%a: f32):
-    %c = arith.truncf %a toward_zero : f32 to f16
+    %c = arith.truncf %a to_nearest_even : f32 to f16
     jagged.yield %c : f16
   }
   %0 = jagged.to_dense %signed : (!x) -> !dense

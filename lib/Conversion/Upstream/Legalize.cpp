@@ -63,6 +63,11 @@ struct JaggedLegalize : impl::JaggedLegalizePassBase<JaggedLegalize> {
       for (Type type : op->getResultTypes())
         if (failed(checkType(op, type, forGpu)))
           return failure();
+      // LLVM takes a mode for a promise about the CPU's state, and rounds as usual.
+      if (auto cast = dyn_cast<arith::TruncFOp>(op))
+        if (auto mode = cast.getRoundingmode();
+            mode && *mode != arith::RoundingMode::to_nearest_even)
+          return op->emitOpError("can round only to_nearest_even");
       rewriter.setInsertionPoint(op);
       if (auto load = dyn_cast<ml_program::GlobalLoadOp>(op))
         return inlineGlobal(rewriter, op, load.getGlobalOp(symbols));
