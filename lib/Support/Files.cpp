@@ -1,5 +1,5 @@
 // Unfinished work has a name of one pattern, and its writer holds a lock on it. The lock ends with
-// the process, so what can be locked is litter. `_whole_files.py` keeps the same rules.
+// the process, so what can be locked is litter. `whole_files.py` keeps the same rules.
 
 #include "jagged/Support/Files.h"
 
@@ -102,10 +102,12 @@ llvm::Error replaceFile(int folder, StringRef name, mode_t mode,
 
 llvm::Error replaceFile(StringRef path, function_ref<void(raw_ostream &)> print) {
   StringRef parent = llvm::sys::path::parent_path(path);
+  struct stat old = OpenFile(AT_FDCWD, path, O_PATH).getStatus();
+  mode_t mode = S_ISREG(old.st_mode) ? old.st_mode & ACCESSPERMS : 0666;
   OpenFile folder(AT_FDCWD, parent.empty() ? "." : parent, O_PATH | O_DIRECTORY);
   llvm::Error error = folder < 0
                           ? getSystemError()
-                          : replaceFile(folder, llvm::sys::path::filename(path), 0666, print);
+                          : replaceFile(folder, llvm::sys::path::filename(path), mode, print);
   return error ? llvm::createFileError(path, std::move(error)) : llvm::Error::success();
 }
 
