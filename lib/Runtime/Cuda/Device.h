@@ -59,8 +59,7 @@ public:
   /// Gives up the kernels and the constants of `owner`.
   void retire(const JaggedFunction *owner);
   /// Waits for all streams, and releases the kernels and the memory that were given up. It spoils a
-  /// capture on any stream, and CUDA cannot say whether there is one, so only the host may ask, or
-  /// a fault.
+  /// capture on any stream, and CUDA cannot say whether there is one, so only the host may ask.
   void synchronize();
 
   /// From the stream-ordered pool or, during a capture, from the graph.

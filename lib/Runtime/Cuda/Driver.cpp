@@ -10,12 +10,10 @@ Driver openCudaDriver() {
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
     throw makeError(JAGGED_INVALID_VALUE, "the cuda target needs NVIDIA's driver: ", dlerror());
-  auto find = [&](auto &function, const char *name, bool isNeeded = true) {
+  auto find = [&](auto &function, const char *name) {
     function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, name));
-    if (function == nullptr && isNeeded)
-      throw makeError(JAGGED_INVALID_VALUE, "the CUDA driver is too old to have ", name);
     if (function == nullptr)
-      function = [](auto...) { return Driver::kNotSupported; };
+      throw makeError(JAGGED_INVALID_VALUE, "the CUDA driver is too old to have ", name);
   };
   // Where cuda.h maps a name to a later version, the plain symbol is the old, 32-bit one.
   Driver driver = {};
@@ -48,13 +46,12 @@ Driver openCudaDriver() {
   find(driver.eventCreate, "cuEventCreate");
   find(driver.eventRecord, "cuEventRecord");
   find(driver.eventDestroy, "cuEventDestroy_v2");
-  // Kernels run without these, which an interpreter or a remote driver may lack.
-  find(driver.memcpyDtoDAsync, "cuMemcpyDtoDAsync_v2", false);
-  find(driver.deviceGetMemPool, "cuDeviceGetMemPool", false);
-  find(driver.memPoolGetAttribute, "cuMemPoolGetAttribute", false);
-  find(driver.memPoolSetAttribute, "cuMemPoolSetAttribute", false);
-  find(driver.memPoolTrimTo, "cuMemPoolTrimTo", false);
-  find(driver.pointerGetAttribute, "cuPointerGetAttribute", false);
+  find(driver.memcpyDtoDAsync, "cuMemcpyDtoDAsync_v2");
+  find(driver.deviceGetMemPool, "cuDeviceGetMemPool");
+  find(driver.memPoolGetAttribute, "cuMemPoolGetAttribute");
+  find(driver.memPoolSetAttribute, "cuMemPoolSetAttribute");
+  find(driver.memPoolTrimTo, "cuMemPoolTrimTo");
+  find(driver.pointerGetAttribute, "cuPointerGetAttribute");
   return driver;
 }
 

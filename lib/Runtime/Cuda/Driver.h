@@ -12,7 +12,7 @@ using DeviceAddress = uint64_t;
 
 struct Driver {
   // The numbers of cuda.h.
-  static constexpr int kOutOfMemory = 2, kNotSupported = 801, kImplicitCapture = 906;
+  static constexpr int kOutOfMemory = 2, kImplicitCapture = 906;
   static constexpr int kMajorVersion = 75, kMinorVersion = 76;
   static constexpr int kRelaxedCaptureMode = 2, kReleaseThreshold = 4, kPointerOrdinal = 9;
   static constexpr unsigned kNonBlockingStream = 1;
