@@ -1,6 +1,5 @@
 #include "RuntimeCalls.h"
 
-#include "jagged/Conversion/KernelParameters.h"
 #include "jagged/Runtime/Abi.h"
 
 #include "mlir/Conversion/LLVMCommon/Pattern.h"

@@ -1,6 +1,7 @@
 // Names the chip that the kernels are for, and lets the output of the pipeline link as it is.
 
-#include "jagged/Conversion/KernelParameters.h"
+#include "RuntimeCalls.h"
+
 #include "jagged/Conversion/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

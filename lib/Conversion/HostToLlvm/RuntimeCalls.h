@@ -25,8 +25,9 @@ void addGpuCalls(const LLVMTypeConverter &converter, RewritePatternSet &patterns
                  ConversionTarget &target);
 
 /// Drops the unused parameters of each kernel that has too many, and fails if that is not enough.
-/// Marks the module of one that needs PTX 8.1 as `jagged.many_parameters`.
 LogicalResult fitKernelParameters(ModuleOp module);
+/// That sets this on a `gpu.module` in which a kernel keeps more than 4096 bytes of them.
+inline constexpr StringLiteral kManyParametersAttrName = "jagged.many_parameters";
 
 } // namespace mlir::jagged
 
