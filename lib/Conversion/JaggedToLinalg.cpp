@@ -5,6 +5,7 @@
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Lowering/Lowering.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -38,13 +39,11 @@ namespace {
 
 bool hasJaggedIr(func::FuncOp function) {
   auto isOurs = [](Type type) { return isa<JaggedDialect>(type.getDialect()); };
-  auto find = [&](Operation *op) {
+  auto isJagged = [&](Operation *op) {
     return isa<LoweringOpInterface, DecomposableOpInterface>(op) ||
-                   llvm::any_of(op->getResultTypes(), isOurs)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+           llvm::any_of(op->getResultTypes(), isOurs);
   };
-  return llvm::any_of(function.getArgumentTypes(), isOurs) || function.walk(find).wasInterrupted();
+  return llvm::any_of(function.getArgumentTypes(), isOurs) || containsOp(function, isJagged);
 }
 
 struct JaggedFuse : impl::JaggedFusePassBase<JaggedFuse> {

@@ -1,4 +1,5 @@
 #include "jagged/Conversion/Passes.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -18,13 +19,12 @@ bool mayOwnBuffers(func::FuncOp function) {
   auto hasBuffer = [](TypeRange types) {
     return llvm::any_of(types, llvm::IsaPred<BaseMemRefType>);
   };
-  auto findOwner = [&](Operation *op) {
+  auto givesOwned = [&](Operation *op) {
     bool takesOver = isa<func::CallOp>(op) ||
                      (hasSingleEffect<MemoryEffects::Allocate>(op) && !isa<memref::AllocaOp>(op));
-    return takesOver && hasBuffer(op->getResultTypes()) ? WalkResult::interrupt()
-                                                        : WalkResult::advance();
+    return takesOver && hasBuffer(op->getResultTypes());
   };
-  return hasBuffer(function.getResultTypes()) || function.walk(findOwner).wasInterrupted();
+  return hasBuffer(function.getResultTypes()) || containsOp(function, givesOwned);
 }
 
 struct JaggedDeallocate : impl::JaggedDeallocatePassBase<JaggedDeallocate> {

@@ -2,6 +2,7 @@
 
 #include "jagged/Conversion/Passes.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -105,7 +106,7 @@ struct JaggedLowerVectors : impl::JaggedLowerVectorsPassBase<JaggedLowerVectors>
 
   void runOnOperation() override {
     // Our own lowerings for a CPU compare a few ids at once, and need nothing.
-    auto findWork = [&](Operation *op) {
+    auto hasWork = [&](Operation *op) {
       auto needsWork = [&](Type type) {
         auto vector = dyn_cast<VectorType>(type);
         return vector && (forGpu || vector.getRank() != 1 || !vector.getElementType().isInteger() ||
@@ -113,11 +114,9 @@ struct JaggedLowerVectors : impl::JaggedLowerVectorsPassBase<JaggedLowerVectors>
                                vector::BroadcastOp, vector::ExtractOp, vector::LoadOp>(op));
       };
       return llvm::any_of(op->getOperandTypes(), needsWork) ||
-                     llvm::any_of(op->getResultTypes(), needsWork)
-                 ? WalkResult::interrupt()
-                 : WalkResult::advance();
+             llvm::any_of(op->getResultTypes(), needsWork);
     };
-    if (!getOperation().walk(findWork).wasInterrupted())
+    if (!containsOp(getOperation(), hasWork))
       return;
     lower();
     getOperation().walk([&](Operation *op) { unroll(op, forGpu); });

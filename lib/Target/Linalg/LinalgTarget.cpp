@@ -8,6 +8,7 @@
 #include "Lowering/View/Write.h"
 #include "jagged/Dialect/Loop/LoopOps.h"
 #include "jagged/Lowering/Lowering.h"
+#include "jagged/Support/Walk.h"
 #include "jagged/Target/Passes.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -48,15 +49,13 @@ Value gatherSums(LinalgEmitter &emit, Value list, Expr terms, ArrayRef<int64_t> 
 /// Moves a guarded read outside all loops into a kernel. IREE 3.14 would take a size that comes of
 /// it for the constant of the other branch, and let two tensors share their memory.
 LogicalResult readInKernel(scf::IfOp op, PatternRewriter &rewriter) {
-  auto isOnScalars = [](Operation *inner) {
-    return llvm::any_of(inner->getResultTypes(), llvm::IsaPred<ShapedType>)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+  auto givesTensor = [](Operation *inner) {
+    return llvm::any_of(inner->getResultTypes(), llvm::IsaPred<ShapedType>);
   };
   if (op->getParentOfType<linalg::LinalgOp>() || op->getParentOfType<LoopLikeOpInterface>() ||
       op.thenBlock()->getOps<tensor::ExtractOp>().empty() ||
       !llvm::all_of(op.getResultTypes(), llvm::IsaPred<IndexType>) || !isMemoryEffectFree(op) ||
-      op->walk(isOnScalars).wasInterrupted())
+      containsOp(op, givesTensor))
     return failure();
   LinalgEmitter emit(rewriter, op.getLoc(), getLinalgTarget(), FaultReports::None);
   Type word = rewriter.getI64Type();

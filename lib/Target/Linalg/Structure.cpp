@@ -3,6 +3,7 @@
 #include "Structure.h"
 
 #include "jagged/Dialect/Jagged/IR/Facts.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -71,17 +72,15 @@ static Value makeReadable(Emitter &emit, Value tensor) {
 }
 
 void removeBranches(linalg::GenericOp op) {
-  auto findObstacle = [&](Operation *step) {
-    auto read = dyn_cast<tensor::ExtractOp>(step);
-    bool isSafe = read ? !llvm::is_contained(read.getTensor().getType().getShape(), 0) &&
-                             read.getType().isSignlessIntOrIndexOrFloat()
-                       : isa<scf::IfOp>(step) || isDivision(step) ||
-                             step->hasTrait<OpTrait::IsTerminator>() ||
-                             (step->getNumRegions() == 0 && isPure(step) &&
-                              !isa<arith::RemSIOp, arith::DivSIOp>(step));
-    return isSafe ? WalkResult::advance() : WalkResult::interrupt();
+  auto isObstacle = [](Operation *step) {
+    if (auto read = dyn_cast<tensor::ExtractOp>(step))
+      return llvm::is_contained(read.getTensor().getType().getShape(), 0) ||
+             !read.getType().isSignlessIntOrIndexOrFloat();
+    if (isa<scf::IfOp>(step) || isDivision(step) || step->hasTrait<OpTrait::IsTerminator>())
+      return false;
+    return step->getNumRegions() > 0 || !isPure(step) || isa<arith::RemSIOp, arith::DivSIOp>(step);
   };
-  if (op.getBody()->walk(findObstacle).wasInterrupted())
+  if (containsOp(op.getBody(), isObstacle))
     return;
 
   IRRewriter rewriter(op);

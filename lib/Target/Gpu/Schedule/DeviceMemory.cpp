@@ -6,6 +6,7 @@
 #include "Target/Common/Outline.h"
 #include "jagged/Runtime/Abi.h"
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -37,13 +38,10 @@ Value allocateOnDevice(Emitter &emit, MemRefType type, ValueRange sizes) {
 using Read = SmallVector<Operation *>;
 
 bool mayWriteDevice(Operation *op) {
-  auto findWriter = [](Operation *inner) {
-    bool isHarmless = inner->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
-                      isMemoryEffectFree(inner) || isFaultReport(inner) ||
-                      isa<memref::LoadOp, memref::AllocOp, memref::DeallocOp>(inner);
-    return isHarmless ? WalkResult::advance() : WalkResult::interrupt();
-  };
-  return op->walk(findWriter).wasInterrupted();
+  return containsOp(op, [](Operation *inner) {
+    return !inner->hasTrait<OpTrait::HasRecursiveMemoryEffects>() && !isMemoryEffectFree(inner) &&
+           !isFaultReport(inner) && !isa<memref::LoadOp, memref::AllocOp, memref::DeallocOp>(inner);
+  });
 }
 
 /// Moves `load` up into `read`, unless its address needs a value that is read there or later.

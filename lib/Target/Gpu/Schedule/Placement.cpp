@@ -5,6 +5,7 @@
 
 #include "Target/Common/DataLoops.h"
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -18,14 +19,6 @@ SmallVector<Op> collect(Operation *root) {
   SmallVector<Op> ops;
   root->walk([&](Op op) { ops.push_back(op); });
   return ops;
-}
-
-template <typename Predicate>
-bool containsOp(Operation *root, Predicate matches) {
-  auto visit = [&](Operation *op) {
-    return matches(op) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return root->walk(visit).wasInterrupted();
 }
 
 bool needsHost(Operation *op) {
