@@ -7,6 +7,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 using namespace mlir::jagged;
@@ -285,8 +286,7 @@ JaggedStatus jaggedBuilderPrintType(JaggedBuilder *builder, JaggedValue value,
   SmallVector<Value> found;
   if (failed(builder->find(value, found)))
     return builder->fail();
-  std::string text;
-  llvm::raw_string_ostream(text) << found[0].getType();
+  std::string text = llvm::to_string(found[0].getType());
   print(self, text.data(), text.size());
   return JAGGED_OK;
 }
@@ -301,9 +301,7 @@ static JaggedStatus printModule(JaggedBuilder *builder, ArrayRef<JaggedValue> re
   function.setFunctionType(builder->builder.getFunctionType(function.front().getArgumentTypes(),
                                                             end->getOperandTypes()));
   function.setAllArgAttrs(builder->argumentAttributes);
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  builder->module->print(stream, OpPrintingFlags().enableDebugInfo(hasLocations).useLocalScope());
+  std::string text = toSource(*builder->module, hasLocations);
   print(self, text.data(), text.size());
   return JAGGED_OK;
 }

@@ -12,7 +12,7 @@
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
-#include "llvm/Support/raw_ostream.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 namespace mlir::jagged {
 
@@ -77,6 +77,11 @@ JaggedStatus Frontend::fail(JaggedStatus status) {
   return ::jagged::runtime::recordError(status, message.c_str());
 }
 
+std::string toSource(Operation *module, bool hasLocations) {
+  return llvm::to_string(
+      OpWithFlags(module, OpPrintingFlags().enableDebugInfo(hasLocations).useLocalScope()));
+}
+
 JaggedStatus describeFunction(const char *source, JaggedTextCallback print, void *self,
                               function_ref<llvm::json::Value(func::FuncOp)> describe) {
   std::optional<ForkGuard> guard(std::in_place);
@@ -86,8 +91,7 @@ JaggedStatus describeFunction(const char *source, JaggedTextCallback print, void
   if (!function)
     return frontend.fail();
   frontend.context.loadDialect<JaggedDialect>();
-  std::string text;
-  llvm::raw_string_ostream(text) << describe(function);
+  std::string text = llvm::to_string(describe(function));
   guard.reset();
   print(self, text.data(), text.size());
   return JAGGED_OK;

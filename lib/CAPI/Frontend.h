@@ -37,6 +37,8 @@ public:
   std::string errors, remarks;
 };
 
+std::string toSource(Operation *module, bool hasLocations);
+
 /// Prints what `describe` makes of the one function of `source`.
 JaggedStatus describeFunction(const char *source, JaggedTextCallback print, void *self,
                               function_ref<llvm::json::Value(func::FuncOp)> describe);

@@ -14,7 +14,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 using namespace mlir::jagged;
@@ -58,13 +58,10 @@ JaggedStatus jaggedImportFunction(const char *content, size_t size, const char *
           : nullptr;
   if (!entry)
     return frontend.fail();
-  std::string source, text;
-  llvm::raw_string_ostream stream(source);
-  module->print(stream, OpPrintingFlags().enableDebugInfo().useLocalScope());
-  llvm::raw_string_ostream(text) << json::Value(
-      json::Object{{"source", source},
+  std::string text = llvm::to_string(json::Value(
+      json::Object{{"source", toSource(*module, /*hasLocations=*/true)},
                    {"arguments", json::Array(llvm::map_range(entry.getArgumentTypes(), describe))},
-                   {"results", json::Array(llvm::map_range(entry.getResultTypes(), describe))}});
+                   {"results", json::Array(llvm::map_range(entry.getResultTypes(), describe))}}));
   guard.reset();
   print(self, text.data(), text.size());
   return JAGGED_OK;

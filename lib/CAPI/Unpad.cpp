@@ -8,7 +8,7 @@
 
 #include "mlir/IR/Remarks.h"
 #include "mlir/Pass/PassManager.h"
-#include "llvm/Support/JSON.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 using namespace mlir::jagged;
@@ -49,11 +49,8 @@ JaggedStatus jaggedUnpad(const char *source, const int64_t *floatMasks, size_t m
           std::make_unique<remark::RemarkEmittingPolicyAll>(), categories)) ||
       failed(passes.run(*module)))
     return frontend.fail();
-  std::string changed, text;
-  llvm::raw_string_ostream stream(changed);
-  module->print(stream, OpPrintingFlags().useLocalScope());
-  llvm::raw_string_ostream(text) << llvm::json::Value(
-      llvm::json::Object{{"source", changed}, {"remarks", std::move(remarks)}});
+  std::string text = llvm::to_string(llvm::json::Value(llvm::json::Object{
+      {"source", toSource(*module, /*hasLocations=*/false)}, {"remarks", std::move(remarks)}}));
   guard.reset();
   print(self, text.data(), text.size());
   return JAGGED_OK;

@@ -73,10 +73,8 @@ JaggedStatus jaggedReturnResiduals(const char *source, JaggedTextCallback print,
   return describeFunction(source, print, self, [](func::FuncOp function) {
     decomposeForGradients(function);
     size_t count = returnResiduals(function);
-    std::string changed;
-    llvm::raw_string_ostream stream(changed);
-    function->getParentOp()->print(stream, OpPrintingFlags().useLocalScope());
-    return llvm::json::Object{{"source", changed}, {"count", count}};
+    return llvm::json::Object{{"source", toSource(function->getParentOp(), /*hasLocations=*/false)},
+                              {"count", count}};
   });
 }
 
