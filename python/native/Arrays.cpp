@@ -23,8 +23,7 @@ nb::object wrapMemory(void *data, int rank, const int64_t *shape, const int64_t 
   nb::object array =
       nb::steal(PyArray_NewFromDescr(&PyArray_Type, description, rank, shape, byteStrides.data(),
                                      data, isWritable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
-  if (!array.is_valid() || PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(array.ptr()),
-                                                 owner.release().ptr()) < 0)
+  if (!array.is_valid() || PyArray_SetBaseObject(asArray(array), owner.release().ptr()) < 0)
     throw nb::python_error();
   return array;
 }
@@ -85,7 +84,7 @@ static nb::ndarray<nb::array_api> exportArray(nb::handle object, uint8_t code) {
             tensor.device.device_type,
             tensor.device.device_id};
   }
-  auto *array = reinterpret_cast<PyArrayObject *>(object.ptr());
+  PyArrayObject *array = asArray(object);
   npy_intp elementBytes = PyArray_ITEMSIZE(array);
   std::vector<size_t> shape(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
   std::vector<int64_t> strides(PyArray_STRIDES(array), PyArray_STRIDES(array) + shape.size());
@@ -104,7 +103,7 @@ void bindArrays(nb::module_ &module) {
   module.def("make_writeable", [](nb::handle array) {
     if (!PyArray_Check(array.ptr()))
       throw nb::type_error("expected a NumPy array");
-    PyArray_ENABLEFLAGS(reinterpret_cast<PyArrayObject *>(array.ptr()), NPY_ARRAY_WRITEABLE);
+    PyArray_ENABLEFLAGS(asArray(array), NPY_ARRAY_WRITEABLE);
   });
 }
 

@@ -20,7 +20,7 @@ using Place = std::pair<int, int>;
 DLDevice toDevice(Place place) { return {static_cast<DLDeviceType>(place.first), place.second}; }
 
 PyArrayObject *asContiguous(nb::handle object) {
-  auto *array = reinterpret_cast<PyArrayObject *>(object.ptr());
+  PyArrayObject *array = asArray(object);
   if (!PyArray_Check(object.ptr()) || !PyArray_IS_C_CONTIGUOUS(array))
     throw nb::type_error("expected a contiguous NumPy array");
   return array;

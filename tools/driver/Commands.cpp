@@ -3,7 +3,6 @@
 #include "jagged/Conversion/Passes.h"
 #include "jagged/Support/IrText.h"
 
-#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
 
