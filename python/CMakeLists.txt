@@ -7,7 +7,7 @@ nanobind_add_module(_native NB_DOMAIN jagged NB_SUPPRESS_WARNINGS NOMINSIZE NOST
                     native/Module.cpp native/Arguments.cpp native/Arrays.cpp native/Arrow.cpp
                     native/Builder.cpp native/Devices.cpp native/Interrupts.cpp native/Ops.cpp
                     native/Program.cpp native/Shortcut.cpp native/Simulator.cpp native/Tools.cpp
-                    native/Turns.cpp native/OldGlibc.cpp)
+                    native/Turns.cpp native/Exit.cpp native/OldGlibc.cpp)
 
 # Unlike the compiler, this code is on the path of every call.
 target_compile_options(_native PRIVATE -O2)
@@ -20,8 +20,8 @@ find_package(ZLIB REQUIRED)
 target_link_libraries(_native PRIVATE JaggedCAPI JaggedTools Python::NumPy ${llvm_archives}
                       ZLIB::ZLIB -l:libzstd.a)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:--icf=all LINKER:--as-needed)
-# See Interrupts.cpp.
-target_link_options(_native PRIVATE LINKER:--wrap=__cxa_atexit)
+# See Exit.cpp.
+target_link_options(_native PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=__gxx_personality_v0)
 if(NOT JAGGED_SANITIZE)
   target_link_options(_native PRIVATE LINKER:--strip-all)
 endif()

@@ -7,18 +7,18 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <dlfcn.h>
 #include <memory>
 #include <optional>
 #include <pthread.h>
 #include <unistd.h>
-#include <unwind.h>
 #include <utility>
 
 namespace jagged::python {
-namespace {
 
 std::atomic<int> runningCompilations = 0;
+
+namespace {
+
 thread_local bool hasNotedInterrupt = false;
 
 /// Python runs handlers on no other.
@@ -122,32 +122,3 @@ void bindInterrupts(nb::module_ &module) {
 }
 
 } // namespace jagged::python
-
-// The linker sends the extension's static destructors through here. They are skipped if the process
-// exits during a compilation, which still uses LLVM's static objects.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" int __real___cxa_atexit(void (*destroy)(void *), void *object, void *library);
-extern "C" __attribute__((visibility("hidden"))) int
-__wrap___cxa_atexit(void (*destroy)(void *), void *object, void *library) {
-  using Destructor = std::pair<void (*)(void *), void *>;
-  auto destroyIfIdle = [](void *self) {
-    std::unique_ptr<Destructor> destructor(static_cast<Destructor *>(self));
-    if (jagged::python::runningCompilations == 0)
-      destructor->first(destructor->second);
-  };
-  return __real___cxa_atexit(destroyIfIdle, new Destructor(destroy, object), library);
-}
-
-// At exit, Python may end a daemon thread by `pthread_exit`. Unwinding the extension's frames would
-// then free objects without the GIL, and abort at the first `noexcept`. The unwinder asks this
-// before each of them, so the thread sleeps here instead, as it does in Python 3.14.
-extern "C" __attribute__((visibility("hidden"))) _Unwind_Reason_Code
-__gxx_personality_v0(int version, _Unwind_Action actions, _Unwind_Exception_Class kind,
-                     _Unwind_Exception *exception, _Unwind_Context *context) {
-  while ((actions & _UA_FORCE_UNWIND) != 0)
-    pause();
-  static const auto usual =
-      reinterpret_cast<_Unwind_Personality_Fn>(dlsym(RTLD_NEXT, "__gxx_personality_v0"));
-  return usual(version, actions, kind, exception, context);
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -5,9 +5,12 @@
 
 #include "Native.h"
 
+#include <atomic>
 #include <functional>
 
 namespace jagged::python {
+
+extern std::atomic<int> runningCompilations;
 
 /// Runs `compile` without the GIL, and raises its failure. If a signal's handler raises first,
 /// `compile` is left to end on another thread. So it must own all that it uses, and no Python
