@@ -5,6 +5,7 @@
 
 #include "jagged/Runtime/Abi.h"
 #include "jagged/Support/Emitter.h"
+#include "jagged/Support/Walk.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -108,10 +109,7 @@ public:
     /// Whether one of `Ops` has been emitted, at any depth.
     template <typename... Ops>
     bool holds() {
-      auto find = [](Operation *op) {
-        return isa<Ops...>(op) ? WalkResult::interrupt() : WalkResult::advance();
-      };
-      return block.walk(find).wasInterrupted();
+      return containsOp(&block, llvm::IsaPred<Ops...>);
     }
 
   private:

@@ -1,6 +1,7 @@
 #include "DataLoops.h"
 
 #include "jagged/Runtime/Abi.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -19,8 +20,7 @@ bool isMaximum(linalg::LinalgOp op) {
          llvm::all_of(op.getBlock()->without_terminator(), [](Operation &inner) {
            // `emitCandidate` replaces only the indices at the top of the body.
            return isa<linalg::IndexOp>(inner) ||
-                  !inner.walk([](linalg::IndexOp) { return WalkResult::interrupt(); })
-                       .wasInterrupted();
+                  !containsOp(&inner, llvm::IsaPred<linalg::IndexOp>);
          });
 }
 

@@ -2,6 +2,7 @@
 
 #include "DataLoops.h"
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -30,11 +31,8 @@ bool RunLoop::isRegular() const {
            (isa<arith::SelectOp>(op) && !steps(op.getOperand(0)));
   };
   for (Operation &op : loop.getBody().front().without_terminator()) {
-    WalkResult found = op.walk([&](Operation *inner) {
-      return llvm::any_of(inner->getOperands(), steps) ? WalkResult::interrupt()
-                                                       : WalkResult::advance();
-    });
-    if (!found.wasInterrupted())
+    if (!containsOp(&op,
+                    [&](Operation *inner) { return llvm::any_of(inner->getOperands(), steps); }))
       continue;
     if (!keepsEvenSteps(op))
       return false;

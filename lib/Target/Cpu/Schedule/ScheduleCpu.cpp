@@ -7,6 +7,7 @@
 #include "Target/Common/Outline.h"
 #include "jagged/Runtime/Abi.h"
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Walk.h"
 #include "jagged/Target/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -64,11 +65,11 @@ scf::ForallOp scheduleMap(Emitter &emit, RewriterBase &rewriter, linalg::LinalgO
 scf::ForallOp scheduleForall(Emitter &emit, scf::ForallOp loop) {
   constexpr int64_t kMostTasks = 64;
   // A failed allocation cannot end a task, and a function that is called may not expect threads.
-  auto findHostWork = [](Operation *op) {
+  auto isHostWork = [](Operation *op) {
     bool isCall = isa<CallOpInterface>(op) && !isFaultReport(op) && !isAbandonment(op);
-    return isCall || isa<memref::AllocOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
+    return isCall || isa<memref::AllocOp>(op);
   };
-  if (loop->walk(findHostWork).wasInterrupted())
+  if (containsOp(loop, isHostWork))
     return nullptr;
   Iterations all(emit, loop);
   Expr count = emit.product(all.counts);

@@ -4,12 +4,14 @@
 
 #include "mlir/IR/Matchers.h"
 
+#include "jagged/Support/Walk.h"
+
 namespace mlir::jagged {
 
 /// Whether it has loops, which only compare what they take from a cell.
 static bool onlySearches(CellsOp cells) {
   bool hasLoop = false;
-  auto visit = [&](Operation *op) {
+  auto doesMore = [&](Operation *op) {
     hasLoop |= isa<scf::ForOp>(op);
     auto loop = op->getParentOfType<scf::ForOp>();
     auto isOfCell = [&](Value value) {
@@ -18,9 +20,9 @@ static bool onlySearches(CellsOp cells) {
     };
     bool suits = !loop || !cells->isAncestor(loop) || isa<arith::CmpIOp>(op) ||
                  llvm::none_of(op->getOperands(), isOfCell);
-    return suits && !isa<CellsOp, LanesOp>(op) ? WalkResult::advance() : WalkResult::interrupt();
+    return !suits || isa<CellsOp, LanesOp>(op);
   };
-  return !cells.getBody().walk(visit).wasInterrupted() && hasLoop;
+  return !containsOp(&cells.getBody(), doesMore) && hasLoop;
 }
 
 void scheduleSearches(Operation *root) {

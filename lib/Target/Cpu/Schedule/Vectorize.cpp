@@ -6,6 +6,7 @@
 
 #include "jagged/Support/Bits.h"
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -31,12 +32,9 @@ public:
 
 private:
   bool usesLanes(Operation *op) const {
-    auto find = [&](Operation *inner) {
-      return llvm::any_of(inner->getOperands(), [&](Value use) { return values.contains(use); })
-                 ? WalkResult::interrupt()
-                 : WalkResult::advance();
-    };
-    return op->walk(find).wasInterrupted();
+    return containsOp(op, [&](Operation *inner) {
+      return llvm::any_of(inner->getOperands(), [&](Value use) { return values.contains(use); });
+    });
   }
 
   void visit(Block &block) {
