@@ -71,3 +71,13 @@ func.func @permuted_means(%x: !jagged.tensor<?x[?]x2xf32>, %n: index) -> !rows {
   %means = jagged.reduce mean %swapped axis 2 : (!jagged.tensor<?x[?]x2xf32>) -> !rows
   return %means : !rows
 }
+
+// RUN: %{run-everywhere} --function unequal_rectangles '[[1]]' '[[2,3,4]]' '[[5],[6]]' | %{expect} UNEQUAL
+// UNEQUAL: tensor<4xf32> = [1.0, 9.0, 5.0, 6.0]
+func.func @unequal_rectangles(%a: tensor<?x1xf32>, %b: tensor<?x3xf32>, %c: !jagged.tensor<?x[1]xf32>)
+    -> tensor<?xf32> {
+  %all = jagged.concat %a, %b, %c axis 0
+      : (tensor<?x1xf32>, tensor<?x3xf32>, !jagged.tensor<?x[1]xf32>) -> !rows
+  %sums = jagged.reduce sum %all : (!rows) -> tensor<?xf32>
+  return %sums : tensor<?xf32>
+}

@@ -33,6 +33,10 @@ LogicalResult ConcatOp::inferReturnTypes(MLIRContext *, OptionalLoc loc, Adaptor
   if (op.getAxis() >= result.size())
     return constraints.violated(2, "expected an axis below the rank ", result.size(),
                                 ", but it is ", static_cast<int64_t>(op.getAxis()));
+  // Dense operands may differ on a later axis that is jagged in another operand.
+  for (Value input : op.getInputs())
+    for (size_t axis = op.getAxis() + 1; axis <= depthOf(input) && axis < result.size(); ++axis)
+      result[axis].isJagged = true;
   for (Value input : op.getInputs().drop_front()) {
     Axes axes = axesOf(input);
     if (axes.size() != result.size() || axes.elementType != result.elementType)
