@@ -81,3 +81,19 @@ func.func @unequal_rectangles(%a: tensor<?x1xf32>, %b: tensor<?x3xf32>, %c: !jag
   %sums = jagged.reduce sum %all : (!rows) -> tensor<?xf32>
   return %sums : tensor<?xf32>
 }
+
+// RUN: %{run-everywhere} --function forgotten_unit '[[[1,0],[2,0]],[[3,0],[4,0]]]' '[10,20]' '[[1,1],[1,0]]' \
+// RUN:   | %{expect} UNIT
+// UNIT{LITERAL}: tensor<2x2xf32> = [[11.0, 22.0], [13.0, 0.0]]
+func.func @forgotten_unit(%x: tensor<?x?x2xf32>, %bias: tensor<?xf32>, %mask: tensor<?x?xi1>) -> tensor<?x?xf32> {
+  %sums = jagged.reduce sum %x axis 2 : (tensor<?x?x2xf32>) -> tensor<?x?xf32>
+  %row = jagged.getitem %bias[new, :] : (tensor<?xf32>) -> tensor<?x?xf32>
+  %y = jagged.map %sums, %row, %mask : (tensor<?x?xf32>, tensor<?x?xf32>, tensor<?x?xi1>) -> tensor<?x?xf32> {
+  ^bb0(%sum: f32, %shift: f32, %is_kept: i1):
+    %zero = arith.constant 0.0 : f32
+    %shifted = arith.addf %sum, %shift : f32
+    %kept = arith.select %is_kept, %shifted, %zero : f32
+    jagged.yield %kept : f32
+  }
+  return %y : tensor<?x?xf32>
+}

@@ -70,8 +70,9 @@ bool isViewOp(Operation *op) {
     return isElementwiseOp(op) && llvm::hasSingleElement(*loops.getBlock());
   if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
     return onlyChangesUnits(op);
+  // A result type that forgets a size of 1 hides which axes are the input's.
   if (auto index = dyn_cast<GetItemOp>(op))
-    return depthOf(index.getInput()) == 0 &&
+    return depthOf(index.getInput()) == 0 && onlyChangesUnits(op) &&
            llvm::all_of(index.getIndexing().items, [&](const IndexItem &item) {
              return item.isWhole() || item.kind == IndexItem::NewAxis ||
                     (item.kind == IndexItem::Position && isZeroInteger(item.value) &&
