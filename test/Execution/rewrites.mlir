@@ -97,3 +97,11 @@ func.func @forgotten_unit(%x: tensor<?x?x2xf32>, %bias: tensor<?xf32>, %mask: te
   }
   return %y : tensor<?x?xf32>
 }
+
+// RUN: %{run-everywhere} --function unsigned_bound '[[1,2,3]]' | %{expect} UNSIGNED
+// UNSIGNED{LITERAL}: !jagged.tensor<1x[?]xf32> = [[1.0, 2.0, 3.0]]
+func.func @unsigned_bound(%x: !jagged.tensor<?x[3]xf32>) -> !rows {
+  %stop = arith.constant dense<255> : tensor<ui8>
+  %y = jagged.getitem %x[:, :%stop] : (!jagged.tensor<?x[3]xf32>, tensor<ui8>) -> !rows
+  return %y : !rows
+}

@@ -106,7 +106,7 @@ static bool cannotFault(GetItemOp op) {
   Indexing indexing = op.getIndexing();
   auto isSafe = [&](const IndexItem &item) {
     if (item.kind == IndexItem::Position) {
-      std::optional<int64_t> position = getConstantIntValue(item.value);
+      std::optional<int64_t> position = findConstantIndex(item.value);
       int64_t shortest = indexing.input[item.axis].lengths.min;
       return position && *position >= -shortest && *position < shortest;
     }

@@ -173,6 +173,13 @@ inline bool isSmallCount(OpFoldResult number) {
   return llvm::isUInt<31>(getConstantIntValue(number).value_or(-1));
 }
 
+/// A constant position or bound. Upstream would read an unsigned tensor as signed.
+inline std::optional<int64_t> findConstantIndex(OpFoldResult number) {
+  auto value = dyn_cast<Value>(number);
+  bool isUnsigned = value && getElementType(value).isUnsignedInteger();
+  return isUnsigned ? std::nullopt : getConstantIntValue(number);
+}
+
 /// Replaces `op` by a like one. Others may rely on its being compact, which `other` need not be.
 inline void replaceAsCompact(RewriterBase &rewriter, RowsOpInterface op, RowsOpInterface other) {
   Value result = other->getResult(0);

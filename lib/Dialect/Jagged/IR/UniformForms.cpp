@@ -186,10 +186,10 @@ Value takeSingleItems(Emitter &emit, Value rows) {
 /// A slice of upstream's, if each item takes all of its axis or static positions of a static one.
 Value sliceStatically(Emitter &emit, Value rows, const Indexing &indexing) {
   auto isStatic = [&](const IndexItem &item) {
-    auto isKnown = [](OpFoldResult part) { return !part || getConstantIntValue(part); };
+    auto isKnown = [](OpFoldResult part) { return !part || findConstantIndex(part); };
     int64_t size = indexing.input[item.axis].getStaticSize();
     if (item.kind == IndexItem::Position) {
-      int64_t position = getConstantIntValue(item.value).value_or(size);
+      int64_t position = findConstantIndex(item.value).value_or(size);
       return ShapedType::isStatic(size) && position >= -size && position < size;
     }
     return item.kind == IndexItem::Slice &&
@@ -213,8 +213,7 @@ Value sliceStatically(Emitter &emit, Value rows, const Indexing &indexing) {
   for (auto [item, size] : llvm::zip_equal(indexing.items, sizes)) {
     auto partOf = [&](OpFoldResult part) {
       // A constant may be a tensor with no axes.
-      std::optional<int64_t> known = part ? getConstantIntValue(part) : std::nullopt;
-      return known ? emit.index(*known) : part ? emit.index(part) : Expr();
+      return part ? emit.index(*findConstantIndex(part)) : Expr();
     };
     Range range =
         item.kind == IndexItem::Position
