@@ -105,3 +105,15 @@ func.func @unsigned_bound(%x: !jagged.tensor<?x[3]xf32>) -> !rows {
   %y = jagged.getitem %x[:, :%stop] : (!jagged.tensor<?x[3]xf32>, tensor<ui8>) -> !rows
   return %y : !rows
 }
+
+// RUN: %{run-everywhere} --function spare_values '[[1,2],[3,4]]' '[5,6,7]' | %{expect} SPARE
+// SPARE: tensor<2xf32> = [5.0, 6.0]
+func.func @spare_values(%x: !rows, %values: tensor<?xf32>) -> tensor<?xf32> {
+  %tails = jagged.getitem %x[:, 1:] : (!rows) -> !rows
+  %layout = jagged.layout %tails : (!rows) -> !jagged.layout<?x[?]>
+  %packed = jagged.pack %values by %layout : (tensor<?xf32>, !jagged.layout<?x[?]>) -> !rows
+  %dense = jagged.to_dense %packed : (!rows) -> tensor<?x?xf32>
+  %back = jagged.from_dense %dense by %layout : (tensor<?x?xf32>, !jagged.layout<?x[?]>) -> !rows
+  %y = jagged.values %back : (!rows) -> tensor<?xf32>
+  return %y : tensor<?xf32>
+}

@@ -71,3 +71,17 @@ func.func @other_rows(%x: !rows, %layout: !layout) -> !list {
   %sums = jagged.reduce sum %y : (!rows) -> !list
   return %sums : !list
 }
+
+// The layout covers the values of its own tensor, but not the spare ones of another.
+// CHECK-LABEL: func @spare_values(
+//       CHECK:   %[[Y:.+]] = jagged.pack
+//  CHECK-NEXT:   return %[[Y]]
+func.func @spare_values(%x: !rows, %dense: tensor<?x?xf32>, %capacity: index) -> !rows {
+  %tails = jagged.getitem %x[:, 1:] : (!rows) -> !rows
+  %layout = jagged.layout %tails : (!rows) -> !layout
+  %roomy = jagged.from_dense %dense by %layout capacity %capacity : (tensor<?x?xf32>, !layout, index) -> !rows
+  %values = jagged.values %roomy : (!rows) -> !list
+  %powers = math.exp %values : !list
+  %y = jagged.pack %powers by %layout : (!list, !layout) -> !rows
+  return %y : !rows
+}

@@ -159,15 +159,10 @@ LogicalResult FromDenseOp::canonicalize(FromDenseOp op, PatternRewriter &rewrite
       findRowsOrigin(dense.getInput()) != findRowsOrigin(op.getLayout()) ||
       dense.getInput().getType() != op.getType())
     return failure();
-  Value rows = dense.getInput();
-  // The result is zero outside its window, as that of a map is.
-  if (!op.getType().getLayout().isUniform() && mayHaveGaps(rows) && showsAllValues(op)) {
-    if (!isNumberType(getElementType(op)))
-      return failure();
-    Emitter emit(rewriter, op.getLoc());
-    rows = emitMap(emit, rows, [](ValueRange given) { return given[0]; }, getElementType(op));
-  }
-  rewriter.replaceOp(op, rows);
+  // The result is zero before its window, and has no values after it.
+  if (!op.getType().getLayout().isUniform() && mayHaveGaps(dense.getInput()) && showsAllValues(op))
+    return failure();
+  rewriter.replaceOp(op, dense.getInput());
   return success();
 }
 

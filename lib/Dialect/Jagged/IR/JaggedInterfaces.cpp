@@ -35,8 +35,18 @@ bool showsAllValues(Value rows) {
   });
 }
 
+Value findStorageOrigin(Value rows) {
+  while (OpOperand *earlier = findLayoutOperand(rows.getDefiningOp())) {
+    // A bare layout may get more values than it covers.
+    if (!isa<JaggedTensorType>(earlier->get().getType()))
+      break;
+    rows = earlier->get();
+  }
+  return rows;
+}
+
 bool mayHaveGaps(Value rows) {
-  auto origin = findRowsOrigin(rows).getDefiningOp<RowsOpInterface>();
+  auto origin = findStorageOrigin(rows).getDefiningOp<RowsOpInterface>();
   return !origin || (origin.getNewOffsets() != NewOffsets::Compact && !isa<CompactOp>(origin));
 }
 

@@ -167,15 +167,17 @@ struct LiftElementwise : OpTraitRewritePattern<OpTrait::Scalarizable> {
   bool liftsChains;
 };
 
-/// The tensor that is `values` by `layout`, by the same ops on tensors, or null. With no
-/// `rewriter` it only tells whether there is one.
-Value liftValues(Value values, Value layout, PatternRewriter *rewriter, int stepsLeft = 16) {
+/// The tensor that is `values` by the layout of `pack`, by the same ops on tensors, or null. With
+/// no `rewriter` it only tells whether there is one.
+Value liftValues(Value values, PackOp pack, PatternRewriter *rewriter, int stepsLeft = 16) {
+  Value layout = pack.getLayout();
   Operation *producer = values.getDefiningOp();
   if (auto source = dyn_cast_if_present<ValuesOp>(producer)) {
     Value rows = source.getInput();
     bool isSame = findRowsOrigin(rows) == findRowsOrigin(layout) &&
                   refines(getLayoutType(rows.getType()), layout.getType());
-    return isSame ? rows : nullptr;
+    // The ops on values compute those outside the window too, where the ops on rows leave zeros.
+    return isSame && !(showsAllValues(pack) && mayHaveGaps(rows)) ? rows : nullptr;
   }
   auto op = dyn_cast_if_present<RowsOpInterface>(producer);
   if (!op || !op->hasOneUse() || stepsLeft == 0 || Axes::of(values.getType()).empty())
@@ -184,7 +186,7 @@ Value liftValues(Value values, Value layout, PatternRewriter *rewriter, int step
   bool mapsItems = false;
   for (auto [use, operand] : llvm::zip_equal(op->getOpOperands(), operands))
     if (op.mapsItems(use) && !Axes::of(operand.getType()).empty()) {
-      operand = liftValues(operand, layout, rewriter, stepsLeft - 1);
+      operand = liftValues(operand, pack, rewriter, stepsLeft - 1);
       mapsItems = true;
     }
   if (!mapsItems || llvm::is_contained(operands, nullptr))
@@ -200,12 +202,9 @@ Value liftValues(Value values, Value layout, PatternRewriter *rewriter, int step
 }
 
 LogicalResult liftPack(PackOp op, PatternRewriter &rewriter) {
-  // The ops on values compute those outside the window too, where the ops on rows leave zeros.
-  if (op.getValues().getDefiningOp<ValuesOp>() ||
-      (showsAllValues(op) && mayHaveGaps(op.getLayout())) ||
-      !liftValues(op.getValues(), op.getLayout(), nullptr))
+  if (op.getValues().getDefiningOp<ValuesOp>() || !liftValues(op.getValues(), op, nullptr))
     return failure();
-  replaceWithRefined(rewriter, op, liftValues(op.getValues(), op.getLayout(), &rewriter));
+  replaceWithRefined(rewriter, op, liftValues(op.getValues(), op, &rewriter));
   return success();
 }
 

@@ -37,6 +37,9 @@ OpOperand *findLayoutOperand(Operation *op);
 OpOperand *findCheckedLayoutOperand(Operation *op);
 /// The earliest value that has the same row structure as the jagged tensor or layout `rows`.
 Value findRowsOrigin(Value rows);
+/// The earliest jagged tensor with the very offsets of `rows`, and as many values. Taking them from
+/// there keeps no later op from being fused.
+Value findStorageOrigin(Value rows);
 /// Whether `rows` may have values that lie in no row, and whether its users could see such.
 bool mayHaveGaps(Value rows);
 bool showsAllValues(Value rows);

@@ -4,18 +4,6 @@
 
 namespace mlir::jagged {
 
-/// The jagged tensor whose very offsets `rows` has, with as many values, or null.
-static Value findEarlierStorage(Value rows) {
-  OpOperand *earlier = findLayoutOperand(rows.getDefiningOp());
-  return earlier != nullptr && depthOf(earlier->get()) > 0 ? earlier->get() : nullptr;
-}
-
-Value findStorageOrigin(Value rows) {
-  while (Value earlier = findEarlierStorage(rows))
-    rows = earlier;
-  return rows;
-}
-
 /// The tensor whose very values, all of them, the result of `op` has, or null. `op` may be null.
 static Value findSameValues(Operation *op) {
   if (auto select = dyn_cast_if_present<GetItemOp>(op);
@@ -28,7 +16,9 @@ static Value findSameValues(Operation *op) {
 
 /// Whether `gradient` is written with a value for each of those of `rows`, at the same place.
 static bool isStoredLike(Value gradient, Value rows) {
-  Value like = findSameValues(gradient.getDefiningOp()) ? nullptr : findEarlierStorage(gradient);
+  Value like = findStorageOrigin(gradient);
+  if (like == gradient || findSameValues(gradient.getDefiningOp()))
+    like = nullptr;
   if (auto packed = gradient.getDefiningOp<FromDenseOp>(); packed && packed.getCapacity()) {
     auto layout = packed.getLayout().getDefiningOp<LayoutOp>();
     auto count = packed.getCapacity().getDefiningOp<tensor::DimOp>();

@@ -79,9 +79,6 @@ bool isPermutation(SelectKeysOp op);
 /// Puts back the rows of anything that is in the order of the result of such an op.
 Value emitInversePermutation(VjpBuilder &vjp, SelectKeysOp op, Value gradient);
 
-/// The earliest jagged tensor with the very offsets of `rows`, and as many values. Taking them from
-/// there keeps no later op from being fused.
-Value findStorageOrigin(Value rows);
 /// The gradient of the values of `rows`, which is zero outside the window.
 Value layOutValues(VjpBuilder &vjp, Value gradient, Value rows);
 /// `gradient` with the very type and offsets of `value`. Null gives zeros.
