@@ -57,3 +57,26 @@ func.func @branch_in_map(%x: !rows) -> !rows {
   }
   return %y : !rows
 }
+
+// RUN: jagged-opt %s --jagged-vjp=function=nested -o %t.nested
+// RUN: %{everywhere} results %t.nested --function nested_vjp '[1,2,4]' '[7,7,7]' '[0,1]' '[1,2]' \
+// RUN:   | %{expect} NESTED
+// NESTED: tensor<3xf32> = [1.0, 2.0, 4.0]
+func.func @nested(%v: !list, %outer: tensor<?xi64>, %inner: tensor<?xi64>) -> !list {
+  %layout = jagged.from_offsets %outer, %inner : (tensor<?xi64>, tensor<?xi64>) -> !jagged.layout<?x[?]x[?]>
+  %x = jagged.pack %v by %layout : (!list, !jagged.layout<?x[?]x[?]>) -> !jagged.tensor<?x[?]x[?]xf32>
+  %flat = jagged.flatten %x : (!jagged.tensor<?x[?]x[?]xf32>) -> !rows
+  %y = jagged.values %flat : (!rows) -> !list
+  return %y : !list
+}
+
+// RUN: jagged-opt %s --jagged-vjp=function=bounded -o %t.bounded
+// RUN: %{everywhere} results %t.bounded --function bounded_vjp '[1,2,4]' '[7,7,7]' '[0,1]' '[1,2]' \
+// RUN:   | %{expect} BOUNDED
+// BOUNDED: tensor<3xf32> = [1.0, 2.0, 4.0]
+func.func @bounded(%v: !list, %layout: !jagged.layout<?x[1]x[?]>) -> !list {
+  %x = jagged.pack %v by %layout : (!list, !jagged.layout<?x[1]x[?]>) -> !jagged.tensor<?x[1]x[?]xf32>
+  %short = jagged.assume %x : !jagged.tensor<?x[1]x[?]xf32> to !jagged.tensor<?x[1]x[0 to 3]xf32>
+  %y = jagged.values %short : (!jagged.tensor<?x[1]x[0 to 3]xf32>) -> !list
+  return %y : !list
+}

@@ -266,9 +266,14 @@ Size AssumeOp::describeCount(unsigned axis) {
 /// Rows that become uniform lose their window.
 KeptValues AssumeOp::getKeptValues() {
   LayoutType claimed = getType().getLayout();
-  bool mayTrim = !getProved() && claimed != getInput().getType().getLayout() &&
-                 llvm::any_of(claimed.getLevels(), std::mem_fn(&RowLengths::uniform));
-  return {&getInputMutable(), !mayTrim};
+  bool trims = false;
+  for (auto [level, claim] : llvm::enumerate(claimed.getLevels())) {
+    RowLengths known = getInput().getType().getLayout().getLevels()[level];
+    // A uniform length also binds the rows outside a window, which have not been checked.
+    bool mayHaveWindow = !known.uniform || (level > 0 && !claimed.isUniform());
+    trims |= claim.uniform && mayHaveWindow && !known.implies(claim);
+  }
+  return {&getInputMutable(), getProved() || !trims};
 }
 
 OpFoldResult AssumeOp::fold(FoldAdaptor) {

@@ -58,10 +58,14 @@ static void addRule(VjpBuilder &vjp, PackOp op, Value gradient) {
   vjp.addGradient(op.getValues(), [&] { return layOutValues(vjp, gradient, op); });
 }
 
-/// Whether `op` gives a window on all values of its input, though it may index their inner axes.
-static bool viewsAllValues(GetItemOp op) {
-  return op && depthOf(op) > 0 && op.getIndexing().isView() &&
-         !llvm::all_of(getLayoutType(op.getInput().getType()).getLevels().take_back(depthOf(op)),
+/// Whether `op`, whose result is jagged, gives a window on all values of its input. A `getitem` may
+/// index their inner axes.
+static bool viewsAllValues(Operation *op) {
+  auto select = dyn_cast_if_present<GetItemOp>(op);
+  if (select ? !select.getIndexing().isView() : !isa_and_present<FlattenOp>(op))
+    return false;
+  ArrayRef<RowLengths> levels = getLayoutType(op->getOperand(0).getType()).getLevels();
+  return !llvm::all_of(levels.take_back(depthOf(op->getResult(0))),
                        std::mem_fn(&RowLengths::uniform));
 }
 
@@ -93,9 +97,10 @@ static void addRule(VjpBuilder &vjp, ValuesOp op, Value gradient) {
     Operation *producer = vjp.getProducer(source);
     if (Value earlier = findSameValues(producer)) {
       source = earlier;
-    } else if (auto view = dyn_cast_if_present<GetItemOp>(producer); viewsAllValues(view)) {
-      gradient = scatterValues(vjp, view, gradient);
-      source = view.getInput();
+    } else if (viewsAllValues(producer)) {
+      if (auto select = dyn_cast<GetItemOp>(producer))
+        gradient = scatterValues(vjp, select, gradient);
+      source = producer->getOperand(0);
     } else {
       break;
     }
