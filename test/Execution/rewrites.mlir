@@ -117,3 +117,16 @@ func.func @spare_values(%x: !rows, %values: tensor<?xf32>) -> tensor<?xf32> {
   %y = jagged.values %back : (!rows) -> tensor<?xf32>
   return %y : tensor<?xf32>
 }
+
+// RUN: jagged-opt %s --jagged-vjp=function=ties -o %t.ties
+// RUN: %{everywhere} results %t.ties --function ties_vjp '[1,1]' '[[2,2,1,2,2],[]]' | %{expect} TIES
+// TIES{LITERAL}: !jagged.tensor<2x[?]xf32> = [[0.25, 0.25, 0.0, 0.25, 0.25], []]
+func.func @ties(%x: !rows) -> tensor<?xf32> {
+  %least = arith.constant 0xFF800000 : f32
+  %most = jagged.combine %x from %least : (!rows, f32) -> tensor<?xf32> {
+  ^bb0(%left: f32, %right: f32):
+    %greater = arith.maximumf %left, %right : f32
+    jagged.yield %greater : f32
+  }
+  return %most : tensor<?xf32>
+}

@@ -61,9 +61,8 @@ OpOperand *CombineOp::getLayoutOperand() {
 
 bool CombineOp::takesView(OpOperand &use) { return hasStoredRows(use.get()); }
 
-/// The one op of the region, if that takes both elements and gives the result.
-static Operation *findOnlyOp(Region &region) {
-  Block &body = region.front();
+Operation *findOnlyOp(Region &combiner) {
+  Block &body = combiner.front();
   Operation *step = body.back().getOperand(0).getDefiningOp();
   bool isOnly = body.getNumArguments() == 2 && step != nullptr && step->getNumOperands() == 2 &&
                 llvm::is_contained(step->getOperands(), body.getArgument(0)) &&

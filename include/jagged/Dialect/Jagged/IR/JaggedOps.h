@@ -35,7 +35,10 @@ struct ConstantRows {
 /// The rows of a jagged tensor or layout of one jagged axis, if they are valid constants.
 std::optional<ConstantRows> findConstantRows(Value rows);
 
-/// Whether the region of a `combine` or a `scan` only adds.
+/// The one op of the region of a `combine` or a `scan`, if that takes both elements and gives the
+/// result. Otherwise null.
+Operation *findOnlyOp(Region &combiner);
+/// Whether such a region only adds.
 bool isSum(Region &combiner);
 
 /// The parts of a keyed tensor, in the order of `keyed_pack`, and a tensor `like` one of such

@@ -109,6 +109,12 @@ static Value spread(VjpBuilder &vjp, const Reduced &op, Value gradient) {
   });
 }
 
+Value shareAmongTies(VjpBuilder &vjp, CombineOp op) {
+  Value input = op.getInputs().front(), result = op.getResult(0);
+  return spread(vjp, {Reduction::Max, input, /*weights=*/nullptr, result, {op.getAxis()}},
+                vjp.getGradient(result));
+}
+
 static void addRule(VjpBuilder &vjp, ReduceOp op, Value gradient) {
   // It is cheaper to put the pooled rows back in order than their items.
   if (SelectKeysOp permutation = findPermutation(vjp, op)) {

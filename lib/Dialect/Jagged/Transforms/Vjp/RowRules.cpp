@@ -34,6 +34,9 @@ static LogicalResult addRule(VjpBuilder &vjp, CombineOp op) {
   Value input = op.getInputs().front();
   LogicalResult status = success();
   vjp.addGradient(input, [&] {
+    // Each item would split its ties in an order of its own, so the shares would not add up to 1.
+    if (isa_and_present<arith::MaximumFOp, arith::MinimumFOp>(findOnlyOp(op.getBody())))
+      return shareAmongTies(vjp, op);
     Values operands = {input, scanLike(vjp, op, input, /*isExclusive=*/true, /*isReversed=*/false),
                        scanLike(vjp, op, input, /*isExclusive=*/true, /*isReversed=*/true),
                        restoreAxis(vjp, vjp.getGradient(op.getResult(0)), op.getAxis())};

@@ -74,6 +74,8 @@ Value emitScatter(VjpBuilder &vjp, Value gradient, Value input, ArrayAttr items,
                   ValueRange indices);
 /// Adds the gradients behind the input of `op` if that is selected rows, or else gives false.
 bool addGradientsOfCutRows(VjpBuilder &vjp, ToDenseOp op, Value gradient);
+/// The gradient of the input of a `combine` that takes a maximum or a minimum.
+Value shareAmongTies(VjpBuilder &vjp, CombineOp op);
 /// Whether `op` takes each row once.
 bool isPermutation(SelectKeysOp op);
 /// Puts back the rows of anything that is in the order of the result of such an op.
