@@ -107,12 +107,14 @@ private:
           isa<LayoutType>(source->get().getType()) && !isa<LayoutType>(result.getType());
       facts.isCompact = same.isCompact && !getsValues;
       facts.isChecked = same.isChecked && findCheckedLayoutOperand(op) != nullptr;
-    } else if (isa<AssumeOp>(op)) {
+    } else if (auto assume = dyn_cast<AssumeOp>(op)) {
       learn(operands[0].layout);
       bool mayTrim = llvm::any_of(facts.layout.getLevels(), std::mem_fn(&RowLengths::uniform)) &&
                      facts.layout != operands[0].layout;
+      // A proof may rest on the type of an argument, whose offsets nothing has read.
+      bool isChecked = !assume.getProved() || operands[0].isChecked || facts.layout.isUniform();
       facts = {facts.layout, mayTrim ? result : operands[0].origin, operands[0].isCompact,
-               /*isChecked=*/true};
+               isChecked};
     } else if (isa<CompactOp>(op)) {
       facts = {facts.layout, result, /*isCompact=*/true, operands[0].isChecked};
     } else if (NewOffsets offsets = rules.getNewOffsets(); offsets != NewOffsets::None) {

@@ -93,3 +93,12 @@ func.func @not_proved(%x: !rows, %claimed: !short) -> (!short, !short, !rows) {
   %compact = jagged.compact %view : (!rows) -> !rows
   return %one_too_long, %checked, %compact : !short, !short, !rows
 }
+
+// The pass states such proofs itself, and may run again on its own output.
+// CHECK-LABEL: func @proof_checks_nothing(
+//       CHECK:   jagged.assume %
+func.func @proof_checks_nothing(%x: !rows) -> !short {
+  %stated = jagged.assume proved %x : !rows to !short
+  %checked = jagged.assume %stated : !short to !short
+  return %checked : !short
+}
