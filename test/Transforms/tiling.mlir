@@ -32,6 +32,13 @@ module attributes {transform.with_named_sequence} {
     return %y : tensor<?xi32>
   }
 
+  // RUN: %{everywhere} results %t --function one_id 0 '[[[1],[2],[3]]]' | %{expect} ONE
+  // ONE{LITERAL}: tensor<3x1xi32> = [[1], [2], [3]]
+  func.func @one_id(%id: tensor<i32>, %weights: tensor<?x?x?xi32>) -> !grid {
+    %row = jagged.embed %id in %weights {tiled} : (tensor<i32>, tensor<?x?x?xi32>) -> !grid
+    return %row : !grid
+  }
+
   // RUN: %{everywhere} results %t --function others '[[1,2,3],[4,5,6],[7,8,9]]' '[2,0,2]' | %{expect} OTHERS
   // OTHERS{LITERAL}: tensor<3x3xi32> = [[7, 8, 9], [1, 2, 3], [7, 8, 9]]
   // OTHERS{LITERAL}: tensor<3x3xi32> = [[7, 8, 9], [1, 2, 3], [7, 8, 9]]

@@ -32,7 +32,9 @@ RowOperands findRowOperands(ReduceOp op) {
 
 template <typename Op, typename = std::enable_if_t<llvm::is_one_of<Op, EmbedOp, RemapOp>::value>>
 RowOperands findRowOperands(Op op) {
-  return op.getKeys().empty() ? RowOperands{&op->getOpOperand(0)} : RowOperands();
+  OpOperand &ids = op->getOpOperand(0);
+  bool hasRows = !Axes::of(ids.get().getType()).empty();
+  return hasRows && op.getKeys().empty() ? RowOperands{&ids} : RowOperands();
 }
 
 RowOperands findRowOperands(PadOp op) {
