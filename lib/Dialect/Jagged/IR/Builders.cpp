@@ -105,6 +105,13 @@ Value onInnerRows(Emitter &emit, Value rows, unsigned count, function_ref<Value(
   return emit.create<RegroupOp>(inner, emit.create<LengthsOp>(rows));
 }
 
+SmallVector<ReassociationIndices> groupAxes(int64_t rank, int64_t begin, int64_t end) {
+  SmallVector<ReassociationIndices> groups;
+  for (int64_t axis : llvm::seq(rank))
+    (axis > begin && axis < end ? groups.back() : groups.emplace_back()).push_back(axis);
+  return groups;
+}
+
 Expr countRows(Emitter &emit, Value tensor) {
   return depthOf(tensor) > 0 ? emit.fold<RowCountOp>(tensor) : emit.fold<tensor::DimOp>(tensor, 0);
 }

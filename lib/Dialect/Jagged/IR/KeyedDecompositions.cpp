@@ -1,6 +1,6 @@
 // Each op on keyed tensors as plain ops on their parts, to which fusion then applies.
 
-#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Dialect/Jagged/IR/Builders.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -224,12 +224,9 @@ Values KeyedReduceOp::decompose(Emitter &emit) {
   SmallVector<OpFoldResult> shape = tensor::getMixedSizes(emit.builder, emit.loc, pooled);
   shape.front() = Value(emit.index(shape.front()) / parts.countKeys());
   shape.insert(shape.begin() + 1, emit.builder.getIndexAttr(parts.countKeys()));
-  SmallVector<ReassociationIndices> groups = {{0, 1}};
-  for (int64_t axis : llvm::seq<int64_t>(2, getType().getRank()))
-    groups.push_back({axis});
   return {emit.create<tensor::ExpandShapeOp>(
       RankedTensorType::get(decomposeMixedValues(shape).first, getType().getElementType()), pooled,
-      groups, shape)};
+      groupAxes(getType().getRank(), 0, 2), shape)};
 }
 
 } // namespace mlir::jagged

@@ -126,8 +126,7 @@ Values UniqueIdsOp::emitParts(Emitter &emit, Adaptor op) {
   if (rankOf(list) == 0)
     list = insertAxes(emit, list, 0);
   if (rankOf(list) > 1)
-    list = emit.create<tensor::CollapseShapeOp>(
-        list, ArrayRef<ReassociationIndices>{llvm::to_vector<2>(llvm::seq<int64_t>(rankOf(list)))});
+    list = emit.create<tensor::CollapseShapeOp>(list, groupAxes(rankOf(list), 0, rankOf(list)));
   Value distinct =
       emit.create<ValuesOp>(emit.create<UniqueOp>(asOneRow(emit, list, countRows(emit, list))));
   return {distinct, emit.create<BucketizeOp>(op.getIds(), distinct)};

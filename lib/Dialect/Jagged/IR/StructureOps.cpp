@@ -188,17 +188,14 @@ Values ReshapeOp::emitParts(Emitter &emit, Adaptor op) {
   if (Expr fits = cells.equals(known * rest); fits.getConstant().value_or(0) == 0)
     emit.create<cf::AssertOp>(fits, "the shape of a reshape does not fit the items");
   RankedTensorType type = denseType(values).clone(decomposeMixedValues(sizes).first);
-  auto groupInner = [](int64_t rank) {
-    return SmallVector<ReassociationIndices>{{0}, llvm::to_vector<2>(llvm::seq<int64_t>(1, rank))};
-  };
+  auto groupInner = [](int64_t rank) { return groupAxes(rank, 1, rank); };
   if (llvm::is_contained(type.getShape(), 0)) {
     values = emit.create<tensor::EmptyOp>(sizes, type.getElementType());
   } else if (rankOf(values) == 1) {
     values = insertAxes(emit, values, 1, type.getRank() - 1);
   } else if (type.getRank() == 1) {
-    values = emit.create<tensor::CollapseShapeOp>(
-        values,
-        ArrayRef<ReassociationIndices>{llvm::to_vector<2>(llvm::seq<int64_t>(rankOf(values)))});
+    values =
+        emit.create<tensor::CollapseShapeOp>(values, groupAxes(rankOf(values), 0, rankOf(values)));
   } else {
     values = emit.fold<tensor::CollapseShapeOp>(values, groupInner(rankOf(values)));
     // Upstream wants a product to be dynamic just if one of its factors is.

@@ -12,13 +12,6 @@
 
 namespace mlir::jagged {
 
-static SmallVector<ReassociationIndices> groupRows(unsigned depth, int64_t rank) {
-  SmallVector<ReassociationIndices> groups = {llvm::to_vector<2>(llvm::seq<int64_t>(depth + 1))};
-  for (int64_t axis : llvm::seq<int64_t>(depth + 1, rank))
-    groups.push_back({axis});
-  return groups;
-}
-
 Value reshapeUniform(Emitter &emit, Value rows, ArrayRef<int64_t> known, Exprs &shape) {
   JaggedTensorType type = jaggedType(rows);
   // The row count comes first: it checks that the rows cover the values.
@@ -31,7 +24,7 @@ Value reshapeUniform(Emitter &emit, Value rows, ArrayRef<int64_t> known, Exprs &
                         : emit.fold<tensor::DimOp>(values, axis - type.getDepth()));
   SmallVector<OpFoldResult> sizes = getAsOpFoldResult(toValues(shape));
   auto dense = RankedTensorType::get(decomposeMixedValues(sizes).first, type.getElementType());
-  SmallVector<ReassociationIndices> groups = groupRows(type.getDepth(), type.getRank());
+  SmallVector<ReassociationIndices> groups = groupAxes(type.getRank(), 0, type.getDepth() + 1);
   // Upstream wants a collapsed size that is static just when all of its parts are.
   values =
       emit.fold<tensor::CastOp>(tensor::CollapseShapeOp::inferCollapsedType(dense, groups), values);
@@ -98,7 +91,7 @@ Value toRectangle(Emitter &emit, Value rows) {
 
 Value mergeRows(Emitter &emit, Value dense, JaggedTensorType type) {
   Value values =
-      emit.fold<tensor::CollapseShapeOp>(dense, groupRows(type.getDepth(), type.getRank()));
+      emit.fold<tensor::CollapseShapeOp>(dense, groupAxes(type.getRank(), 0, type.getDepth() + 1));
   return emit.fold<tensor::CastOp>(type.getValuesType(), values);
 }
 

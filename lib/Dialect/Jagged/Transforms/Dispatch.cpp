@@ -1,4 +1,4 @@
-#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Dialect/Jagged/Transforms/Passes.h"
 #include "jagged/Support/Emitter.h"
 
@@ -50,13 +50,11 @@ void dispatch(ToDenseOp op) {
     starts.front() = Value(start);
     sizes.front() = Value(items);
     Value used = emit.create<tensor::ExtractSliceOp>(values, starts, sizes, steps);
-    SmallVector<ReassociationIndices> groups = {{0, 1}};
-    for (int64_t axis : llvm::seq<int64_t>(2, op.getType().getRank()))
-      groups.push_back({axis});
     sizes.front() = Value(width);
     sizes.insert(sizes.begin(), Value(rows));
-    Value dense = emit.create<tensor::ExpandShapeOp>(
-        op.getType().clone(decomposeMixedValues(sizes).first), used, groups, sizes);
+    Value dense =
+        emit.create<tensor::ExpandShapeOp>(op.getType().clone(decomposeMixedValues(sizes).first),
+                                           used, groupAxes(rankOf(op), 0, 2), sizes);
     return Values{emit.fold<tensor::CastOp>(op.getType(), dense)};
   };
   auto copy = [&] {

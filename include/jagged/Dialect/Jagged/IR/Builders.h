@@ -5,6 +5,8 @@
 
 #include "jagged/Dialect/Jagged/IR/JaggedOps.h"
 
+#include "mlir/Dialect/Utils/ReshapeOpsUtils.h"
+
 namespace mlir::jagged {
 
 inline unsigned rankOf(Value value) { return Axes::of(value.getType()).size(); }
@@ -43,6 +45,8 @@ Value restoreAxis(Emitter &emit, Value reduced, std::optional<uint64_t> axis);
 Value emitSum(Emitter &emit, Value tensor, std::optional<uint64_t> axis = std::nullopt);
 /// Flattens `count` axes, applies `change`, and groups the rows as they were.
 Value onInnerRows(Emitter &emit, Value rows, unsigned count, function_ref<Value(Value)> change);
+/// For a reshape of `rank` axes, in which those from `begin` to below `end` are one.
+SmallVector<ReassociationIndices> groupAxes(int64_t rank, int64_t begin, int64_t end);
 /// The size of axis 0.
 Expr countRows(Emitter &emit, Value tensor);
 

@@ -195,9 +195,7 @@ Value reshapeItems(Emitter &emit, Value items, ArrayRef<OpFoldResult> shape) {
   auto type = cast<RankedTensorType>(items.getType()).clone(decomposeMixedValues(sizes).first);
   if (type == items.getType() && ShapedType::isStaticShape(type.getShape().drop_front()))
     return items;
-  auto groupInner = [](int64_t rank) {
-    return SmallVector<ReassociationIndices>{{0}, llvm::to_vector<2>(llvm::seq<int64_t>(1, rank))};
-  };
+  auto groupInner = [](int64_t rank) { return groupAxes(rank, 1, rank); };
   if (rankOf(items) == 1)
     items = insertAxes(emit, items, 1);
   if (rankOf(items) > 2)

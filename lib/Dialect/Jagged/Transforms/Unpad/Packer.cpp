@@ -88,10 +88,7 @@ Value Packer::gather(Value tensor, PaddedAxes axes, const Packing &packing) {
     return emit.create<EmbedOp>(ids, table, ValueRange(), ValueRange());
   };
   auto mergeFirst = [&](Value whole) -> Value {
-    SmallVector<ReassociationIndices> groups = {{0, 1}};
-    for (int64_t axis : llvm::seq<int64_t>(2, rankOf(whole)))
-      groups.push_back({axis});
-    return emit.create<tensor::CollapseShapeOp>(whole, groups);
+    return emit.create<tensor::CollapseShapeOp>(whole, groupAxes(rankOf(whole), 0, 2));
   };
   bool isMerged = axes.row == axes.item && axes.row >= 0;
   // Loops past the axes stand for those that the tensor lacks.
