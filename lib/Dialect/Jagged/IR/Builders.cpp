@@ -62,30 +62,23 @@ IntegerAttr nameAxis(Value tensor, unsigned axis) {
   return isJagged ? nullptr : Builder(tensor.getContext()).getI64IntegerAttr(axis);
 }
 
-/// `tensor[:, ..., items]`, where a unit attribute stands for the next of `operands`.
-static Value indexFrom(Emitter &emit, Value tensor, unsigned axis, ArrayRef<Attribute> items,
-                       ValueRange operands, Value capacity = nullptr) {
-  Attribute none = emit.builder.getStringAttr("none");
-  SmallVector<Attribute> all(axis, emit.builder.getArrayAttr({none, none, none}));
-  llvm::append_range(all, items);
-  return emit.create<GetItemOp>(tensor, operands, capacity, emit.builder.getArrayAttr(all));
+Value emitGetItem(Emitter &emit, Value tensor, ArrayRef<IndexItem> items, Value capacity) {
+  Values operands;
+  ArrayAttr encoded = encodeIndexItems(tensor.getContext(), items, operands);
+  return emit.create<GetItemOp>(tensor, operands, capacity, encoded);
 }
 
 Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop,
                 Value capacity) {
-  Attribute none = emit.builder.getStringAttr("none"), given = emit.builder.getUnitAttr();
-  Values bounds = {start, stop};
-  llvm::erase(bounds, nullptr);
-  return indexFrom(emit, tensor, axis,
-                   emit.builder.getArrayAttr({start ? given : none, stop ? given : none, none}),
-                   bounds, capacity);
+  SmallVector<IndexItem> items(axis, IndexItem::slice());
+  items.push_back(IndexItem::slice(start, stop));
+  return emitGetItem(emit, tensor, items, capacity);
 }
 
 Value insertAxes(Emitter &emit, Value tensor, unsigned axis, unsigned count) {
-  if (count == 0)
-    return tensor;
-  return indexFrom(emit, tensor, axis,
-                   SmallVector<Attribute>(count, emit.builder.getStringAttr("new")), {});
+  SmallVector<IndexItem> items(axis, IndexItem::slice());
+  items.append(count, {IndexItem::NewAxis});
+  return count == 0 ? tensor : emitGetItem(emit, tensor, items);
 }
 
 Value restoreAxis(Emitter &emit, Value reduced, std::optional<uint64_t> axis) {

@@ -78,6 +78,24 @@ void printIndexItems(OpAsmPrinter &printer, Operation *, ArrayAttr items, Operan
   printer << "]";
 }
 
+ArrayAttr encodeIndexItems(MLIRContext *context, ArrayRef<IndexItem> items,
+                           SmallVectorImpl<Value> &operands) {
+  Builder builder(context);
+  auto encode = [&](OpFoldResult number) -> Attribute {
+    if (!number)
+      return builder.getStringAttr("none");
+    if (isa<Attribute>(number))
+      return builder.getI64IntegerAttr(*getConstantIntValue(number));
+    operands.push_back(cast<Value>(number));
+    return builder.getUnitAttr();
+  };
+  return builder.getArrayAttr(llvm::map_to_vector(items, [&](const IndexItem &item) -> Attribute {
+    if (item.kind == IndexItem::Slice)
+      return builder.getArrayAttr({encode(item.start), encode(item.stop), encode(item.step)});
+    return item.kind == IndexItem::NewAxis ? builder.getStringAttr("new") : encode(item.value);
+  }));
+}
+
 ArrayAttr foldIndexItems(ArrayAttr items, SmallVectorImpl<Value> &operands) {
   Builder builder(items.getContext());
   auto *operand = operands.begin();

@@ -45,17 +45,7 @@ struct Parts {
   void changeRows(function_ref<Value(Value)> rule) { change({&rows, &weights}, rule); }
   void changeMatrices(function_ref<Value(Value)> rule) { change({&rankStrides, &inverse}, rule); }
 
-  /// `tensor[items]`, where each unit attribute stands for the next of `operands`.
-  Value index(Value tensor, ArrayRef<Attribute> items, ValueRange operands) {
-    return emit.create<GetItemOp>(tensor, operands, /*capacity=*/Value(),
-                                  emit.builder.getArrayAttr(items));
-  }
-  Value slice(Value tensor, Expr begin, Expr end) {
-    Attribute given = emit.builder.getUnitAttr();
-    return index(tensor,
-                 emit.builder.getArrayAttr({given, given, emit.builder.getStringAttr("none")}),
-                 Values{begin, end});
-  }
+  Value slice(Value tensor, Expr begin, Expr end) { return sliceAxis(emit, tensor, 0, begin, end); }
   Value select(Value tensor, ArrayRef<int64_t> order, Value samples, bool interleaved = false) {
     return order.empty()
                ? tensor
@@ -162,11 +152,9 @@ Values KeyedConcatOp::decompose(Emitter &emit) {
 
 Values KeyedSelectOp::decompose(Emitter &emit) {
   Parts parts(emit, getInput());
-  Attribute none = emit.builder.getStringAttr("none");
   if (parts.inverse)
-    parts.inverse = parts.index(
-        parts.inverse, {emit.builder.getArrayAttr({none, none, none}), emit.builder.getUnitAttr()},
-        getSamples());
+    parts.inverse =
+        emitGetItem(emit, parts.inverse, {IndexItem::slice(), {IndexItem::Array, getSamples()}});
   else
     parts.takeSamples(getSamples());
   return parts.pack(getType());

@@ -50,13 +50,10 @@ Values QuantizeRowsOp::emitParts(Emitter &emit, Adaptor op) {
   };
 
   Values operands = extremes;
-  Attribute none = builder.getStringAttr("none");
-  for (int64_t first : llvm::seq(8 / bits))
-    operands.push_back(emit.create<GetItemOp>(
-        op.getInput(), ValueRange(), /*capacity=*/Value(),
-        builder.getArrayAttr({builder.getArrayAttr({none, none, none}),
-                              builder.getArrayAttr({builder.getI64IntegerAttr(first), none,
-                                                    builder.getI64IntegerAttr(8 / bits)})})));
+  for (int64_t first : llvm::seq(8 / bits)) {
+    auto part = IndexItem::slice(builder.getIndexAttr(first), {}, builder.getIndexAttr(8 / bits));
+    operands.push_back(emitGetItem(emit, op.getInput(), {IndexItem::slice(), part}));
+  }
   auto packCodes = [&](ValueRange own) {
     Range range = findRange(own);
     Expr codes = emit.constant(builder.getI32Type(), 0);

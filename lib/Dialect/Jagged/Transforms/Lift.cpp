@@ -2,6 +2,7 @@
 
 #include "Unpad/Raise.h"
 
+#include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Dialect/Jagged/Transforms/Fusion.h"
 #include "jagged/Support/ElementTypes.h"
 
@@ -66,23 +67,21 @@ LogicalResult replaceByMap(PatternRewriter &rewriter, Operation *op, ArrayRef<Va
 }
 
 /// The items of a `getitem` that put the axes of an input where `map` has them, with new axes for
-/// the loops that it lacks. Null if it does more than broadcast.
-ArrayAttr findAlignment(AffineMap map) {
-  Builder builder(map.getContext());
-  Attribute none = builder.getStringAttr("none");
-  SmallVector<Attribute> items;
+/// the loops that it lacks. Nothing if it does more than broadcast.
+std::optional<SmallVector<IndexItem>> findAlignment(AffineMap map) {
+  IndexItem first = {IndexItem::Position, getAsIndexOpFoldResult(map.getContext(), 0)};
+  SmallVector<IndexItem> items;
   unsigned next = 0;
   for (AffineExpr axis : map.getResults()) {
     auto loop = dyn_cast<AffineDimExpr>(axis);
     if (loop ? loop.getPosition() < next : axis != 0)
-      return nullptr;
+      return std::nullopt;
     for (; loop && next < loop.getPosition(); ++next)
-      items.push_back(builder.getStringAttr("new"));
-    items.push_back(loop ? Attribute(builder.getArrayAttr({none, none, none}))
-                         : builder.getI64IntegerAttr(0));
+      items.push_back({IndexItem::NewAxis});
+    items.push_back(loop ? IndexItem::slice() : first);
     next += loop ? 1 : 0;
   }
-  return builder.getArrayAttr(items);
+  return items;
 }
 
 struct LiftLinalg : OpInterfaceRewritePattern<linalg::LinalgOp> {
@@ -124,8 +123,7 @@ struct LiftLinalg : OpInterfaceRewritePattern<linalg::LinalgOp> {
           map ==
               rewriter.getMultiDimIdentityMap(op.getNumLoops()).getMajorSubMap(map.getNumResults());
       inputs.push_back(isPrefix ? input->get()
-                                : emit.create<GetItemOp>(input->get(), ValueRange(), Value(),
-                                                         findAlignment(map)));
+                                : emitGetItem(emit, input->get(), *findAlignment(map)));
     }
     if (!covered.all() || op.getNumLoops() == 0) {
       Value init = op.getDpsInits().front();

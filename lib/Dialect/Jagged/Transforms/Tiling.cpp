@@ -3,7 +3,7 @@
 
 #include "jagged/Dialect/Jagged/Transforms/Tiling.h"
 
-#include "jagged/Dialect/Jagged/IR/JaggedOps.h"
+#include "jagged/Dialect/Jagged/IR/Builders.h"
 #include "jagged/Support/ElementTypes.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -73,17 +73,13 @@ RowOperands findRowOperands(MapOp op) {
 /// `tensor[starts : starts + sizes]`, where a null start takes all of its axis.
 Value emitSlice(Emitter &emit, Value tensor, ArrayRef<OpFoldResult> starts,
                 ArrayRef<OpFoldResult> sizes) {
-  Attribute none = emit.builder.getStringAttr("none"), given = emit.builder.getUnitAttr();
-  SmallVector<Attribute> items;
-  Values bounds;
-  for (auto [start, size] : llvm::zip(starts, sizes)) {
-    items.push_back(emit.builder.getArrayAttr({start ? given : none, start ? given : none, none}));
-    if (start)
-      bounds.append({emit.index(start), emit.index(start) + emit.index(size)});
-  }
-  return bounds.empty()
-             ? tensor
-             : emit.create<GetItemOp>(tensor, bounds, Value(), emit.builder.getArrayAttr(items));
+  SmallVector<IndexItem> items;
+  for (auto [start, size] : llvm::zip(starts, sizes))
+    items.push_back(start
+                        ? IndexItem::slice(emit.index(start), emit.index(start) + emit.index(size))
+                        : IndexItem::slice());
+  return llvm::all_of(items, std::mem_fn(&IndexItem::isWhole)) ? tensor
+                                                               : emitGetItem(emit, tensor, items);
 }
 
 template <typename Op>

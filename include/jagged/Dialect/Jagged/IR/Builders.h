@@ -35,6 +35,8 @@ void emitCombiner(Emitter &emit, Region &region, TypeRange types,
 /// The `axis` attribute of an op like `reduce`, which is null for the last jagged axis.
 IntegerAttr nameAxis(Value tensor, unsigned axis);
 
+/// `tensor[items]`.
+Value emitGetItem(Emitter &emit, Value tensor, ArrayRef<IndexItem> items, Value capacity = nullptr);
 /// `tensor[:, ..., start:stop]`. A bound may be null, or have an entry for each row.
 Value sliceAxis(Emitter &emit, Value tensor, unsigned axis, Value start, Value stop,
                 Value capacity = nullptr);

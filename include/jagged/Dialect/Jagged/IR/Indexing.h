@@ -12,6 +12,11 @@ namespace mlir::jagged {
 struct IndexItem {
   enum Kind : uint8_t { Position, Slice, NewAxis, Array, Mask, JaggedArray, JaggedMask };
 
+  /// `start:stop:step`, of which any may be null.
+  static IndexItem slice(OpFoldResult start = {}, OpFoldResult stop = {}, OpFoldResult step = {}) {
+    return {Slice, nullptr, start, stop, step};
+  }
+
   /// A slice that takes all of its axis, in order.
   bool isWhole() const;
   bool hasUnitStep() const;
@@ -58,6 +63,9 @@ ParseResult parseIndexItems(OpAsmParser &parser, ArrayAttr &items,
                             SmallVectorImpl<OpAsmParser::UnresolvedOperand> &operands);
 void printIndexItems(OpAsmPrinter &printer, Operation *, ArrayAttr items, OperandRange operands);
 
+/// The attribute that stands for `items`. It adds their operands to `operands`.
+ArrayAttr encodeIndexItems(MLIRContext *context, ArrayRef<IndexItem> items,
+                           SmallVectorImpl<Value> &operands);
 /// `items` with the numbers of its constant operands, which leave `operands`.
 ArrayAttr foldIndexItems(ArrayAttr items, SmallVectorImpl<Value> &operands);
 

@@ -348,20 +348,18 @@ static Value transposeCell(Emitter &emit, const Cell &cell, ArrayRef<int> loops)
 Value alignCell(Emitter &emit, Cell cell, ArrayRef<int> wanted) {
   if (wanted == ArrayRef(cell.loops) && !llvm::is_contained(wanted, kNoLoop))
     return cell.tensor;
-  Attribute none = emit.builder.getStringAttr("none");
-  Attribute whole = emit.builder.getArrayAttr({none, none, none});
-  auto index = [&](ArrayRef<int> loops, function_ref<bool(int)> keeps, Attribute otherwise) {
-    auto items = llvm::map_to_vector(loops, [&](int n) { return keeps(n) ? whole : otherwise; });
-    if (llvm::is_contained(items, otherwise))
-      cell.tensor = emit.create<GetItemOp>(cell.tensor, ValueRange(), /*capacity=*/Value(),
-                                           emit.builder.getArrayAttr(items));
+  auto index = [&](ArrayRef<int> loops, function_ref<bool(int)> keeps, IndexItem otherwise) {
+    auto choose = [&](int loop) { return keeps(loop) ? IndexItem::slice() : otherwise; };
+    if (!llvm::all_of(loops, keeps))
+      cell.tensor = emitGetItem(emit, cell.tensor, llvm::map_to_vector(loops, choose));
   };
-  index(cell.loops, [](int loop) { return loop != kNoLoop; }, emit.builder.getI64IntegerAttr(0));
+  index(cell.loops, [](int loop) { return loop != kNoLoop; },
+        {IndexItem::Position, emit.builder.getIndexAttr(0)});
   llvm::erase(cell.loops, kNoLoop);
   auto isOwn = [&](int loop) { return llvm::is_contained(cell.loops, loop); };
   if (AxisLoops order = llvm::filter_to_vector<6>(wanted, isOwn); order != cell.loops)
     cell.tensor = transposeCell(emit, cell, order);
-  index(wanted, isOwn, emit.builder.getStringAttr("new"));
+  index(wanted, isOwn, {IndexItem::NewAxis});
   return cell.tensor;
 }
 

@@ -312,34 +312,22 @@ Value Packer::packIndexing(GetItemOp op, PaddedAxes axes, const Packing &packing
   }
   if (!indexing.isBasic())
     return isa<FloatType>(getElementType(op)) ? refuse(op, "picks cells by an array") : nullptr;
-  Attribute none = emit.builder.getStringAttr("none");
-  Values indices;
-  auto encode = [&](OpFoldResult number) -> Attribute {
-    if (auto value = dyn_cast_if_present<Value>(number))
-      return indices.push_back(value), emit.builder.getUnitAttr();
-    return number ? emit.builder.getI64IntegerAttr(*getConstantIntValue(number)) : none;
-  };
-  SmallVector<Attribute> items = {emit.builder.getArrayAttr({none, none, none})};
+  SmallVector<IndexItem> items = {IndexItem::slice()};
   PaddedAxes own = {-1, -1};
   int axis = 0;
   for (const IndexItem &item : indexing.items) {
     if (item.kind == IndexItem::Position) {
-      items.push_back(encode(item.value));
+      items.push_back(item);
       continue;
     }
     if (axes.has(axis) && !item.isWhole())
       return refuse(op, "slices a padded axis");
     own.row = axis == axes.row ? static_cast<int>(item.axis) : own.row;
     own.item = axis == axes.item ? static_cast<int>(item.axis) : own.item;
-    if (axes.has(axis++))
-      continue;
-    items.push_back(item.kind == IndexItem::NewAxis
-                        ? Attribute(emit.builder.getStringAttr("new"))
-                        : emit.builder.getArrayAttr(
-                              {encode(item.start), encode(item.stop), encode(item.step)}));
+    if (!axes.has(axis++))
+      items.push_back(item);
   }
-  return emit.create<GetItemOp>(pack(op.getInput(), own, packing), indices, /*capacity=*/Value(),
-                                emit.builder.getArrayAttr(items));
+  return emitGetItem(emit, pack(op.getInput(), own, packing), items);
 }
 
 Value Packer::packReshape(Operation *op, PaddedAxes axes, const Packing &packing) {

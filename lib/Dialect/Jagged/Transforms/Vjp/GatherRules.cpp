@@ -119,12 +119,9 @@ static void addRule(VjpBuilder &vjp, GetItemOp op, Value gradient) {
       return gradient;
     if (depthOf(op) == 0 &&
         llvm::all_of(indexing.items, [&](auto &item) { return item.isWhole() || isNew(item); })) {
-      Attribute none = vjp.builder.getStringAttr("none"), first = vjp.builder.getI64IntegerAttr(0);
-      auto items = llvm::map_to_vector(indexing.items, [&](const IndexItem &item) {
-        return isNew(item) ? first : vjp.builder.getArrayAttr({none, none, none});
-      });
-      return Value(vjp.create<GetItemOp>(gradient, ValueRange(), /*capacity=*/Value(),
-                                         vjp.builder.getArrayAttr(items)));
+      IndexItem first = {IndexItem::Position, vjp.builder.getIndexAttr(0)};
+      auto undo = [&](const IndexItem &item) { return isNew(item) ? first : IndexItem::slice(); };
+      return emitGetItem(vjp, gradient, llvm::map_to_vector(indexing.items, undo));
     }
     if (op.getCapacity() && indexing.isMaskBounded()) {
       // What the mask leaves over of the capacity comes from nowhere.

@@ -72,22 +72,11 @@ static bool viewsAllValues(Operation *op) {
 /// The gradient of the values of the input of such an op, given that of its own.
 static Value scatterValues(VjpBuilder &vjp, GetItemOp op, Value gradient) {
   Indexing indexing = op.getIndexing();
-  Attribute none = vjp.builder.getStringAttr("none");
+  SmallVector<IndexItem> items = {IndexItem::slice()};
+  llvm::append_range(items, llvm::drop_begin(indexing.items, depthOf(op.getInput()) + 1));
   Values operands;
-  auto encode = [&](OpFoldResult number) -> Attribute {
-    if (number)
-      operands.push_back(vjp.index(number));
-    return number ? vjp.builder.getUnitAttr() : none;
-  };
-  SmallVector<Attribute> items = {vjp.builder.getArrayAttr({none, none, none})};
-  for (const IndexItem &item : ArrayRef(indexing.items).drop_front(depthOf(op.getInput()) + 1))
-    items.push_back(
-        item.kind == IndexItem::NewAxis ? vjp.builder.getStringAttr("new")
-        : item.kind == IndexItem::Position
-            ? encode(item.value)
-            : vjp.builder.getArrayAttr({encode(item.start), encode(item.stop), encode(item.step)}));
-  return emitScatter(vjp, gradient, vjp.create<ValuesOp>(op.getInput()),
-                     vjp.builder.getArrayAttr(items), operands);
+  ArrayAttr encoded = encodeIndexItems(op.getContext(), items, operands);
+  return emitScatter(vjp, gradient, vjp.create<ValuesOp>(op.getInput()), encoded, operands);
 }
 
 /// A jagged gradient has nothing outside its window, so this one goes to where the values are from.
