@@ -69,7 +69,7 @@ public:
     bool isWidened = !isPlain && isa<FloatType>(element) && widen(element) != element;
     if (isWidened)
       for (Value *part : {&terms, &weights, &initial})
-        *part = *part ? convert(*part, widen(element)) : nullptr;
+        *part = *part ? convertFloats(emit, *part, widen(element)) : nullptr;
     if (weights) {
       weights = map({terms, weights}, [](ValueRange pair) { return pair[1]; });
       terms = map({terms, weights}, [&](ValueRange pair) { return apply(Kind::Prod, pair); });
@@ -77,7 +77,7 @@ public:
     }
     terms = arrange(terms);
     Value result = emitStatistic();
-    return isWidened && isa<FloatType>(getElementType(result)) ? convert(result, element) : result;
+    return isWidened ? convertFloats(emit, result, element) : result;
   }
 
 private:
@@ -129,13 +129,6 @@ private:
   /// A result with the type of the terms keeps their sign.
   Value map(ValueRange operands, function_ref<Value(ValueRange)> emitElement) const {
     return emitMap(emit, operands, emitElement, isa<FloatType>(element) ? Type() : element);
-  }
-
-  Value convert(Value floats, Type type) const {
-    if (!isa<FloatType>(getElementType(floats)))
-      return floats;
-    auto round = [&](ValueRange own) { return Real(emit, own[0]).to(type); };
-    return isa<FloatType>(floats.getType()) ? round(floats) : emitMap(emit, floats, round);
   }
 
   Value apply(Kind step, ValueRange pair) const {

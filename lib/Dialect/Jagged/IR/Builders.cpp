@@ -41,6 +41,13 @@ Value emitMap(Emitter &emit, ValueRange operands, function_ref<Value(ValueRange)
   return result;
 }
 
+Value convertFloats(Emitter &emit, Value value, Type type) {
+  if (getElementType(value) == type || !isa<FloatType>(getElementType(value)))
+    return value;
+  auto round = [&](ValueRange own) -> Value { return Real(emit, own[0]).to(type); };
+  return isa<FloatType>(value.getType()) ? round(value) : emitMap(emit, value, round);
+}
+
 void emitScalarRegion(Emitter &emit, Region &region, TypeRange types,
                       function_ref<Values(ValueRange)> body) {
   OpBuilder::InsertionGuard guard(emit.builder);

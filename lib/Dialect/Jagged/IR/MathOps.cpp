@@ -27,12 +27,6 @@ static Value mapFloats(Emitter &emit, ValueRange operands, Type result,
   });
 }
 
-static Value convert(Emitter &emit, Value floats, Type type) {
-  return getElementType(floats) == type
-             ? floats
-             : mapFloats(emit, floats, type, [](ArrayRef<Real> own) { return own[0]; });
-}
-
 LogicalResult SoftmaxOp::check(OptionalLoc loc, Adaptor op) {
   return failure(failed(checkFloats<SoftmaxOp>(loc, op.getInput())) ||
                  failed(checkAxis(Constraints<SoftmaxOp>{loc}, 2, op.getInput(), op.getAxis())));
@@ -76,14 +70,14 @@ LogicalResult CumsumOp::check(OptionalLoc loc, Adaptor op) {
 Values CumsumOp::emitParts(Emitter &emit, Adaptor op) {
   Type element = getElementType(op.getInput());
   bool isReal = isa<FloatType>(element);
-  Value terms = isReal ? convert(emit, op.getInput(), widen(element)) : op.getInput();
+  Value terms = isReal ? convertFloats(emit, op.getInput(), widen(element)) : op.getInput();
   Value zero = emit.zero(dropSign(getElementType(terms)));
   auto scan = emit.create<ScanOp>(TypeRange(terms.getType()), ValueRange(terms), ValueRange(zero),
                                   op.getAxisAttr(), op.getExclusive(), op.getReverse());
   emitCombiner(emit, scan.getBody(), zero.getType(), [&](ValueRange left, ValueRange right) {
     return Values{isReal ? Value(Real(emit, left[0]) + right[0]) : emit(left[0]) + right[0]};
   });
-  return {isReal ? convert(emit, scan.getResult(0), element) : scan.getResult(0)};
+  return {convertFloats(emit, scan.getResult(0), element)};
 }
 
 LogicalResult ActivateOp::check(OptionalLoc loc, Adaptor op) {
@@ -117,7 +111,7 @@ LogicalResult NormalizeOp::check(OptionalLoc loc, Adaptor op) {
 
 Values NormalizeOp::emitParts(Emitter &emit, Adaptor op) {
   Type element = getElementType(op.getInput());
-  Value x = convert(emit, op.getInput(), widen(element));
+  Value x = convertFloats(emit, op.getInput(), widen(element));
   unsigned last = rankOf(x) - 1;
   auto mean = [&](Value terms) -> Value {
     return emit.create<ReduceOp>(Reduction::Mean, terms, /*weights=*/Value(), nameAxis(x, last));

@@ -141,9 +141,7 @@ SmallVector<Real> takeStep(SparseStepOp::Adaptor op, Real gradient, SmallVector<
 Values SparseStepOp::emitParts(Emitter &emit, Adaptor op) {
   ValueRange tables = op.getTables();
   Type wide = widen(getElementType(tables.front()));
-  Value upstream = op.getUpstream();
-  if (getElementType(upstream) != wide)
-    upstream = emitMap(emit, upstream, [&](ValueRange own) { return Real(emit, own[0]).to(wide); });
+  Value upstream = convertFloats(emit, op.getUpstream(), wide);
   Values factors =
       llvm::map_to_vector(deriveFactors(emit, op), [&](Real own) -> Value { return own.to(wide); });
   auto scatter = emit.create<ScatterOp>(tables.getTypes(), upstream, op.getIds(), tables, factors);

@@ -26,6 +26,8 @@ Value emitSigmoid(Emitter &emit, Value x, bool flushes = false);
 /// A `map`. With an `element` type, that gives the result its sign.
 Value emitMap(Emitter &emit, ValueRange operands, function_ref<Value(ValueRange)> emitElement,
               Type element = nullptr);
+/// A float or a tensor of floats, with the elements of `type`. Integers stay as they are.
+Value convertFloats(Emitter &emit, Value value, Type type);
 /// Gives `region` a block that takes `types`, and yields what `body` gives.
 void emitScalarRegion(Emitter &emit, Region &region, TypeRange types,
                       function_ref<Values(ValueRange)> body);

@@ -2,8 +2,6 @@
 
 #include "Packer.h"
 
-#include "jagged/Support/Real.h"
-
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::jagged::unpad {
@@ -182,11 +180,7 @@ static Value rewritePooling(Packer &packer, Operation *op, Cells &cells) {
       sums.tensor = emitSum(emit, sums.tensor, axis);
       sums.loops.erase(sums.loops.begin() + axis);
     }
-  Value pooled = alignCell(emit, sums, cell.loops);
-  Type element = getElementType(cell.tensor);
-  if (getElementType(pooled) == element)
-    return pooled;
-  return emitMap(emit, pooled, [&](ValueRange own) { return Real(emit, own[0]).to(element); });
+  return convertFloats(emit, alignCell(emit, sums, cell.loops), getElementType(cell.tensor));
 }
 
 Value rewriteSink(Packer &packer, Operation *op) {

@@ -54,8 +54,6 @@ LogicalResult addBranches(VjpBuilder &vjp, Value condition, ValueRange inputs, V
 
 /// Whether it is a float, or a dense, jagged or keyed tensor that holds some.
 bool hasFloats(Type type);
-/// A float or a tensor of floats, with the elements of `type`.
-Value convertFloats(VjpBuilder &vjp, Value value, Type type);
 /// `gradient` as a term of a sum: wide, and without a last rounding.
 Value toTerm(VjpBuilder &vjp, Value gradient);
 

@@ -3,7 +3,6 @@
 #include "Rules.h"
 
 #include "jagged/Support/ElementTypes.h"
-#include "jagged/Support/Real.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -13,12 +12,6 @@ bool hasFloats(Type type) {
   if (auto keyed = dyn_cast<KeyedType>(type))
     return llvm::any_of(keyed.getPartTypes(), hasFloats);
   return isa<FloatType>(Axes::of(type).elementType);
-}
-
-Value convertFloats(VjpBuilder &vjp, Value value, Type type) {
-  if (getElementType(value) == type)
-    return value;
-  return vjp.map(value, [&](ValueRange elements) { return Real(vjp, elements[0]).to(type); });
 }
 
 Value toTerm(VjpBuilder &vjp, Value gradient) {
