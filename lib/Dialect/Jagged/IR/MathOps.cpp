@@ -10,7 +10,7 @@ namespace mlir::jagged {
 template <typename Op>
 static LogicalResult checkFloats(OptionalLoc loc, ValueRange operands) {
   for (Value operand : operands)
-    if (Type element = getElementType(operand); !isa<FloatType>(element) || !isWord(element))
+    if (Type element = getElementType(operand); !isWordFloat(element))
       return Constraints<Op>{loc}.violated(1, "expected floats of 16 to 64 bits, but got ",
                                            element);
   return success();

@@ -50,6 +50,15 @@ namespace {
 
 constexpr int kMostSteps = SizeEmitter::kMostSteps;
 
+/// Emits a size from the op's operands. If the data decides, it emits nothing and gives null.
+OpFoldResult reifySize(OpBuilder &builder, OpResult result, unsigned axis) {
+  if (int64_t known = getStaticSize(result, axis); ShapedType::isStatic(known))
+    return builder.getIndexAttr(known);
+  Emitter emit(builder, result.getLoc());
+  Size size = describeSize(result, axis);
+  return size ? OpFoldResult(SizeEmitter(emit, /*followsDense=*/false).emitSize(size)) : nullptr;
+}
+
 struct Reification : ReifyRankedShapedTypeOpInterface::FallbackModel<Reification> {
   LogicalResult reifyResultShapes(Operation *op, OpBuilder &builder,
                                   ReifiedRankedShapedTypeDims &shapes) const {
@@ -182,14 +191,6 @@ Size describeSize(Value value, unsigned axis) {
     return Size::of(cast.getSource(), axis);
   auto producer = value.getDefiningOp<SizeOpInterface>();
   return producer ? producer.describeSize(cast<OpResult>(value), axis) : Size();
-}
-
-OpFoldResult reifySize(OpBuilder &builder, OpResult result, unsigned axis) {
-  if (int64_t known = getStaticSize(result, axis); ShapedType::isStatic(known))
-    return builder.getIndexAttr(known);
-  Emitter emit(builder, result.getLoc());
-  Size size = describeSize(result, axis);
-  return size ? OpFoldResult(SizeEmitter(emit, /*followsDense=*/false).emitSize(size)) : nullptr;
 }
 
 void resolveSizes(OpResult result, Value alike) {

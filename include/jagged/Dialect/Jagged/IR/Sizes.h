@@ -42,9 +42,6 @@ int64_t getStaticSize(Value value, unsigned axis);
 /// entries that are stored for it, in all rows.
 Size describeSize(Value value, unsigned axis);
 
-/// Emits that size from the op's operands. If the data decides, it emits nothing and gives null.
-OpFoldResult reifySize(OpBuilder &builder, OpResult result, unsigned axis);
-
 /// Replaces each `tensor.dim` of `result` by what its op can tell, or by that of a tensor `alike`.
 /// Apply it from the last op to the first. Upstream's patterns would find a size anew for each path
 /// to it, and a model with residuals has exponentially many.

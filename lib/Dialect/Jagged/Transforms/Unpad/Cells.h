@@ -55,8 +55,7 @@ public:
   const Cell *findCell(Value scalar) const;
   /// Those along which it varies.
   LoopSet getLoops(Value scalar);
-  /// The scalars that `scalar` is computed from, down to those that are `inputs` or have no op
-  /// here.
+  /// What `scalars` are computed from, down to those that `isInput` picks or that have no op here.
   SetVector<Value> findInputs(ValueRange scalars, function_ref<bool(Value)> isInput = nullptr);
   /// Emits `scalar` at another place, where `inputs` has what stands for its inputs.
   Value clone(Value scalar, OpBuilder &builder, IRMapping &inputs);

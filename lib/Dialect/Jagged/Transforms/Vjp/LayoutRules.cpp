@@ -35,7 +35,8 @@ static bool isStoredLike(Value gradient, Value rows) {
   return false;
 }
 
-Value layOutValues(VjpBuilder &vjp, Value gradient, Value rows) {
+/// The gradient of the values of `rows`, which is zero outside the window.
+static Value layOutValues(VjpBuilder &vjp, Value gradient, Value rows) {
   if (!isStoredLike(gradient, rows))
     gradient = vjp.map({rows, gradient}, [](ValueRange elements) { return elements[1]; });
   return vjp.create<ValuesOp>(gradient);

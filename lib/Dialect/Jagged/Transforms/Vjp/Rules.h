@@ -79,8 +79,6 @@ bool isPermutation(SelectKeysOp op);
 /// Puts back the rows of anything that is in the order of the result of such an op.
 Value emitInversePermutation(VjpBuilder &vjp, SelectKeysOp op, Value gradient);
 
-/// The gradient of the values of `rows`, which is zero outside the window.
-Value layOutValues(VjpBuilder &vjp, Value gradient, Value rows);
 /// `gradient` with the very type and offsets of `value`. Null gives zeros.
 Value conform(VjpBuilder &vjp, Value gradient, Value value);
 /// `combine(values)`. For keyed tensors, the first with that of each part that holds floats.
