@@ -204,3 +204,10 @@ def test_a_column_may_stop_being_one():
     x = jagged.from_lengths(np.ones(4), [2, 2])
     for weights in [[2.0], [3.0]], [[2.0, 4.0], [3.0, 5.0]], [[7.0]]:
         assert (x * np.array(weights)).to_list() == (np.ones((2, 2)) * weights).tolist()
+
+
+def test_captured_tensors_keep_their_rows_beside_a_traced_one():
+    x = jagged.from_offsets(np.arange(6.0), np.array([0, 2, 3]))
+    y = x.with_values(x.values * 10)
+    condition = jagged.from_offsets(np.arange(6) == 4, np.array([3, 5, 6]))
+    assert jagged.jit(lambda c: jagged.where(c, x, y))(condition).to_list() == [[0, 1], [20]]

@@ -16,7 +16,14 @@ from .._core.dynamo import breaks_graph
 from .._core.elements import INT64, DType, element_of, kind_of, to_dtype
 from .._core.operators import method_op
 from .._core.program import compiled
-from .._core.tensor import JaggedTensor, TracedJagged, result_like, trace_result, trace_tensor
+from .._core.tensor import (
+    JaggedTensor,
+    TracedJagged,
+    result_like,
+    trace_jagged,
+    trace_result,
+    trace_tensor,
+)
 from .._core.times import PYTHON_TIMES, common_zone, to_time, with_zone, zone_of
 from .._core.traced import WEIGHTED, TracedArray, TracedTensor
 from .._core.traced_numbers import TracedNumber
@@ -30,6 +37,7 @@ from .time_code import build_time_body, is_time
 _Time: TypeAlias = datetime.date | datetime.timedelta
 _Operand: TypeAlias = JaggedTensor | Dense | Number | _Time
 
+_JAGGED = (JaggedTensor, TracedJagged)
 _ON_BITS = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert, np.left_shift, np.right_shift)
 
 
@@ -147,14 +155,14 @@ class _Operands:
 
 
 def _share_rows(operands: list[Any]) -> tuple[tuple[int, ...], list[object]]:
-    """Which tensors have the very offsets of the first, and the operands with only their values.
+    """Which tensors have the very offsets of the first jagged one, and the operands, in which
+    those are only their values.
 
     The code for those needs no rows at all.
     """
-    first = next((x for x in operands if isinstance(x, JaggedTensor)), None)
-    if first is None:
+    lead = next((n for n, x in enumerate(operands) if isinstance(x, _JAGGED)), 0)
+    if not isinstance(first := operands[lead], JaggedTensor):
         return (), operands
-    lead = next(number for number, x in enumerate(operands) if x is first)
     shared = tuple(
         number
         for number, x in enumerate(operands)
@@ -166,8 +174,7 @@ def _share_rows(operands: list[Any]) -> tuple[tuple[int, ...], list[object]]:
 def _restore_rows(trace: Trace, shared: tuple[int, ...], operands: list[object]) -> list[object]:
     if not shared:
         return operands
-    lead = trace_tensor(trace, next(x for x in operands if hasattr(type(x), "with_values")))
-    assert isinstance(lead, TracedJagged)
+    lead = trace_jagged(trace, next(x for x in operands if isinstance(x, _JAGGED)))
     inner = (lead._type.shape or ())[1:]
 
     def restore(given: object) -> TracedJagged:
