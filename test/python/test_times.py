@@ -172,3 +172,10 @@ def test_a_zone_survives_chunks_and_fills():
     array = pa.chunked_array([[[None]], [[UTC_NOON + HOUR]]], kind)
     back = pa.array(jagged.from_arrow(array, fill=UTC_NOON))
     assert back.equals(pa.array([[UTC_NOON], [UTC_NOON + HOUR]], kind))
+
+
+@pytest.mark.parametrize("kind", ["M8", "m8"])
+def test_astype_with_no_unit_keeps_the_unit(kind):
+    values = sample(f"{kind}[h]")
+    x = jagged.from_lengths(values, [len(values)])
+    assert_same(x.astype(kind).values, values.astype(kind))

@@ -245,7 +245,11 @@ def where(condition: _Operand, x: _Operand, y: _Operand) -> Any:
 
 @compiled
 def _astype(trace: Trace, dtype: DType, zone: str | None, x: object) -> TracedTensor:
-    return _Operands(trace, [x]).map("astype", [dtype], with_zone(dtype, zone))
+    operands = _Operands(trace, [x])
+    held = np.dtype(operands.kinds[0].type)
+    if is_time(dtype) and held.kind == dtype.kind and np.datetime_data(dtype)[0] == "generic":
+        dtype = held
+    return operands.map("astype", [dtype], with_zone(dtype, zone))
 
 
 @method_op
