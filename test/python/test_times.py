@@ -179,3 +179,37 @@ def test_astype_with_no_unit_keeps_the_unit(kind):
     values = sample(f"{kind}[h]")
     x = jagged.from_lengths(values, [len(values)])
     assert_same(x.astype(kind).values, values.astype(kind))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[np.datetime64("3000-01-01"), np.datetime64(1, "ns")]],
+        [np.array(["3000-01-01"], "M8[D]"), np.array([1], "M8[ns]")],
+    ],
+)
+def test_a_time_must_fit_the_finest_unit_in_its_list(rows):
+    with pytest.raises(ValueError, match="3000-01-01 does not fit"):
+        jagged.from_list(rows)
+
+
+def test_only_a_missing_value_becomes_nat():
+    assert np.isnat(jagged.from_list([[np.nan]], "m8[s]").values).all()
+    assert np.isnat(jagged.from_list([[None]], "M8[s]").values).all()
+    with pytest.raises(ValueError, match="does not fit"):
+        jagged.from_list([[1e30]], "m8[s]")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill"), [("M8[s]", "m8[s]"), ("m8[s]", "M8[s]"), ("i8", "M8[ns]")]
+)
+def test_a_time_fills_only_its_own_kind(dtype, fill):
+    with pytest.raises(TypeError, match="cannot become"):
+        jagged.to_dense(jagged.from_list([[1]], dtype), 2, fill=np.array(5, fill)[()])
+
+
+def test_from_list_gives_the_zone_of_the_dtype_or_else_of_the_rows():
+    zoned = jagged.from_arrow(column("Asia/Tokyo")).values
+    naive = zoned.view("M8[s]")
+    for rows, dtype in ([naive, naive], zoned.dtype), ([zoned, zoned], "M8[ms]"):
+        assert jagged.from_list(rows, dtype).dtype.metadata == {"timezone": "Asia/Tokyo"}

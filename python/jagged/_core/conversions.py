@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _native
 from .elements import INT64, INT64_MAX, Array, DType, element_of, is_narrow_float, is_stand_in
-from .times import PYTHON_TIMES, common_zone, to_time, with_zone
+from .times import PYTHON_TIMES, common_zone, to_time, with_zone, zone_of
 
 _INTEGERS = (int, np.integer, np.bool_)
 
@@ -23,7 +23,18 @@ def from_numbers(numbers: Any, dtype: DType | None = None) -> Array:
             array = entries
         elif dtype is None and {*map(type, entries.flat)} != {float}:
             array = _keep_integers(array, entries)
+    elif isinstance(numbers, Sequence) and array.dtype.kind in "mM":
+        _require_reach(numbers, array.dtype)
     return array if dtype is None else cast_exactly(array, dtype, "the value")
+
+
+def _require_reach(times: Sequence[Any], dtype: DType) -> None:
+    """NumPy gives a list the finest unit in it, in which a distant time wraps."""
+    for time in times:
+        if isinstance(time, Sequence):
+            _require_reach(time, dtype)
+        elif getattr(time, "dtype", dtype) != dtype:
+            cast_exactly(np.asarray(time), dtype, "the value")
 
 
 def require_exact(numbers: Any, floats: DType) -> None:
@@ -34,14 +45,16 @@ def require_exact(numbers: Any, floats: DType) -> None:
 
 def join_exactly(arrays: Sequence[Array], dtype: DType | None) -> Array:
     """Like `np.concatenate`, under the rules of `from_numbers`."""
+    wanted = None if dtype is None else zone_of(dtype)
+    zone = wanted or common_zone(array.dtype for array in arrays)
     if dtype is not None:
-        return np.concatenate([cast_exactly(array, dtype, "the value") for array in arrays])
+        arrays = [cast_exactly(array, dtype, "the value") for array in arrays]
     joined = np.concatenate(arrays)
     if joined.dtype.kind in "fc" and any(array.dtype.kind in "iu" for array in arrays):
         return _keep_integers(joined, np.concatenate(arrays, dtype=object))
-    if joined.dtype.kind == "M":
-        return joined.view(with_zone(joined.dtype, common_zone(array.dtype for array in arrays)))
-    return joined
+    if joined.dtype.kind in "mM":
+        _require_reach(arrays, joined.dtype)
+    return joined.view(with_zone(joined.dtype, zone)) if zone else joined
 
 
 def _keep_integers(promoted: Array, entries: Array) -> Array:
@@ -69,7 +82,7 @@ def cast_exactly(given: Array, dtype: DType, what: str, may_overflow: bool = Fal
     """Like `astype`, but an integer type must hold each value, and a float type its magnitude."""
     if given.dtype == dtype or not given.size:
         return np.require(given if given.size else np.empty(given.shape), dtype, "C")
-    if given.dtype.kind in "SU" or (given.dtype.kind == "c" and dtype.kind != "c"):
+    if given.dtype.kind in "SU" or (given.dtype.kind in "cmM" and dtype.kind != given.dtype.kind):
         raise TypeError(f"{what} {given.flat[0]} of dtype {given.dtype} cannot become {dtype.name}")
     try:
         with np.errstate(all="ignore"):
@@ -85,7 +98,8 @@ def cast_exactly(given: Array, dtype: DType, what: str, may_overflow: bool = Fal
     elif dtype.name.startswith(("bool", "int", "uint")):
         is_lost = converted.astype(object) != given.astype(object)
     elif dtype.kind in "mM":
-        is_lost = (converted.astype(given.dtype) != given) & ~np.isnat(converted)
+        # NaN and NaT, which equal nothing, may become NaT.
+        is_lost = (converted.astype(given.dtype) != given) & (given == given)
     elif not may_overflow and not (is_finite := np.isfinite(converted)).all():
         wide = given.astype(np.clongdouble if given.dtype.kind in "fc" else np.complex128)
         is_lost = (np.isfinite(wide) & ~is_finite) | (~np.isnan(wide) & np.isnan(converted))
@@ -127,7 +141,7 @@ def _integer_to_element(number: int, dtype: DType, may_overflow: bool, what: str
 
 
 def _convert(given: Array, dtype: DType, may_overflow: bool, what: str) -> Array:
-    if given.dtype.kind in "OSU" or (given.dtype.kind == "c" and dtype.kind != "c"):
+    if given.dtype.kind in "OSU" or (given.dtype.kind in "cmM" and dtype.kind != given.dtype.kind):
         raise TypeError(f"{what} of dtype {given.dtype} cannot become {element_of(dtype).name}")
     given = given.astype(given.dtype.newbyteorder("="), copy=False)
     element = element_of(dtype)
