@@ -159,6 +159,9 @@ def test_zones_are_not_guessed():
         lambda: naive - zoned,
         lambda: naive < UTC_NOON,
         lambda: jagged.concat([naive, zoned]),
+        lambda: jagged.concat(
+            [jagged.KeyedJaggedTensor.from_dict({"a": x}) for x in (naive, zoned)]
+        ),
     ):
         with pytest.raises(TypeError, match="cannot be mixed"):
             mix()

@@ -182,7 +182,8 @@ def _must_agree(what: str) -> str:
 @compiled
 def concat(trace: Trace, tensors: list[Any]) -> Any:
     tensors = [trace_keyed(trace, one) for one in tensors]
-    if len({one.rows.dtype for one in tensors}) > 1 and any(
+    # Rows of one dtype may still differ in their zones.
+    if len({one.rows.dtype for one in tensors}) == 1 or any(
         trace.is_untyped(one._parts.rows) for one in tensors
     ):
         joinable = with_one_dtype(trace, [one.rows for one in tensors])
