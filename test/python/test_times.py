@@ -216,3 +216,14 @@ def test_from_list_gives_the_zone_of_the_dtype_or_else_of_the_rows():
     naive = zoned.view("M8[s]")
     for rows, dtype in ([naive, naive], zoned.dtype), ([zoned, zoned], "M8[ms]"):
         assert jagged.from_list(rows, dtype).dtype.metadata == {"timezone": "Asia/Tokyo"}
+
+
+def test_equal_static_arguments_keep_their_zones_and_units():
+    x = jagged.from_arrow(column())
+    cast = jagged.jit(lambda x, to: x.astype(to), static_argnames="to")
+    for zone in ("UTC", "Asia/Tokyo"):
+        dtype = jagged.from_arrow(column(zone)).dtype
+        assert cast(x, dtype).dtype.metadata == {"timezone": zone}
+    shift = jagged.jit(lambda x, by: x + by // 2, static_argnames="by")
+    for by in (np.timedelta64(1, "h"), np.timedelta64(60, "m")):
+        assert_same(shift(x, by).values, x.values + by // 2)

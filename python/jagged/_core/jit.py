@@ -1,5 +1,6 @@
 """Compiles a Python function of jagged ops as one program."""
 
+import datetime
 import functools
 import inspect
 import re
@@ -15,7 +16,10 @@ from .dynamo import Parameters, Result, breaks_graph
 from .elements import Array
 from .program import Program, compiled
 from .program_cache import Programs
+from .times import zone_of
 from .tracing import Trace, active_trace
+
+_TOLD_BY_REPR = (float, complex, np.inexact, np.datetime64, np.timedelta64, datetime.datetime)
 
 
 class Jitted(Generic[Parameters, Result]):
@@ -45,7 +49,6 @@ class Jitted(Generic[Parameters, Result]):
             return (), (args, kwargs)
         given = self._signature.bind(*args, **kwargs).arguments
         static = [(name, given.pop(name)) for name in self._static_names if name in given]
-        # Values that are equal may still differ, as 0, 0.0 and -0.0 do.
         return tuple((name, value, _exact(value)) for name, value in static), (given,)
 
     def _trace(self, _: Trace, *arguments: Any) -> Any:
@@ -139,9 +142,12 @@ def _line_number(remark: str) -> int:
 
 
 def _exact(value: Any) -> object:
+    """What tells equal values apart, as 0, 0.0 and -0.0, or an hour and 60 minutes."""
     if isinstance(value, tuple):
         return tuple(map(_exact, value))
-    return type(value), repr(value) if isinstance(value, float | complex | np.inexact) else None
+    if isinstance(value, np.dtype):
+        return zone_of(value)
+    return type(value), repr(value) if isinstance(value, _TOLD_BY_REPR) else None
 
 
 @overload
