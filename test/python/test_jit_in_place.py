@@ -255,3 +255,11 @@ def test_large_arrays_stay_as_writeable_as_they_were():
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: function(np.array(1.0))[0][0], range(200))) == {3}
     assert [array.flags.writeable for array in (own, fixed, lent, half)] == before
+
+
+@pytest.mark.parametrize("write", [operator.imatmul, lambda a, w: operator.iadd(a, a @ w)])
+def test_a_write_cannot_widen_an_inner_axis(write):
+    function = jagged.jit(lambda a, w: write(a * 1, w))
+    assert function(np.ones((2, 1)), np.ones((1, 1))).shape == (2, 1)
+    with pytest.raises(ValueError, match="4 entries in place over 1"):
+        function(np.ones((2, 1)), np.ones((1, 4)))

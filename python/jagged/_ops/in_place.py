@@ -49,7 +49,9 @@ def update(ufunc: np.ufunc, target: TracedArray, other: object) -> Any:
         if trace.follows_numpy(target):
             raise TypeError("cannot write a jagged tensor in place into a dense array")
         return result
-    if result.ndim == target.ndim and result._counted is not target._counted:
-        for sizes in zip(result.shape, target.shape, strict=True):
+    keeps_count = result._counted is target._counted
+    keeps_shape = keeps_count and ufunc is not np.matmul and not getattr(other, "ndim", 0)
+    if result.ndim == target.ndim and not keeps_shape:
+        for sizes in list(zip(result.shape, target.shape, strict=True))[keeps_count:]:
             trace.check(require_equal, "cannot write {} entries in place over {}", *sizes)
     return trace.join(overwrite, target, result)
