@@ -242,3 +242,11 @@ def test_a_fill_beside_selected_rows_counts_once():
     x, scale = jagged.from_list([[10.0], [5.0]]), np.array(2.0)
     pullback = jagged.vjp(lambda s, x, rows: jagged.to_dense(x[rows] * s, 3, fill=s))
     assert pullback(np.ones((1, 3)), scale, x, np.array([0])) == 12
+
+
+def test_a_captured_argument_gets_its_gradient_under_jit():
+    ones, rows = np.ones(3), jagged.from_list([[1.0, 2.0], [3.0]])
+    pullback = jagged.vjp(lambda p: p["a"] * p["b"] * p["c"].values)
+    found = jagged.jit(lambda a: pullback(ones, {"a": a, "b": ones, "c": rows}))(ones * 2)
+    assert found["b"].tolist() == [2, 4, 6]
+    assert found["c"].to_list() == [[2, 2], [2]]

@@ -1,13 +1,15 @@
 """`vjp`, which hands a traced function's tensors to the compiler's rules."""
 
 import copy
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .._core.arguments import rebuild
+from .._core.arrays import is_shared
 from .._core.elements import Array, kind_of
 from .._core.jit import Jitted
-from .._core.tensor import TracedJagged, trace_result, trace_tensor
+from .._core.tensor import JaggedTensor, TracedJagged, trace_result, trace_tensor
 from .._core.traced import SLICE, TracedArray, TracedTensor
 from .._core.traced_numbers import TracedNumber
 from .._core.tracing import Trace, active_trace
@@ -21,20 +23,34 @@ def _is_real(value: object) -> bool:
     return isinstance(value, TracedTensor) and kind_of(value.dtype) == "f"
 
 
+def _map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _map_leaves(change, item) for name, item in value.items()}
+    if isinstance(value, tuple | list):
+        return rebuild(value, [_map_leaves(change, item) for item in value])
+    return change(value)
+
+
+def _trace_captured(trace: Trace, leaf: object) -> object:
+    if isinstance(leaf, KeyedJaggedTensor):
+        return trace_keyed(trace, leaf)
+    return trace_tensor(trace, leaf) if isinstance(leaf, JaggedTensor) or is_shared(leaf) else leaf
+
+
 def _map_floats(change: Callable[[Any], Any], value: Any, is_gradient: bool = False) -> Any:
     """`value` with `change` of each tensor of floats. A gradient has None for other leaves."""
-    if isinstance(value, KeyedJaggedTensor):
-        parts = {"rows": value._parts.rows, "weights": value._parts.weights}
+
+    def visit(leaf: Any) -> Any:
+        if not isinstance(leaf, KeyedJaggedTensor):
+            return change(leaf) if _is_real(leaf) else None if is_gradient else leaf
+        parts = {"rows": leaf._parts.rows, "weights": leaf._parts.weights}
         changed = {name: change(x) for name, x in parts.items() if _is_real(x)}
         if is_gradient:
             # Both must lie on the offsets that the keyed tensor has.
             changed = {name: where(False, parts[name], x) for name, x in changed.items()}
-        return value._replace(**changed)
-    if isinstance(value, dict):
-        return {name: _map_floats(change, item, is_gradient) for name, item in value.items()}
-    if isinstance(value, tuple | list):
-        return rebuild(value, [_map_floats(change, item, is_gradient) for item in value])
-    return change(value) if _is_real(value) else None if is_gradient else value
+        return leaf._replace(**changed)
+
+    return _map_leaves(visit, value)
 
 
 def _list_floats(value: object) -> list[TracedTensor]:
@@ -129,9 +145,12 @@ def vjp(function: Callable[..., Any], argnums: int | Iterable[int] = 0) -> Jitte
             inputs[-1]._value = getitem(x, ())._value
             return copy.copy(inputs[-1])._viewing(x)
 
-        if not all(-len(args) <= n < len(args) and _list_floats(args[n]) for n in numbers):
+        named = {n % len(args): args[n] for n in numbers if -len(args) <= n < len(args)}
+        named = _map_leaves(functools.partial(_trace_captured, trace), named)
+        if not all(
+            -len(args) <= n < len(args) and _list_floats(named[n % len(args)]) for n in numbers
+        ):
             raise TypeError(f"argnums must name tensors of floats, but it is {argnums}")
-        named = {n % len(args): args[n] for n in numbers}
         varied = _map_floats(set_apart, named)
         results = function(*(varied.get(n, x) for n, x in enumerate(args)), **kwargs)
         pairs = _pair_up(trace, results, upstream)
