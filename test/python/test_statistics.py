@@ -208,7 +208,7 @@ def test_an_initial_value_must_fit(wrap, dtype, initial):
 def test_an_initial_array_has_the_dtype_of_the_result(dtype):
     x = jagged.from_lengths(np.array([3], dtype), [1, 0])
     assert jagged.reduce(x, "max", initial=np.array(1, dtype)).astype(int).tolist() == [3, 1]
-    with pytest.raises(TypeError, match="an array as initial must have dtype"):
+    with pytest.raises(TypeError, match="must have dtype"):
         jagged.reduce(x, "max", initial=np.array(0.5))
 
 
@@ -234,3 +234,8 @@ def test_strings_are_compared_whole():
     assert jagged.jit(lambda x: x != b"car")(words)[0].tolist() == [True, False, True]
     with pytest.raises(TypeError, match="x == y"):
         np.array_equal(words, words)
+
+
+def test_a_signed_initial_value_of_unsigned_rows_is_exact():
+    x = jagged.from_list([[1], []], np.uint64)
+    assert jagged.reduce(x, "max", initial=np.int64(2**53 + 1)).tolist() == [2**53 + 1] * 2

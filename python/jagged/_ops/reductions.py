@@ -10,8 +10,8 @@ from .._core.elements import (
     INT64,
     INT64_MAX,
     DType,
+    dense_type,
     dtype_named,
-    element_of,
     require_numbers,
     to_index,
 )
@@ -21,7 +21,7 @@ from .._core.tensor import JaggedTensor, result_like, trace_jagged, trace_tensor
 from .._core.traced import SLICE, WEIGHTED, TracedArray, TracedTensor
 from .._core.tracing import Trace
 from .._core.types import Dense, Held, Number, Reduction
-from .._dialects import jagged_ops
+from .._dialects import ir, jagged_ops, tensor_ops
 from .elementwise import where
 from .keyed import KeyedJaggedTensor
 from .keyed_ops import pack, require_samples, trace_keyed
@@ -92,7 +92,9 @@ def aggregate(
     if kind in _PLAIN and axes is None and initial is None:
         value = jagged_ops.reduce(trace, terms, factors, kind=kind)
     else:
-        start = None if initial is None else _to_scalar(trace, initial, dtype)
+        start = None if initial is None else _take_initial(trace, initial, dtype)
+        if start is not None and dtype.kind == "u":
+            start = tensor_ops.extract(trace, _with_sign(trace, start, dtype))
         value = jagged_ops.aggregate(
             trace, terms, factors, start, kind=kind, axes=found, correction=correction
         )
@@ -102,25 +104,19 @@ def aggregate(
     return result._as(x.dtype) if is_boolean else result
 
 
-def _require_fit(trace: Trace, initial: Any, dtype: DType) -> None:
-    if isinstance(initial, TracedArray) and not initial._number_class:
-        if initial.dtype != dtype:
-            wanted, given = element_of(dtype).name, element_of(initial.dtype).name
-            raise TypeError(f"an array as initial must have dtype {wanted}, but it has {given}")
-    else:
-        trace.check(to_elements, initial, dtype, False, "the initial value")
-
-
-def _to_scalar(trace: Trace, initial: Any, dtype: DType) -> Any:
-    """The IR takes it without a sign."""
+def _take_initial(trace: Trace, initial: Any, dtype: DType) -> ir.Value:
     if getattr(initial, "ndim", 0) or isinstance(initial, list | tuple):
         raise ValueError("initial must be one number")
-    _require_fit(trace, initial, dtype)
-    if dtype.kind != "u":
-        return trace.fill(initial, dtype)
-    holder: Any = trace.array(as_array([0])).astype(dtype)
-    signed = np.dtype(f"i{dtype.itemsize}")
-    return trace.fill(where(True, initial, holder)[0].astype(signed), signed)
+    if not isinstance(initial, TracedArray):
+        # `fill` would raise too, but would call it a fill.
+        trace.check(to_elements, initial, dtype, False, "the initial value")
+    return trace.fill(initial, dtype)
+
+
+def _with_sign(trace: Trace, scalar: ir.Value, dtype: DType) -> TracedArray:
+    """The bits of an unsigned number or a time, as a signed integer with no axes."""
+    boxed = tensor_ops.from_elements(trace, [scalar], result_type=dense_type((), dtype))
+    return TracedArray(trace, boxed, dtype, 0, None, False).astype(f"i{dtype.itemsize}")
 
 
 def _aggregate_times(
@@ -133,9 +129,7 @@ def _aggregate_times(
     if kind not in _PLAIN or (kind == "sum" and x.dtype.kind == "M"):
         raise TypeError(f"{x.dtype} has no {kind}")
     if initial is not None:
-        _require_fit(trace, initial, x.dtype)
-        holder: Any = trace.array(as_array([0])).astype(x.dtype)
-        initial = where(True, initial, holder)[0].astype(x.dtype).astype(INT64)
+        initial = _with_sign(trace, _take_initial(trace, initial, x.dtype), x.dtype)
 
     def combine(own: str, terms: Any) -> Any:
         return aggregate(trace, own, axes, terms, None, initial)
