@@ -1,5 +1,7 @@
 """`scatter`, and the optimizers that are made of it."""
 
+import types
+
 import bag_models
 import jagged
 import numpy as np
@@ -103,3 +105,12 @@ def test_arrays_that_overlap_or_do_not_fit_are_refused():
         jagged.Adam().step(weights, ids, np.ones((4, 8)), [state, state], 1)
     with pytest.raises(ValueError, match=r"sum must have the shape \(4,\), but it has \(4, 8\)"):
         jagged.RowwiseAdagrad().step(weights, ids, np.ones((4, 8)), [state])
+
+
+def test_weights_that_would_be_copied_are_refused():
+    unaligned = np.zeros(33, np.uint8)[1:].view(np.float32).reshape(4, 2)
+    foreign = types.SimpleNamespace(
+        __dlpack__=unaligned.__dlpack__, __dlpack_device__=unaligned.__dlpack_device__
+    )
+    with pytest.raises(ValueError, match="change in place"):
+        jagged.SGD().step(foreign, [1], np.ones((1, 2), np.float32))

@@ -10,7 +10,7 @@ import numpy as np
 from .._core.arrays import is_shared, to_numpy
 from .._core.constants import as_array
 from .._core.dynamo import breaks_graph
-from .._core.elements import dense_type, to_index
+from .._core.elements import Array, dense_type, to_index
 from .._core.program import compiled
 from .._core.tensor import JaggedTensor, result_like, trace_tensor
 from .._core.traced import TracedArray
@@ -52,20 +52,19 @@ def emit_step(
 _step = compiled(emit_step)
 
 
-def _require_writable(array: Any, what: str) -> None:
-    flags = array.flags if isinstance(array, np.ndarray) else to_numpy(array)[0].flags
-    if not (
-        is_shared(array)
-        and flags.c_contiguous
-        and flags.writeable
-        and getattr(flags, "aligned", True)
-    ):
+def _take_writable(given: Any, what: str) -> Array:
+    array = to_numpy(given)[0]
+    # That is a copy of what is unaligned, or of what PyTorch has negated lazily.
+    is_copy = array is not given and getattr(array.flags, "owndata", False)
+    is_own = is_shared(given) and not is_copy and not getattr(given, "is_neg", bool)()
+    if not (is_own and array.flags.c_contiguous and array.flags.writeable):
         raise ValueError(f"{what} change in place, so they must be a contiguous, writable array")
+    return array
 
 
-def _require_apart(changed: list[Any], read: list[Any]) -> None:
-    arrays = [to_numpy(x)[0] for x in (*changed, *filter(is_shared, read))]
-    for number, own in enumerate(arrays[: len(changed)]):
+def _require_apart(changed: list[Array], read: list[Any]) -> None:
+    arrays = [*changed, *(to_numpy(x)[0] for x in read if is_shared(x))]
+    for number, own in enumerate(changed):
         others = [x for x in arrays[number + 1 :] if isinstance(x, np.ndarray)]
         if isinstance(own, np.ndarray) and any(np.may_share_memory(own, x) for x in others):
             raise ValueError("the weights and each array of the state need memory of their own")
@@ -124,14 +123,12 @@ class Optimizer:
             raise TypeError("a jitted function cannot change its arguments; step outside it")
         if len(state) != len(self.state_names):
             raise ValueError(f"the state must be a list of the arrays {list(self.state_names)}")
-        _require_writable(weights, "the weights")
+        changed = [_take_writable(weights, "the weights")]
         for name, array in zip(self.state_names, state, strict=True):
-            _require_writable(array, f"the entries of {name}")
-        for name, array in zip(self.state_names, state, strict=True):
-            shape, wanted = to_numpy(array)[0].shape, self.state_shape(to_numpy(weights)[0].shape)
-            if tuple(shape) != wanted:
+            changed.append(_take_writable(array, f"the entries of {name}"))
+            if (shape := changed[-1].shape) != (wanted := self.state_shape(changed[0].shape)):
                 raise ValueError(f"{name} must have the shape {wanted}, but it has {shape}")
-        _require_apart([weights, *state], [getattr(x, "_storage", [x])[0] for x in (upstream, ids)])
+        _require_apart(changed, [getattr(x, "_storage", [x])[0] for x in (upstream, ids)])
         settings = self._list_settings(0 if step is None else to_index(step, "step"))
         _step((self._rule,), [weights, *state], settings, as_array(upstream, float), as_array(ids))
 
