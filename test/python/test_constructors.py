@@ -105,3 +105,11 @@ def test_empty_array_rows_do_not_turn_ids_into_floats():
 def test_from_list_refuses_to_change_an_integer(rows, dtype, message):
     with pytest.raises(ValueError, match=message):
         jagged.from_list(rows, dtype)
+
+
+def test_a_masked_array_in_a_list_is_refused():
+    masked = np.ma.array([1, 2], mask=[False, True])
+    with pytest.raises(TypeError, match="lose its mask"):
+        jagged.from_lengths([masked], [1])
+    with pytest.raises(TypeError, match="lose its mask"):
+        jagged.from_list([masked, [3]])

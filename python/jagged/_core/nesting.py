@@ -1,4 +1,4 @@
-"""How deeply Python's lists may be nested."""
+"""What Python's nested lists may hold."""
 
 from typing import Any
 
@@ -9,9 +9,12 @@ _LISTS, _NUMBERS = (list, tuple), (int, float, np.generic, complex)
 
 
 def require_shallow(rows: Any) -> Any:
-    """`rows`, unless it is a list with no bottom, whose every path NumPy would follow."""
+    """`rows`, unless it is a list with no bottom, whose every path NumPy would follow, or has
+    a masked array, whose mask NumPy would drop."""
     level = [rows]
     for _ in range(MOST_AXES):
+        if np.ma.MaskedArray in map(type, level):
+            raise TypeError("a masked array would lose its mask; pass its .filled() or .data")
         # A row that starts with a number holds only numbers, or is refused where it is read.
         level = [
             row
