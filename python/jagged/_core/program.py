@@ -153,6 +153,13 @@ class Program:
 _dispatch = _native.Dispatcher(flatten, active_trace, checks_enabled, watched_runs).dispatch
 
 
+def join_trace(function: Callable[..., object], *arguments: object) -> object:
+    """`function(trace, *arguments)`, as a part of the function that is being traced."""
+    trace = active_trace.get()
+    assert trace is not None
+    return trace.join(function, *arguments)
+
+
 def compiled(
     function: Callable[..., object], programs: Programs | None = None
 ) -> Callable[..., Any]:
@@ -164,9 +171,7 @@ def compiled(
     memory: BuilderMemory | None = None
 
     def join(static: tuple[object, ...], arguments: tuple[object, ...]) -> object:
-        trace = active_trace.get()
-        assert trace is not None
-        return trace.join(function, *static, *arguments)
+        return join_trace(function, *static, *arguments)
 
     def add(key: Hashable, static: tuple[object, ...], arguments: tuple[object, ...]) -> Program:
         nonlocal memory

@@ -10,9 +10,10 @@ from .. import _native
 from .._core.elements import DType, dtype_named, is_known
 from .._core.emit import wrap_result
 from .._core.jit import Jitted
+from .._core.program import join_trace
 from .._core.tensor import TracedJagged, trace_tensor
 from .._core.traced import TracedArray, TracedTensor
-from .._core.tracing import Trace, active_trace
+from .._core.tracing import Trace
 from .._dialects import ir, jagged_ops, tensor_ops
 from .keyed import KeyedJaggedTensor
 from .keyed_ops import pack, trace_keyed
@@ -82,12 +83,6 @@ def _give(trace: Trace, value: ir.Value, slot: _Slot, seen: list[TracedTensor]) 
     return number
 
 
-def _join(*arguments: object) -> object:
-    trace = active_trace.get()
-    assert trace is not None
-    return trace.join(_call, *arguments)
-
-
 def _call(
     trace: Trace,
     source: str,
@@ -133,6 +128,6 @@ def compile(source: str | bytes | os.PathLike[str], function: str = "main") -> J
         tuple(_read_slot(slot, f"{what} {n}") for n, slot in enumerate(found[what + "s"]))
         for what in ("argument", "result")
     )
-    call: Any = functools.partial(_join, found["source"], arguments, results)
+    call: Any = functools.partial(join_trace, _call, found["source"], arguments, results)
     call.__name__ = call.__qualname__ = function
     return Jitted(call, ())

@@ -9,10 +9,11 @@ from .._core.arguments import rebuild
 from .._core.arrays import is_shared
 from .._core.elements import Array, kind_of
 from .._core.jit import Jitted
+from .._core.program import join_trace
 from .._core.tensor import JaggedTensor, TracedJagged, trace_result, trace_tensor
 from .._core.traced import SLICE, TracedArray, TracedTensor
 from .._core.traced_numbers import TracedNumber
-from .._core.tracing import Trace, active_trace
+from .._core.tracing import Trace
 from .elementwise import where
 from .indexing import getitem
 from .keyed import KeyedJaggedTensor
@@ -132,9 +133,7 @@ def vjp(function: Callable[..., Any], argnums: int | Iterable[int] = 0) -> Jitte
     numbers = [argnums] if isinstance(argnums, int) else list(argnums)
 
     def pullback(upstream: Any, *args: Any, **kwargs: Any) -> Any:
-        trace = active_trace.get()
-        assert trace is not None
-        return trace.join(pull, upstream, args, kwargs)
+        return join_trace(pull, upstream, args, kwargs)
 
     def pull(trace: Trace, upstream: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         inputs: list[TracedTensor] = []
