@@ -16,7 +16,7 @@ from .._core.tracing import StaticSizes, Trace
 from .._core.types import Dense, Held, Size
 from .._dialects import jagged_ops
 from .layouts import depth_of
-from .row_math import Tensor
+from .row_math import Tensor, require_vectors
 
 
 def _take_parameter(trace: Trace, given: object, which: StaticSizes = "all") -> TracedTensor:
@@ -32,17 +32,12 @@ def _unify(trace: Trace, op: str, *factors: TracedTensor) -> list[TracedTensor]:
     return [factor._as(dtype) for factor in factors]
 
 
-def _require_vectors(op: str, x: TracedTensor) -> None:
-    if x.ndim <= (depth_of(x) and depth_of(x) + 1):
-        raise ValueError(f"{op} needs an inner axis, which x[..., None] adds")
-
-
 @compiled
 def _matmul(trace: Trace, given: object, matrix: object) -> Any:
     x: TracedTensor = trace_tensor(trace, given)
     if hasattr(type(matrix), "nested_offsets"):
         raise TypeError("the second factor must be dense; see jagged.outer_sum and attention")
-    _require_vectors("matmul", x)
+    require_vectors("matmul", x)
     rank = trace.array(matrix).ndim
     if not 1 <= rank <= 3 or (rank == 3 and (x.ndim != 3 or depth_of(x) > 1)):
         raise ValueError(
@@ -71,7 +66,7 @@ def matmul(x: Tensor, w: Dense) -> Tensor:
 def _linear(trace: Trace, given: object, arrays: list[object]) -> TracedTensor:
     x: TracedTensor = trace_tensor(trace, given)
     parameters = [_take_parameter(trace, own) for own in arrays]
-    _require_vectors("linear", x)
+    require_vectors("linear", x)
     for name, own, rank in zip(("weight", "bias"), parameters, (2, 1), strict=False):
         if own.ndim != rank:
             raise ValueError(f"the {name} must have {rank} axes, but it has {own.ndim}")

@@ -8,7 +8,6 @@ from .._core.constants import as_array
 from .._core.conversions import to_elements
 from .._core.elements import (
     INT64,
-    INT64_MAX,
     DType,
     dense_type,
     dtype_named,
@@ -26,13 +25,13 @@ from .elementwise import where
 from .keyed import KeyedJaggedTensor
 from .keyed_ops import pack, require_samples, trace_keyed
 from .layouts import depth_of, with_values
-from .time_code import is_time
+from .time_code import NAT, is_time
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
 _PLAIN = ("sum", "mean", "max", "min")
 _TRUTHS, _POSITIONS = ("any", "all"), ("argmax", "argmin")
-_BYTE, _NOT_A_TIME = np.dtype(np.uint8), -INT64_MAX - 1
+_BYTE = np.dtype(np.uint8)
 
 
 def read_axes(axis: object) -> tuple[int, ...] | None:
@@ -147,7 +146,7 @@ def _aggregate_times(
         result += (result < 0) & (rest % count != 0) & (x.dtype.kind == "m")
     else:
         result = least if kind == "min" else combine(kind, ticks)
-    return where(least == _NOT_A_TIME, least, result).astype(x.dtype)
+    return where(least == NAT, least, result).astype(x.dtype)
 
 
 @compiled

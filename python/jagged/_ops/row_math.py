@@ -14,8 +14,10 @@ from .._core.traced import TracedTensor
 from .._core.tracing import Trace
 from .._core.types import Dense, SupportsDLPack
 from .._dialects import ir, jagged_ops
+from .elementwise import where
 from .layouts import depth_of
 from .reductions import resolve_axes
+from .time_code import NAT
 
 Tensor = TypeVar("Tensor", bound=JaggedTensor | SupportsDLPack)
 
@@ -29,7 +31,13 @@ def _shaped_as(x: TracedTensor, value: ir.Value) -> TracedTensor:
     return result_like(x, value)._laid_out_as(x)
 
 
-def name_axis(x: TracedTensor, axis: int | None) -> int | None:
+def require_vectors(op: str, x: TracedTensor) -> None:
+    outer_axes = depth_of(x) + 1 if depth_of(x) else 0
+    if x.ndim <= outer_axes:
+        raise ValueError(f"{op} needs an inner axis, which x[..., None] adds")
+
+
+def _name_axis(x: TracedTensor, axis: int | None) -> int | None:
     """As the dialect does, which has None for the last jagged axis."""
     (found,) = resolve_axes(x, None if axis is None else (axis,))
     if found < depth_of(x):
@@ -42,7 +50,7 @@ def name_axis(x: TracedTensor, axis: int | None) -> int | None:
 @compiled
 def _softmax(trace: Trace, log: bool, axis: int | None, given: object) -> TracedTensor:
     x = _take(trace, "softmax", given)
-    return _shaped_as(x, jagged_ops.softmax(trace, x, axis=name_axis(x, axis), log=log))
+    return _shaped_as(x, jagged_ops.softmax(trace, x, axis=_name_axis(x, axis), log=log))
 
 
 def _read_axis(axis: int | None) -> int | None:
@@ -67,10 +75,10 @@ def _cumsum(trace: Trace, exclusive: bool, reverse: bool, axis: int | None, give
     if x.dtype.kind == "m":
         spoiled = _cumsum((exclusive, reverse, axis), np.isnat(x))
         ticks = _cumsum((exclusive, reverse, axis), x.astype(np.int64))
-        return (ticks * (spoiled == 0) + (spoiled > 0) * np.iinfo(np.int64).min).astype(x.dtype)
+        return where(spoiled > 0, NAT, ticks).astype(x.dtype)
     x = _take(trace, "cumsum", x)
     options: dict[str, Any] = {"exclusive": exclusive, "reverse": reverse}
-    return _shaped_as(x, jagged_ops.cumsum(trace, x, axis=name_axis(x, axis), **options))
+    return _shaped_as(x, jagged_ops.cumsum(trace, x, axis=_name_axis(x, axis), **options))
 
 
 @breaks_graph
@@ -121,8 +129,7 @@ def gelu(x: Tensor) -> Tensor:
 @compiled
 def _normalize(trace: Trace, op: str, given: object, lists: list[object], eps: object) -> Any:
     x = _take(trace, op, given)
-    if x.ndim <= (depth_of(x) and depth_of(x) + 1):
-        raise ValueError(f"{op} needs an inner axis, since it works on the last of those")
+    require_vectors(op, x)
     vectors: list[TracedTensor | None] = []
     for name, own in zip(("weight", "bias"), lists, strict=True):
         vector = None if own is None else _take(trace, "rms_norm", trace.array(own))

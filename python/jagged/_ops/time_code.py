@@ -9,7 +9,7 @@ from .._core.elements import INT64, INT64_MAX, DType
 from .._dialects import ir, jagged_ops
 from .scalar_code import BOOL, COMPARISONS, Code, Scalar, Type
 
-_NAT = -(2**63)
+NAT = -(2**63)
 _TICKS, _F64 = Type.of(INT64), Type.of(np.dtype(np.float64))
 _DAYS, _MONTHS = np.dtype("M8[D]"), np.dtype("M8[M]")
 # As durations, years and months have their mean lengths.
@@ -91,21 +91,21 @@ class _TimeCode(Code):
         if is_time(to) and x.type.kind == "f":
             x = self.cast(x, _F64)
             fits = self._compare("lt", self._call("absolute", x), 2.0**63)
-            return self.select(fits, self.cast(x, _TICKS), self._constant(_NAT, _TICKS))
+            return self.select(fits, self.cast(x, _TICKS), self._constant(NAT, _TICKS))
         if held == to or not (is_time(held) and is_time(to)):
             return self.cast(x, _type_of(to))
         if held.kind != to.kind:
             raise TypeError(f"{held} cannot become {to}; add or subtract a time instead")
         if "generic" in (np.datetime_data(held)[0], np.datetime_data(to)[0]):
             return x
-        return self.select(self._compare("eq", x, _NAT), x, self._rescale(x, held, to))
+        return self.select(self._compare("eq", x, NAT), x, self._rescale(x, held, to))
 
     def apply_to_times(
         self, name: str, operands: list[Scalar], taken: tuple[DType, ...], result: DType
     ) -> Scalar:
         """The ufunc `name`, of operands in the types of one of its loops."""
         x, y = operands[0], operands[-1]
-        nats = [self._compare("eq", z, _NAT) for n, z in enumerate(operands) if is_time(taken[n])]
+        nats = [self._compare("eq", z, NAT) for n, z in enumerate(operands) if is_time(taken[n])]
         if not nats or name == "sign" or name.startswith("logical_"):
             return self.apply(name, operands, _type_of(result))
         is_nat = self._call("logical_or", nats[0], nats[-1])
@@ -127,4 +127,4 @@ class _TimeCode(Code):
             found = self._call("multiply", found, self._call("sign", y))
         else:
             found = self.apply(name, operands, _TICKS)
-        return self.select(is_nat, _NAT if is_time(result) else 0, found)
+        return self.select(is_nat, NAT if is_time(result) else 0, found)
