@@ -307,13 +307,8 @@ def trace_jagged(trace: Trace, x: object) -> TracedJagged:
         trace.value_of(x)
         return x
     if not isinstance(x, JaggedTensor):
-        kind = (
-            "an array"
-            if isinstance(x, TracedArray)
-            else "a number"
-            if isinstance(x, Traced)
-            else type(x).__name__
-        )
+        kind = "a number" if isinstance(x, Traced) else type(x).__name__
+        kind = "an array" if isinstance(x, TracedArray) else kind
         raise TypeError(f"expected a jagged tensor, but got {kind}; see jagged.from_offsets")
     if (own := trace.stand_in_for(x)) is not None:
         return own  # type: ignore[no-any-return]

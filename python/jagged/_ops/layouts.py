@@ -21,8 +21,6 @@ from .._core.tracing import StaticSizes, Trace
 from .._core.types import Dense, Foreign, HostLike, Size
 from .._dialects import ir, jagged_ops
 
-MOST_LEVELS = MOST_AXES - 1
-
 
 def is_sequence(item: object) -> bool:
     if is_shared(item) and not hasattr(item, "ndim"):
@@ -37,15 +35,11 @@ def depth_of(x: object) -> int:
 
 def as_levels(lists: object) -> list[object]:
     """One array for each jagged axis, from one array or a list of them."""
-    if isinstance(lists, LISTS) and lists:
-        first = lists[0]
-        if is_sequence(first):
-            if len(lists) > MOST_LEVELS:
-                raise ValueError(
-                    f"expected 1 to {MOST_LEVELS} jagged axes, but there are {len(lists)}"
-                )
-            return [as_array(level) for level in lists]
-    return [as_array(lists)]
+    if not (isinstance(lists, LISTS) and lists and is_sequence(lists[0])):
+        return [as_array(lists)]
+    if len(lists) >= MOST_AXES:
+        raise ValueError(f"expected 1 to {MOST_AXES - 1} jagged axes, but there are {len(lists)}")
+    return [as_array(level) for level in lists]
 
 
 def trace_levels(trace: Trace, levels: Sequence[object], what: str) -> list[ir.Value]:
