@@ -24,15 +24,15 @@ def from_numbers(numbers: Any, dtype: DType | None = None) -> Array:
         elif dtype is None and {*map(type, entries.flat)} != {float}:
             array = _keep_integers(array, entries)
     elif isinstance(numbers, Sequence) and array.dtype.kind in "mM":
-        _require_reach(numbers, array.dtype)
+        _require_times_fit(numbers, array.dtype)
     return array if dtype is None else cast_exactly(array, dtype, "the value")
 
 
-def _require_reach(times: Sequence[Any], dtype: DType) -> None:
+def _require_times_fit(times: Sequence[Any], dtype: DType) -> None:
     """NumPy gives a list the finest unit in it, in which a distant time wraps."""
     for time in times:
         if isinstance(time, Sequence):
-            _require_reach(time, dtype)
+            _require_times_fit(time, dtype)
         elif getattr(time, "dtype", dtype) != dtype:
             cast_exactly(np.asarray(time), dtype, "the value")
 
@@ -53,7 +53,7 @@ def join_exactly(arrays: Sequence[Array], dtype: DType | None) -> Array:
     if joined.dtype.kind in "fc" and any(array.dtype.kind in "iu" for array in arrays):
         return _keep_integers(joined, np.concatenate(arrays, dtype=object))
     if joined.dtype.kind in "mM":
-        _require_reach(arrays, joined.dtype)
+        _require_times_fit(arrays, joined.dtype)
     return joined.view(with_zone(joined.dtype, zone)) if zone else joined
 
 

@@ -13,8 +13,6 @@ def require_shallow(rows: Any) -> Any:
     a masked array, whose mask NumPy would drop."""
     level = [rows]
     for _ in range(MOST_AXES):
-        if np.ma.MaskedArray in map(type, level):
-            raise TypeError("a masked array would lose its mask; pass its .filled() or .data")
         # A row that starts with a number holds only numbers, or is refused where it is read.
         level = [
             row
@@ -25,4 +23,6 @@ def require_shallow(rows: Any) -> Any:
             return rows
         # Each list once, since one that holds itself twice doubles at every level.
         level = list({id(item): item for row in level for item in row}.values())
+        if np.ma.MaskedArray in map(type, level):
+            raise TypeError("a masked array would lose its mask; pass its .filled() or .data")
     raise ValueError(f"expected lists that are nested at most {MOST_AXES} deep")

@@ -8,6 +8,7 @@ from .._core.elements import DType, dense_type
 from .._core.feeds import require_equal
 from .._core.program import compiled
 from .._core.tensor import result_like, trace_jagged, with_one_dtype
+from .._core.times import common_zone
 from .._core.traced import SLICE
 from .._core.traced_numbers import TracedNumber, TracedSize
 from .._core.tracing import Trace
@@ -182,8 +183,8 @@ def _must_agree(what: str) -> str:
 @compiled
 def concat(trace: Trace, tensors: list[Any]) -> Any:
     tensors = [trace_keyed(trace, one) for one in tensors]
-    # Rows of one dtype may still differ in their zones.
-    if len({one.rows.dtype for one in tensors}) == 1 or any(
+    common_zone(one.rows.dtype for one in tensors)
+    if len({one.rows.dtype for one in tensors}) > 1 and any(
         trace.is_untyped(one._parts.rows) for one in tensors
     ):
         joinable = with_one_dtype(trace, [one.rows for one in tensors])
