@@ -1,4 +1,4 @@
-"""The modules that the pickles of release 0.1 name, for the places that their contents have now."""
+"""Lets the pickles of release 0.1 open, by keeping the module names that they hold."""
 
 import sys
 

@@ -44,11 +44,10 @@ def _summarize(
 ) -> Any:
     x: Any = trace_tensor(trace, given)
     if x._marks & WEIGHTED:
-        return reduce(x)
-    gone = range(x.ndim) if axes is None or len(axes) == x.ndim else resolve_axes(x, axes)
-    if len(gone) == x.ndim:
-        if axes and len({axis % x.ndim for axis in axes if -x.ndim <= axis < x.ndim}) < x.ndim:
-            resolve_axes(x, axes)
+        return reduce(x)  # It raises, and says what to do about the weights.
+    is_all = axes is None or sorted(n + x.ndim * (n < 0) for n in axes) == [*range(x.ndim)]
+    gone = range(x.ndim) if is_all else resolve_axes(x, axes)
+    if is_all:
         x = list_items(x)
         if kind.startswith("arg") and x.ndim > 1:
             raise TypeError(f"{kind} of a tensor with inner axes needs an axis")
