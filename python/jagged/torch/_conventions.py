@@ -32,6 +32,7 @@ _UPCAST = (
     *WIDEN_INTEGERS,
     "logsumexp",
     "softmax",
+    "softplus",
     "layer_norm",
 )
 
@@ -50,6 +51,11 @@ def _promote_types(dtype: DType, other: DType) -> DType:
 
 def _is_below_single(dtype: DType) -> bool:
     return dtype == np.float16 or is_narrow_float(dtype)
+
+
+def widen(dtype: DType) -> DType:
+    """What PyTorch computes in, before it rounds the result to `dtype`."""
+    return _FLOAT32 if _is_below_single(dtype) else dtype
 
 
 class TorchConventions(Conventions):
@@ -86,7 +92,7 @@ class TorchConventions(Conventions):
         return common
 
     def _autocast(self, op: str, dtype: DType) -> DType:
-        return _FLOAT32 if self._upcasts and op in _UPCAST and _is_below_single(dtype) else dtype
+        return widen(dtype) if self._upcasts and op in _UPCAST else dtype
 
     def resolve(self, ufunc: np.ufunc, operands: Sequence[Operand]) -> list[DType]:
         name, count = ufunc.__name__, len(operands)

@@ -1,5 +1,6 @@
 """PyTorch's functions and methods on our tensors, with PyTorch's defaults."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from .._ops.spellings import (
     rooted,
     summarize,
 )
+from ._conventions import widen
 
 
 class Ranked(NamedTuple):
@@ -27,6 +29,19 @@ class Ranked(NamedTuple):
 
     values: Any
     indices: Any
+
+
+def _rounded_once(name: str, formula: Callable[..., Any]) -> Callable[..., Any]:
+    """With narrow floats, the steps of a `formula` would overflow long before its result does."""
+
+    @functools.wraps(formula)
+    def spelled(input: Any, *args: Any, **kwargs: Any) -> Any:
+        if (wide := widen(input.dtype)) == input.dtype:
+            return formula(input, *args, **kwargs)
+        dtype = input._trace.conventions.of_reduction(name, input.dtype)
+        return formula(input._as(wide), *args, **kwargs)._as(dtype)
+
+    return spelled
 
 
 def _total(kind: str) -> Callable[..., Any]:
@@ -145,10 +160,9 @@ def _gelu(input: Any, approximate: str = "none") -> Any:
         return jagged.gelu(input)
     if approximate != "tanh":
         raise ValueError(f"approximate must be 'none' or 'tanh', but it is {approximate!r}")
-    x = input.astype(np.float32) if element_of(input.dtype).size < 4 else input
-    return (x * jagged.sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x))).astype(
-        input.dtype
-    )
+    x = input._as(widen(input.dtype))
+    gate = jagged.sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x))
+    return (x * gate)._as(input.dtype)
 
 
 def _require_last_axis(input: Any, shape: Any) -> None:
@@ -186,9 +200,10 @@ def _activation(function: Callable[..., Any]) -> Callable[..., Any]:
     return spelled
 
 
-def _softplus(x: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
-    is_linear = x * beta > threshold
-    return jagged.where(is_linear, x, np.log1p(np.exp(jagged.where(is_linear, 0, x * beta))) / beta)
+def _softplus(input: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
+    is_linear = input * beta > threshold
+    curve = np.log1p(np.exp(jagged.where(is_linear, 0, input * beta))) / beta
+    return jagged.where(is_linear, input, curve)
 
 
 def elu(x: Any, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Any:
@@ -255,9 +270,9 @@ SPELLINGS: Spellings = {
     "rsqrt": lambda input: 1 / np.sqrt(input),
     "sign": _sign,
     "softmax": _softmax(jagged.softmax),
-    "softplus": _softplus,
+    "softplus": _rounded_once("softplus", _softplus),
     "sort": _sort,
-    "std": rooted(_var),
+    "std": _rounded_once("std", rooted(_var)),
     "topk": _topk,
     "var": _var,
 }

@@ -93,6 +93,19 @@ def test_results_are_pytorchs(name):
         torch.testing.assert_close(function(*arguments), model(*arguments), rtol=1e-4, atol=1e-4)
 
 
+def test_halves_do_not_overflow_on_the_way():
+    def function(x, *_):
+        large = x * 3000
+        scores = torch.baddbmm(x[..., :1], x * 10, x.mT * 10, alpha=0.01)
+        return F.softplus(x), large.std(1), torch.add(large, large, alpha=-2), scores
+
+    model, (x, lengths) = Module(function).requires_grad_(False), draw(5, 8)
+    x = (x.sigmoid() * 8 + 12).half()
+    found = jagged.compile(import_model(model, x, lengths))(x, lengths)
+    expected = [exact.half() for exact in model(x.float(), lengths)]
+    torch.testing.assert_close(list(found), expected, rtol=1e-2, atol=0)
+
+
 def test_a_model_in_core_aten_loses_its_padding_in_the_compiler():
     model, ids = SASRec().eval(), torch.tensor([[0, 0, 4], [1, 2, 3]])
     function = jagged.compile(import_model(model, ids))

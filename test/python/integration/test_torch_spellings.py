@@ -93,6 +93,17 @@ def test_the_sign_of_a_negative_zero_has_no_sign():
     assert not torch.sign(jt.from_lengths(torch.tensor([-0.0]), [1])).values.signbit()
 
 
+@pytest.mark.parametrize("scale", [1, 50, 1e-5])
+@pytest.mark.parametrize("function", [F.softplus, lambda x: x.std(1)], ids=["softplus", "std"])
+def test_halves_do_not_overflow_on_the_way(function, scale):
+    leaf = (torch.tensor([[12.0, -3, 19, 1]]) * scale).half().requires_grad_()
+    found, expected = function(jt.from_lengths(leaf[0], [4])), function(leaf)
+    found = found.values if isinstance(found, jt.JaggedTensor) else found
+    torch.testing.assert_close(found, expected.flatten(), rtol=2e-3, atol=0)
+    exact = torch.autograd.grad(function(leaf.float()).sum(), leaf)
+    torch.testing.assert_close(torch.autograd.grad(found.sum(), leaf), exact)
+
+
 def test_the_gradient_at_a_bound():
     values = torch.tensor([0.0, 1, 2], requires_grad=True)
     for bounds in (0, 2), (torch.tensor(0.0), torch.tensor(2.0)):

@@ -36,8 +36,11 @@ def _attend(
 
 
 def _add_product(bias: Tensor, x: Tensor, y: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
-    product = x @ y if alpha == 1 else x @ y * alpha
-    return product if beta == 0 else torch.add(product, bias, alpha=beta)
+    # In float16 the product may overflow before `alpha` has scaled it.
+    is_wide = alpha != 1 and x.dtype == torch.float16
+    product = x.float() @ y.float() if is_wide else x @ y
+    product = product if alpha == 1 else product * alpha
+    return (product if beta == 0 else torch.add(product, bias, alpha=beta)).to(x.dtype)
 
 
 def _root(squares: Tensor) -> Tensor:
@@ -95,6 +98,10 @@ def _variance(
     return (squares / torch.sym_max(count - (1 if correction is None else correction), 0)).to(
         x.dtype
     )
+
+
+def _deviation(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    return _root(_variance(_widen(x), *args, **kwargs)).to(x.dtype)
 
 
 def _extreme(pick: Callable[..., Tensor], find: Callable[..., Tensor]) -> Callable[..., Any]:
@@ -159,7 +166,7 @@ _OWN: dict[Any, Callable[..., Any]] = {
     aten.baddbmm.default: _add_product,
     aten.linalg_vector_norm.default: _vector_norm,
     aten.var.correction: _variance,
-    aten.std.correction: lambda *args, **kwargs: _root(_variance(*args, **kwargs)),
+    aten.std.correction: _deviation,
     aten._transformer_encoder_layer_fwd.default: _encode,
     aten.log_sigmoid_forward.default: lambda x: (_log_sigmoid(x), None),
     aten.binary_cross_entropy_with_logits.default: _binary_loss,

@@ -9,8 +9,10 @@ import numpy as np
 import jagged
 
 from ..._core.elements import element_of
+from ..._core.traced import TracedArray
 from ..._dialects import ir, jagged_ops, math_ops
 from ..._ops.scalar_code import REAL_FUNCTIONS
+from .._conventions import widen
 from .._spellings import SPELLINGS, clamp_to_numbers, elu
 
 
@@ -21,7 +23,9 @@ def _erf(x: Any) -> Any:
 
 
 def _scale(x: Any, alpha: Any) -> Any:
-    return x if isinstance(alpha, int | float) and alpha == 1 else x * alpha
+    if isinstance(alpha, int | float) and alpha == 1:
+        return x
+    return (x._as(widen(x.dtype)) if isinstance(x, TracedArray) else x) * alpha
 
 
 def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Any:

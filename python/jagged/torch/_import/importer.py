@@ -20,11 +20,12 @@ from ..._core.elements import DType, to_dtype
 from ..._core.traced_numbers import TracedSize
 from ..._core.tracing import active_trace
 from ..._dialects import ir
+from .._conventions import widen
 from .decompositions import decompose, has_own, is_composite, keeps_gradient
 from .elementwise import ARITHMETIC, CHOICES, CLAMPS, PREDICATES
 from .function import Function, Size, UnsupportedError, read_shape, read_size
 from .jagged_rules import call_recipe
-from .rules import RULES, Call, widen
+from .rules import RULES, Call
 from .views import View, combine
 
 _ELEMENTWISE = {f"aten::{name}": f for name, f in (ARITHMETIC | PREDICATES | CHOICES).items()}

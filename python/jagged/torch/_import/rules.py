@@ -14,6 +14,7 @@ from ..._core.elements import DType, kind_of, to_dtype
 from ..._dialects import jagged_ops
 from ..._ops.dense_parts import count_up
 from ..._ops.spellings import summarize
+from .._conventions import widen
 from .function import Function, Size, UnsupportedError, read_shape, read_size
 from .views import Factor, View, assemble, combine, emit_loops, find_common_factors, lay_out
 
@@ -229,10 +230,6 @@ def _nonzero(call: Call, x: View) -> View:
     mask, axes = x.dense()._as(np.dtype(bool)), range(len(x.axes))
     found = [_count_along(call, x.shape, n).expand(x.shape).dense()[mask][:, None] for n in axes]
     return View.of(jagged.concat(found, 1), call.shape)
-
-
-def widen(dtype: DType) -> DType:
-    return np.dtype(np.float32) if kind_of(dtype) == "f" and dtype.itemsize < 4 else dtype
 
 
 def _reduce(kind: str, call: Call, x: View, dims: Any = None, *_: object, **__: object) -> View:
