@@ -139,6 +139,7 @@ def _spell(name: str, args: Sequence[object], kwargs: dict[str, object]) -> obje
     """Integers name axes, and so are part of the code, unless they are bounds."""
 
     def read(value: Any) -> object:
+        value = int(value) if isinstance(value, np.integer) else value
         is_shape = isinstance(value, (tuple, list)) and all(isinstance(n, int) for n in value)
         if is_shape or (isinstance(value, int) and not name.startswith(("clamp", "clip"))):
             return Literal(tuple(value) if is_shape else value)

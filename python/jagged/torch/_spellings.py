@@ -31,6 +31,15 @@ class Ranked(NamedTuple):
     indices: Any
 
 
+def _is_tensor(value: object) -> bool:
+    """To PyTorch, a scalar of NumPy's is a number."""
+    return hasattr(value, "ndim") and not isinstance(value, np.generic)
+
+
+def _is_no_axes(dim: object) -> bool:
+    return isinstance(dim, tuple | list) and not dim
+
+
 def _rounded_once(name: str, formula: Callable[..., Any]) -> Callable[..., Any]:
     """With narrow floats, the steps of a `formula` would overflow long before its result does."""
 
@@ -52,7 +61,7 @@ def _total(kind: str) -> Callable[..., Any]:
         *,
         dtype: object = None,
     ) -> Any:
-        is_all = dim in ((), []) and kind not in ("any", "all")
+        is_all = _is_no_axes(dim) and kind not in ("any", "all")
         return summarize(kind, input, None if is_all else dim, keepdim, dtype)
 
     return spelled
@@ -60,7 +69,7 @@ def _total(kind: str) -> Callable[..., Any]:
 
 def _extreme(kind: str, of_two: np.ufunc) -> Callable[..., Any]:
     def spelled(input: Any, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
-        if other is not None or hasattr(dim, "ndim"):
+        if other is not None or _is_tensor(dim):
             return of_two(input, dim if other is None else other)
         if dim is None:
             return summarize(kind, input)
@@ -91,7 +100,7 @@ def _var(
         dim, unbiased = None, dim
     correction = int(unbiased is not False) if correction is None else correction
     return summarize(
-        "var", input, None if dim in ((), []) else dim, keepdim, None, None, correction
+        "var", input, None if _is_no_axes(dim) else dim, keepdim, None, None, correction
     )
 
 
@@ -134,11 +143,11 @@ def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
     """An element at a bound shares its gradient with a tensor, and loses it to a number."""
     if min is None and max is None:
         raise TypeError("clamp needs a min or a max")
-    if not hasattr(min, "ndim"):
+    if not _is_tensor(min):
         input = clamp_to_numbers(input, min)
-        return np.minimum(input, max) if hasattr(max, "ndim") else clamp_to_numbers(input, max=max)
+        return np.minimum(input, max) if _is_tensor(max) else clamp_to_numbers(input, max=max)
     raised = np.maximum(input, min)
-    if not hasattr(max, "ndim"):
+    if not _is_tensor(max):
         return clamp_to_numbers(raised, max=max)
     # Where the bounds are equal nothing is shared, and an element at them keeps it all.
     is_own = (min == max) & (input <= max)

@@ -1,6 +1,7 @@
 """PyTorch's functions on our tensors mean what they do for a rectangle of the same values."""
 
 import jagged.torch as jt
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -60,6 +61,16 @@ def test_results_and_gradients(name, way):
     ours = jt.jit(function) if way == "jit" else function
     call = compile_whole(on_rows) if way == "compile" else on_rows
     assert_same(call(ours, values), values, function)
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, jt.jit], ids=["eager", "jit"])
+def test_a_scalar_of_numpys_is_a_number(wrap):
+    def function(x):
+        axis, bound = np.int64(1), np.float64(0)
+        return *x.max(axis), x.sum(axis), x.var(axis), (x - x.detach()).clamp(bound)
+
+    values = floats(15, 4)
+    assert_same(on_rows(wrap(function), values), values, function)
 
 
 def test_modules_export():
