@@ -25,9 +25,12 @@ def from_list(rows: Iterable[Any], dtype: object = None) -> Any:
     filled = [row for row in rows if not hasattr(row, "__len__") or len(row)] or rows[:1]
     are_tensors = rows and all(isinstance(row, Tensor) and row.ndim for row in filled)
     rounds = wanted is not None and (wanted.is_floating_point or wanted.is_complex)
-    if are_tensors and (
-        rounds or (wanted is None and len({row.dtype.is_floating_point for row in filled}) == 1)
-    ):
+    dtypes = {row.dtype for row in filled} if are_tensors else set()
+    kinds = {own.is_floating_point or own.is_complex for own in dtypes}
+    if are_tensors and (rounds or (wanted is None and len(kinds) == 1)):
+        if rounds and len(dtypes) > 1:
+            # `cat` would round integers to the floats beside them.
+            filled = [_round(row, wanted) for row in filled]
         x = MethodOps.from_lengths(torch.cat(filled), [len(row) for row in rows])
     else:
         exact = None if rounds or wanted is None else to_dtype(wanted)

@@ -116,6 +116,11 @@ def test_a_list_of_floats_takes_the_default_dtype(wrap, default):
         torch.set_default_dtype(torch.float32)
 
 
+def test_rows_of_several_dtypes_are_rounded_only_to_the_one_given():
+    x = jt.from_list([T([2**24 + 1]), T([0.5]).half()], torch.float64)
+    assert x.to_list() == [[2**24 + 1], [0.5]]
+
+
 def test_the_default_dtype_and_a_gpus_autocast():
     x = rows(T([1, 2, 3]))
     torch.set_default_dtype(torch.float64)
@@ -133,6 +138,8 @@ def test_the_default_dtype_and_a_gpus_autocast():
             assert found == [
                 y.dtype for y in (values.exp(), values.sum(), values**2, values + values)
             ]
+            for function in torch.nn.functional.softplus, torch.std:
+                assert function(x).dtype == function(values).dtype
         finally:
             torch.set_autocast_enabled("cuda", False)
     assert found[0] == torch.float32
@@ -181,6 +188,8 @@ def test_nested_lists_and_batches_with_no_ids(wrap):
         lambda: jt.from_list([T([7e4])], torch.float16),
         lambda: jt.from_list([T([1.5])], torch.int64),
         lambda: jt.from_list([T([2**62 + 1]), T([0.5])]),
+        lambda: jt.from_list([T([2**62 + 1]), T([0.5j])]),
+        lambda: jt.from_list([T([70000]), T([0.5]).half()], torch.float16),
         lambda: jt.from_lengths([2**40 + 1, 0.5], [2]),
         lambda: jt.from_lengths([1e300], [1]),
         lambda: jt.from_lengths(torch.ones(3), [2]),
