@@ -1,7 +1,6 @@
 """Jagged tensors from lists of rows, which may be tensors that require grad."""
 
 from collections.abc import Iterable
-from numbers import Complex
 from typing import Any
 
 import torch
@@ -15,6 +14,8 @@ from .._core.elements import to_dtype
 from ._arrays import torch_dtype
 from ._plain import from_plain
 from ._tensor import MethodOps
+
+_LISTS = (list, tuple, range)
 
 
 @breaks_graph
@@ -46,22 +47,32 @@ def from_traced_list(rows: Iterable[Any], dtype: object = None) -> Any:
     return x.astype(to_dtype(default)) if default else x
 
 
-def _list_entries(rows: Any) -> list[Any]:
-    if not isinstance(rows, list | tuple | range):
-        return [rows]
-    return [entry for row in rows for entry in _list_entries(row)]
+def list_entries(rows: Any) -> list[Any]:
+    """What nested lists hold. TorchDynamo traces this."""
+    entries = []
+    for row in rows:
+        if isinstance(row, _LISTS):
+            entries += list_entries(row)
+        else:
+            entries.append(row)
+    return entries
+
+
+def find_large(entries: list[Any]) -> list[complex]:
+    """The numbers that float32 may not hold."""
+    return [n for n in entries if isinstance(n, (float, int, complex)) and abs(n) > 2**24]
 
 
 def _find_default(rows: list[Any], found: torch.dtype) -> torch.dtype | None:
     """What PyTorch gives Python's floats. Arrays, and lists with one in them, keep their dtype."""
     if not (found.is_floating_point or found.is_complex):
         return None
-    entries = _list_entries(rows)
+    entries = list_entries(rows)
     if any(hasattr(entry, "ndim") for entry in entries):
         return None
     default = torch.tensor(1j if found.is_complex else 0.5).dtype
-    if default in (torch.float32, torch.complex64):
-        require_exact([*(n for n in entries if isinstance(n, Complex)), 0.5], to_dtype(default))
+    if default in (torch.float32, torch.complex64) and (large := find_large(entries)):
+        require_exact([*large, 0.5], to_dtype(default))
     return default
 
 

@@ -14,7 +14,7 @@ from .._core.conversions import require_exact
 from .._core.types import SupportsDLPack
 from ._forms import Literal, Slice
 from ._keyed import KeyedJaggedTensor
-from ._lists import from_list
+from ._lists import find_large, from_list, list_entries
 from ._plain import from_plain
 from ._tensor import JaggedTensor
 from ._views import is_certain
@@ -23,13 +23,6 @@ from ._views import is_certain
 Reader = Callable[[Any, Sequence[object]], object]
 
 _OWN = (Tensor, JaggedTensor, KeyedJaggedTensor)
-
-
-def _find_large(numbers: object) -> list[float]:
-    """Those that float32 may not hold. The others stay symbolic in compiled code."""
-    if isinstance(numbers, (list, tuple)):
-        return [number for entry in numbers for number in _find_large(entry)]
-    return [numbers] if isinstance(numbers, (int, float)) and abs(numbers) > 2**24 else []
 
 
 _require_exact = torch.compiler.assume_constant_result(
@@ -55,7 +48,8 @@ def as_tensor(value: object, beside: Sequence[object], empty: torch.dtype = torc
     if tensor.dtype == torch.float32 and tensor.numel():
         if not torch.compiler.is_compiling():
             require_exact(value, np.dtype(np.float32))
-        elif large := _find_large(value):
+        elif large := find_large(list_entries(value)):
+            # The others stay symbolic.
             _require_exact(tuple(large))
     return tensor if tensor.numel() else tensor.to(empty)
 
