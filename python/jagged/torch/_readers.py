@@ -35,6 +35,12 @@ def _tensors_in(given: Sequence[object]) -> list[Tensor]:
     return [x if isinstance(x, Tensor) else x.values for x in own]
 
 
+def _refuse_gradients(numbers: Sequence[object]) -> None:
+    for entry in list_entries(numbers):
+        if getattr(entry, "requires_grad", False) and torch.is_grad_enabled():
+            raise TypeError("a list would lose the gradients of its tensors; pass torch.stack(...)")
+
+
 def as_tensor(value: object, beside: Sequence[object], empty: torch.dtype = torch.int64) -> Any:
     """A list becomes a tensor, so that its entries are no arguments of their own."""
     if isinstance(value, _OWN):
@@ -45,7 +51,10 @@ def as_tensor(value: object, beside: Sequence[object], empty: torch.dtype = torc
         return value
     others = _tensors_in(beside)
     tensor = torch.tensor(value, device=others[0].device if others else None)
-    if tensor.dtype == torch.float32 and tensor.numel():
+    dtype = tensor.dtype
+    if dtype.is_floating_point or dtype.is_complex:
+        _refuse_gradients(value)
+    if dtype == torch.float32 and tensor.numel():
         if not torch.compiler.is_compiling():
             require_exact(value, np.dtype(np.float32))
         elif large := find_large(list_entries(value)):
@@ -59,6 +68,7 @@ def as_operand(value: object, beside: Sequence[object]) -> object:
     if isinstance(value, (list, tuple)):
         floats = [x for x in _tensors_in(beside) if x.dtype.is_floating_point]
         if floats and torch.tensor(value).dtype.is_floating_point:
+            _refuse_gradients(value)
             return torch.tensor(value, dtype=floats[0].dtype, device=floats[0].device)
     return as_tensor(value, beside)
 

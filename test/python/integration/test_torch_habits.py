@@ -133,6 +133,16 @@ def test_a_list_of_floats_is_not_rounded():
     assert compile_whole(lambda x: (x * factors).values, "eager")(x).tolist() == factors
 
 
+@pytest.mark.filterwarnings("ignore:Converting a tensor")
+def test_a_list_does_not_drop_the_gradients_of_its_numbers():
+    x, factors = jt.from_lengths(floats(2), [1, 1]), list(floats(2))
+    for call in lambda: x * factors, lambda: jt.from_lengths(factors, [2]):
+        with pytest.raises(TypeError, match="stack"):
+            call()
+        with torch.no_grad():
+            call()
+
+
 def test_values_that_are_conjugated_lazily():
     values = torch.tensor([1j, 2j])
     x = jt.from_lengths(values.conj(), [1, 1])
