@@ -38,11 +38,9 @@ def _inverse_tensor(inverse: Any, keys: tuple[str, ...], rows: JaggedTensor) -> 
         return MethodOps.as_tensor(inverse, [rows])
     names, inverse = list(inverse[0]), MethodOps.as_tensor(inverse[1], [rows])
     require_equal(len(names), inverse.shape[0], "rows of inverse_indices")
-    return (
-        inverse
-        if tuple(names) == keys
-        else MethodOps.getitem(inverse, find_named_rows(names, keys))
-    )
+    if tuple(names) == keys:
+        return inverse
+    return MethodOps.getitem(inverse, find_named_rows(names, keys))
 
 
 def make_parts(

@@ -234,11 +234,9 @@ class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
             return MethodOps.where(args[1], args[0], args[2])
         if name in ("getitem", "where"):
             return (MethodOps.getitem if name == "getitem" else MethodOps.where)(*args)
-        return (
-            MethodOps.apply(name[1:], *args[::-1])
-            if name[0] == "~"
-            else MethodOps.apply(name, *args)
-        )
+        if name[0] == "~":
+            name, args = name[1:], args[::-1]
+        return MethodOps.apply(name, *args)
 
     def __len__(self) -> Integer:
         return self.offsets.shape[0] - 1

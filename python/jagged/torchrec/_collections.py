@@ -93,14 +93,13 @@ class EmbeddingBagCollection(torchrec.EmbeddingBagCollection):  # type: ignore[m
         weights = [[named[name] for name in names] for names in self._members]
         if isinstance(features, torch.fx.Proxy):
             pooled = _pool(named, features, self._is_weighted, self._options)
-        elif not torch.compiler.is_compiling() and all(
-            map(_takes_sparse_gradients, named.values())
-        ):
-            pooled = self._pool.with_sparse_gradients(
-                weights, _read_features(features, self._is_weighted, self._options)
-            )
         else:
-            pooled = self._pool(weights, _read_features(features, self._is_weighted, self._options))
+            ids = _read_features(features, self._is_weighted, self._options)
+            is_eager = not torch.compiler.is_compiling()
+            if is_eager and all(map(_takes_sparse_gradients, named.values())):
+                pooled = self._pool.with_sparse_gradients(weights, ids)
+            else:
+                pooled = self._pool(weights, ids)
         return torchrec.KeyedTensor(
             keys=self._embedding_names,
             length_per_key=self._lengths_per_embedding,

@@ -50,10 +50,8 @@ class _Kernels(Stepping):
         super().__init__()
         _refuse_unsupported(shards)
         # It is no child, and the anchor is no parameter, so TorchRec sees neither.
-        self._shards, self._anchor = (
-            (shards,),
-            torch.zeros(1, device=shards.current_device, requires_grad=True),
-        )
+        self._shards = (shards,)
+        self._anchor = torch.zeros(1, device=shards.current_device, requires_grad=True)
         self._keys = [str(number) for number in range(len(shards.feature_table_map))]
         keys: list[list[str]] = [[] for _ in shards.embedding_specs]
         for key, table in zip(self._keys, shards.feature_table_map, strict=True):

@@ -183,10 +183,8 @@ def _index_by_rows(x: Rows, index: Rows, rest: Sequence[Item]) -> Rows:
     if index.depth > 1:
         return _index_by_rows(x.below(), index.below(), rest).under(offsets)
     if index.values.dtype == torch.bool:
-        at, offsets = (
-            rows.find_true(index.values),
-            gather(rows.sum_up(index.values.long()), offsets),
-        )
+        at = rows.find_true(index.values)
+        offsets = gather(rows.sum_up(index.values.long()), offsets)
     else:
         row = rows.find_rows(offsets, index.values.shape[0])
         at = gather(x.starts, row) + _wrap(index.values, gather(x.lengths, row))

@@ -11,13 +11,13 @@ from torch.fx.experimental import _config
 from torch.fx.experimental.symbolic_shapes import free_symbols
 from torch.utils._python_dispatch import _disable_current_modes
 
-from ..._core import elements
+from ..._core.elements import dtype_named, to_dtype
 from .._arrays import Integer, device_of, share, size_tensor, torch_dtype
 from .._fake import find_sizes
 from .._import.function import UnsupportedError
 from .._import.importer import find_source_line
 from .._migration import migrate
-from .._recipe import Argument, Code, Recipe, decode, dtype_named, read
+from .._recipe import Argument, Code, Recipe, decode, read
 from .._record import describe_results
 from .._symbols import evaluate
 from . import (  # noqa: F401 (they register their rules)
@@ -77,11 +77,8 @@ class _Call:
 
     def _check(self, code: Code, results: Sequence[Any]) -> None:
         def find(own: Code) -> Any:
-            return (
-                results[own[1]]
-                if isinstance(own, list) and own[0] == "result"
-                else self._evaluate(own)
-            )
+            is_result = isinstance(own, list) and own[0] == "result"
+            return results[own[1]] if is_result else self._evaluate(own)
 
         if code[0] == "equal":
             first, *others = map(find, code[2:])
@@ -115,18 +112,16 @@ class _Call:
                 outputs.append(size_tensor(to_size(start), count))
             else:
                 shape = [sizes[place] for place in own["shape"]]
-                outputs.append(
-                    _give_shape(found, shape).to(torch_dtype(elements.dtype_named(own["element"])))
-                )
+                dtype = torch_dtype(dtype_named(own["element"]))
+                outputs.append(_give_shape(found, shape).to(dtype))
         return outputs or [size_tensor()]
 
 
 def _make_constant(array: Any, kind: Type) -> Any:
     if kind.element == "index" and kind.shape is None:
         return int(array)
-    name = str(kind.dtype).removeprefix("torch.")
     with _disable_current_modes():
-        numbers = share(np.array(array).view(dtype_named(name))).tolist()
+        numbers = share(np.array(array).view(to_dtype(kind.dtype))).tolist()
     return make_constant(numbers, kind.dtype).reshape(array.shape)
 
 

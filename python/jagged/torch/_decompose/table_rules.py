@@ -136,10 +136,8 @@ def _find_hashed(ids: Tensor, known: Tensor, *settings: int) -> Tensor:
         bucket = torch.where((ids >= 0) & (block < total), block, bucket)
     own = bucket - first_bucket
     start = torch.where((own >= 0) & (own < buckets), own, bucket % buckets) * size
-    home, steps = (
-        _reduce_hash(hashes, most(circle, 1)),
-        torch.arange(to_size(least(max_probe, circle))),
-    )
+    home = _reduce_hash(hashes, most(circle, 1))
+    steps = torch.arange(to_size(least(max_probe, circle)))
     seen = gather(known, start.unsqueeze(-1) + (home.unsqueeze(-1) + steps) % to_tensor(circle))
     ends = (seen == ids.unsqueeze(-1)) | (seen == -1)
     slots = start + (home + torch.where(ends, steps, max_probe).amin(-1)) % to_tensor(circle)

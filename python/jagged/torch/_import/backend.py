@@ -56,12 +56,8 @@ def _replace(editor: Editor, region: Region) -> None:
         new, order = editor.add(last, operator.getitem, call, number), value_of(old).dim_order()
         # A later `view` may count on the order in memory.
         if list(order) != sorted(order):
-            dense = editor.add(
-                last,
-                torch.clone,
-                editor.add(last, torch.permute, new, order),
-                memory_format=torch.contiguous_format,
-            )
+            stored = editor.add(last, torch.permute, new, order)
+            dense = editor.add(last, torch.clone, stored, memory_format=torch.contiguous_format)
             new = editor.add(last, torch.permute, dense, list(map(order.index, sorted(order))))
         old.replace_all_uses_with(new, lambda user: user not in region.nodes)
 
@@ -90,7 +86,7 @@ def _plan(module: fx.GraphModule, counts: bool) -> tuple[Editor, list[Region], l
     if has_gradients:
         editor.expose_gradients()
     planner = Planner(graph, mode, has_gradients, counts)
-    regions = list(planner.find_regions())
+    regions = planner.find_regions()
     reasons = [
         f"{describe(node)} {planner.reasons[node]}"
         for node in graph.nodes

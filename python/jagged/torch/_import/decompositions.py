@@ -50,11 +50,8 @@ def _root(squares: Tensor) -> Tensor:
 
 def _encode(x: Tensor, width: int, heads: int, *given: Any) -> Tensor:
     """`nn.TransformerEncoderLayer` in inference."""
-    projections, (has_gelu, norms_first, eps), rest = (
-        given[:4],
-        given[4:7],
-        [*given[7:], None, None],
-    )
+    projections, (has_gelu, norms_first, eps) = given[:4], given[4:7]
+    rest = [*given[7:], None, None]
     mask, mask_type = rest[8:10]
 
     def attend(x: Tensor) -> Tensor:
@@ -95,9 +92,8 @@ def _variance(
     wide = _widen(x)
     squares = (wide - wide.mean(dim, True)).square().sum(dim, keepdim)
     count = math.prod(x.shape[n] for n in dim or range(x.ndim))
-    return (squares / torch.sym_max(count - (1 if correction is None else correction), 0)).to(
-        x.dtype
-    )
+    freedom = torch.sym_max(count - (1 if correction is None else correction), 0)
+    return (squares / freedom).to(x.dtype)
 
 
 def _deviation(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:

@@ -33,10 +33,7 @@ def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Any:
         return x / y
     if rounding_mode == "floor":
         return x // y
-    quotient = x / y
-    return (
-        np.trunc(quotient) if x.dtype.kind not in "iu" else x // y + ((x % y != 0) & (quotient < 0))
-    )
+    return x // y + ((x % y != 0) & (x / y < 0)) if x.dtype.kind in "iu" else np.trunc(x / y)
 
 
 def _power(x: Any, exponent: Any) -> Any:

@@ -234,11 +234,10 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
         return args[0]
 
     def _apply(self, name: str, result: Any, args: Any, kwargs: Any) -> Any:
-        if any(
-            read_size(0) in read_shape(x) for x in list_tensors((args, result))
-        ) and not name.startswith("jagged::"):
+        tensors, is_ours = list_tensors((args, result)), name.startswith("jagged::")
+        if not is_ours and any(read_size(0) in read_shape(x) for x in tensors):
             raise UnsupportedError("it has a tensor with no elements")
-        if any(x.is_complex() for x in list_tensors((args, result))):
+        if any(x.is_complex() for x in tensors):
             raise UnsupportedError("it has complex numbers")
         self.ops.add(name)
         call = Call(self.function, result)
@@ -250,7 +249,7 @@ class Importer(TorchDispatchMode):  # type: ignore[misc]
                     has_numbers = name in CLAMPS and not list_tensors(args[1:])
                     function = (CLAMPS if has_numbers else _ELEMENTWISE)[name]
                     views = self._map(call, name, args, functools.partial(function, **named), given)
-                elif name.startswith("jagged::"):
+                elif is_ours:
                     views = call_recipe(call, *given, args[1])  # type: ignore[call-arg]
                 else:
                     views = RULES[name](call, *given, **named)

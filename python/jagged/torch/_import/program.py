@@ -16,10 +16,8 @@ def import_program(program: torch.export.ExportedProgram) -> str:
     """
     if not isinstance(program, torch.export.ExportedProgram):
         raise TypeError(f"expected a program of torch.export, but got a {type(program).__name__}")
-    if any(
-        node.target and getattr(getattr(node.target, "_schema", None), "is_mutable", False)
-        for node in program.graph.nodes
-    ):
+    schemas = (getattr(node.target, "_schema", None) for node in program.graph.nodes)
+    if any(schema is not None and schema.is_mutable for schema in schemas):
         inputs = list_tensors(list(map(value_of, program.graph.find_nodes(op="placeholder"))))
         if any(x.is_nested for x in inputs):
             raise UnsupportedError("a program that takes a nested tensor may change none in place")

@@ -96,14 +96,10 @@ def _fill(call: Call, number: Any, **_: object) -> View:
     return View(array, []).expand(call.shape)
 
 
-RULES |= {
-    f"aten::{n}": lambda call, *given, **_: _fill(call, given[-1])
-    for n in ("full", "full_like", "new_full", "fill")
-}
-for _number, _kinds in enumerate([("zeros", "empty"), ("ones",)]):
-    rule(*[form.format(kind) for kind in _kinds for form in ("{}", "{}_like", "new_{}")])(
-        functools.partial(lambda number, call, *_, **__: _fill(call, number), _number)
-    )
+rule("full", "full_like", "new_full", "fill")(lambda call, *given, **_: _fill(call, given[-1]))
+rule("zeros", "zeros_like", "new_zeros")(lambda call, *_, **__: _fill(call, 0))
+rule("empty", "empty_like", "new_empty")(lambda call, *_, **__: _fill(call, 0))
+rule("ones", "ones_like", "new_ones")(lambda call, *_, **__: _fill(call, 1))
 
 
 @rule("arange")

@@ -137,22 +137,17 @@ class EmbeddingBags(Stepping):
         for name, own in given.items():
             own = own.table if isinstance(own, Table) else own
             self.tables[name] = modules[id(own)] = modules.get(id(own)) or Table(own)
+
+        def remapping(table: BagTable) -> object:
+            return (id(self.tables[table.name]), table.padding) if table.name in given else None
+
         # The first table that reads each key.
         readers: dict[str, BagTable] = {}
         for table in self._tables:
             for key in table.keys:
-                pair = readers.setdefault(key, table), table
-                if (
-                    len(
-                        {
-                            (id(self.tables[t.name]), t.padding) if t.name in given else 0
-                            for t in pair
-                        }
-                    )
-                    > 1
-                ):
+                if remapping(first := readers.setdefault(key, table)) != remapping(table):
                     raise ValueError(
-                        f"{pair[0].name!r} and {table.name!r} both read the key {key!r}, so they "
+                        f"{first.name!r} and {table.name!r} both read the key {key!r}, so they "
                         "need one id table, and with that one padding_id"
                     )
         self._keys = list(readers)
