@@ -32,7 +32,7 @@ class CustomOp(NamedTuple):
 
 
 def _standard(tensor: Tensor) -> Tensor:
-    """As the fake rules describe it."""
+    """Contiguous and aligned, as the fake rules promise."""
     is_standard = tensor.is_contiguous() and not tensor.data_ptr() % _ALIGNMENT
     return tensor if is_standard else tensor.clone(memory_format=torch.contiguous_format)
 

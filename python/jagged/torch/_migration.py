@@ -19,7 +19,7 @@ from .._ops.embedding import embed_keyed
 from .._tables.remap import remap_keyed
 from ._arrays import Integer
 from ._forms import leaves_of
-from ._recipe import dtype_named
+from ._recipe import read_dtype
 from ._record import Recorder, parts_of
 from ._symbols import Question, find_facts
 from ._tables import TensorTable
@@ -50,7 +50,7 @@ _CALLS: dict[str, Callable[..., object]] = {
 _DECODERS: dict[str, Callable[..., object]] = {
     "complex": complex,
     "dict": lambda *items: dict(items),
-    "dtype": dtype_named,
+    "dtype": read_dtype,
     "ellipsis": lambda: ...,
     "keyed": _Keyed._put_together,
     "scalar": lambda dtype, number: dtype.type(number),

@@ -13,7 +13,7 @@ class Movable:
     __slots__ = ()
 
     def _map(self, on_values: Move, on_offsets: Move) -> Self:
-        """The like over other tensors. Weights count as values, and indices as offsets."""
+        """The same, with each part mapped. Weights count as values, and indices as offsets."""
         raise NotImplementedError
 
     def to(

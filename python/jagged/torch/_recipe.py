@@ -123,7 +123,8 @@ def add_residuals(text: str) -> str:
     return recipe._replace(source=found["source"], residual_count=found["count"]).write()
 
 
-def dtype_named(name: str) -> DType:
+def read_dtype(name: str) -> DType:
+    """A narrow float is read as PyTorch's, whether or not ml_dtypes is loaded."""
     return to_dtype(getattr(torch, name, name))
 
 
@@ -149,9 +150,9 @@ def decode(code: Code, find: Callable[[str, int], object]) -> Any:
     tag, *content = code
     if tag == "array":
         name, shape, digits = content
-        return np.frombuffer(bytes.fromhex(digits), dtype_named(name)).reshape(shape).view(Portable)
+        return np.frombuffer(bytes.fromhex(digits), read_dtype(name)).reshape(shape).view(Portable)
     if tag == "dtype":
-        return dtype_named(*content)
+        return read_dtype(*content)
     if tag != "tuple" and tag not in _FUNCTIONS:
         return find(tag, *content)
     items = [decode(item, find) for item in content]

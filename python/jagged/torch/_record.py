@@ -43,7 +43,7 @@ class Plan(NamedTuple):
     captured: tuple[torch.Tensor | Lookup, ...]
     # Whether it holds for later calls, which it does not if an array was captured.
     is_reusable: bool
-    # Those that it has taken to be false.
+    # The questions about its integers whose answer it has taken to be no.
     questions: tuple[Question, ...]
     # The places of the tensors that no gradient reaches, if the function stops any.
     detached: tuple[int, ...]

@@ -1,4 +1,4 @@
-"""Integers that are Python's, PyTorch's symbols or tensors. They stay the first while they can."""
+"""Integers that may be Python's, symbols or tensors. They become tensors only when they must."""
 
 from typing import Any, TypeAlias
 
@@ -72,7 +72,7 @@ def require(condition: Number, what: str) -> None:
 
 
 def count_bits(size: Integer) -> int:
-    """Of the greatest value that it may have."""
+    """The bits of the greatest value that `size` may have."""
     for bits in range(MOST_BITS):
         if statically_known_true(size < 2**bits):
             return bits
@@ -95,7 +95,7 @@ def to_ordered(x: Tensor, is_unsigned: bool) -> Tensor:
 
 
 def shift_right(x: Tensor, distance: int) -> Tensor:
-    """With zeros."""
+    """The bits that come in at the top are zeros."""
     return torch.bitwise_right_shift(x, to_tensor(distance)) & (2 ** (64 - distance) - 1)
 
 

@@ -35,7 +35,7 @@ from .rows import Rows, resize, with_rank
 
 
 class _Call:
-    """Of one op."""
+    """One call of a custom op, which `run` computes in PyTorch's own ops."""
 
     def __init__(self, text: str, tensors: list[Tensor], integers: Any, reals: Any) -> None:
         self._recipe: Recipe = read(migrate(text, integers))

@@ -108,14 +108,14 @@ _FLOAT_TESTS = ("", *_RELATIONS, "", *_RELATIONS, "", "")
 _FIRST_UNSIGNED, _ORDERED, _UNORDERED = 6, 7, 14
 
 
-def _widen(x: Tensor) -> Tensor:
+def _widen_bytes(x: Tensor) -> Tensor:
     """PyTorch does not compute on floats of 8 bits."""
     return x.float() if x.is_floating_point() and x.itemsize == 1 else x
 
 
 @rule(*_ON_TENSORS)
 def _compute(op: Op, *given: Number) -> Tensor:
-    return _ON_TENSORS[op.name](*(_widen(to_tensor(x)) for x in given)).to(op.dtype)
+    return _ON_TENSORS[op.name](*(_widen_bytes(to_tensor(x)) for x in given)).to(op.dtype)
 
 
 @rule(*_ON_SIZES)
@@ -135,7 +135,7 @@ def _compare_integers(op: Op, a: Number, b: Number) -> Number:
 
 @rule("arith.cmpf")
 def _compare_floats(op: Op, a: Tensor, b: Tensor) -> Tensor:
-    a, b = _widen(a), _widen(b)
+    a, b = _widen_bytes(a), _widen_bytes(b)
     predicate, has_nan = op["predicate"], (a != a) | (b != b)
     if test := _FLOAT_TESTS[predicate]:
         found = getattr(operator, test)(a, b)

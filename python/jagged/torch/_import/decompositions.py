@@ -193,5 +193,5 @@ def has_own(op: Any) -> bool:
 
 
 def decompose(op: Any, *args: Any, **kwargs: Any) -> Any:
-    """Or NotImplemented."""
+    """The op's result by way of other ops, or NotImplemented if nothing takes it apart."""
     return (_OWN.get(op) or decomposition_table.get(op) or op.decompose)(*args, **kwargs)

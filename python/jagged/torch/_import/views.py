@@ -130,7 +130,7 @@ def _split(
 
 class View(NamedTuple):
     array: Any
-    # For each axis of the tensor, outermost first. None has the size 1.
+    # For each axis of the tensor, its factors, outermost first. No factor has the size 1.
     axes: Sequence[Sequence[Factor]]
 
     @staticmethod
