@@ -216,9 +216,10 @@ class JaggedTensor(Movable, plain.JaggedTensor[Tensor]):
     ) -> object:
         """`torch.exp(x)` and the like. Operators with a tensor beside `x` come here too."""
         name, kwargs = translate(function), kwargs or {}
-        if name.startswith("=") and not (kwargs.get("inplace") and type(args[0]) is JaggedTensor):
-            return MethodOps.spell(name[1:], args, kwargs)
-        name = "on values" if name.startswith("=") else name
+        if name.startswith("="):
+            if not (kwargs.get("inplace") and isinstance(args[0], JaggedTensor)):
+                return MethodOps.spell(name[1:], args, kwargs)
+            name = "on values"
         if name == "on values" and args and isinstance(args[0], JaggedTensor):
             x, *options = args
             if not any(hasattr(option, "ndim") for option in (*options, *kwargs.values())):

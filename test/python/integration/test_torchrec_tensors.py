@@ -120,3 +120,8 @@ def test_weights_outlast_a_move_and_a_copy():
     x = from_torchrec(torchrec.JaggedTensor(torch.tensor([4, 5]), weights, torch.tensor([2])))
     for moved in (x.to("cpu", torch.int32), x.detach(), x.clone()):
         assert torch.equal(to_torchrec(moved).weights(), weights)
+
+
+def test_an_activation_in_place_takes_converted_rows():
+    x = from_torchrec(torchrec.JaggedTensor(torch.tensor([-1.0, 2]), lengths=torch.tensor([2])))
+    assert torch.nn.ReLU(inplace=True)(x).to_list() == [[0, 2]]
