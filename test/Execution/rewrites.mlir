@@ -130,3 +130,22 @@ func.func @ties(%x: !rows) -> tensor<?xf32> {
   }
   return %most : tensor<?xf32>
 }
+
+// The rows add up to three times the first stride.
+// RUN: not jagged-run %s --function strides '[[1],[2]]' '[[3]]' '[[4],[5],[6]]' 2>&1 | FileCheck %s --check-prefix=STRIDES
+// STRIDES: keyed tensors must have one stride to be joined
+!key = !jagged.keyed<["a"], !rows>
+!keys = !jagged.keyed<["a", "a", "a"], !rows>
+func.func private @key(%x: !rows) -> !key {
+  %stride = jagged.row_count %x : (!rows) -> index
+  %key = jagged.keyed_pack ["a"] %x strides [%stride] : (!rows, index) -> !key
+  return %key : !key
+}
+func.func @strides(%x: !rows, %y: !rows, %z: !rows) -> !rows {
+  %a = call @key(%x) : (!rows) -> !key
+  %b = call @key(%y) : (!rows) -> !key
+  %c = call @key(%z) : (!rows) -> !key
+  %all = jagged.keyed_concat %a, %b, %c : (!key, !key, !key) -> !keys
+  %last = jagged.keyed_lookup %all["a"] : (!keys) -> !rows
+  return %last : !rows
+}

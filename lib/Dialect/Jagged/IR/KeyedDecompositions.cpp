@@ -3,6 +3,7 @@
 #include "jagged/Dialect/Jagged/IR/Builders.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 #include <deque>
@@ -144,9 +145,13 @@ Values KeyedConcatOp::decompose(Emitter &emit) {
       joined.*part = emit.create<ConcatOp>(
           llvm::map_to_vector(all, [&](const Parts &one) { return one.*part; }),
           /*capacity=*/Value(), /*axis=*/0);
-  for (const Parts &later : llvm::drop_begin(all))
+  for (const Parts &later : llvm::drop_begin(all)) {
     if (joined.type.getVariable())
       joined.strides.append(later.strides);
+    else if (Expr agree = emit(later.strides[0]).equals(joined.strides[0]);
+             !agree.getConstant().value_or(0))
+      emit.create<cf::AssertOp>(agree, "keyed tensors must have one stride to be joined");
+  }
   return joined.pack(getType());
 }
 
