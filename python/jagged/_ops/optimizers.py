@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._core.arrays import is_shared, to_numpy
+from .._core.arrays import is_shared, package_of, to_numpy
 from .._core.constants import as_array
 from .._core.dynamo import breaks_graph
 from .._core.elements import Array, dense_type, to_index
@@ -53,7 +53,9 @@ _step = compiled(emit_step)
 
 
 def _take_writable(given: Any, what: str) -> Array:
-    array = to_numpy(given)[0]
+    array, library = to_numpy(given)
+    if package_of(library) in ("jax", "tensorflow"):
+        raise TypeError(f"{what} change in place, which those of {package_of(library)} must not")
     # That is a copy of what is unaligned, or of what PyTorch has negated lazily.
     is_copy = array is not given and getattr(array.flags, "owndata", False)
     is_own = is_shared(given) and not is_copy and not getattr(given, "is_neg", bool)()

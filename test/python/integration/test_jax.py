@@ -38,3 +38,10 @@ def test_arrays_never_change_in_place():
         return w - before
 
     assert jagged.jit(shift)(rows(), jnp.ones((2, 2))).tolist() == [[6, 9], [24, 27]]
+
+
+def test_a_step_refuses_weights_that_must_not_change():
+    weights = jnp.ones((3, 2))
+    with pytest.raises(TypeError, match="those of jax must not"):
+        jagged.SGD(0.5).step(weights, [0], np.ones((1, 2), np.float32))
+    assert weights.sum() == 6
