@@ -208,13 +208,8 @@ static Values lower(LinalgEmitter &emit, AssumeOp op, Storage<AssumeOp> operands
   if (!op.getLengths().empty())
     return emitEvenRows(emit, layout, op.getLengths());
   layout.validate(claimed);
-  for (auto [level, claim] : llvm::enumerate(claimed.getLevels())) {
-    RowLengths known = layout.getFacts(level);
-    // A uniform length also binds the rows outside a window, which have not been checked.
-    bool mayHaveWindow = !known.uniform || (level > 0 && !claimed.isUniform());
-    if (claim.uniform && mayHaveWindow && !known.implies(claim))
-      return emitCompact(emit, layout, claimed.getOffsetType());
-  }
+  if (!op.getKeptValues().areAll)
+    return emitCompact(emit, layout, claimed.getOffsetType());
   return operands.getInput();
 }
 

@@ -57,7 +57,7 @@ std::optional<ConstantRows> findConstantRows(Value rows) {
       return std::nullopt;
     offsets.push_back(entry + (isa<FromLengthsOp>(origin) ? offsets.back() : 0));
   }
-  if (!llvm::is_sorted(offsets) || !llvm::isInt<32>(offsets.back()))
+  if (offsets.empty() || !llvm::is_sorted(offsets) || !llvm::isInt<32>(offsets.back()))
     return std::nullopt;
   ConstantRows found = {offsets.front(), offsets.back(), {}};
   for (auto [start, end] : llvm::zip(offsets, llvm::drop_begin(offsets)))
