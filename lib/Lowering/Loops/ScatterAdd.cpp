@@ -122,10 +122,11 @@ void scatterInto(LinalgEmitter &emit, const Contributions &items, Expr rows,
   Groups groups(emit, sorted, items.count, rows);
   auto within = [&](Expr group) { return group.min(groups.count.load() - 1); };
   auto use = [&](const Team &team, Expr group, function_ref<Value(Expr)> sumAt) {
-    // Only a team of threads is given a group past the last.
-    Expr exists =
-        emit.target.tuning.coalesces ? group < groups.count.load() - 1 : emit.boolean(true);
-    update.apply(team, groups.targets[within(group)], exists & isAllowed(), sumAt);
+    Expr row = groups.targets[within(group)];
+    // A team of threads must keep together, even for a group past the last.
+    if (emit.target.tuning.coalesces)
+      return update.apply(team, row, (group < groups.count.load() - 1) & isAllowed(), sumAt);
+    emit.ifThen(isAllowed(), [&] { update.apply(team, row, emit.boolean(true), sumAt); });
   };
   auto prefetch = [&](Expr group) { update.prefetch(groups.targets[group]); };
   RowUser user = {use, prefetch};
