@@ -45,6 +45,9 @@ public:
       forEachRow(own, output, [&](Expr step) {
         Expr number = numberAt(step);
         Node row = findRow(number);
+        // The hardware does not follow results that lie so far apart.
+        if (turns != 1)
+          output.prefetch({(number + 8 * turns) * cells, cells});
         auto findLater = [&](int64_t steps) {
           return findRow(numberAt((step + steps).min(count - 1)));
         };
