@@ -75,3 +75,5 @@ def points() -> Iterator[Point]:
     yield from (Point(is_fortran=True), Point(2000, 1000, is_fortran=True))
     # Ten times the usual size, in each dimension.
     yield from (Point(CELLS), Point(mean=100), Point(inner=(10,)))
+    # Rows of some dozen cache lines, in a result that outgrows the caches.
+    yield Point(CELLS // 100, 400)

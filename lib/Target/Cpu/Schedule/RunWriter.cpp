@@ -10,12 +10,12 @@
 namespace mlir::jagged {
 
 /// Up to this size, reading a whole run costs less than mispredicting where its items end.
-constexpr int64_t kShortRunBytes = 1024;
+constexpr int64_t kShortRunBytes = 2048;
 /// Runs of varying length are written in blocks of this size, so most take one step.
 constexpr int64_t kPackedStepBytes = 128;
 /// An equal run with next to no fill wastes no reads, and up to this size is not worth the exact
 /// path's calls.
-constexpr int64_t kFullRunBytes = 4096;
+constexpr int64_t kFullRunBytes = 16384;
 
 RunWriter::RunWriter(Emitter &emit, Sweeps &sweeps, const RunLoop &loop, Expr begin, Expr end)
     : RunReader(emit, loop), sweeps(sweeps), begin(begin), end(end),
@@ -59,7 +59,7 @@ Expr RunWriter::fitsIfEqual(const Segment &segment) const {
     Expr areStreamed = isHuge & (bytes % kLineBytes).equals(0) & (bytes > kLineBytes);
     suits = segment.count <= (segment.length - 1).when(areStreamed, segment.length);
   } else if (hasFill && elementBytes > 1) {
-    isAllowed = isShort | ((segment.length <= kFullRunBytes / elementBytes) & ~streams);
+    isAllowed = segment.length <= kFullRunBytes / elementBytes;
     suits = segment.count >= (segment.length - getSpillCells()).when(~isShort, 0);
   }
   Expr room = (segment.lineLength - segment.length - getSpillCells() + 1)

@@ -63,6 +63,9 @@ void Sweeps::emitVectors(Emitter &emit, Expr target, Expr bytes, Expr streams,
     emit.loop(rest, tail, emit.index(vectorBytes),
               [&](Expr offset) { store(offset, vectorBytes, isStreamed); });
   };
+  // A line that is partly streamed and partly cached costs as much as dozens of whole ones.
+  constexpr int64_t kLeastRaggedBytes = 8192;
+  streams = streams & (((target | bytes) % kLineBytes).equals(0) | (bytes >= kLeastRaggedBytes));
   emit.ifThen(head.differs(0), [&] { store(emit.index(0), 1, false); });
   emit.ifThen(streams, [&] { storeAligned(true); }, [&] { storeAligned(false); });
   emit.ifThen(tail.differs(bytes), [&] { store(bytes - vectorBytes, 1, false); });
