@@ -123,7 +123,7 @@ def test_tiny_dense_rows_from_a_near_source_and_a_far_one(rng, dtype):
     for size in (50, 600_000 // np.dtype(dtype).itemsize):
         for width in (1, 2, 4):
             array = random_bits(rng, (size, width), dtype)
-            for count in (17, 19, 2050, 2067):
+            for count in (17, 19, 8194, 8211):
                 rows = rng.integers(-size, size, count)
                 assert_same_bits(jagged.getitem(array, rows), array[rows])
 
@@ -181,3 +181,14 @@ def test_empty_rows_outside_the_values_are_still_reported(offset):
     # Of several faults, a GPU may report any.
     with pytest.raises(ValueError, match=r"row (49|5\d) "):
         jagged.reduce(x)
+
+
+@pytest.mark.parametrize("width", [511, 513, 2047, 2049, 4095, 4097])
+def test_long_rows_of_a_result_that_bypasses_the_caches(rng, width):
+    dense = rng.random((17 * 2**18 // width, width), np.float32)
+    lengths = rng.choice([0, 1, 16, width // 2, width - 1, width], len(dense))
+    is_item = np.arange(width) < lengths[:, None]
+    x = jagged.from_dense(dense, lengths)
+    assert_same_bits(x.values, dense[is_item])
+    assert_same_bits(jagged.to_dense(x, width), dense * is_item)
+    assert_same_bits(jagged.pad(dense, [(0, 0), (1, 0)]), np.pad(dense, [(0, 0), (1, 0)]))

@@ -15,7 +15,7 @@ constexpr int64_t kTaskBytes = 256 << 10;
 /// Enough to cover the latency of memory. Many more would be dropped.
 constexpr int64_t kScatteredBytesAhead = 2048;
 /// The bounds of a batch of small runs, whose addresses are found before any is copied.
-constexpr int64_t kLeastBatch = 16, kMostBatch = 2048;
+constexpr int64_t kLeastBatch = 16, kMostBatch = 8192;
 
 class RunTask : RunWriter {
 public:
