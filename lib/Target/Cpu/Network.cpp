@@ -35,17 +35,22 @@ void Network::sort(Expr count) const {
   auto numbers = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) -> Attribute {
     return emit.builder.getIntegerAttr(type.getElementType(), lane);
   });
-  emit.loop(zero, blocks, one, [&](Expr block) {
+  auto sortParts = [&](Expr block, int64_t width) {
     // A load cannot take its lanes from overlapping stores until those are done, so a mask fills.
     Expr isUsed =
         emit(emit.create<arith::ConstantOp>(DenseElementsAttr::get(type, numbers))) <
         emit.create<vector::BroadcastOp>(type, (count - block * lanes).to(type.getElementType()))
             .getResult();
     Value entries = emit(load(block)).when(isUsed, emit.constant(type, greatest));
-    for (int64_t size = 1; size < lanes; size *= 2)
+    for (int64_t size = 1; size < width; size *= 2)
       entries = mergeLanes(exchangeLanes(entries, 2 * size - 1), size / 2);
-    store(block, entries);
-  });
+    store(block, shuffle(entries, emit.constant(type, greatest),
+                         [&](int64_t n) { return n < width ? n : n + lanes; }));
+  };
+  // Half of a block takes a third of the work.
+  emit.ifThen(
+      count <= lanes / 2, [&] { sortParts(zero, lanes / 2); },
+      [&] { emit.loop(zero, blocks, one, [&](Expr block) { sortParts(block, lanes); }); });
   auto mergePairs = [&](Expr size) {
     exchangeBlocks(blocks, size, /*isMirrored=*/true);
     sortBitonic(blocks, size);
