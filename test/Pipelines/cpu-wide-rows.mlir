@@ -18,3 +18,12 @@ func.func @features(%weights: tensor<?x64xf32>, %x: !ids, %index: tensor<?xi64>)
   %d = jagged.to_dense %vectors : (!vectors) -> tensor<?x50x64xf32>
   return %d : tensor<?x50x64xf32>
 }
+
+// LLVM would take items that are read backwards for an overlap, and copy them cell by cell.
+// RUN: jagged-opt %s --jagged-to-llvm | FileCheck %s --check-prefix=PARALLEL
+// PARALLEL: #llvm.loop_annotation<parallelAccesses =
+// PARALLEL: llvm.store {{.*}} {access_groups =
+func.func @backwards(%x: !jagged.tensor<?x[?]x100xf32>) -> !jagged.tensor<?x[?]x100xf32> {
+  %y = jagged.getitem %x[:, ::-1] : (!jagged.tensor<?x[?]x100xf32>) -> !jagged.tensor<?x[?]x100xf32>
+  return %y : !jagged.tensor<?x[?]x100xf32>
+}

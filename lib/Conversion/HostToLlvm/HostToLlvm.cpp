@@ -77,6 +77,15 @@ void accessBoolsAsBytes(ModuleOp module) {
   });
 }
 
+/// A parallel loop of one block names a group of accesses, which a `memref.load` cannot join.
+void groupParallelAccesses(LLVM::BrOp latch) {
+  LLVM::LoopAnnotationAttr loop = latch.getLoopAnnotationAttr();
+  if (!loop || loop.getParallelAccesses().empty())
+    return;
+  for (auto access : latch->getBlock()->getOps<LLVM::AccessGroupOpInterface>())
+    access.setAccessGroups(Builder(latch).getArrayAttr(loop.getParallelAccesses().front()));
+}
+
 /// Otherwise a loop would load all again after each check. The call may still leave the function.
 void describeFaultReport(LLVM::LLVMFuncOp report) {
   using LLVM::ModRefInfo;
@@ -101,6 +110,7 @@ struct JaggedHostToLlvm : impl::JaggedHostToLlvmPassBase<JaggedHostToLlvm> {
     if (failed(convert(converter)) || failed(fitKernelParameters(module)))
       return signalPassFailure();
     accessBoolsAsBytes(module);
+    module.walk(groupParallelAccesses);
 
     SymbolTable symbols(module);
     for (auto [generic, ours] : {std::pair("_mlir_memref_to_llvm_alloc", ::jagged::abi::kAllocate),

@@ -3,6 +3,7 @@
 #include "Target/Common/DataLoops.h"
 #include "jagged/Support/ElementTypes.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlir::jagged {
@@ -66,6 +67,15 @@ Expr emitAddress(Emitter &emit, Value memory, ValueRange indices, const IRMappin
          cell * getElementBytes(cast<MemRefType>(memory.getType()).getElementType());
 }
 
+/// LLVM would check at each row that the result overlaps no source, and take a row that is read
+/// backwards for an overlap.
+static void declareParallel(scf::ForOp loop) {
+  auto accesses = LLVM::AccessGroupAttr::get(loop.getContext());
+  loop->setAttr("loop_annotation",
+                LLVM::LoopAnnotationAttr::get(loop.getContext(), {}, {}, {}, {}, {}, {}, {}, {}, {},
+                                              {}, {}, {}, {}, {}, accesses));
+}
+
 void scheduleRowCells(Operation *root, Sweeps &sweeps) {
   SmallVector<RowCells> rows;
   root->walk([&](CellsOp cells) {
@@ -77,6 +87,7 @@ void scheduleRowCells(Operation *root, Sweeps &sweeps) {
     streamWideRow(row, sweeps);
     if (unrollFixedRow(row))
       continue;
+    declareParallel(row.loop);
     // Narrower vectors have no mask registers, and their masked stores are slow.
     if (sweeps.getVectorBytes() == 64)
       maskShortRow(row);
