@@ -179,3 +179,19 @@ def test_fortran_order_is_kept(rng):
         jagged.getitem(a, np.array([4]))
     with pytest.raises(ValueError, match="axis 2"):
         jagged.pad(a, [(0, 0), (0, 0), (-4, 0)], mode="edge")
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32", "int64"])
+@pytest.mark.parametrize("cells", [np.s_[-8:], np.s_[-17:], np.s_[1::2], np.s_[::-1]], ids=str)
+def test_some_cells_of_each_item(rng, dtype, cells):
+    lengths = rng.integers(0, 5, 30)
+    values = guarded(rng.integers(0, 3, (lengths.sum(), 40)).astype(dtype), True)[:, cells]
+    x, copy = (jagged.from_lengths(own, lengths) for own in (values, values.copy()))
+    for op in (
+        lambda x: jagged.to_dense(x, 3),
+        lambda x: (x * x).values,
+        lambda x: np.exp(x.astype("float32")).values,
+        lambda x: jagged.jit(lambda x: np.tanh(x.astype("float32")) > 0.8)(x).values,
+        lambda x: jagged.concat([x[:, 1:], x], 1).values,
+    ):
+        assert_same_bits(op(x), op(copy))

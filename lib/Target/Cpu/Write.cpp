@@ -36,6 +36,19 @@ size_t findFlatAxis(LinalgEmitter &emit, const View &view) {
   });
 }
 
+/// Whether a run would be a short line of a strided array, which has no room for whole vectors.
+bool copiesShortLines(LinalgEmitter &emit, const View &view) {
+  constexpr int64_t kShortCells = 512;
+  if (view.sizes.back().getConstant().value_or(INT64_MAX) > kShortCells)
+    return false;
+  LinalgEmitter::Scratch scratch(emit);
+  Exprs first(view.getRank() - 1, emit.index(0));
+  Node line = descendWithin(emit, view.root(), first, Exprs(first.size()));
+  return llvm::any_of(line.parts, [](Part &part) {
+    return llvm::any_of(part.getSources(), [](const Stored &own) { return own.start.size() > 1; });
+  });
+}
+
 /// Nests can ask for the memory of a lookup before that of the run which it leads to, and for the
 /// gathered rows of the next line. The schedule for runs looks ahead only within one. They also
 /// copy a part whole that lies beside computed ones, which runs would cut into lines.
@@ -122,7 +135,8 @@ Value writeMerged(LinalgEmitter &emit, const View &view) {
 
 /// The `rows` of axis 0. The other cells are not touched.
 Value writeRows(LinalgEmitter &emit, const View &view, Span rows) {
-  if (findRunAxis(emit, view) == 1 && !prefersNests(emit, view, 1)) {
+  if (findRunAxis(emit, view) == 1 && !prefersNests(emit, view, 1) &&
+      !copiesShortLines(emit, view)) {
     auto place = [&](ArrayRef<Expr> at) {
       Expr row = rows.start + at[0], length = view.sizes[1];
       return std::pair(findLine(emit, view, row), Span{row * length, length});
@@ -179,8 +193,10 @@ Value writeUsedValues(const Packing &packing) {
 } // namespace
 
 Value CpuTarget::writeDense(LinalgEmitter &emit, const View &view) const {
-  if (std::optional<unsigned> axis = findRunAxis(emit, view);
-      axis && !prefersNests(emit, view, *axis))
+  std::optional<unsigned> axis = findRunAxis(emit, view);
+  // Gathered lines are copied in batches, which need no room for vectors.
+  bool areGathered = view.isScattered && axis == 1;
+  if (axis && !prefersNests(emit, view, *axis) && (areGathered || !copiesShortLines(emit, view)))
     return writeEqualRuns(emit, view, *axis);
   return view.getRank() > 0 ? writeMerged(emit, view) : Target::writeDense(emit, view);
 }

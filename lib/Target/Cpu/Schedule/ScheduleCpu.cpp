@@ -132,6 +132,7 @@ struct JaggedScheduleCpu : impl::JaggedScheduleCpuPassBase<JaggedScheduleCpu> {
     scheduleMaskLoops(getOperation(), symbols);
     scheduleSearches(getOperation());
     scheduleBroadcasts(getOperation());
+    scheduleStrides(getOperation());
     scheduleRowCells(getOperation(), sweeps);
     scheduleLanes(getOperation(), vectorBytes);
     scheduleProducts(getOperation(), vectorBytes);

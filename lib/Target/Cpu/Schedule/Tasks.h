@@ -35,6 +35,7 @@ void scheduleMaskLoops(Operation *root, SymbolTable &symbols);
 
 void scheduleBroadcasts(Operation *root);
 void scheduleSearches(Operation *root);
+void scheduleStrides(Operation *root);
 
 /// Gives the loops in `root` over the cells of a row faster ways for short rows and for wide ones.
 void scheduleRowCells(Operation *root, Sweeps &sweeps);
