@@ -70,6 +70,15 @@ def test_top_k_is_the_head_of_the_descending_sort(rng, k, dtype):
     assert_rows(values, [np.sort(row)[::-1][:k] for row in rows])
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int64", "float64"])
+def test_the_head_of_rows_that_take_merges(rng, dtype):
+    x, rows = draw(rng, [2049, 3, 4097, 0, 9000, 17_000], dtype)
+    head = jagged.jit(lambda x, k: jagged.sort(x)[:, :k])
+    for k in 0, 1, 70, 2048, 2049, 5000:
+        assert_rows(jagged.top_k(x, k)[1], [order(row, True)[:k] for row in rows])
+        assert_rows(head(x, k), [row[order(row)[:k]] for row in rows])
+
+
 @pytest.mark.parametrize("dtype", ["int64", "float32"])
 def test_unique(rng, dtype):
     for lengths in LENGTHS.values():

@@ -140,8 +140,12 @@ void RowSort::mergeRuns() const {
     forEachChunk(emit, pieces.slots, one, [&](Expr slot, Span) {
       emit.ifThen((*longest)[0] > width, [&] {
         Pieces::Found piece = pieces.find(slot);
-        emit.ifThen(piece.exists & (piece.items.length > width),
-                    [&] { mergePiece(from, to, piece, width << (pass % 2)); });
+        Expr run = width << (pass % 2);
+        // The head of two merged runs comes of their heads.
+        if (head)
+          piece.part.length = (head - piece.part.start % (run * 2)).min(piece.part.length);
+        emit.ifThen(piece.exists & (piece.items.length > width) & (piece.part.length > 0),
+                    [&] { mergePiece(from, to, piece, run); });
       });
     });
     return pass + 1;

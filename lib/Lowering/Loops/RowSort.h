@@ -25,8 +25,8 @@ public:
   LinalgEmitter &emit;
   const AxisRows &rows;
   const SortOrder order;
-  /// What need not be written: the items of a row after its `head`, unless that is null, and the
-  /// rows that have fewer than `leastItems`.
+  /// What need not be written: the items of a run or a row after its `head`, unless that is null,
+  /// and the rows that have fewer than `leastItems`.
   Expr head;
   int64_t leastItems = 0;
   const int64_t runItems;

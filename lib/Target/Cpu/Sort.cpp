@@ -89,7 +89,7 @@ public:
     }
     Expr isCoarse = listDigits(row, run);
     if (sort.head)
-      count = dropLateEntries(count, sort.head.when(items.length <= sort.runItems, count));
+      count = dropLateEntries(count, sort.head);
     // It goes round again if the low bits of the ranks change the order.
     emit.loopWhile(
         {emit.boolean(true), isCoarse}, [](ArrayRef<Expr> now) { return now[0]; },
