@@ -99,35 +99,55 @@ void RowSort::mergeRuns() const {
           (before - (end - middle)).max(least), most.min(middle - left),
           [&](Expr count) { return rankAt(left + count) <= rankAt(middle + before - count - 1); });
     };
-    if (!positions && emit.target.tuning.usesVectors) {
-      Expr skipped = countLeft(done, emit.index(0), done), length = piece.part.length;
-      Expr taken = countLeft(done + length, skipped, skipped + length) - skipped;
-      return emit.target.merge(*this, from.front(), {left + skipped, taken},
-                               {middle + done - skipped, length - taken}, to.front(), left + done);
-    }
-    // A step waits for the one before, so several parts take turns. The last ones may overlap.
-    int64_t parts = emit.target.tuning.mergedAtOnce;
-    Expr steps = piece.part.length.ceilDiv(parts);
-    Values starts;
-    for (int64_t part : llvm::seq(parts)) {
-      Expr before = done + (steps * part).min(piece.part.length - steps);
-      Expr taken = countLeft(before, emit.index(0), before);
-      starts.append({left + taken, middle + before - taken});
-    }
-    auto takeOne = [&](ArrayRef<Expr> next) {
-      Expr takesLeft =
-          (next[0] < middle) & ((next[1] >= end) | (rankAt(next[0]) <= rankAt(next[1])));
-      for (auto [source, target] : llvm::zip_equal(from, to))
-        target.store(next[0] + next[1] - middle, source.load(next[0].when(takesLeft, next[1])));
-      Expr step = one.when(takesLeft, 0);
-      return Values{next[0] + step, next[1] + 1 - step};
+    auto mergeByItem = [&] {
+      // A step waits for the one before, so several parts take turns. The last ones may overlap.
+      int64_t parts = emit.target.tuning.mergedAtOnce;
+      Expr steps = piece.part.length.ceilDiv(parts);
+      Values starts;
+      for (int64_t part : llvm::seq(parts)) {
+        Expr before = done + (steps * part).min(piece.part.length - steps);
+        Expr taken = countLeft(before, emit.index(0), before);
+        starts.append({left + taken, middle + before - taken});
+      }
+      auto takeOne = [&](ArrayRef<Expr> next) {
+        Expr takesLeft =
+            (next[0] < middle) & ((next[1] >= end) | (rankAt(next[0]) <= rankAt(next[1])));
+        for (auto [source, target] : llvm::zip_equal(from, to))
+          target.store(next[0] + next[1] - middle, source.load(next[0].when(takesLeft, next[1])));
+        Expr step = one.when(takesLeft, 0);
+        return Values{next[0] + step, next[1] + 1 - step};
+      };
+      emit.loop(emit.index(0), steps, one, starts, [&](Expr, ArrayRef<Expr> all) {
+        Values next;
+        for (int64_t part : llvm::seq(parts))
+          next.append(takeOne(all.slice(2 * part, 2)));
+        return next;
+      });
     };
-    emit.loop(emit.index(0), steps, one, starts, [&](Expr, ArrayRef<Expr> all) {
-      Values next;
-      for (int64_t part : llvm::seq(parts))
-        next.append(takeOne(all.slice(2 * part, 2)));
-      return next;
-    });
+    if (!emit.target.tuning.usesVectors)
+      return mergeByItem();
+    Expr skipped = countLeft(done, emit.index(0), done), length = piece.part.length;
+    Expr taken = countLeft(done + length, skipped, skipped + length) - skipped;
+    Span first = {left + skipped, taken}, second = {middle + done - skipped, length - taken};
+    auto copy = [&](Span items, Expr place) {
+      for (auto [source, target] : llvm::zip_equal(from, to))
+        emit.loop(emit.index(0), items.length, one,
+                  [&, &source = source, &target = target](Expr step) {
+                    target.store(place + step, source.load(items.start + step));
+                  });
+    };
+    // Among few distinct values, or sorted ones, most pieces need no merge.
+    emit.ifThen((taken > 0) & (taken < length) &
+                    (rankAt((first.end() - 1).max(left)) > rankAt(second.start)),
+                [&] {
+                  positions ? mergeByItem()
+                            : emit.target.merge(*this, from.front(), first, second, to.front(),
+                                                left + done);
+                },
+                [&] {
+                  copy(first, left + done);
+                  copy(second, left + done + taken);
+                });
   };
   // Two passes bring a row back, whether or not it needs the second.
   auto mergeAll = [&](Expr pass) {

@@ -194,20 +194,17 @@ void CpuTarget::merge(const RowSort &sort, const Output &from, Span left, Span r
   auto read = [&](Expr place) {
     return from.load(place + left.start.when(place < left.length, right.start - left.length));
   };
-  // Among few distinct values, or sorted ones, most pieces need no merge.
-  Expr seam = left.length.min(count - 1);
-  Expr overlap = order.toRank(read((left.length - 1).max(0))) > order.toRank(read(seam));
   auto list = [&](Expr place, Span part) {
     return listKeys(sort, network, place, part.length,
                     [&](Expr own) { return from.load(part.start + own); });
   };
   Expr hasTies = list(emit.index(0), left);
-  hasTies = list(half.when(overlap, left.length), right) | hasTies;
-  emit.ifThen(overlap, [&] { network.mergeHalves(left.length, right.length); });
+  hasTies = list(half, right) | hasTies;
+  network.mergeHalves(left.length, right.length);
   LaneTeam(emit).visit(count, count,
                        [&](Expr place) { to.store(first + place, order.fromKey(network[place])); });
   if (isa<FloatType>(order.element))
-    emit.ifThen(hasTies & overlap, [&] { orderTies(sort, network, count, read, to, first); });
+    emit.ifThen(hasTies, [&] { orderTies(sort, network, count, read, to, first); });
 }
 
 /// A task takes the runs that start in its part of the items. Together the tasks look at all rows.
