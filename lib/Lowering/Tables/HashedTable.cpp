@@ -5,7 +5,7 @@
 namespace mlir::jagged {
 
 /// How many slots a CPU compares at once.
-static constexpr int64_t kLanes = 16;
+static constexpr int64_t kLanes = 24;
 
 Expr hashId(Expr id) {
   auto rotate = [](Expr bits, int distance) {
@@ -77,8 +77,8 @@ Expr HashedTable::locate(Expr id) const {
 }
 
 void HashedTable::prefetch(Expr home) const {
-  for (int64_t lane : {int64_t{0}, kLanes / 2, kLanes - 1})
-    ids.prefetch(home + lane);
+  for (int64_t line : llvm::seq(kLanes / 8 + 1))
+    ids.prefetch(home + std::min(8 * line, kLanes - 1));
 }
 
 Window HashedTable::getWindow(Expr id, Expr home) const {
