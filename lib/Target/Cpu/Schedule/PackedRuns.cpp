@@ -9,7 +9,8 @@
 namespace mlir::jagged {
 namespace {
 
-constexpr int64_t kBatchRuns = 512;
+/// With few, the prefetches of one batch are still under way while the next is listed.
+constexpr int64_t kBatchRuns = 128;
 
 class PackedBatch {
 public:

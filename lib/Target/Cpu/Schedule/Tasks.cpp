@@ -12,7 +12,7 @@ void prefetchLine(Emitter &emit, Expr address) {
 }
 
 void prefetchAhead(Emitter &emit, Expr address) {
-  constexpr int64_t kBytesAhead = 2048;
+  constexpr int64_t kBytesAhead = 8192;
   prefetchLine(emit, address + kBytesAhead);
 }
 
