@@ -11,7 +11,9 @@ from cases import CALL, Call, Candidate, Case, Target
 from inputs import Array, generators
 from rows_embeddings import batched_embedding, draw_ids
 
-BATCH, RATE, RAW_IDS = 2048, 0.01, 10**12
+BATCH, RAW_IDS = 2048, 10**12
+# The tables learn so fast that a wrong step would show in the scores of the next batch.
+RATE, DENSE_RATE = 20.0, 0.01
 KEYS = [f"f{number}" for number in range(26)]
 REMAPPED = KEYS[4:8]
 SHAPES = {key: (10**6 if n < 4 else 20_000, 16 << n % 3) for n, key in enumerate(KEYS)}
@@ -135,7 +137,12 @@ def _make_model(make_sparse: Callable[[], Sparse]) -> tuple[Sparse, Any, Any, An
     nn, width = torch.nn, 64 + sum(width for _, width in SHAPES.values())
     bottom = nn.Sequential(nn.Linear(13, 64), nn.ReLU())
     top = nn.Sequential(nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 1))
-    return sparse, bottom, top, torch.optim.SGD([*bottom.parameters(), *top.parameters()], RATE)
+    return (
+        sparse,
+        bottom,
+        top,
+        torch.optim.SGD([*bottom.parameters(), *top.parameters()], DENSE_RATE),
+    )
 
 
 def _bind(make_model: Callable[[], tuple[Sparse, Any, Any, Any]], batch: Batch) -> Call:
