@@ -574,3 +574,13 @@ def test_damaged_views_and_indices_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             jagged.from_arrow(strings)
+
+
+@pytest.mark.parametrize("wrap", [lambda codes: codes, lambda codes: pa.chunked_array([codes])])
+def test_values_from_a_dictionary_that_has_a_null(wrap):
+    def draw(codes):
+        return wrap(pa.DictionaryArray.from_arrays(codes, pa.array([2**60 + 1, None])))
+
+    assert jagged.from_lengths(draw([0, 0]), [2]).to_list() == [[2**60 + 1] * 2]
+    with pytest.raises(ValueError, match="has nulls"):
+        jagged.from_lengths(draw([0, 1]), [2])

@@ -227,3 +227,9 @@ def test_equal_static_arguments_keep_their_zones_and_units():
     shift = jagged.jit(lambda x, by: x + by // 2, static_argnames="by")
     for by in (np.timedelta64(1, "h"), np.timedelta64(60, "m")):
         assert_same(shift(x, by).values, x.values + by // 2)
+
+
+def test_a_row_does_not_lose_its_zone_beside_a_list():
+    row = jagged.from_arrow(pa.array([[0, 1]], pa.list_(pa.timestamp("s", "UTC"))))[0]
+    with pytest.raises(TypeError, match="with a zone would lose it"):
+        jagged.from_list([row, [np.datetime64(3, "s")]])

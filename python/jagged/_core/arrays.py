@@ -131,8 +131,8 @@ def to_host(array: Any) -> Array:
 
 
 def _is_beyond_dlpack(array: Any) -> bool:
-    """Of an Arrow array of times, of packed bools, or of the type that an empty list gets."""
-    kinds = ("null", "bool", "timestamp", "date", "duration")
+    """Of an Arrow array of times, packed bools, codes, or the type that an empty list gets."""
+    kinds = ("null", "bool", "timestamp", "date", "duration", "dictionary")
     return hasattr(array, "__arrow_c_array__") and str(getattr(array, "type", "")).startswith(kinds)
 
 
@@ -149,6 +149,9 @@ def _find_zone(column: Any) -> str:
 
 
 def _convert(array: Any) -> Array:
+    if hasattr(coding := getattr(array, "type", None), "index_type"):
+        # Arrow does not count a null in a dictionary, not even one that is in use.
+        array = array.cast(coding.value_type)  # type: ignore[union-attr]
     nulls = getattr(array, "null_count", 0)
     if nulls() if callable(nulls) else nulls:
         # NumPy would get NaN for each, and so integers as floats.

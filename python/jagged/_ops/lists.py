@@ -14,6 +14,7 @@ from .._core.dynamo import breaks_graph
 from .._core.elements import DType
 from .._core.nesting import require_shallow
 from .._core.tensor import JaggedTensor
+from .._core.times import zone_of
 from .._core.traced_numbers import TracedNumber
 from .._core.tracing import active_trace
 from .layouts import from_lengths, is_sequence
@@ -43,6 +44,8 @@ def from_list(rows: Iterable[Any], dtype: DTypeLike | None = None) -> JaggedTens
         arrays = [item for item in items if hasattr(item, "ndim")]
         if arrays and sum(map(len, arrays)) == sum(levels[-1]):
             return from_lengths(as_constant(_join(arrays, wanted)), levels)
+        if any(zone_of(row.dtype) for row in arrays if isinstance(row, np.ndarray)):
+            raise TypeError("times with a zone would lose it beside a list; pass only arrays")
         items = list(itertools.chain.from_iterable(items))
     if (trace := active_trace.get()) is not None and TracedNumber in map(type, items):
         return from_lengths(trace.array_of(items, wanted), levels)

@@ -189,7 +189,7 @@ def _reduce_keyed(trace: Trace, kind: Reduction, keyed: KeyedJaggedTensor) -> ob
 
 @overload
 def reduce(
-    x: KeyedJaggedTensor[Held], kind: Reduction = "sum", weights: JaggedTensor | Dense | None = None
+    x: KeyedJaggedTensor[Held], kind: Reduction = "sum", weights: Dense | None = None
 ) -> Held: ...
 @overload
 def reduce(
