@@ -5,6 +5,7 @@ import functools
 import operator
 import random
 import sys
+import threading
 import types
 
 import jagged
@@ -316,3 +317,54 @@ def test_an_array_that_is_made_of_a_small_one_is_new_in_each_call():
     jitted = jagged.jit(lambda x: x.with_values(weights * 2))
     jitted(X).values[:] = 9
     assert jitted(X).to_list() == [[0], [2, 4]]
+
+
+def test_an_object_of_a_c_type_with_no_constructor():
+    cells = (weights := np.ones(3)).flat
+    jitted = jagged.jit(lambda x: x * cells[0])
+    jitted(X)
+    weights[0] = 7
+    assert jitted(X).to_list() == [[7], [14, 21]]
+
+
+def test_a_zone_that_is_set_in_place():
+    times = np.arange(3).astype("M8[s]")
+    jitted = jagged.jit(lambda x: x.with_values(times))
+    jitted(X)
+    times.dtype = np.dtype("M8[s]", metadata={"timezone": "UTC"})
+    assert jitted(X).dtype.metadata == {"timezone": "UTC"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Holder:
+    value: object
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "read"),
+    [
+        (Holder(2), Holder(2.0), lambda own: own.value),
+        (frozenset([2]), frozenset([2.0]), min),
+        (range(0), range(3, 3), lambda own: own.start),
+    ],
+)
+def test_static_arguments_that_are_equal_but_differ(first, second, read):
+    x = jagged.from_list([[100]], "i1")
+    jitted = jagged.jit(lambda x, own: x * read(own), static_argnames="own")
+    for own in first, second:
+        assert jitted(x, own).to_list() == (x * read(own)).to_list()
+
+
+def test_a_change_while_another_thread_ends_its_trace(monkeypatch):
+    jitted, floats, add = jagged.jit(scaled), X * 1.0, program_cache.Programs.add
+
+    def change_and_add(*arguments):
+        monkeypatch.setattr(program_cache.Programs, "add", add)
+        monkeypatch.setitem(globals(), "SCALE", 5)
+        (other := threading.Thread(target=jitted, args=[floats])).start()
+        other.join()
+        add(*arguments)
+
+    monkeypatch.setattr(program_cache.Programs, "add", change_and_add)
+    assert jitted(X).to_list() == [[2], [4, 6]]
+    assert jitted(X).to_list() == [[5], [10, 15]]

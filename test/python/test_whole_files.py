@@ -80,7 +80,8 @@ def test_the_next_writer_removes_what_a_killed_one_left(folder, writer):
 def test_a_private_output_stays_private(tmp_path):
     (output := tmp_path / "a.npy").touch(mode=0o600)
     assert run_tool("jagged-run", "[1]", "--output", output) == 0
-    assert output.stat().st_size > 0 and output.stat().st_mode & 0o777 == 0o600
+    assert output.stat().st_size > 0
+    assert output.stat().st_mode & 0o777 == 0o600
 
 
 def test_the_next_link_removes_the_folder_of_a_killed_one(folder, tmp_path):

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from .lookup import Lookup
-from .times import PYTHON_TIMES
+from .times import PYTHON_TIMES, zone_of
 
 # What they define gives the same result for the same arguments, but for the `_VOLATILE` names.
 _LIBRARIES = frozenset(
@@ -60,6 +60,8 @@ _TRANSPARENT = (
     *(functools.partial, staticmethod, classmethod),
     *(types.CellType, types.MethodType, types.SimpleNamespace),
 )
+# Flags of CPython's types.
+_HAS_NO_CONSTRUCTOR, _HEAP_TYPE = 1 << 7, 1 << 9
 # Looking at more would take as long as tracing.
 _MOST_OBJECTS, _MOST_ARRAY_BYTES = 500, 4096
 
@@ -133,16 +135,20 @@ def _has_size(namespace: Mapping[str, Any], size: int) -> bool:
 
 
 def _read(array: Any) -> tuple[object, ...]:
-    return array.dtype, array.shape, array.strides, array.tobytes()
+    return array.dtype, zone_of(array.dtype), array.shape, array.strides, array.tobytes()
 
 
 def _holds(array: Any, contents: tuple[object, ...]) -> bool:
     return _read(array) == contents
 
 
+def _is_in_c(kind: type) -> bool:
+    is_like_a_class = kind.__flags__ & (_HEAP_TYPE | _HAS_NO_CONSTRUCTOR) == _HEAP_TYPE
+    return not is_like_a_class or inspect.isbuiltin(vars(kind).get("__new__"))
+
+
 def _is_transparent(kind: type) -> bool:
-    in_c = (base for base in kind.__mro__ if inspect.isbuiltin(vars(base).get("__new__")))
-    return next(in_c) in _TRANSPARENT and (kind in _TRANSPARENT or kind.__module__ != "builtins")
+    return next(filter(_is_in_c, kind.__mro__)) in _TRANSPARENT
 
 
 class Captures:

@@ -1,6 +1,8 @@
 """Compiles a Python function of jagged ops as one program."""
 
+import dataclasses
 import datetime
+import decimal
 import functools
 import inspect
 import re
@@ -19,7 +21,10 @@ from .program_cache import Programs
 from .times import zone_of
 from .tracing import Trace, active_trace
 
-_TOLD_BY_REPR = (float, complex, np.inexact, np.datetime64, np.timedelta64, datetime.datetime)
+_TOLD_BY_REPR = (
+    *(float, complex, np.inexact, decimal.Decimal, range),
+    *(np.datetime64, np.timedelta64, datetime.datetime),
+)
 
 
 class Jitted(Generic[Parameters, Result]):
@@ -62,8 +67,9 @@ class Jitted(Generic[Parameters, Result]):
 
     def _trace_and_watch(self, trace: Trace, *arguments: Any) -> Any:
         values = [entry[1] for entry in arguments[:-1] if self._static_names]
+        before = self._captures
         # Arrays that change in each call are better left to the replay of a trace.
-        own = self._captures or Captures(self._function, reads_arrays=not self._has_changed)
+        own = before or Captures(self._function, reads_arrays=not self._has_changed)
         static = None if all(map(is_constant, values)) else Captures(*values, beyond=self._function)
         trace.feeds_floats = self._has_changed or not own.are_watched or bool(own.arrays)
         trace.watched_arrays = own.arrays
@@ -71,6 +77,9 @@ class Jitted(Generic[Parameters, Result]):
         result = self._trace(trace, *arguments)
         own, is_steady = own.renew()
         is_steady &= state is None or state == random_state()
+        if self._captures is not before:
+            # Another thread's programs hold for what it has seen.
+            self._programs.clear()
         self._captures = own
         self._has_changed |= not is_steady
         if not (is_steady and own.are_watched):
@@ -145,6 +154,11 @@ def _exact(value: Any) -> object:
     """What tells equal values apart, as 0, 0.0 and -0.0, or an hour and 60 minutes."""
     if isinstance(value, tuple):
         return tuple(map(_exact, value))
+    if isinstance(value, frozenset):
+        return frozenset((item, _exact(item)) for item in value)
+    if dataclasses.is_dataclass(value) and type(value).__eq__ is not object.__eq__:
+        fields = dataclasses.fields(value)
+        return tuple(_exact(getattr(value, field.name)) for field in fields if field.compare)
     if isinstance(value, np.dtype):
         return zone_of(value)
     return type(value), repr(value) if isinstance(value, _TOLD_BY_REPR) else None
@@ -162,7 +176,7 @@ def jit(function: Callable[..., Any] | None = None, *, static_argnames: Iterable
     """Traces `function` and compiles it as one program.
 
     Numbers among the arguments are run-time values, unless `static_argnames` names them. A
-    function that can reach a large or changing array which is no argument is traced again in each call.
+    function that captures a large or changing array is traced again in each call.
     """
     names = list_names(static_argnames)
     return (

@@ -175,11 +175,12 @@ def compiled(
 
     def add(key: Hashable, static: tuple[object, ...], arguments: tuple[object, ...]) -> Program:
         nonlocal memory
+        clears = kept.clears
         program = Program(function, static, arguments, memory)
         if program.has_captures:
             memory = memory or BuilderMemory()
         else:
-            kept.add(key, program)
+            kept.add(key, program, clears)
         return program
 
     return partial(_dispatch, (kept.by_key, join, add))

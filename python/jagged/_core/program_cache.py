@@ -20,10 +20,15 @@ class Programs:
 
     def __init__(self) -> None:
         self.by_key: dict[Hashable, list[Any]] = {}
-        self._count = 0
+        self._count = self.clears = 0
 
-    def add(self, key: Hashable, program: Any) -> None:
-        self.by_key.setdefault(key, []).append(program)
+    def add(self, key: Hashable, program: Any, clears: int) -> None:
+        """Unless another thread has cleared them since there were so many `clears`."""
+        programs = self.by_key.setdefault(key, [])
+        # A clear after this test drops the list itself.
+        if clears != self.clears:
+            return
+        programs.append(program)
         self._count += 1
         _functions[id(self)] = self
         everyone = [own for reference in _functions.valuerefs() if (own := reference()) is not None]
@@ -40,6 +45,7 @@ class Programs:
             _functions.pop(id(self), None)
 
     def clear(self) -> None:
+        self.clears += 1
         self.by_key.clear()
         self._count = 0
 
