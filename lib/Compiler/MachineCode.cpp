@@ -4,6 +4,7 @@
 
 #include "jagged/Compiler/Cancellation.h"
 
+#include "llvm/Analysis/LoopIterator.h"
 #include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -14,6 +15,7 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/Transforms/IPO/Internalize.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 namespace mlir::jagged {
 
@@ -29,7 +31,42 @@ static constexpr const char *kPipeline =
     "function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,"
     "loop-mssa(loop-rotate,licm),sink,gvn<no-load-pre;no-pre>,correlated-propagation,"
     "instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm,indvars,loop-deletion),adce,"
-    "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
+    "guard-divisions,loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
+
+namespace {
+
+/// Keeps a loop scalar if it has a conditional division that is the same in all iterations. LLVM
+/// 22's vectorizer would ask only the first lane whether to do it.
+struct GuardDivisions : llvm::PassInfoMixin<GuardDivisions> {
+  static bool hasOne(llvm::Loop &loop, const llvm::LoopInfo &loops) {
+    DenseSet<llvm::Value *> steady;
+    auto isSteady = [&](llvm::Value *own) {
+      return loop.isLoopInvariant(own) || steady.contains(own);
+    };
+    llvm::LoopBlocksRPO blocks(&loop);
+    blocks.perform(&loops);
+    for (llvm::BasicBlock *block : blocks)
+      for (llvm::Instruction &step : *block) {
+        if (isa<llvm::PHINode>(step) || !llvm::all_of(step.operand_values(), isSteady))
+          continue;
+        if (step.isIntDivRem() && block != loop.getHeader())
+          return true;
+        steady.insert(&step);
+      }
+    return false;
+  }
+
+  static llvm::PreservedAnalyses run(llvm::Function &function,
+                                     llvm::FunctionAnalysisManager &analyses) {
+    llvm::LoopInfo &loops = analyses.getResult<llvm::LoopAnalysis>(function);
+    for (llvm::Loop *loop : loops.getLoopsInPreorder())
+      if (loop->isInnermost() && hasOne(*loop, loops))
+        llvm::addStringMetadataToLoop(loop, "llvm.loop.isvectorized", 1);
+    return llvm::PreservedAnalyses::all();
+  }
+};
+
+} // namespace
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::PassInstrumentationCallbacks hooks;
@@ -45,6 +82,13 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, calls, modules);
+  builder.registerPipelineParsingCallback([](StringRef name, llvm::FunctionPassManager &own,
+                                             ArrayRef<llvm::PassBuilder::PipelineElement>) {
+    if (name != "guard-divisions")
+      return false;
+    own.addPass(GuardDivisions());
+    return true;
+  });
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, kPipeline));
   passes.run(module, modules);
