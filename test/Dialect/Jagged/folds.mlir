@@ -179,6 +179,31 @@ func.func @round_trips_that_may_lose_items(%x: !short, %other: !bounds, %n: inde
   return %a, %b, %c, %d, %e : !short, !short, !short, !short, !short
 }
 
+// The values of %x may go on past its window, and a map has as many as its input.
+// CHECK-LABEL: func @round_trip_whose_count_of_values_shows(
+//       CHECK:   jagged.from_dense
+func.func @round_trip_whose_count_of_values_shows(%x: !short) -> !short {
+  %l = jagged.layout %x : (!short) -> !bounds
+  %dense = jagged.to_dense %x : (!short) -> !grid
+  %back = jagged.from_dense %dense by %l : (!grid, !bounds) -> !short
+  %twice = jagged.map %back : (!short) -> !short {
+  ^bb0(%item: i64):
+    %sum = arith.addi %item, %item : i64
+    jagged.yield %sum : i64
+  }
+  return %twice : !short
+}
+
+// Rows of just 2 items would have no window.
+// CHECK-LABEL: func @bounds_that_meet_keep_the_window(
+//       CHECK:   jagged.assume {{.+}} to !jagged.tensor<?x[0 to 2]xi64>
+func.func @bounds_that_meet_keep_the_window(%x: !jagged.tensor<?x[2 to 9]xi64>) -> !list {
+  %any = jagged.cast %x : !jagged.tensor<?x[2 to 9]xi64> to !rows
+  %few = jagged.assume %any : !rows to !jagged.tensor<?x[0 to 2]xi64>
+  %values = jagged.values %few : (!jagged.tensor<?x[0 to 2]xi64>) -> !list
+  return %values : !list
+}
+
 // Amounts that cancel still shift the items.
 // CHECK-LABEL: func @pad_by_nothing(
 //  CHECK-SAME:     %[[A:[^:]+]]:

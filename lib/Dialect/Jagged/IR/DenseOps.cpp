@@ -153,6 +153,16 @@ static bool cutsNothing(ToDenseOp op) {
   });
 }
 
+/// Whether the values of `rows` can be seen, or those of a result that has as many.
+static bool showsValueCount(Value rows) {
+  SetVector<Value> alike(llvm::from_range, std::array{rows});
+  for (size_t next = 0; next < alike.size(); ++next)
+    for (OpOperand &use : alike[next].getUses())
+      if (findLayoutOperand(use.getOwner()) == &use)
+        alike.insert_range(use.getOwner()->getResults());
+  return llvm::any_of(alike, showsAllValues);
+}
+
 LogicalResult FromDenseOp::canonicalize(FromDenseOp op, PatternRewriter &rewriter) {
   auto dense = op.getDense().getDefiningOp<ToDenseOp>();
   if (!dense || op.getCapacity() || dense.getPadSide() != op.getPadSide() || !cutsNothing(dense) ||
@@ -160,7 +170,7 @@ LogicalResult FromDenseOp::canonicalize(FromDenseOp op, PatternRewriter &rewrite
       dense.getInput().getType() != op.getType())
     return failure();
   // The result is zero before its window, and has no values after it.
-  if (!op.getType().getLayout().isUniform() && mayHaveGaps(dense.getInput()) && showsAllValues(op))
+  if (!op.getType().getLayout().isUniform() && mayHaveGaps(dense.getInput()) && showsValueCount(op))
     return failure();
   rewriter.replaceOp(op, dense.getInput());
   return success();

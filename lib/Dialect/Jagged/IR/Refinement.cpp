@@ -16,9 +16,12 @@ LayoutType inferLayout(Operation *op, ValueRange operands) {
 
 LayoutType meet(LayoutType layout, LayoutType other) {
   SmallVector<RowLengths> levels;
-  for (auto [level, more] : llvm::zip_equal(layout.getLevels(), other.getLevels()))
-    if (levels.emplace_back(level.meet(more)).min > levels.back().max)
+  for (auto [level, more] : llvm::zip_equal(layout.getLevels(), other.getLevels())) {
+    RowLengths both = levels.emplace_back(level.meet(more));
+    // Bounds that meet at one length do not say that the rows cover the values, as that type would.
+    if (both.min > both.max || (both.uniform && !level.uniform && !more.uniform))
       return nullptr;
+  }
   int64_t rows = std::max(layout.getRows(), other.getRows());
   LayoutType both = LayoutType::get(rows, levels, layout.getOffsetType());
   return refines(both, layout) && refines(both, other) ? both : nullptr;

@@ -28,7 +28,7 @@ LogicalResult absorbCasts(Operation *op, RewriterBase &rewriter);
 /// The layout that `op` gives its result if its operands are `operands`, or null if it has none or
 /// refuses them.
 LayoutType inferLayout(Operation *op, ValueRange operands);
-/// All that the two say, or null if they contradict each other.
+/// All that the two say, or null if they contradict each other or no type says just that.
 LayoutType meet(LayoutType layout, LayoutType other);
 /// A jagged tensor type with another layout, or for a layout type that layout.
 Type withLayout(Type type, LayoutType layout);
