@@ -1,12 +1,13 @@
 // DEFINE: %{assemble} = mlir-translate --mlir-to-llvmir | llc -O2
 
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64 -o %t
-// RUN: FileCheck %s --check-prefixes=CHECK,SSE --implicit-check-not='vector<{{8|16}}xi32>' \
-// RUN:   --implicit-check-not=llvm.intr.masked < %t
+// RUN: FileCheck %s --check-prefixes=CHECK,SSE < %t
+// RUN: not grep -E 'vector<(8|16)xi32>|llvm.intr.masked' %t
 // RUN: cat %t | %{assemble} -mcpu=x86-64 | FileCheck %s --check-prefix=XMM
 
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v3 -o %t
-// RUN: FileCheck %s --check-prefixes=CHECK,AVX2 --implicit-check-not='vector<16xi32>' < %t
+// RUN: FileCheck %s --check-prefixes=CHECK,AVX2 < %t
+// RUN: not grep -F 'vector<16xi32>' %t
 // RUN: cat %t | %{assemble} -mcpu=x86-64-v3 | FileCheck %s --check-prefix=YMM
 
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v4 -o %t
@@ -17,8 +18,9 @@
 // RUN:   | FileCheck %s --check-prefix=AVX512
 
 // AMD's own prefetcher keeps up with a copy, unless its loads are masked.
-// RUN: jagged-opt %s --jagged-to-llvm=cpu=znver3 \
-// RUN:   | FileCheck %s --check-prefix=AVX2 --implicit-check-not=llvm.intr.prefetch
+// RUN: jagged-opt %s --jagged-to-llvm=cpu=znver3 -o %t
+// RUN: FileCheck %s --check-prefix=AVX2 < %t
+// RUN: not grep -F llvm.intr.prefetch %t
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=znver4 | FileCheck %s --check-prefixes=CHECK,AVX512
 
 //  CHECK-DAG: llvm.call @jaggedRuntimeParallelFor(

@@ -1,6 +1,7 @@
-// RUN: jagged-opt %s --jagged-to-nvvm=format=isa | %{python} %S/Inputs/extract_ptx.py \
-// RUN:   | FileCheck %s --implicit-check-not='{{(div|rem)\.[us]}}' \
-// RUN:       --implicit-check-not='{{(ld|st)\.global(\.nc)?\.b32}}'
+// RUN: jagged-opt %s --jagged-to-nvvm=format=isa | %{python} %S/Inputs/extract_ptx.py > %t
+// RUN: FileCheck %s < %t
+// RUN: not grep -E '(div|rem)\.[us]' %t
+// RUN: not grep -E '(ld|st)\.global(\.nc)?\.b32' %t
 
 // All data here has 64 bits, and none of it moves in halves. The host divides, and kernels multiply.
 // CHECK-DAG: mul.hi.u64

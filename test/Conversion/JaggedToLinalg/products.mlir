@@ -3,8 +3,9 @@
 // RUN: jagged-opt %s --jagged-legalize --jagged-optimize=form=rows | FileCheck %s --check-prefix=FUSED
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v3 | FileCheck %s --check-prefix=AVX2
 // RUN: jagged-opt %s --jagged-to-llvm=cpu=x86-64-v4 | FileCheck %s --check-prefix=AVX512
-// RUN: jagged-opt %s --jagged-to-nvvm="chip=sm_80 format=isa" \
-// RUN:   | FileCheck %s --check-prefix=PTX --implicit-check-not=st.local
+// RUN: jagged-opt %s --jagged-to-nvvm="chip=sm_80 format=isa" -o %t
+// RUN: FileCheck %s --check-prefix=PTX < %t
+// RUN: not grep -oF st.local %t
 // RUN: not jagged-opt %s --jagged-to-nvvm="chip=sm_75 format=isa" 2>&1 | FileCheck %s --check-prefix=OLD
 
 // OLD: a product of 16-bit floats needs the chip sm_80
