@@ -2,8 +2,9 @@
 // A multiprocessor has 65,536 registers for 2,048 threads, so a kernel with 32 can fill it.
 // Sums keep several loads in flight instead. ptxas lists the last kernel first.
 // RUN: jagged-opt %s --jagged-to-nvvm=format=isa | %{python} %S/Inputs/extract_ptx.py > %t.ptx
-// RUN: ptxas --gpu-name sm_90 --verbose %t.ptx -o %t.cubin 2>&1 | FileCheck %s \
-// RUN:   --implicit-check-not='{{[1-9][0-9]* bytes (spill|stack)}}'
+// RUN: ptxas --gpu-name sm_90 --verbose %t.ptx -o %t.cubin 2> %t.log
+// RUN: FileCheck %s < %t.log
+// RUN: not grep -E '[1-9][0-9]* bytes (spill|stack)' %t.log
 // CHECK: Used {{[12][0-9]|3[0-2]}} registers
 // CHECK-COUNT-2: Used {{[1-5][0-9]|6[0-4]}} registers
 // CHECK-COUNT-4: Used {{[12][0-9]|3[0-2]}} registers

@@ -1,4 +1,5 @@
 // RUN: jagged-opt %s --convert-jagged-to-linalg | FileCheck %s --check-prefix=GATHER
+// RUN: jagged-opt %s --convert-jagged-to-linalg | FileCheck %s --check-prefix=SCAN
 // RUN: jagged-opt %s --convert-jagged-to-linalg=form=rows | FileCheck %s --check-prefix=ROWS
 
 // Every cell loads a value, so there must be one even if the input has none.
@@ -40,9 +41,10 @@ func.func @remap(%x: !ids, %sorted: !list, %slots: !list, %miss: i64) -> !ids {
 
 // A loop that carried the offsets would stay on another compiler's host.
 // GATHER-LABEL: func @scan(
-//   GATHER-NOT:   tensor.insert
 // GATHER-COUNT-6: linalg.generic
-//   GATHER-NOT:   tensor.insert
+//   SCAN-LABEL: func @scan(
+//     SCAN-NOT:   tensor.insert
+//         SCAN:   return
 func.func @scan(%lengths: !list) -> !jagged.layout<?x[?]> {
   %layout = jagged.from_lengths %lengths : (!list) -> !jagged.layout<?x[?]>
   return %layout : !jagged.layout<?x[?]>

@@ -2,7 +2,9 @@
 // RUN:   | FileCheck %s --implicit-check-not='call @jaggedRuntime{{Read|Wait}}'
 
 // CHECK-LABEL: func.func @independent_loads_share_a_wait
-// CHECK-COUNT-3: call @jaggedRuntimeReadDevice
+// CHECK: call @jaggedRuntimeReadDevice
+// CHECK: call @jaggedRuntimeReadDevice
+// CHECK: call @jaggedRuntimeReadDevice
 // CHECK: call @jaggedRuntimeWaitForDevice
 func.func @independent_loads_share_a_wait(%a: memref<?xindex>, %b: memref<i8>, %i: index)
     -> (index, i8) {
