@@ -1,13 +1,11 @@
 """Sizes at which the code changes: long runs, several tasks, blocked scans and streaming stores."""
 
-import os
-
 import jagged
 import numpy as np
 import pytest
 import reference
 from reference import assert_same_bits, assert_same_rows
-from samples import PLACEMENTS, random_bits, random_table, tensor, with_lengths
+from samples import IS_ON_GPU, PLACEMENTS, random_bits, random_table, tensor, with_lengths
 
 SHORT_RUN_BYTES, TASK_BYTES, STREAMING_BYTES, SCAN_ROWS = 2**10, 2**18, 2**24, 2**14
 GATHER_BATCH, ROW_BATCH = 2**11, 2**9
@@ -83,12 +81,18 @@ def test_rows_around_a_batch(rng, step):
 def test_a_bad_row_in_a_batch_is_named(row):
     lengths = np.ones(3 * ROW_BATCH, np.int64)
     offsets, values = np.arange(len(lengths) + 1), np.ones(len(lengths))
+    # The constructor would refuse the offsets before any op saw them.
+    x = jagged.from_offsets(values, offsets)
     lengths[row], offsets[row + 1] = -1, -1
     with pytest.raises(ValueError, match=rf"row {row}\b"):
         jagged.from_lengths(values, lengths)
-    for op in (lambda x: x[:, -1:], lambda x: x * np.ones((len(lengths), 1))):
+    for call in (
+        lambda: jagged.from_offsets(values, offsets),
+        lambda: x[:, -1:],
+        lambda: x * np.ones((len(lengths), 1)),
+    ):
         with pytest.raises(ValueError, match=rf"row {row}\b"):
-            op(jagged.from_offsets(values, offsets))
+            call()
 
 
 def test_lengths_whose_sum_wraps_within_a_batch_are_refused():
@@ -227,30 +231,9 @@ def test_first_fault_is_reported_whichever_task_ends_first():
     rows = np.zeros(200_000, np.int64)
     rows[[70_000, 150_000, 199_999]] = 5, 6, 7
     expected = "index 5 at position 70000"
-    if os.environ.get("JAGGED_TARGET") in ("cuda", "cuda-sim"):
+    if IS_ON_GPU:
         # A GPU's blocks run in any order, and it reports whichever fault is met first.
         expected += "|index 6 at position 150000|index 7 at position 199999"
     for _ in range(3):
         with pytest.raises(IndexError, match=expected):
             jagged.getitem(np.arange(3), rows)
-
-
-def test_memory_beyond_the_result_is_linear_in_the_rows(rng):
-    rows, width = 100, 1000
-    x = tensor(with_lengths(rng, rng.integers(500, width, rows), "int64"))
-    dense, index, lengths = jagged.to_dense(x, width), rng.permutation(rows), x.lengths
-    table = jagged.SortedTable.from_arrays(*random_table(rng, x.values, 5000))
-    strided = x.with_values(x.values[::-1])
-    for name, call in {
-        "to_dense": lambda: jagged.to_dense(x, width),
-        "to_dense at the natural width": lambda: jagged.to_dense(x),
-        "to_dense of strided values": lambda: jagged.to_dense(strided, width),
-        "from_dense": lambda: jagged.from_dense(dense, lengths).values,
-        "pad": lambda: jagged.pad(dense, [(1, 1), (-1, 2)]),
-        "jagged getitem": lambda: x[index].values,
-        "dense getitem": lambda: jagged.getitem(dense, index),
-        "remap": lambda: jagged.remap(x, table).values,
-    }.items():
-        with jagged.profile() as counts:
-            result = call()
-        assert 0 <= counts.bytes_allocated - result.nbytes <= 64 * rows, name

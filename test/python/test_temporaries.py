@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import jagged
 import pytest
-from samples import random_bits, tensor, with_lengths
+from samples import random_bits, random_table, tensor, with_lengths
 
 ROWS, WIDTH = 200, 500
 CALLS = {
@@ -36,3 +36,24 @@ def test_memory_beyond_the_result_is_small(rng, name):
         result = CALLS[name](given)
     needed = getattr(result, "values", result).nbytes
     assert 0 <= counts.bytes_allocated - needed <= needed // 10
+
+
+def test_memory_beyond_the_result_is_linear_in_the_rows(rng):
+    rows, width = 100, 1000
+    x = tensor(with_lengths(rng, rng.integers(500, width, rows), "int64"))
+    dense, index, lengths = jagged.to_dense(x, width), rng.permutation(rows), x.lengths
+    table = jagged.SortedTable.from_arrays(*random_table(rng, x.values, 5000))
+    strided = x.with_values(x.values[::-1])
+    for name, call in {
+        "to_dense": lambda: jagged.to_dense(x, width),
+        "to_dense at the natural width": lambda: jagged.to_dense(x),
+        "to_dense of strided values": lambda: jagged.to_dense(strided, width),
+        "from_dense": lambda: jagged.from_dense(dense, lengths).values,
+        "pad": lambda: jagged.pad(dense, [(1, 1), (-1, 2)]),
+        "jagged getitem": lambda: x[index].values,
+        "dense getitem": lambda: jagged.getitem(dense, index),
+        "remap": lambda: jagged.remap(x, table).values,
+    }.items():
+        with jagged.profile() as counts:
+            result = call()
+        assert 0 <= counts.bytes_allocated - result.nbytes <= 64 * rows, name
