@@ -110,6 +110,7 @@ def test_the_examples_of_the_ops_verify():
 
 def test_the_reference_is_current(tmp_path):
     run(sys.executable, ROOT / "tools" / "reference.py", tmp_path)
+    assert (tmp_path / "ops.md").exists()
     stale = [
         page.name
         for page in tmp_path.iterdir()

@@ -9,7 +9,7 @@ import jagged
 import nested
 import pytest
 from guard_pages import Allocator
-from outcomes import attempt
+from outcomes import Refusal, attempt
 from pipelines import VOCABULARY, Pipeline, for_jagged, has_nan
 from samples import inputs, random_kind, seeds
 
@@ -62,13 +62,18 @@ def test_jit_changes_no_values_or_offsets(rng, seed):
         last = pipeline.run(jagged, x, arguments, until=-1)
         return (last, (last.values, last.offsets))[seed % 2]
 
-    fused = jagged.jit(run)
+    fused, compared = jagged.jit(run), 0
     for _ in inputs(8):
         x, lists = draw_ids(rng, kind)
         arguments, has_bad_id = pipeline.draw(rng, lists)
+        if has_bad_id:
+            continue
         outcomes = []
-        for function, at_end in [(run, False), (fused, True)] * (not has_bad_id):
+        for function, at_end in [(run, False), (fused, True)]:
             given = for_jagged(arguments)
             with Allocator(at_end).lent():
                 outcomes.append(attempt(function, x, given, is_whole=True))
-        assert outcomes[:1] == outcomes[1:]
+        assert not isinstance(outcomes[0], Refusal)
+        assert outcomes[0] == outcomes[1]
+        compared += 1
+    assert compared

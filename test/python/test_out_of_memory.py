@@ -87,6 +87,7 @@ def test_an_update_that_fails_on_a_device_changes_nothing(make, monkeypatch):
         except MemoryError:
             library.module.empty = empty
             assert contents(table) == before
+    assert number > 0
     assert contents(table) != before
 
 

@@ -178,8 +178,7 @@ def test_empty_rows_outside_the_values_are_still_reported(offset):
     offsets = np.zeros(100, np.int64)
     x = jagged.from_offsets(np.ones(1), offsets)
     offsets[50:60] = offset
-    # Of several faults, a GPU may report any.
-    with pytest.raises(ValueError, match=r"row (49|5\d) "):
+    with pytest.raises(ValueError, match="row 49 "):
         jagged.reduce(x)
 
 

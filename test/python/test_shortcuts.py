@@ -52,6 +52,9 @@ def test_new_sizes_and_elements_take_the_same_shortcut():
     for size in range(1, 9):
         a, rows = np.arange(size * size).reshape(size, size), np.arange(size)[::-1].copy()
         np.testing.assert_array_equal(jagged.getitem(a, rows), a[rows])
+        if size >= CALLS:
+            larger, all_rows = np.ones((size + 9, size), a.dtype), np.arange(size + 9)
+            assert count_python_calls(lambda: jagged.getitem(larger, all_rows)) == 2  # noqa: B023
 
 
 def test_each_number_has_its_own_shortcut():

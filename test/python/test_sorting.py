@@ -40,9 +40,9 @@ def test_zeros_and_nans_keep_their_order_and_bits(rng, dtype, descending):
 @pytest.mark.parametrize("dtype", ["float32", "int8", "int64"])
 def test_merges_of_runs_that_do_or_do_not_overlap(rng, dtype):
     x, rows = draw(rng, [2049, 9000, 4100, 5000], dtype)
-    x.values[2049:11049].sort()
-    x.values[11049:15149][::-1].sort()
-    x.values[-5000::7] = np.inf if dtype == "float32" else np.iinfo(dtype).max
+    rows[1].sort()
+    rows[2][::-1].sort()
+    rows[3][::7] = np.inf if dtype == "float32" else np.iinfo(dtype).max
     assert_rows(jagged.sort(x), list(map(np.sort, rows)))
 
 

@@ -34,8 +34,10 @@ def test_the_dlrm_is_served_from_c(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
     names = run_examples("dlrm.md")
     printed = run("sh", "-ec", find_example("docs/guides/dlrm.md", "sh"), env=TOOLS_ON_PATH)
-    expected = names["model"](names["ids"]).tolist()
-    assert list(map(float, printed.split())) == pytest.approx(expected, abs=0.1)
+    scores = list(map(float, printed.split()))
+    assert scores == pytest.approx(names["score"](*names["arguments"]).tolist(), abs=1e-5)
+    # The model's own rows are not quantized.
+    assert scores == pytest.approx(names["model"](names["ids"]).tolist(), abs=0.1)
 
 
 def test_the_reference_is_current():
