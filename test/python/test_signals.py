@@ -7,10 +7,16 @@ import pytest
 pytestmark = [pytest.mark.cpu_only, pytest.mark.unsanitized]
 
 PRELUDE = """
-import ctypes, os, signal, threading, jagged, numpy as np, pytest
+import ctypes, os, signal, threading, time, jagged, numpy as np, pytest
 
 def press_ctrl_c():
-    threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+    # By work done and not by the clock, so that the next call has begun on a busy machine too.
+    def press(due):
+        while time.process_time() < due:
+            time.sleep(0.001)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=press, args=[time.process_time() + 0.05], daemon=True).start()
 """
 
 
