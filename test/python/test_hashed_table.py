@@ -1,3 +1,6 @@
+import copy
+import signal
+
 import jagged
 import numpy as np
 import pytest
@@ -137,3 +140,26 @@ def test_a_failed_update_changes_nothing():
 def test_bad_settings(arguments, message):
     with pytest.raises(ValueError, match=message):
         jagged.HashedTable(8, **arguments)
+
+
+@pytest.mark.cpu_only
+def test_ctrl_c_loses_no_evicted_slot(monkeypatch):
+    def interrupted(*arguments):
+        result = update(*arguments)
+        signal.raise_signal(signal.SIGINT)
+        return result
+
+    table, update = (
+        jagged.HashedTable(4, eviction="ttl", ttl=0),
+        jagged._tables.hashed_table._update,
+    )
+    table.update([1, 2, 3, 4], now=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(jagged._tables.hashed_table, "_update", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            table.update([5, 6], now=1)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert table.statistics.evictions == 2
+    for each in (copy.copy(table), table):
+        assert each.update([7], now=1).tolist() == sorted(jagged.remap([5, 6, 7], each))
+        assert each.update([7], now=1).tolist() == []

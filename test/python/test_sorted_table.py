@@ -1,3 +1,5 @@
+import signal
+
 import jagged
 import numpy as np
 import pytest
@@ -177,3 +179,14 @@ def test_an_empty_first_batch_does_not_set_the_cap():
     table.update([])
     table.update([1])
     assert table.statistics.used == 1
+
+
+@pytest.mark.cpu_only
+def test_ctrl_c_after_a_sorted_update_undoes_it(monkeypatch):
+    table = jagged.SortedTable(4)
+    monkeypatch.setattr(
+        jagged._tables.sorted_table, "remap", lambda *_: signal.raise_signal(signal.SIGINT)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        table.update_and_remap([1])
+    np.testing.assert_equal(table.state_dict(), jagged.SortedTable(4).state_dict())

@@ -3,7 +3,6 @@ import itertools
 import json
 import os
 import pickle
-import signal
 
 import jagged
 import numpy as np
@@ -253,35 +252,3 @@ def test_a_copy_is_an_independent_table(kind, clone):
     assert (state_of(other), other.statistics) == (before, table.statistics)
     other.update([77, 77, 77])
     assert state_of(table) == before != state_of(other)
-
-
-def test_ctrl_c_loses_no_evicted_slot(monkeypatch):
-    def interrupted(*arguments):
-        result = update(*arguments)
-        signal.raise_signal(signal.SIGINT)
-        return result
-
-    table, update = (
-        jagged.HashedTable(4, eviction="ttl", ttl=0),
-        jagged._tables.hashed_table._update,
-    )
-    table.update([1, 2, 3, 4], now=0)
-    with monkeypatch.context() as patch:
-        patch.setattr(jagged._tables.hashed_table, "_update", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            table.update([5, 6], now=1)
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    assert table.statistics.evictions == 2
-    for each in (copy.copy(table), table):
-        assert each.update([7], now=1).tolist() == sorted(jagged.remap([5, 6, 7], each))
-        assert each.update([7], now=1).tolist() == []
-
-
-def test_ctrl_c_after_a_sorted_update_undoes_it(monkeypatch):
-    table = jagged.SortedTable(4)
-    monkeypatch.setattr(
-        jagged._tables.sorted_table, "remap", lambda *_: signal.raise_signal(signal.SIGINT)
-    )
-    with pytest.raises(KeyboardInterrupt):
-        table.update_and_remap([1])
-    assert state_of(table) == state_of(jagged.SortedTable(4))
