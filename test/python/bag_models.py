@@ -3,6 +3,12 @@
 import jagged
 import numpy as np
 
+# For the tables `a` to `e`.
+OPTIONS = {
+    "pooling": {"b": "mean", "d": "max", "e": "mean"},
+    "padding_id": {"b": 3, "e": 0},
+    "features": {"c": ["x", "a"]},
+}
 OPTIMIZERS = {
     "sgd": lambda **options: jagged.SGD(0.1, **options),
     "adagrad": lambda **options: jagged.Adagrad(0.1, 1e-3, **options),

@@ -4,14 +4,9 @@ import bag_models
 import jagged
 import numpy as np
 import pytest
-from bag_models import draw_keyed
+from bag_models import OPTIONS, draw_keyed
 
 SHAPES = {"a": (9, 4), "b": (12, 6), "c": (10, 4), "d": (9, 4), "e": (9, 6)}
-OPTIONS = {
-    "pooling": {"b": "mean", "d": "max", "e": "mean"},
-    "padding_id": {"b": 3, "e": 0},
-    "features": {"c": ["x", "a"]},
-}
 
 
 def draw_weights(rng, shapes=SHAPES):

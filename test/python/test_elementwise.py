@@ -96,7 +96,7 @@ def test_rounded_ufuncs(rng, dtype):
         )
 
 
-def test_operators_on_either_side_of_a_number(rng):
+def test_operators_on_either_side_of_a_number():
     names = "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift lt ge ne"
 
     def apply(x):

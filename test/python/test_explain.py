@@ -1,10 +1,9 @@
 """What `explain` says of fusion, facts and host reads. It compiles no machine code."""
 
-import os
-
 import jagged
 import numpy as np
 import pytest
+from samples import IS_ON_GPU
 
 WEIGHTS, ROWS = np.ones((4, 8), np.float32), np.array([1, 0])
 
@@ -46,9 +45,6 @@ def test_only_a_cheap_producer_is_repeated_for_two_users():
     assert "map is stored: it is too expensive" in lines[2]
 
 
-IS_CPU = os.environ.get("JAGGED_TARGET", "cpu") in ("", "cpu")
-
-
 def test_siblings():
     def inputs(ids):
         plain = jagged.to_dense(ids, 5)
@@ -57,7 +53,7 @@ def test_siblings():
 
     lines = explain(inputs)
     # On a CPU, a plain copy keeps its own loop.
-    assert ("to_dense shares its kernel" in lines[1]) != IS_CPU
+    assert ("to_dense shares its kernel" in lines[1]) == IS_ON_GPU
     assert "to_dense shares its kernel" in lines[2]
     assert "mask shares its kernel" in lines[3]
 
@@ -68,7 +64,7 @@ def test_what_a_target_stores_is_not_called_fused():
         return selected // 3
 
     said = explain(slow, ROWS)[1]
-    assert ("getitem is stored: a CPU is faster" if IS_CPU else "getitem is fused into") in said
+    assert ("getitem is fused into" if IS_ON_GPU else "getitem is stored: a CPU is faster") in said
 
 
 @pytest.mark.parametrize(

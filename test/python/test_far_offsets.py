@@ -145,7 +145,7 @@ def test_far_slots():
     assert evicted.tolist() == sorted(slots)
 
 
-def test_far_positions_in_rows_that_are_never_stored(rng):
+def test_far_positions_in_rows_that_are_never_stored():
     """Fusion makes these cheap on a GPU too."""
 
     @jagged.jit

@@ -1,7 +1,5 @@
 """`faults=result` on random programs: it reports what the runtime would, and goes on safely."""
 
-import os
-
 import numpy as np
 import pytest
 from built_tools import run_tool
@@ -10,9 +8,9 @@ from generator.elements import ELEMENTS
 from generator.generate import generate
 from guard_pages import limited_memory
 from jagged import _native
+from samples import seeds
 
 pytestmark = pytest.mark.cpu_only
-SEEDS = range(int(os.environ.get("JAGGED_TEST_ROUNDS", "1")) * 24)
 
 
 def compile_both(program):
@@ -31,7 +29,7 @@ def compile_both(program):
     return stopping, _native.Program(source, "portable=true", b"", codes, kinds)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(24))
 def test_it_agrees_with_the_runtime(seed, rng):
     program, cases = generate(seed)
     stopping, reporting = compile_both(program)

@@ -6,7 +6,7 @@ import jagged
 import ml_dtypes
 import numpy as np
 import pytest
-from rows import LENGTHS, assert_close, assert_rows, draw, softmax
+from rows import LENGTHS, assert_close, assert_rows, assert_slopes, draw, softmax
 
 
 @pytest.mark.parametrize("inner", [(), (3,), (20,)])
@@ -156,19 +156,8 @@ OTHERS = {
 
 @pytest.mark.parametrize("name", [*SMOOTH, *OTHERS])
 def test_gradients_agree_with_differences(rng, name):
-    function = jagged.jit((SMOOTH | OTHERS)[name])
     x, _ = draw(rng, [3, 0, 2, 18], "float64", (4,), spare=(0, 0))
-    x = x.with_values(x.values / 3)
-
-    def values(result):
-        return getattr(result, "values", result)
-
-    result = function(x)
-    noise, direction = rng.normal(size=values(result).shape), rng.normal(size=x.values.shape)
-    upstream = result.with_values(noise) if hasattr(result, "values") else noise
-    ends = [values(function(x.with_values(x.values + h * direction))) for h in (1e-6, -1e-6)]
-    slope = (jagged.vjp(function)(upstream, x).values * direction).sum()
-    assert slope == pytest.approx(((ends[0] - ends[1]) * noise).sum() / 2e-6, rel=1e-5, abs=1e-6)
+    assert_slopes(rng, (SMOOTH | OTHERS)[name], [x / 3])
 
 
 def test_the_gradient_of_a_product_with_zeros():

@@ -17,15 +17,11 @@ from jagged.torch._conventions import TorchConventions
 from jagged.torchrec import from_torchrec, to_torchrec
 from torch._subclasses import FakeTensorMode
 from torch.utils.checkpoint import checkpoint
+from torch_checks import compile_whole
 
 T = torch.tensor
 DTYPES = [torch.bool, torch.uint8, torch.int32, torch.int64, torch.bfloat16, torch.float16]
 DTYPES += [torch.float32, torch.float64, torch.complex64]
-
-
-def compiled(function, backend="aot_eager"):
-    torch._dynamo.reset()
-    return torch.compile(function, backend=backend, fullgraph=True)
 
 
 def rows(values):
@@ -57,7 +53,7 @@ EXPRESSIONS = {
 }
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit, compiled])
+@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit, compile_whole])
 @pytest.mark.parametrize("name", EXPRESSIONS)
 def test_results_are_torchs(name, wrap):
     a, n = T([1.0, 3.0, 7.5], dtype=torch.bfloat16), T([1, 4, 259], dtype=torch.int32)
@@ -204,13 +200,13 @@ def test_nothing_is_lost_or_guessed(make):
 
 @pytest.mark.parametrize("values", [[2**40 + 1, 0.5], [1e300, 1.0]])
 def test_compiled_code_loses_nothing_of_a_list(values):
-    construct = compiled(lambda lengths: jt.from_lengths([1e30, 2], lengths).values)
+    construct = compile_whole(lambda lengths: jt.from_lengths([1e30, 2], lengths).values)
     assert torch.equal(construct(T([2])), T([1e30, 2]))
     with pytest.raises(Exception, match=r"does not fit|cannot hold"):
-        compiled(lambda lengths: jt.from_lengths(values, lengths).values)(T([2]))
+        compile_whole(lambda lengths: jt.from_lengths(values, lengths).values)(T([2]))
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+@pytest.mark.parametrize("wrap", [lambda f: f, compile_whole])
 @pytest.mark.parametrize("offsets", [[T([1, 3])], [T([1, 2]), T([0, 1, 3, 4])]])
 def test_pytorchs_own_functions_leave_zeros_outside_a_window(wrap, offsets):
     values = T([0.0, 4, 1, -1], requires_grad=True)
@@ -219,7 +215,9 @@ def test_pytorchs_own_functions_leave_zeros_outside_a_window(wrap, offsets):
     assert (result.tolist(), values.grad.tolist()) == ([0, 0.5, 1, 0], [0, -1 / 16, -0.5, 0])
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit, lambda f: compiled(jt.jit(f)), compiled])
+@pytest.mark.parametrize(
+    "wrap", [lambda f: f, jt.jit, lambda f: compile_whole(jt.jit(f)), compile_whole]
+)
 def test_values_and_offsets_are_the_same_everywhere(wrap):
     def function(x, window):
         return x[1:].values, (x[1:] * 2).offsets, (window + 1).values
@@ -229,7 +227,7 @@ def test_values_and_offsets_are_the_same_everywhere(wrap):
     assert [result.tolist() for result in results] == [[3], [0, 1], [0, 3, 0]]
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+@pytest.mark.parametrize("wrap", [lambda f: f, compile_whole])
 def test_a_capture_is_never_stale(wrap):
     model = types.SimpleNamespace(weights=torch.ones(4), table=jagged.StatelessTable(1))
     pool = jt.jit(lambda ids: jt.reduce(jt.embed(model.weights * 2, jt.remap(ids, model.table))))
@@ -243,7 +241,7 @@ def test_a_capture_is_never_stale(wrap):
     assert run(ids).tolist() == [17, 9]
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+@pytest.mark.parametrize("wrap", [lambda f: f, compile_whole])
 def test_a_parameter_that_was_first_seen_under_no_grad(wrap):
     weights = torch.nn.Parameter(torch.ones(5))
     pool = jt.jit(lambda ids: jt.reduce(jt.embed(weights * 2, ids)))
@@ -302,7 +300,7 @@ def test_compiled_code_draws_as_often_as_eager_code(is_reentrant):
             found.append(result.tolist())
     assert found[:2] == found[2:]
     with pytest.raises(Exception, match="pass them as an argument"):
-        compiled(jt.jit(function))(d)
+        compile_whole(jt.jit(function))(d)
 
 
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
@@ -374,7 +372,7 @@ def test_weights_are_used_or_refused(ops, is_jitted):
     assert jt.reduce(jt.embed(table, x) * x.with_values(x.weights)).tolist() == [30, 30]
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit, compiled])
+@pytest.mark.parametrize("wrap", [lambda f: f, jt.jit, compile_whole])
 @pytest.mark.parametrize("take", [lambda k: k["a"], lambda k: k.to_dict()["a"]])
 def test_the_rows_of_a_weighted_key_came_with_weights(wrap, take):
     k = jt.KeyedJaggedTensor(["a"], torch.ones(3), T([2, 1]), T([10.0, 20, 30]))
@@ -398,7 +396,7 @@ def test_a_saved_program_remembers_which_results_came_with_weights():
         jt.reduce(weighted)
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+@pytest.mark.parametrize("wrap", [lambda f: f, compile_whole])
 def test_a_nested_tensor_keeps_its_width(wrap):
     padded = wrap(lambda x: jt.to_nested(x).to_padded_tensor(0))(rows(torch.ones(3)))
     assert padded.tolist() == [[1, 1], [1, 0]]
@@ -420,7 +418,7 @@ CONSTRUCT = jt.jit(jt.from_offsets)
 def test_compiled_code_keeps_the_checks_of_constructors(function, backend):
     values = torch.ones(3, requires_grad=True)
     with pytest.raises((ValueError, RuntimeError), match=r"axis 1|out of range"):
-        compiled(function, backend)(values, T([0, 3, 1]))
+        compile_whole(function, backend)(values, T([0, 3, 1]))
 
 
 class Features(torch.nn.Module):

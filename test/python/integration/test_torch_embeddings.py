@@ -9,17 +9,13 @@ import jagged.torch as jt
 import numpy as np
 import pytest
 import torch
-from bag_models import OPTIMIZERS
+from bag_models import OPTIMIZERS, OPTIONS
+from fbgemm_gpu import split_table_batched_embeddings_ops_training as fbgemm
 from torch.distributed.optim import _apply_optimizer_in_backward
 from torch.utils.checkpoint import checkpoint
 from torch_checks import compile_whole
 
 SHAPES = {"a": (9, 4), "b": (12, 8), "c": (10, 4), "d": (9, 4), "e": (9, 8)}
-OPTIONS = {
-    "pooling": {"b": "mean", "d": "max", "e": "mean"},
-    "padding_id": {"b": 3, "e": 0},
-    "features": {"c": ["x", "a"]},
-}
 FEW = {"a": (9, 4), "b": (12, 8), "c": (10, 4)}
 
 
@@ -84,7 +80,6 @@ def test_adam_is_sparse_adam_also_for_two_calls(rng):
     ("kind", "theirs"), {"sgd": "SGD", "adagrad": "ADAGRAD", "rowwise": "ROWWISE_ADAGRAD"}.items()
 )
 def test_200_steps_match_fbgemm(rng, kind, theirs, pooling):
-    fbgemm = pytest.importorskip("fbgemm_gpu.split_table_batched_embeddings_ops_training")
     place = fbgemm.EmbeddingLocation.HOST, fbgemm.ComputeDevice.CPU
     peer = fbgemm.SplitTableBatchedEmbeddingBagsCodegen(
         [(*shape, *place) for shape in FEW.values()],
@@ -362,8 +357,8 @@ def test_the_state_stays_wide_when_the_weights_narrow(rng):
 
 
 @pytest.mark.parametrize("bits", [8, 4])
-def test_quantized_rows_are_fbgemms_byte_for_byte(rng, bits):
-    pytest.importorskip("fbgemm_gpu")
+def test_quantized_rows_are_fbgemms_byte_for_byte(bits):
+    torch.manual_seed(0)
     weights = torch.randn(3000, 32) * 10.0 ** torch.randint(-7, 4, (3000, 1))
     weights[0] = 0.3
     ops = torch.ops.fbgemm

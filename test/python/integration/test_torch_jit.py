@@ -6,6 +6,7 @@ import jagged
 import jagged.torch as jt
 import pytest
 import torch
+from torch_checks import compile_whole
 
 T = torch.tensor
 
@@ -39,11 +40,6 @@ def test_a_write_reaches_aliases_and_has_a_gradient():
     assert values.grad.tolist() == [2, 5, 6]
     with pytest.raises(TypeError, match="in place"):
         jt.jit(lambda x, w: operator.iadd(w[0], 1))(rows(values), torch.ones(2))
-
-
-def compiled(function):
-    torch._dynamo.reset()
-    return torch.compile(function, backend="aot_eager", fullgraph=True)
 
 
 def within(mode, part):
@@ -130,7 +126,9 @@ def test_a_block_that_leaves_inference_mode_has_gradients():
 @pytest.mark.parametrize("function", [FUNCTIONS[0], both_modes])
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad])
 def test_compiled_code_stops_them_too(function, mode):
-    torch.testing.assert_close(observe(compiled(jt.jit(function)), mode), observe(function, mode))
+    torch.testing.assert_close(
+        observe(compile_whole(jt.jit(function)), mode), observe(function, mode)
+    )
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
@@ -164,7 +162,7 @@ def test_a_detached_value_has_no_second_gradient():
     assert torch.autograd.grad(first.sum(), values)[0].tolist() == [2, 4, 6]
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+@pytest.mark.parametrize("wrap", [lambda f: f, compile_whole])
 @pytest.mark.parametrize("outside", [False, True])
 def test_autocast_may_change_within(wrap, outside):
     def function(x, w):
@@ -212,7 +210,7 @@ def copy_and_convert(w):
     return own, constant * same, w.to(wide), w.type_as(wide), w * w.dim() * w.size(-1), *casts
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, compiled])
+@pytest.mark.parametrize("wrap", [lambda f: f, compile_whole])
 def test_methods_copy_and_convert_as_a_tensors_do(wrap):
     w = T([[1.5, 0.0, -2.5], [3.0, 4.0, 0.5]], requires_grad=True)
     found, expected = wrap(jt.jit(copy_and_convert))(w), copy_and_convert(w)
