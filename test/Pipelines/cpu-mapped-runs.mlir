@@ -38,6 +38,7 @@ func.func @scaled(%x: !bytes, %scale: f32) -> tensor<?x20xf32> {
 //        ROWS:   arith.remsi
 //        ROWS:   jagged_loop.run[{{.+}} : tensor<?xi64>{{$}}
 //        ROWS:   } else {
+//    ROWS-NOT:   jagged_loop.runs
 //        ROWS:   jagged_loop.cells
 //        ROWS:     arith.remsi
 //    ROWS-NOT:   jagged_loop.runs
