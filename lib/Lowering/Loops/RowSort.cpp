@@ -1,7 +1,7 @@
 #include "RowSort.h"
 
+#include "Merge.h"
 #include "Parallel.h"
-#include "RowLoops.h"
 
 #include "Lowering/View/Write.h"
 
@@ -87,68 +87,6 @@ void RowSort::mergeRuns() const {
     spare.emplace_back(emit, rows.items.when(most > runItems, 0), list.getElementType());
   Pieces pieces(rows, emit.index(emit.target.tuning.mergedItems));
 
-  // Each piece of the result finds how many of the items before it come of the left run.
-  auto mergePiece = [&](ArrayRef<Output> from, ArrayRef<Output> to, const Pieces::Found &piece,
-                        Expr width) {
-    Expr done = piece.part.start % (width * 2), pair = piece.part.start - done;
-    Expr left = piece.items.start + pair, middle = (left + width).min(piece.items.end());
-    Expr end = (middle + width).min(piece.items.end());
-    auto rankAt = [&](Expr place) { return order.toRank(from.front().load(place.min(end - 1))); };
-    auto countLeft = [&](Expr before, Expr least, Expr most) {
-      return emit.partitionPoint(
-          (before - (end - middle)).max(least), most.min(middle - left),
-          [&](Expr count) { return rankAt(left + count) <= rankAt(middle + before - count - 1); });
-    };
-    auto mergeByItem = [&] {
-      // A step waits for the one before, so several parts take turns. The last ones may overlap.
-      int64_t parts = emit.target.tuning.mergedAtOnce;
-      Expr steps = piece.part.length.ceilDiv(parts);
-      Values starts;
-      for (int64_t part : llvm::seq(parts)) {
-        Expr before = done + (steps * part).min(piece.part.length - steps);
-        Expr taken = countLeft(before, emit.index(0), before);
-        starts.append({left + taken, middle + before - taken});
-      }
-      auto takeOne = [&](ArrayRef<Expr> next) {
-        Expr takesLeft =
-            (next[0] < middle) & ((next[1] >= end) | (rankAt(next[0]) <= rankAt(next[1])));
-        for (auto [source, target] : llvm::zip_equal(from, to))
-          target.store(next[0] + next[1] - middle, source.load(next[0].when(takesLeft, next[1])));
-        Expr step = one.when(takesLeft, 0);
-        return Values{next[0] + step, next[1] + 1 - step};
-      };
-      emit.loop(emit.index(0), steps, one, starts, [&](Expr, ArrayRef<Expr> all) {
-        Values next;
-        for (int64_t part : llvm::seq(parts))
-          next.append(takeOne(all.slice(2 * part, 2)));
-        return next;
-      });
-    };
-    if (!emit.target.tuning.usesVectors)
-      return mergeByItem();
-    Expr skipped = countLeft(done, emit.index(0), done), length = piece.part.length;
-    Expr taken = countLeft(done + length, skipped, skipped + length) - skipped;
-    Span first = {left + skipped, taken}, second = {middle + done - skipped, length - taken};
-    auto copy = [&](Span items, Expr place) {
-      for (auto [source, target] : llvm::zip_equal(from, to))
-        emit.loop(emit.index(0), items.length, one,
-                  [&, &source = source, &target = target](Expr step) {
-                    target.store(place + step, source.load(items.start + step));
-                  });
-    };
-    // Among few distinct values, or sorted ones, most pieces need no merge.
-    emit.ifThen((taken > 0) & (taken < length) &
-                    (rankAt((first.end() - 1).max(left)) > rankAt(second.start)),
-                [&] {
-                  positions ? mergeByItem()
-                            : emit.target.merge(*this, from.front(), first, second, to.front(),
-                                                left + done);
-                },
-                [&] {
-                  copy(first, left + done);
-                  copy(second, left + done + taken);
-                });
-  };
   // Two passes bring a row back, whether or not it needs the second.
   auto mergeAll = [&](Expr pass) {
     Expr isBack = (pass % 2).equals(1), width = emit.index(runItems) << (pass & -2);
@@ -165,7 +103,7 @@ void RowSort::mergeRuns() const {
         if (head)
           piece.part.length = (head - piece.part.start % (run * 2)).min(piece.part.length);
         emit.ifThen(piece.exists & (piece.items.length > width) & (piece.part.length > 0),
-                    [&] { mergePiece(from, to, piece, run); });
+                    [&] { mergePiece(*this, from, to, piece, run); });
       });
     });
     return pass + 1;

@@ -3,6 +3,7 @@
 #include "Rules.h"
 
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -149,12 +150,11 @@ DenseSet<Value> RowMapOp::findVarying(ValueRange inputs, Block &body) {
 }
 
 DenseSet<Value> AcrossOp::findVarying(DenseSet<Value> varying, Block &body) {
-  auto findUse = [&](Operation *inner) {
-    bool uses = llvm::any_of(inner->getOperands(), [&](Value v) { return varying.contains(v); });
-    return uses ? WalkResult::interrupt() : WalkResult::advance();
+  auto usesOne = [&](Operation *inner) {
+    return llvm::any_of(inner->getOperands(), [&](Value v) { return varying.contains(v); });
   };
   for (Operation &op : body)
-    if (!isa<AcrossOp>(op) && op.walk(findUse).wasInterrupted())
+    if (!isa<AcrossOp>(op) && containsOp(&op, usesOne))
       varying.insert_range(op.getResults());
   return varying;
 }

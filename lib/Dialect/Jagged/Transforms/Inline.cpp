@@ -1,4 +1,5 @@
 #include "jagged/Dialect/Jagged/Transforms/Passes.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -12,11 +13,10 @@ namespace {
 
 struct JaggedInline : impl::JaggedInlinePassBase<JaggedInline> {
   void runOnOperation() override {
-    auto findUnknown = [](Operation *op) {
-      return op->getDialect() == nullptr && op->getNumRegions() == 1 ? WalkResult::interrupt()
-                                                                     : WalkResult::advance();
+    auto isUnknown = [](Operation *op) {
+      return op->getDialect() == nullptr && op->getNumRegions() == 1;
     };
-    if (getOperation().walk(findUnknown).wasInterrupted())
+    if (containsOp(getOperation(), isUnknown))
       return;
     OpPassManager passes(ModuleOp::getOperationName());
     // By default the inliner would canonicalize.

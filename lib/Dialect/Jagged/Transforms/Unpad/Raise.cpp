@@ -6,6 +6,7 @@
 
 #include "jagged/Dialect/Jagged/Transforms/Passes.h"
 #include "jagged/Support/ElementTypes.h"
+#include "jagged/Support/Walk.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -107,8 +108,7 @@ Value raiseMask(Emitter &emit, linalg::GenericOp op) {
 /// `exp(x - m) / sum(exp(x - m))`, where `m` is the maximum along the same axis.
 Value raiseSoftmax(Emitter &emit, Operation *op) {
   Value result = op->getResult(0);
-  auto divides = [](arith::DivFOp) { return WalkResult::interrupt(); };
-  if (!isElementwiseOp(op) || rankOf(result) > 15 || !op->walk(divides).wasInterrupted())
+  if (!isElementwiseOp(op) || rankOf(result) > 15 || !containsOp(op, llvm::IsaPred<arith::DivFOp>))
     return nullptr;
   // The scores end the formula: they are what the maximum reads.
   Value scores;
