@@ -338,11 +338,28 @@ def test_a_zone_that_is_set_in_place():
 @dataclasses.dataclass(frozen=True)
 class Holder:
     value: object
+    note: object = dataclasses.field(default=None, compare=False)
+
+
+class Named:
+    __slots__ = ("name", "parts")
+
+    def __init__(self, name, scale):
+        self.name, self.parts = name, {"scale": scale, "whole": self}
+
+    def __eq__(self, other):
+        return self.name == other.name
+
+    def __hash__(self):
+        return hash(self.name)
 
 
 @pytest.mark.parametrize(
     ("first", "second", "read"),
     [
+        (Holder(1, 0), Holder(1, 1), lambda own: own.note),
+        (Named("a", 0), Named("a", 1), lambda own: own.parts["scale"]),
+        (Named("a", np.zeros(1)), Named("a", np.ones(1)), lambda own: own.parts["scale"][0]),
         (Holder(2), Holder(2.0), lambda own: own.value),
         (frozenset([2]), frozenset([2.0]), min),
         (range(0), range(3, 3), lambda own: own.start),

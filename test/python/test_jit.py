@@ -249,3 +249,15 @@ def test_a_constant_result_cannot_change_later_calls():
 def test_a_table_can_be_returned():
     table = jagged.jit(lambda t: t)(jagged.SortedTable.from_arrays([5], [1], miss_slot=7))
     assert jagged.remap([5, 6], table).tolist() == [1, 7]
+
+
+def test_an_array_of_no_axes_is_a_size():
+    x, k = jagged.from_list([[1, 2, 3]]), np.array(1)
+    assert jagged.top_k(x, k)[0].to_list() == [[3]]
+    k[...] = 2
+    assert jagged.top_k(x, k)[0].to_list() == [[3, 2]]
+    assert jagged.jit(jagged.mask)(x, np.array(4)).tolist() == [[True, True, True, False]]
+    with pytest.raises(TypeError, match=r"k must be an integer, but it is array\(1.5\)"):
+        jagged.top_k(x, np.array(1.5))
+    with pytest.raises(ValueError, match="k must not be negative"):
+        jagged.top_k(x, np.array(-1))

@@ -1,13 +1,12 @@
 """Compiles a Python function of jagged ops as one program."""
 
-import dataclasses
 import datetime
 import decimal
 import functools
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, Self, overload
 
 import numpy as np
@@ -25,6 +24,8 @@ _TOLD_BY_REPR = (
     *(float, complex, np.inexact, decimal.Decimal, range),
     *(np.datetime64, np.timedelta64, datetime.datetime),
 )
+# Attributes may lead back to their object.
+_MOST_DEPTH = 12
 
 
 class Jitted(Generic[Parameters, Result]):
@@ -150,18 +151,22 @@ def _line_number(remark: str) -> int:
     return int(found[1]) if found else 0
 
 
-def _exact(value: Any) -> object:
+def _exact(value: Any, depth: int = 0) -> object:
     """What tells equal values apart, as 0, 0.0 and -0.0, or an hour and 60 minutes."""
-    if isinstance(value, tuple):
-        return tuple(map(_exact, value))
-    if isinstance(value, frozenset):
-        return frozenset((item, _exact(item)) for item in value)
-    if dataclasses.is_dataclass(value) and type(value).__eq__ is not object.__eq__:
-        fields = dataclasses.fields(value)
-        return tuple(_exact(getattr(value, field.name)) for field in fields if field.compare)
+    kind = type(value)
+    if isinstance(value, _TOLD_BY_REPR):
+        return kind, repr(value)
     if isinstance(value, np.dtype):
-        return zone_of(value)
-    return type(value), repr(value) if isinstance(value, _TOLD_BY_REPR) else None
+        return value, zone_of(value)
+    if depth == _MOST_DEPTH:
+        return id(value)
+    if isinstance(value, tuple | list | set | frozenset | dict):
+        parts = value.items() if isinstance(value, dict) else value
+        return kind, *[_exact(part, depth + 1) for part in parts]
+    # A class's own comparison may pass over attributes that the function reads.
+    if inspect.isfunction(kind.__eq__) and (state := object.__getstate__(value)):
+        return kind, _exact(state, depth + 1)
+    return kind, value if isinstance(value, Hashable) else id(value)
 
 
 @overload

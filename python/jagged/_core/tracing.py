@@ -300,6 +300,9 @@ class Trace:
     def size(self, size: object, what: str) -> ir.Value:
         if isinstance(size, TracedSize):
             return self.value_of(size)
+        # The host reads an argument of no axes, as `operator.index` would.
+        if isinstance(size, TracedArray) and self.sees_arguments and size._feed and not size.ndim:
+            size = TracedNumber(size._feed)
         if isinstance(size, TracedNumber):
             if size.feed not in self._sizes:
                 feed = size.feed if size.is_index else Formula(to_index, size.feed, what), INT64
