@@ -29,7 +29,7 @@ def test_the_extremes_of_integers(rng, dtype):
 @pytest.mark.parametrize("descending", [False, True])
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32, np.float64])
 def test_zeros_and_nans_keep_their_order_and_bits(rng, dtype, descending):
-    x, rows = draw(rng, [40, 3, 0, 5000], dtype)
+    x, rows = draw(rng, [40, 3, 0, 5000, 17_000], dtype)
     x.values[:] = rng.choice([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1, -1], len(x.values))
     places = [order(row.astype(np.float64), descending) for row in rows]
     assert_rows(jagged.argsort(x, descending=descending), places)
@@ -39,11 +39,21 @@ def test_zeros_and_nans_keep_their_order_and_bits(rng, dtype, descending):
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "int64"])
 def test_merges_of_runs_that_do_or_do_not_overlap(rng, dtype):
-    x, rows = draw(rng, [2049, 9000, 4100, 5000], dtype)
+    x, rows = draw(rng, [16_385, 70_000, 33_000, 40_000], dtype)
     rows[1].sort()
     rows[2][::-1].sort()
     rows[3][::7] = np.inf if dtype == "float32" else np.iinfo(dtype).max
     assert_rows(jagged.sort(x), list(map(np.sort, rows)))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_rows_of_any_number_of_blocks(rng, dtype):
+    x, rows = draw(rng, [*range(5, 1100, 16), 4095, 4096, 16_384], dtype)
+    # The spread of the keys is on either side of what a row's length leaves room for.
+    for number, row in enumerate(rows):
+        row[:] = rng.integers(-(2**62), 2**62, len(row)) >> number % 20
+    assert_rows(jagged.sort(x), list(map(np.sort, rows)))
+    assert_rows(jagged.argsort(x), list(map(order, rows)))
 
 
 def test_wide_keys_that_differ_only_in_their_low_bits(rng):
@@ -72,9 +82,9 @@ def test_top_k_is_the_head_of_the_descending_sort(rng, k, dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "int64", "float64"])
 def test_the_head_of_rows_that_take_merges(rng, dtype):
-    x, rows = draw(rng, [2049, 3, 4097, 0, 9000, 17_000], dtype)
+    x, rows = draw(rng, [16_385, 3, 0, 70_000], dtype)
     head = jagged.jit(lambda x, k: jagged.sort(x)[:, :k])
-    for k in 0, 1, 70, 2048, 2049, 5000:
+    for k in 0, 1, 70, 16_384, 16_385, 40_000:
         assert_rows(jagged.top_k(x, k)[1], [order(row, True)[:k] for row in rows])
         assert_rows(head(x, k), [row[order(row)[:k]] for row in rows])
 

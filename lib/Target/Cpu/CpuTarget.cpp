@@ -106,7 +106,7 @@ bool hindersSearch(Operation *op) {
 Tuning tuneCpu() {
   Tuning tuning;
   tuning.pieceItems = 8192;
-  tuning.runItems = tuning.mergedItems = 2048;
+  tuning.runItems = tuning.mergedItems = 16384;
   tuning.mergedAtOnce = 2;
   tuning.productRows = 192;
   tuning.productColumns = 128;

@@ -13,7 +13,7 @@ namespace mlir::jagged {
 
 Network::Network(Emitter &emit, IntegerType word, int64_t capacity, bool areDoubles)
     : lanes(512 * 2 / word.getWidth()), emit(emit), type(VectorType::get(lanes, word)),
-      capacity(capacity), areDoubles(areDoubles),
+      areDoubles(areDoubles),
       greatest(areDoubles ? llvm::bit_cast<int64_t>(2.0) : llvm::maxIntN(word.getWidth())),
       list(allocateOnStack(emit, capacity + lanes, word)) {}
 
@@ -88,14 +88,15 @@ Value Network::shuffle(Value first, Value second, function_ref<int64_t(int64_t)>
 std::pair<Value, Value> Network::compare(Value first, Value second) const {
   if (!areDoubles)
     return {emit(first).min(second), emit(first).max(second)};
-  Type reals = VectorType::get(lanes, emit.builder.getF64Type());
+  auto words = cast<VectorType>(first.getType());
+  Type reals = words.clone(emit.builder.getF64Type());
   Value left = emit.create<arith::BitcastOp>(reals, first);
   Value right = emit.create<arith::BitcastOp>(reals, second);
   // A choice would become a slow masked store, and `arith`'s minimum several comparisons.
   auto flags = LLVM::FastmathFlags::nnan | LLVM::FastmathFlags::nsz;
   return {
-      emit.create<arith::BitcastOp>(type, emit.create<LLVM::MinNumOp>(reals, left, right, flags)),
-      emit.create<arith::BitcastOp>(type, emit.create<LLVM::MaxNumOp>(reals, left, right, flags))};
+      emit.create<arith::BitcastOp>(words, emit.create<LLVM::MinNumOp>(reals, left, right, flags)),
+      emit.create<arith::BitcastOp>(words, emit.create<LLVM::MaxNumOp>(reals, left, right, flags))};
 }
 
 Value Network::exchangeLanes(Value entries, int64_t flip) const {
@@ -107,6 +108,24 @@ Value Network::exchangeLanes(Value entries, int64_t flip) const {
 Value Network::mergeLanes(Value entries, int64_t distance) const {
   for (; distance > 0; distance /= 2)
     entries = exchangeLanes(entries, distance);
+  return entries;
+}
+
+Value Network::mergeBlock(Value entries) const {
+  int64_t upper = lanes / 2;
+  auto half = [&](int64_t first) -> Value {
+    return emit.create<vector::ShuffleOp>(entries, entries,
+                                          llvm::to_vector(llvm::seq(first, first + upper)));
+  };
+  for (int64_t distance = upper; distance > 0; distance /= 2) {
+    auto [low, high] = compare(half(0), half(upper));
+    // A lane's number swaps its highest bit with that of the next stage, and at last turns back.
+    entries = shuffle(low, high, [&, next = distance / 2](int64_t n) {
+      if (next == 0)
+        return n / 2 + n % 2 * upper;
+      return (n >= upper) == ((n & next) != 0) ? n : n ^ upper ^ next;
+    });
+  }
   return entries;
 }
 
@@ -126,19 +145,35 @@ void Network::exchangeBlocks(Expr blocks, Expr distance, bool isMirrored) const 
       });
 }
 
-void Network::sortBitonic(Expr blocks, Expr size) const {
-  emit.loopWhile(
-      size / 2, [](Expr distance) { return distance > 0; },
-      [&](Expr distance) {
-        exchangeBlocks(blocks, distance, /*isMirrored=*/false);
-        return distance / 2;
-      });
-  emit.loop(emit.index(0), blocks, emit.index(1),
-            [&](Expr block) { store(block, mergeLanes(load(block), lanes / 2)); });
+void Network::exchangeFours(Expr blocks, Expr distance) const {
+  auto exchange = [&](Expr second) {
+    Exprs places = {second - distance, second, (second + distance).min(blocks),
+                    (second + distance * 2).min(blocks)};
+    Values entries = llvm::map_to_vector(places, [&](Expr block) { return load(block); });
+    for (auto [lower, upper] : {std::pair(0, 2), {1, 3}, {0, 1}, {2, 3}})
+      std::tie(entries[lower], entries[upper]) = compare(entries[lower], entries[upper]);
+    for (auto [block, own] : llvm::zip_equal(places, entries))
+      store(block, own);
+    return (((second | (distance * 2)) + 1) & ~(distance * 2)) | distance;
+  };
+  emit.loopWhile(distance, [&](Expr second) { return second < blocks; }, exchange);
 }
 
-void Network::mergeHalves(Expr lower, Expr upper) const {
-  Expr half = emit.index(capacity / 2), blocks = half / lanes;
+void Network::sortBitonic(Expr blocks, Expr size) const {
+  Expr left = emit.loopWhile(
+      size / 2, [](Expr distance) { return distance > 1; },
+      [&](Expr distance) {
+        fillBlock(blocks * lanes);
+        exchangeFours(blocks, distance / 2);
+        return distance / 4;
+      });
+  emit.ifThen(left > 0, [&] { exchangeBlocks(blocks, emit.index(1), /*isMirrored=*/false); });
+  emit.loop(emit.index(0), blocks, emit.index(1),
+            [&](Expr block) { store(block, mergeBlock(load(block))); });
+}
+
+void Network::mergeHalves(Expr half, Expr lower, Expr upper) const {
+  Expr blocks = half / lanes;
   // The fill of the first half may reach into the second.
   Value seam = load(blocks);
   emit.loop(lower, half, emit.index(lanes), [&](Expr place) { fillBlock(place); });

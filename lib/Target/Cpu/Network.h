@@ -20,7 +20,8 @@ public:
   void start(Expr count) const;
   void sort(Expr count) const;
   /// Each half starts with so many sorted entries. All of them fit the first, and end up there.
-  void mergeHalves(Expr lower, Expr upper) const;
+  /// The blocks of a `half` are a power of two.
+  void mergeHalves(Expr half, Expr lower, Expr upper) const;
   /// An entry that at least `some` whole blocks' worth of the first `count` do not exceed.
   Expr findBound(Expr count, Expr some) const;
 
@@ -39,13 +40,17 @@ private:
   /// Orders each lane with the one whose number differs by the bits of `flip`.
   Value exchangeLanes(Value entries, int64_t flip) const;
   Value mergeLanes(Value entries, int64_t distance) const;
+  /// The same for all lanes. Each stage compares one half with the other, which wastes no lane.
+  Value mergeBlock(Value entries) const;
   void exchangeBlocks(Expr blocks, Expr distance, bool isMirrored) const;
+  /// Two such stages, of twice the `distance` and then of that, with half of the loads and stores.
+  /// The block after the last stands for all missing ones, and must be full of the greatest.
+  void exchangeFours(Expr blocks, Expr distance) const;
   /// Sorts each `size` blocks, which ascend and then descend, or the reverse.
   void sortBitonic(Expr blocks, Expr size) const;
 
   Emitter &emit;
   VectorType type;
-  int64_t capacity;
   bool areDoubles;
   int64_t greatest;
   Value list;

@@ -6,6 +6,7 @@
 
 #include "Lowering/Loops/Parallel.h"
 #include "Lowering/Loops/RowSort.h"
+#include "Lowering/Loops/Sort.h"
 #include "jagged/Support/Bits.h"
 #include "jagged/Support/Real.h"
 
@@ -72,7 +73,7 @@ public:
         ranks(isWide ? allocateOnStack(emit, sort.runItems, word) : nullptr) {}
 
   /// Sorts the `run` of a row with these `items`. The cells before `limit` are yet to be written.
-  void emitRun(const Node &row, Span items, Span run, Expr limit) const {
+  void emitRun(const Node &row, Span items, Span run, Expr limit) {
     Expr first = items.start + run.start, count = run.length;
     auto write = [&](const Output &output, function_ref<Value(Expr)> element) {
       team.visit(count, limit - first,
@@ -87,6 +88,8 @@ public:
       return emit.ifThen(hasTies,
                          [&] { orderTies(sort, network, count, read, sort.values, first); });
     }
+    // The shorter the run, the more bits are left for a wide rank.
+    placeBits = countBits(emit, isWide ? count : emit.index(sort.runItems)).to(word);
     Expr isCoarse = listDigits(row, run);
     if (sort.head)
       count = dropLateEntries(count, sort.head);
@@ -107,35 +110,40 @@ public:
   }
 
 private:
-  static constexpr int64_t kPlaceBits = 11, kDigitBits = 50, kLowBits = 64 - kDigitBits;
-  static constexpr int64_t kLeastEntry = int64_t{1} << (kPlaceBits + kDigitBits);
+  /// Those of a digit and a place together. The next makes an entry a normal double.
+  static constexpr int64_t kEntryBits = 61;
+
+  Expr getDigitBits() const { return emit.constant(word, kEntryBits) - placeBits; }
+  /// Those of a wide rank that a digit has no room for.
+  Expr getLowBits() const { return placeBits + (64 - kEntryBits); }
+  Expr maskOf(Expr bits) const { return (emit.constant(word, 1) << bits) - 1; }
 
   Expr countBlocks(Expr entries) const { return entries.ceilDiv(network.lanes); }
   Expr toEntry(Expr digit, Expr place) const {
-    return (digit << kPlaceBits) | place.to(word) | kLeastEntry;
+    return (digit << placeBits) | place.to(word) | (int64_t{1} << kEntryBits);
   }
-  static Expr placeIn(Expr entry) { return entry & llvm::maxUIntN(kPlaceBits); }
+  Expr placeIn(Expr entry) const { return entry & maskOf(placeBits); }
 
   /// Ranks that lie near the first fit a digit. Otherwise it is their high bits, and this is true.
   Expr listDigits(const Node &row, Span run) const {
     Expr origin = isWide ? order.toRank(sort.read(row, run.start)) : emit.constant(word, 0);
     // The two ends of the integers are not near each other.
-    constexpr int64_t kReach = int64_t{1} << (kDigitBits - 1);
-    origin = origin.clamp(INT64_MIN + kReach, INT64_MAX - kReach);
+    Expr reach = emit.constant(word, 1) << (getDigitBits() - 1), least = reach + INT64_MIN;
+    origin = origin.max(least).min(~least);
     auto set = [&](Expr place, Expr digit) { network.set(place, toEntry(digit, place)); };
     auto list = [&](Expr place) {
       Expr rank = order.toRank(sort.read(row, run.start + place));
-      Expr digit = rank.to(word) - origin + kReach;
+      Expr digit = rank.to(word) - origin + reach;
       set(place, digit);
       if (!isWide)
         return emit.constant(word, 0);
       emit.create<memref::StoreOp>(rank, ranks, place);
-      return digit >> kDigitBits;
+      return digit >> getDigitBits();
     };
     Expr isCoarse = listItems(sort, run.length, list, word);
     if (isWide)
       team.visit(run.length.when(isCoarse, 0), emit.index(sort.runItems),
-                 [&](Expr place) { set(place, (rankAt(place) ^ INT64_MIN) >> kLowBits); });
+                 [&](Expr place) { set(place, (rankAt(place) ^ INT64_MIN) >> getLowBits()); });
     return isWide ? isCoarse : emit.boolean(false);
   }
 
@@ -146,10 +154,10 @@ private:
   Expr refineDigits(Expr count) const {
     Expr zero = emit.constant(word, 0);
     auto refine = [&](Expr place, ArrayRef<Expr> before) {
-      Expr own = placeIn(network[place]), digit = network[place] >> kPlaceBits;
+      Expr own = placeIn(network[place]), digit = network[place] >> placeBits;
       Expr group = before[1].when(digit.equals(before[0]), place.to(word));
-      Expr low = rankAt(emit.toIndex(own)) & llvm::maxUIntN(kLowBits);
-      Expr entry = toEntry((group << kLowBits) | low, own);
+      Expr low = rankAt(emit.toIndex(own)) & maskOf(getLowBits());
+      Expr entry = toEntry((group << getLowBits()) | low, own);
       network.set(place, entry);
       return Values{digit, group, entry, before[3] | (entry < before[2])};
     };
@@ -162,7 +170,7 @@ private:
   Expr dropLateEntries(Expr count, Expr wanted) const {
     Expr some = countBlocks(wanted.clamp(1, count)), zero = emit.index(0), one = emit.index(1);
     auto drop = [&] {
-      Expr bound = network.findBound(count, some) | llvm::maxUIntN(kPlaceBits);
+      Expr bound = network.findBound(count, some) | maskOf(placeBits);
       Expr kept = emit.loop(zero, count, one, Value(zero), [&](Expr place, ArrayRef<Expr> next) {
         Expr entry = network[place];
         network.set(next[0], entry);
@@ -181,6 +189,7 @@ private:
   bool isWide, hasPlaces;
   Network network;
   Value ranks;
+  Expr placeBits;
 };
 
 } // namespace
@@ -190,7 +199,8 @@ void CpuTarget::merge(const RowSort &sort, const Output &from, Span left, Span r
   LinalgEmitter &emit = sort.emit;
   const SortOrder &order = sort.order;
   Network network(emit, order.keyType, 2 * sort.runItems, /*areDoubles=*/false);
-  Expr count = left.length + right.length, half = emit.index(sort.runItems);
+  Expr count = left.length + right.length;
+  Expr half = (emit.index(1) << countBits(emit, count - 1)).max(network.lanes);
   auto read = [&](Expr place) {
     return from.load(place + left.start.when(place < left.length, right.start - left.length));
   };
@@ -200,7 +210,7 @@ void CpuTarget::merge(const RowSort &sort, const Output &from, Span left, Span r
   };
   Expr hasTies = list(emit.index(0), left);
   hasTies = list(half, right) | hasTies;
-  network.mergeHalves(left.length, right.length);
+  network.mergeHalves(half, left.length, right.length);
   LaneTeam(emit).visit(count, count,
                        [&](Expr place) { to.store(first + place, order.fromKey(network[place])); });
   if (isa<FloatType>(order.element))
