@@ -58,6 +58,8 @@ def scripts(tmp_path_factory):
 
 
 def test_nothing_installed_points_into_the_checkout(prefix):
+    assert (prefix / "lib/cmake/Jagged/JaggedConfig.cmake").exists()
+    assert (prefix / "bin/jagged-opt").exists()
     for file in prefix.glob("lib/cmake/Jagged/*"):
         assert f"{ROOT}/" not in file.read_text()
     for file in [*prefix.glob("bin/*"), *prefix.glob("lib/*.so")]:

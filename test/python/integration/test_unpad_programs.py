@@ -2,7 +2,6 @@
 
 import os
 
-import pytest
 import torch
 from jagged.torch._import.backend import replace_regions
 from padded_programs import Program, draw_arguments
@@ -10,13 +9,16 @@ from padded_programs import Program, draw_arguments
 COUNT = int(os.environ.get("JAGGED_TEST_PROGRAMS", "12"))
 
 
-@pytest.mark.parametrize("seed", range(COUNT))
-def test_results_and_gradients(seed):
+def check(seed):
+    """Gives whether some padding was removed, and gradients were compared."""
     torch.compiler.reset()
-    program = Program(seed).draw()
-    compiled = torch.compile(
-        program, backend=lambda graph, _: replace_regions(graph), fullgraph=True, dynamic=False
-    )
+    program, graphs, has_gradients = Program(seed).draw(), [], False
+
+    def backend(graph, _):
+        graphs.append(replace_regions(graph))
+        return graphs[-1]
+
+    compiled = torch.compile(program, backend=backend, fullgraph=True, dynamic=False)
     for data in 0, 1:
         arguments = draw_arguments(2 * seed + data)
         found, expected = compiled(*arguments), program(*arguments)
@@ -33,6 +35,13 @@ def test_results_and_gradients(seed):
             torch.autograd.grad(y.sin().sum(), arguments[:2]) for y in (found, expected)
         )
         if not any(own.isnan().any() for own in theirs):
+            has_gradients = True
             torch.testing.assert_close(
                 ours, theirs, rtol=1e-3, atol=1e-3, msg=lambda text: f"{program}\n{text}"
             )
+    return has_gradients and "ops.jagged." in graphs[0].code
+
+
+def test_results_and_gradients():
+    # Many are near misses, which must stay padded.
+    assert sum(map(check, range(COUNT))) >= COUNT / 4
