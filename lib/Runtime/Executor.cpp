@@ -1,6 +1,7 @@
 #include "Executor.h"
 
 #include "Errors.h"
+#include "OpenMp.h"
 
 #include <unsupported/Eigen/CXX11/ThreadPool>
 
@@ -12,19 +13,25 @@
 namespace jagged::runtime {
 namespace {
 
-int getThreadCount() {
+/// That of the environment, or 0.
+int readThreadCount() {
   constexpr int kMostThreads = 1024;
   const char *setting = std::getenv("JAGGED_NUM_THREADS");
-  if (setting == nullptr || *setting == '\0') {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  }
+  if (setting == nullptr || *setting == '\0')
+    return 0;
   int count = 0;
   const char *end = setting + std::strlen(setting);
   if (std::from_chars(setting, end, count).ptr != end || count < 1 || count > kMostThreads)
     throw makeError(JAGGED_INVALID_VALUE, "JAGGED_NUM_THREADS must be a number from 1 to ",
                     kMostThreads, ", but it is '", setting, "'");
   return count;
+}
+
+int getThreadCount() {
+  if (int count = readThreadCount())
+    return count;
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 struct Helpers {
@@ -63,9 +70,24 @@ struct Job {
   std::atomic<int64_t> next = 0, finished = 0;
 };
 
+/// Gives false if they are not to be had, or are not as many as the environment asks for.
+bool runOnSharedThreads(Job job) {
+  int threads = countOpenMpThreads();
+  if (threads == 0)
+    return false;
+  if (static const int wanted = readThreadCount(); wanted != 0 && wanted != threads)
+    return false;
+  if (threads > 1)
+    return runOnOpenMp([](void *own) { static_cast<Job *>(own)->work(); }, &job);
+  job.work();
+  return true;
+}
+
 } // namespace
 
 void runOnPool(int64_t count, void (*task)(void *, int64_t), void *data) {
+  if (runOnSharedThreads({count, task, data}))
+    return;
   Helpers &helpers = getHelpers();
   // The caller waits for tasks, never for a helper to wake, so a late helper must find the job.
   auto job = std::make_shared<Job>(count, task, data);

@@ -8,7 +8,7 @@
 namespace jagged::runtime {
 
 /// Runs the tasks on the calling thread and on a pool that starts at the first call, and again in a
-/// forked child. If it throws, no task is running.
+/// forked child, or else on a shared OpenMP's threads. If it throws, no task is running.
 void runOnPool(int64_t count, void (*task)(void *, int64_t), void *data);
 
 } // namespace jagged::runtime

@@ -11,6 +11,10 @@ namespace jagged::runtime {
 /// fails if it says so. A call with a donated argument never asks, as it cannot be undone.
 void setInterruption(JaggedContext *context, bool (*isInterrupted)());
 
+/// From now on, the default executor uses the OpenMP of the loaded library at `path`, if it has
+/// one.
+void shareOpenMp(const char *path);
+
 /// The part of `jaggedReleaseMemory` that concerns GPUs.
 void trimDevicePools();
 
