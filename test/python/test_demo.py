@@ -38,6 +38,9 @@ def test_on_the_docs(demo, tmp_path):
     width, words = re.search(r"padded to (\d+) words, so (\S+) of", start).groups()
     assert re.search(rf"linalg.contract ... : tensor<\?x\?x64xf32> +512 x {width} x 64", padded)
     assert re.search(rf"jagged.contract ... : tensor<\?x64xf32> +{words} x 64", unpadded)
+    assert re.search(rf"jagged.unpad ... : !jagged.tensor\S+ +{words}\n", unpadded)
+    assert "jagged-opt build/demo/padded.mlir --jagged-unpad" in unpadded
+    assert done.stdout.endswith("times as fast as NumPy's.\n")
     assert "fma.rn" in code
     assert len(set(re.findall(r"jagged_kernel_\d+", code))) == 1
     assert "agrees with NumPy's" in gain

@@ -28,8 +28,11 @@ def main() -> None:
         f"{text or 'README.md and docs'}: {len(lines)} lines as rows, "
         f"{len(lines.values)} words as 64-bit ids, at most {lines.max_length} in a line."
     )
-    show_unpadding(lines)
-    show_features(lines, words)
+    unpadded, fused = show_unpadding(lines), show_features(lines, words)
+    print(
+        f"\nWithout its padding the model is {unpadded:.1f} times as fast, and the fused features "
+        f"are {fused:.1f} times as fast as NumPy's."
+    )
 
 
 if __name__ == "__main__":

@@ -25,18 +25,21 @@ def show_first(lines: list[str], *parts: str) -> None:
         show(found[:1])
 
 
-def lower(source: str, name: str, *flags: str) -> str:
-    """Runs jagged-opt, and keeps and names the whole result."""
-    path = OUTPUT / f"{name}.mlir"
-    done = subprocess.run([*JAGGED_OPT, *flags], input=source, capture_output=True, text=True)
+def save(text: str, name: str) -> Path:
+    (path := OUTPUT / f"{name}.mlir").write_text(text)
+    return path
+
+
+def lower(source: Path, name: str, *flags: str) -> str:
+    """Runs jagged-opt, keeps the whole result, and shows the command."""
+    done = subprocess.run([*JAGGED_OPT, source, *flags], capture_output=True, text=True)
     if re.search("find the `ptxas`|CUDA path", done.stderr):
         print("  Assembling them was skipped, since no CUDA Toolkit was found.")
         return ""
     if done.returncode != 0:
         sys.exit(f"demo: jagged-opt failed:\n{done.stderr}")
-    path.write_text(done.stdout)
     quoted = [re.sub(r"=(.* .*)", r'="\1"', flag) for flag in flags]
-    print(f"  {' '.join(['jagged-opt', *quoted])} > {path}")
+    print(f"  {' '.join(['jagged-opt', str(source), *quoted])} > {save(done.stdout, name)}")
     return done.stdout
 
 
@@ -46,7 +49,7 @@ def ops_of(ir: str) -> list[str]:
     return re.sub(r" : \(.*\) ->", " :", body).splitlines()
 
 
-def show_cpu_code(source: str, name: str, *kinds: str) -> None:
+def show_cpu_code(source: Path, name: str, *kinds: str) -> None:
     lines = [line.strip() for line in lower(source, name, "--jagged-to-llvm").splitlines()]
     vectors = [line for line in lines if "vector<" in line]
     loops = [line for line in lines if "call @jaggedRuntimeParallelFor" in line]
@@ -54,7 +57,7 @@ def show_cpu_code(source: str, name: str, *kinds: str) -> None:
     show_first(vectors + loops, *kinds, "ParallelFor")
 
 
-def show_gpu_code(source: str, step: int, *parts: str) -> None:
+def show_gpu_code(source: Path, step: int, *parts: str) -> None:
     ir = lower(source, f"{step}-nvvm", "--jagged-to-nvvm=chip=sm_90 format=isa")
     escaped = "".join(re.findall(r'assembly = "([^"]*)"', ir))
     ptx = re.sub(r"\\([0-9A-F]{2})", lambda code: chr(int(code[1], 16)), escaped)

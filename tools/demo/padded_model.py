@@ -8,7 +8,7 @@ from typing import Any
 
 import jagged
 import numpy as np
-from lowering import best_milliseconds, lower, show, show_cpu_code, show_gpu_code
+from lowering import best_milliseconds, lower, save, show, show_cpu_code, show_gpu_code
 from numpy.typing import NDArray
 
 MODEL = Path(__file__).with_name("padded.mlir")
@@ -27,7 +27,8 @@ def show_ops(ir: str, *ops: tuple[str, tuple[int, ...]]) -> None:
         show([f"{value} = {name} ... : {kind}".ljust(56) + " x ".join(f"{n:,}" for n in shape)])
 
 
-def show_unpadding(lines: Any) -> None:
+def show_unpadding(lines: Any) -> float:
+    """Gives its gain."""
     rng, batch = np.random.default_rng(0), lines[lines.lengths > 0][:LINES, :MOST_WORDS]
     table, *weights = (
         rng.standard_normal((rows, CHANNELS), np.float32) / 8
@@ -39,13 +40,13 @@ def show_unpadding(lines: Any) -> None:
         f"{len(mask)} lines,\npadded to {mask.shape[1]} words, so {mask.sum():,} of {mask.size:,} "
         "cells hold a word."
     )
-    source, sums = MODEL.read_text(), (len(mask), CHANNELS)
+    source, sums = save(MODEL.read_text(), "padded"), (len(mask), CHANNELS)
     padded, packed = ("linalg.contract", words.shape), ("jagged.contract", (mask.sum(), CHANNELS))
     print("\n1. As it is written, its two layers compute every cell, and a masked sum follows")
     show_ops(lower(source, "1-padded"), padded, padded, ("linalg.generic", sums))
     print("\n2. The sum ignores the padding, so the layers take one list of the words")
     ir = lower(source, "2-unpadded", "--jagged-unpad", "--jagged-legalize", "--jagged-optimize")
-    show_ops(ir, packed, packed, ("jagged.reduce", sums))
+    show_ops(ir, ("jagged.unpad", (mask.sum(),)), packed, packed, ("jagged.reduce", sums))
     print("\n3. Products in tiles, for this CPU and for an NVIDIA GPU. Nothing here runs on a GPU")
     show_cpu_code(source, "3-llvm", "fmuladd")
     show_gpu_code(source, 3, ".shared", "ld.shared", "fma.rn")
@@ -61,3 +62,4 @@ def show_unpadding(lines: Any) -> None:
         f"NumPy {numpy:.3f} ms.\n  With a mask that hides nothing, jagged takes {whole:.3f} ms, so "
         f"dropping the padding makes it {whole / ours:.1f} times as fast."
     )
+    return whole / ours

@@ -4,11 +4,12 @@ import functools
 import re
 import sys
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import jagged
 import numpy as np
-from lowering import best_milliseconds, lower, ops_of, show, show_cpu_code, show_gpu_code
+from lowering import best_milliseconds, lower, ops_of, save, show, show_cpu_code, show_gpu_code
 from words import Integers, hash_lines
 
 BATCH, WIDTH, VOCABULARY = 16384, 12, 1000
@@ -54,10 +55,10 @@ def form_of(explanation: str) -> str:
     return explanation.split(": to_dense takes ")[1].splitlines()[0]
 
 
-def show_forms(arguments: tuple[Any, ...], words: list[list[str]]) -> None:
+def show_forms(source: Path, arguments: tuple[Any, ...], words: list[list[str]]) -> None:
     print("\n6. The form of to_dense follows from what is known about the lengths")
     print(f"  Whole lines take {form_of(features.explain(*arguments))}.")
-    ops = ops_of(lower(features.source(*arguments), "6-canonical", "--canonicalize"))
+    ops = ops_of(lower(source, "6-canonical", "--canonicalize"))
     show(op for op in ops if "to_dense" in op)
     first_words = hash_lines([line[:1] for line in words if line])
     first_three = hash_lines([line[:3] for line in words if len(line) >= 3])
@@ -66,13 +67,13 @@ def show_forms(arguments: tuple[Any, ...], words: list[list[str]]) -> None:
         ("uniform", "First three, with assume(uniform=True),", first_three.assume(uniform=True)),
     ]:
         print(f"  {title} take {form_of(rectangle.explain(x))}.")
-        ops = ops_of(lower(rectangle.source(x), f"6-{name}", "--canonicalize"))
+        ops = ops_of(lower(save(rectangle.source(x), name), f"6-{name}", "--canonicalize"))
         dense = rectangle(x)
         shares = np.shares_memory(dense, x.values) if dense.size else "nothing to share"
         show([ops[-1], f"shape {dense.shape}, shares memory with the input: {shares}"])
 
 
-def show_linalg(source: str) -> None:
+def show_linalg(source: Path) -> None:
     print("\n7. Upstream dialects only")
     ir = lower(source, "7-linalg", "--canonicalize", "--convert-jagged-to-linalg")
     loops = re.findall(r"^( +)(%\S+ = linalg\.generic.*?^\1}[^\n]*)", ir, re.DOTALL | re.MULTILINE)
@@ -80,7 +81,8 @@ def show_linalg(source: str) -> None:
     show(textwrap.dedent("".join(loops[-1])).splitlines())
 
 
-def show_features(lines: Any, words: list[list[str]]) -> None:
+def show_features(lines: Any, words: list[list[str]]) -> float:
+    """Gives its gain over NumPy."""
     sorted_ids, slots = rank_commonest(lines.values)
     table = jagged.SortedTable.from_arrays(sorted_ids, slots, miss_slot=RARE)
     with_words = np.flatnonzero(lines.lengths)
@@ -92,9 +94,9 @@ def show_features(lines: Any, words: list[list[str]]) -> None:
     )
 
     print("\n5. The program, traced from Python (operand types are left out)")
-    source = features.source(lines, rows, table)
+    source = save(features.source(lines, rows, table), "features")
     show(ops_of(lower(source, "5-source")))
-    show_forms((lines, rows, table), words)
+    show_forms(source, (lines, rows, table), words)
     show_linalg(source)
     print("\n8. Vectors and threads for this CPU")
     show_cpu_code(source, "8-llvm", "load", "store")
@@ -106,12 +108,13 @@ def show_features(lines: Any, words: list[list[str]]) -> None:
         features_in_numpy, lines.values, lines.offsets, rows, sorted_ids, slots
     )
     result = ours()
-    print(f"\n10. The result on the CPU, of shape {result.shape}")
+    print(f"\n10. The result on the CPU, of shape {result.shape}: the slots of three lines")
     for row, cells in zip(rows[:3], result, strict=False):
         show([f"{''.join(f'{cell:5}' for cell in cells)}  {' '.join(words[row][:WIDTH])!r}"])
     if not np.array_equal(result, numpy()):
         sys.exit("demo: the result differs from NumPy's")
+    own, theirs = map(best_milliseconds, (ours, numpy))
     print(
-        f"  It equals NumPy's. Best of 30 calls, once compiled: "
-        f"jagged {best_milliseconds(ours):.3f} ms, NumPy {best_milliseconds(numpy):.3f} ms."
+        f"  The result equals NumPy's. Best of 30 calls: jagged {own:.3f} ms, NumPy {theirs:.3f} ms."
     )
+    return theirs / own

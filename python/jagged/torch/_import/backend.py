@@ -130,7 +130,7 @@ def explain_unpadding(model: Callable[..., Any], *args: Any, **kwargs: Any) -> s
                 kept, cells = map(len, find_runner(region.write_recipe(2))(tensors, (), ())[-2:])
                 saved = 1 - kept / max(cells, 1)
                 lines.append(
-                    f"{describe(region.sinks[-1])} ends {len(region.nodes)} ops that are taken: "
+                    f"{describe(region.sinks[-1])} drops the padding of {len(region.nodes)} ops: "
                     f"{kept:,} of {cells:,} cells are computed, so {saved:.0%} are not"
                 )
             lines.extend(reasons)
