@@ -204,10 +204,14 @@ private:
   static Value convertTerm(Emitter &emit, Value scalar, Type type) {
     return scalar.getType() == type ? scalar : emit(scalar).to(type);
   }
-  Type getTermType(Type type) const {
-    return type.isIndex()                                          ? emit.builder.getI64Type()
-           : type.isInteger() && type.getIntOrFloatBitWidth() < 32 ? emit.builder.getI32Type()
-                                                                   : type;
+  Type getTermType(Value term) const {
+    Type type = term.getType();
+    const Cell *cell = cells.findCell(term);
+    auto positions = cell != nullptr ? cell->tensor.getDefiningOp<IotaOp>() : nullptr;
+    if ((type.isInteger() && type.getIntOrFloatBitWidth() < 32) ||
+        (positions && llvm::isUInt<31>(getConstantIntValue(positions.getCount()).value_or(-1))))
+      return emit.builder.getI32Type();
+    return type.isIndex() ? emit.builder.getI64Type() : type;
   }
 
   /// Within a region that has `given` for the terms.
@@ -254,7 +258,7 @@ private:
             emitRows(side, Real(cells.emit, vector).to(element), {heads, dot.second}));
       for (Value term : side.terms) {
         bool hasHeads = (cells.getLoops(term) & toLoopSet(heads)) != 0;
-        types.push_back(getTermType(term.getType()));
+        types.push_back(getTermType(term));
         terms[number].push_back(emitRows(side, convertTerm(cells.emit, term, types.back()),
                                          ArrayRef(heads).empty() || !hasHeads
                                              ? ArrayRef<AxisLoops>()
