@@ -58,7 +58,7 @@ Value LinalgEmitter::viewMemory(Value tensor) {
       /*read_only=*/true);
 }
 
-void LinalgEmitter::prefetch(Value list, Span cells) {
+void LinalgEmitter::prefetch(Value list, Span cells, ArrayRef<Expr> outer) {
   // The hardware follows a longer run by itself.
   constexpr int64_t kMostLines = 8;
   if (!target.tuning.prefetches)
@@ -68,7 +68,9 @@ void LinalgEmitter::prefetch(Value list, Span cells) {
   int64_t line = kLineBytes / getElementBytes(type.getElementType());
   Expr last = cells.length.min(kMostLines * line) - 1;
   auto ask = [&](Expr cell) {
-    create<memref::PrefetchOp>(memory, Values{cells.start + cell.min(last)}, /*isWrite=*/false,
+    Values position = toValues(outer);
+    position.push_back(cells.start + cell.min(last));
+    create<memref::PrefetchOp>(memory, position, /*isWrite=*/false,
                                /*localityHint=*/3, /*isDataCache=*/true);
   };
   if (!last.getConstant())

@@ -61,7 +61,7 @@ public:
   /// The memory of a tensor with whatever strides it has, to be read only.
   Value viewMemory(Value tensor);
   /// Asks for the first cache lines of some cells of a tensor or memref, which need not exist.
-  void prefetch(Value list, Span cells);
+  void prefetch(Value list, Span cells, ArrayRef<Expr> outer = {});
   /// A view says with this that `loaded` come of a slow load, and how to `ask` for its memory.
   void noteMiss(Miss miss, ValueRange loaded, function_ref<void(Expr items)> ask = nullptr);
   /// Runs `read` on a view, and keeps of its code only the prefetches for the loads that `miss`.

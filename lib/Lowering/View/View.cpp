@@ -274,9 +274,9 @@ void noteRow(LinalgEmitter &emit, const Node &node, ArrayRef<Expr> shape) {
   emit.noteMiss(Miss::Rows, {}, [&](Expr) {
     if (node.rank == 0)
       return;
-    if (const std::optional<Stored> &stored = node.parts.front().stored;
-        stored && stored->start.size() == 1)
-      emit.prefetch(stored->tensor, {stored->start.front(), emit.product(shape)});
+    if (const std::optional<Stored> &stored = node.parts.front().stored)
+      emit.prefetch(stored->tensor, {stored->start.back(), emit.product(shape)},
+                    ArrayRef(stored->start).drop_back());
   });
 }
 

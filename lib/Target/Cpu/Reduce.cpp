@@ -244,7 +244,7 @@ private:
     item.parts[0].at(emit(cell.addArgument(inner[0].getType(), emit.loc)), emit.boolean(true));
     return llvm::all_of(cell, [](Operation &op) {
       if (auto load = dyn_cast<tensor::ExtractOp>(op))
-        return isContiguous(load.getTensor()) && isLaneElement(load.getType());
+        return isLaneElement(load.getType());
       return op.getNumResults() == 1 && suitsLanes(&op) &&
              !llvm::any_of(op.getOperandTypes(), llvm::IsaPred<BFloat16Type>);
     });
