@@ -84,7 +84,10 @@ struct ConvertJaggedToLinalg : impl::ConvertJaggedToLinalgPassBase<ConvertJagged
     if (failed(lowerOps(getOperation(), getTarget(form), faults)))
       return failure();
     if (!loopOps && form == LoopForm::Gather)
-      getOperation().walk([](Operation *op) { op->removeDiscardableAttr(kNormalAttrName); });
+      getOperation().walk([](Operation *op) {
+        for (StringRef hint : {kNormalAttrName, kDecayAttrName})
+          op->removeDiscardableAttr(hint);
+      });
     if (!loopOps && form != LoopForm::Gather) {
       expandLoops(getOperation());
       (void)applyPatternsGreedily(getOperation(), FrozenRewritePatternSet());

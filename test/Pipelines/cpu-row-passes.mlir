@@ -42,3 +42,27 @@ func.func @parents(%x: !nested) -> !nested {
   %0 = jagged.getitem %x[:, :, 1:] : (!nested) -> !nested
   return %0 : !nested
 }
+
+// -----
+
+// The rows of a strided table are asked for ahead, and summed in registers.
+// CHECK-LABEL: @strided_table(
+//       CHECK: llvm.intr.prefetch
+//       CHECK: llvm.fadd {{.+}} : vector<8xf32>
+func.func @strided_table(%ids: !jagged.tensor<?x[?]xi64>, %table: tensor<?x8xf32> {jagged.strided})
+    -> tensor<?x8xf32> {
+  %0 = jagged.embed %ids in %table
+      : (!jagged.tensor<?x[?]xi64>, tensor<?x8xf32>) -> !jagged.tensor<?x[?]x8xf32>
+  %1 = jagged.reduce sum %0 : (!jagged.tensor<?x[?]x8xf32>) -> tensor<?x8xf32>
+  return %1 : tensor<?x8xf32>
+}
+
+// -----
+
+// No power of a softmax is above 1, so a constant, 2^-64, is its second factor.
+// CHECK-LABEL: @softmax(
+//       CHECK: llvm.mlir.constant(dense<5.42101086E-20> : vector<16xf32>)
+func.func @softmax(%x: !jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[?]xf32> {
+  %0 = jagged.softmax %x : (!jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[?]xf32>
+  return %0 : !jagged.tensor<?x[?]xf32>
+}

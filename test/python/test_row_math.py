@@ -19,6 +19,12 @@ def test_softmax_of_rows_of_every_length(rng, inner):
         assert_close(jagged.reduce(found).T, (np.zeros((*inner, 1)) + lengths) > 0, 1e-5)
 
 
+def test_the_powers_of_a_softmax_are_those_of_exp_down_to_the_subnormal_ones():
+    low = np.linspace(-110, -20, 1000, dtype=np.float32)
+    x = jagged.from_lengths(np.stack([0 * low, low], 1).ravel(), np.full(1000, 2))
+    assert jagged.softmax(x).values.tobytes() == np.exp(x).values.tobytes()
+
+
 def test_softmax_of_infinities_and_nans():
     inf, nan = np.inf, np.nan
     x = jagged.from_list([[1000, 1000], [-inf, 0], [-inf], [1, nan], [1, inf], [5]], "float32")

@@ -102,6 +102,15 @@ Real emitNormalExp(Real x) {
   return scale.timesPlus(power.fraction, scale);
 }
 
+Real emitDecay(Real x) {
+  constexpr int64_t kLift = 64;
+  // An unused lane may have any number.
+  Expr isZero = x < Format(x).least;
+  Exponential power(x.unless(x > 0.0, 0.0).unless(isZero, 0.0), /*isNormal=*/true);
+  Real scale = power.getPowerOfTwo(power.exponent + kLift);
+  return (scale.timesPlus(power.fraction, scale) * std::exp2(-kLift)).unless(isZero, 0.0);
+}
+
 Real emitExp2(Real x) {
   Format format(x);
   x = x.clamp(format.least * llvm::numbers::log2e, format.greatest * llvm::numbers::log2e);

@@ -89,6 +89,8 @@ Value expandFunction(Emitter &emit, Operation *op, bool usesLibrary) {
   };
   if (isa<math::ExpOp>(op) && op->hasAttr(kNormalAttrName))
     return emitNormalExp(Real(emit, op->getOperand(0)));
+  if (op->hasAttr(kDecayAttrName) && type.isF32())
+    return emitDecay(Real(emit, op->getOperand(0)));
   auto [function, isLeft] = getFunctions().lookup(op->getName().getStringRef());
   if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::Log2Op, math::TanhOp,
           math::ErfOp, math::SinOp, math::CosOp, math::TanOp>(op) &&

@@ -9,6 +9,8 @@ namespace mlir::jagged {
 
 /// For an `x` whose power is a normal number.
 Real emitNormalExp(Real x);
+/// For an `x` that is not positive. It has the bits of `emitExp`.
+Real emitDecay(Real x);
 
 /// An 8-bit float as an f32, and the nearest such float to an f32, with ties to even.
 Value widenFloat8(Emitter &emit, Value narrow);

@@ -73,7 +73,7 @@ void AcrossPasses::evaluate(IRMapping &values, ArrayRef<Values> known, Expr leng
                             function_ref<void(Operation &)> after) const {
   for (auto [accumulators, found] : llvm::zip(totals, known))
     for (auto [one, total] : llvm::zip_equal(accumulators, found))
-      values.map(AcrossOp(one.op).getResult(), one.finish(total, length));
+      values.map(AcrossOp(one.op).getResult(), one.finish(total, hasItem ? length.max(1) : length));
   auto varies = [&](Value value) { return varying.contains(value); };
   for (Operation &step : body.without_terminator()) {
     if (isa<AcrossOp>(step) || findPass(&step) > known.size() ||

@@ -46,8 +46,11 @@ Values SoftmaxOp::emitParts(Emitter &emit, Adaptor op) {
   auto guard = [&](Real sum) { return op.getSafe() ? sum.unless(sum.equals(0.0), 1.0) : sum; };
   Value shifted = mapFloats(emit, {op.getInput(), most}, nullptr,
                             [](ArrayRef<Real> own) { return own[0] - own[1]; });
-  Value powers = mapFloats(emit, shifted, nullptr,
-                           [](ArrayRef<Real> own) { return own[0].apply<math::ExpOp>(); });
+  Value powers = mapFloats(emit, shifted, nullptr, [&](ArrayRef<Real> own) {
+    Real power = own[0].apply<math::ExpOp>();
+    power.getDefiningOp()->setDiscardableAttr(kDecayAttrName, emit.builder.getUnitAttr());
+    return power;
+  });
   if (op.getLog()) {
     Value log =
         reduce(Reduction::Sum, powers, [&](Real sum) { return guard(sum).apply<math::LogOp>(); });

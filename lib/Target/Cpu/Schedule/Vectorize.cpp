@@ -95,8 +95,16 @@ public:
       // The whole step is combined apart from the carry, so that the next need not wait for long.
       return combine(before, shuffle(terms, terms, [&](int64_t) { return count - 1; }));
     };
+    auto takeSteps = [&](int64_t first, ValueRange carried) {
+      return toValues(
+          emit.loop(emit.index(first), op.getCount(), emit.index(count), carried, takeStep));
+    };
+    // A row with room after it is mostly one step, which needs none of a loop's counters.
+    auto takeRow = [&] { return takeSteps(count, takeStep(emit.index(0), emit.wrap(identities))); };
     Values totals =
-        toValues(emit.loop(emit.index(0), op.getCount(), emit.index(count), identities, takeStep));
+        getConstantIntValue(op.getRoom())
+            ? takeSteps(0, identities)
+            : toValues(emit.ifElse(emit(op.getCount()) > 0, takeRow, [&] { return identities; }));
     for (int64_t distance = scans ? 0 : count / 2; distance > 0; distance /= 2)
       totals = combine(totals, shuffle(totals, totals, [&](int64_t n) { return n ^ distance; }));
     return llvm::map_to_vector(op.getResults(), [&](OpResult result) {
@@ -358,8 +366,12 @@ private:
                    Expr isWhole) const {
     Value pointer = toPointer(emit, address);
     if (elements) {
+      // With it, asking for room costs more than the mask, unless the stack is soon loaded again.
+      bool asks =
+          vectorBytes < 64 || mask.hasRoom.getConstant() || isWhole.getConstant().value_or(0) != 0;
       emit.ifThen(
-          mask.hasRoom, [&] { emit.create<LLVM::StoreOp>(elements, pointer, bytes); },
+          asks ? mask.hasRoom : emit.boolean(false),
+          [&] { emit.create<LLVM::StoreOp>(elements, pointer, bytes); },
           [&] { emit.create<LLVM::MaskedStoreOp>(elements, pointer, mask.lanes, bytes); });
       return {};
     }

@@ -20,6 +20,8 @@ Value emitFloat(Emitter &emit, Type type, double number);
 Value emitSmallExp(Emitter &emit, Value x);
 /// On a `math.exp` whose result is a normal number or NaN, which takes fewer steps. It may be lost.
 inline constexpr StringLiteral kNormalAttrName = "jagged.normal";
+/// The same for one whose operand is not positive.
+inline constexpr StringLiteral kDecayAttrName = "jagged.decay";
 /// The power never overflows, so the gradient is finite too. If it `flushes`, it is a small one.
 Value emitSigmoid(Emitter &emit, Value x, bool flushes = false);
 
