@@ -66,3 +66,17 @@ func.func @softmax(%x: !jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[?]xf32> {
   %0 = jagged.softmax %x : (!jagged.tensor<?x[?]xf32>) -> !jagged.tensor<?x[?]xf32>
   return %0 : !jagged.tensor<?x[?]xf32>
 }
+
+// -----
+
+// A matrix that may be in Fortran order is also computed down its columns, in a tile that is turned.
+// CHECK-LABEL: @turned(
+//       CHECK: llvm.shufflevector {{.+}} [0, 1, 2, 3, 8, 9, 10, 11] : vector<8xf32>
+func.func @turned(%a: tensor<?x?xf32> {jagged.strided}) -> tensor<?x?xf32> {
+  %0 = jagged.map %a : (tensor<?x?xf32>) -> tensor<?x?xf32> {
+  ^bb0(%cell: f32):
+    %square = arith.mulf %cell, %cell : f32
+    jagged.yield %square : f32
+  }
+  return %0 : tensor<?x?xf32>
+}

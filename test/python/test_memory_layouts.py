@@ -167,6 +167,20 @@ def test_short_rows_are_reduced_with_nothing_outside_them(rng, dtype):
             assert largest.tolist() == [max(row, default=0) for row in rows]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_matrices_in_fortran_order_are_turned_in_tiles(rng, dtype):
+    def compute(a, b, column, module=jagged):
+        joined = (jagged.concat if module is jagged else np.concatenate)([a, b[:, ::-1]], 1)
+        return a * b - column, module.pad(a, [(3, 1), (0, 2)]), joined
+
+    jitted = jagged.jit(compute)
+    for shape in (16, 2), (17, 17), (600, 35), (1030, 9):
+        a, b = (guarded(rng.integers(-9, 9, shape[::-1]).astype(dtype), True).T for _ in "ab")
+        for given in (a, b, a[:, :1].copy()), (a[::-1], b, b[:, :1]):
+            for found, expected in zip(jitted(*given), compute(*given, np), strict=True):
+                assert_same_bits(found, expected)
+
+
 def test_fortran_order_is_kept(rng):
     a, pads = np.asfortranarray(rng.normal(size=(4, 5, 3))), [(1, 0), (0, 0), (2, 1)]
     cases = [(jagged.pad(a, pads, mode=m), np.pad(a, pads, m)) for m in ("constant", "reflect")]

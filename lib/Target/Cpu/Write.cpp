@@ -2,6 +2,7 @@
 
 #include "CpuTarget.h"
 #include "Nests.h"
+#include "Transposing.h"
 
 #include "Lowering/View/Write.h"
 #include "Target/Common/WriteRuns.h"
@@ -193,12 +194,14 @@ Value writeUsedValues(const Packing &packing) {
 } // namespace
 
 Value CpuTarget::writeDense(LinalgEmitter &emit, const View &view) const {
-  std::optional<unsigned> axis = findRunAxis(emit, view);
-  // Gathered lines are copied in batches, which need no room for vectors.
-  bool areGathered = view.isScattered && axis == 1;
-  if (axis && !prefersNests(emit, view, *axis) && (areGathered || !copiesShortLines(emit, view)))
-    return writeEqualRuns(emit, view, *axis);
-  return view.getRank() > 0 ? writeMerged(emit, view) : Target::writeDense(emit, view);
+  return transposeOr(emit, view, [&] {
+    std::optional<unsigned> axis = findRunAxis(emit, view);
+    // Gathered lines are copied in batches, which need no room for vectors.
+    bool areGathered = view.isScattered && axis == 1;
+    if (axis && !prefersNests(emit, view, *axis) && (areGathered || !copiesShortLines(emit, view)))
+      return writeEqualRuns(emit, view, *axis);
+    return view.getRank() > 0 ? writeMerged(emit, view) : Target::writeDense(emit, view);
+  });
 }
 
 Value CpuTarget::writePacked(const Packing &packing) const {
