@@ -8,7 +8,7 @@ from torchrec.sparse.tensor_dict import maybe_td_to_kjt
 
 import jagged.torch
 
-from .._ops.bag_groups import group_tables, read_tables
+from .._ops.bag_groups import Group, group_tables, read_tables
 from ..torch._bags import Pooler
 from ._tensors import with_keys
 
@@ -66,6 +66,14 @@ def _is_plain(module: Any, kind: Any) -> bool:
     )
 
 
+def _are_as_made(group: Group, weights: list[Any]) -> bool:
+    """Whether tables that may have been replaced still fit the one loop of their group."""
+    return all(
+        x.shape == (table.rows, table.width) and x.dtype == weights[0].dtype
+        for table, x in zip(group.tables, weights, strict=True)
+    )
+
+
 class EmbeddingBagCollection(torchrec.EmbeddingBagCollection):  # type: ignore[misc]
     """Pools all features in one op.
 
@@ -93,6 +101,8 @@ class EmbeddingBagCollection(torchrec.EmbeddingBagCollection):  # type: ignore[m
         weights = [[named[name] for name in names] for names in self._members]
         if isinstance(features, torch.fx.Proxy):
             pooled = _pool(named, features, self._is_weighted, self._options)
+        elif not all(map(_are_as_made, self._pool.groups, weights)):
+            return super().forward(features)
         else:
             ids = _read_features(features, self._is_weighted, self._options)
             is_eager = not torch.compiler.is_compiling()

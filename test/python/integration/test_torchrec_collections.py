@@ -123,6 +123,19 @@ def test_an_edited_inner_module_takes_effect(edit, is_pooled):
     assert_same_gradients(models)
 
 
+@pytest.mark.parametrize("weights", [torch.ones(9, 8), torch.ones(9, 4, dtype=torch.float64)])
+def test_a_table_that_is_replaced_by_one_of_another_kind(weights):
+    def configs():
+        return [torchrec.EmbeddingBagConfig(5, 4, key, feature_names=[key]) for key in "ab"]
+
+    ids, lengths = torch.tensor([1, 7, 2]), torch.tensor([2, 1])
+    features, results = torchrec.KeyedJaggedTensor(["a", "b"], ids, lengths=lengths), []
+    for model in twins("EmbeddingBagCollection", configs):
+        model.embedding_bags["a"].weight = torch.nn.Parameter(weights)
+        results.append(model(features).values())
+    torch.testing.assert_close(*results)
+
+
 def test_sequences_are_torchrecs():
     models = twins("EmbeddingCollection", sequence_configs, need_indices=True)
     results = [
