@@ -354,9 +354,21 @@ class Named:
         return hash(self.name)
 
 
+def tagged(kind, value):
+    """Two equal instances of a subclass, whose attributes differ."""
+    subclass = type("Tagged", (kind,), {})
+    pair = subclass(value), subclass(value)
+    pair[0].scale, pair[1].scale = 0, 1
+    return *pair, lambda own: own.scale
+
+
 @pytest.mark.parametrize(
     ("first", "second", "read"),
     [
+        tagged(str, "m"),
+        tagged(float, 2.0),
+        tagged(tuple, [1]),
+        (Holder(1, memoryview(bytearray(1))), Holder(1, [1]), lambda own: own.note[0]),
         (Holder(1, 0), Holder(1, 1), lambda own: own.note),
         (Named("a", 0), Named("a", 1), lambda own: own.parts["scale"]),
         (Named("a", np.zeros(1)), Named("a", np.ones(1)), lambda own: own.parts["scale"][0]),

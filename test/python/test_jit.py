@@ -257,6 +257,8 @@ def test_an_array_of_no_axes_is_a_size():
     k[...] = 2
     assert jagged.top_k(x, k)[0].to_list() == [[3, 2]]
     assert jagged.jit(jagged.mask)(x, np.array(4)).tolist() == [[True, True, True, False]]
+    dense = jagged.jit(jagged.to_dense)
+    assert [dense(x, np.array(width)).shape for width in (-1, 2)] == [(1, 3), (1, 2)]
     with pytest.raises(TypeError, match=r"k must be an integer, but it is array\(1.5\)"):
         jagged.top_k(x, np.array(1.5))
     with pytest.raises(ValueError, match="k must not be negative"):

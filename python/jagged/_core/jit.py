@@ -1,12 +1,14 @@
 """Compiles a Python function of jagged ops as one program."""
 
+import dataclasses
 import datetime
 import decimal
 import functools
 import inspect
 import re
 import sys
-from collections.abc import Callable, Hashable, Iterable
+import types
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, Self, overload
 
 import numpy as np
@@ -24,8 +26,6 @@ _TOLD_BY_REPR = (
     *(float, complex, np.inexact, decimal.Decimal, range),
     *(np.datetime64, np.timedelta64, datetime.datetime),
 )
-# Attributes may lead back to their object.
-_MOST_DEPTH = 12
 
 
 class Jitted(Generic[Parameters, Result]):
@@ -151,22 +151,30 @@ def _line_number(remark: str) -> int:
     return int(found[1]) if found else 0
 
 
-def _exact(value: Any, depth: int = 0) -> object:
+def _exact(value: Any) -> object:
     """What tells equal values apart, as 0, 0.0 and -0.0, or an hour and 60 minutes."""
     kind = type(value)
-    if isinstance(value, _TOLD_BY_REPR):
-        return kind, repr(value)
+    if dataclasses.is_dataclass(kind) and kind.__eq__ is not object.__eq__:
+        compared = {field.name: field.compare for field in dataclasses.fields(kind)}
+        # The others may lead back to it.
+        return kind, *[
+            (_exact if compared.get(name) else _identify)(getattr(value, name))
+            for name in {**compared, **getattr(value, "__dict__", {})}
+        ]
+    if isinstance(value, tuple | frozenset) and not object.__getstate__(value):
+        return kind, *map(_exact, value)
+    return _identify(value)
+
+
+def _identify(value: Any) -> object:
+    """An object with attributes stands only for itself, since its `==` may pass over some."""
     if isinstance(value, np.dtype):
         return value, zone_of(value)
-    if depth == _MOST_DEPTH:
+    if not (is_constant(value) or isinstance(value, (*_TOLD_BY_REPR, types.MethodType))):
         return id(value)
-    if isinstance(value, tuple | list | set | frozenset | dict):
-        parts = value.items() if isinstance(value, dict) else value
-        return kind, *[_exact(part, depth + 1) for part in parts]
-    # A class's own comparison may pass over attributes that the function reads.
-    if inspect.isfunction(kind.__eq__) and (state := object.__getstate__(value)):
-        return kind, _exact(state, depth + 1)
-    return kind, value if isinstance(value, Hashable) else id(value)
+    if type(value).__eq__ is not object.__eq__ and object.__getstate__(value):
+        return id(value)
+    return type(value), repr(value) if isinstance(value, _TOLD_BY_REPR) else value
 
 
 @overload

@@ -295,15 +295,18 @@ class Trace:
 
     def is_natural(self, size: object) -> bool:
         """Whether `size` asks for the natural size, which takes other code than a given one."""
-        return size is None or self.is_within(size, -1, -1)
+        return size is None or self.is_within(self._read_on_host(size, "a size"), -1, -1)
+
+    def _read_on_host(self, size: object, what: str) -> object:
+        """An argument of no axes as a number, as `operator.index` would take it."""
+        if isinstance(size, TracedArray) and self.sees_arguments and size._feed and not size.ndim:
+            return TracedNumber(Formula(to_index, size._feed, what), is_index=True)
+        return size
 
     def size(self, size: object, what: str) -> ir.Value:
         if isinstance(size, TracedSize):
             return self.value_of(size)
-        # The host reads an argument of no axes, as `operator.index` would.
-        if isinstance(size, TracedArray) and self.sees_arguments and size._feed and not size.ndim:
-            size = TracedNumber(size._feed)
-        if isinstance(size, TracedNumber):
+        if isinstance(size := self._read_on_host(size, what), TracedNumber):
             if size.feed not in self._sizes:
                 feed = size.feed if size.is_index else Formula(to_index, size.feed, what), INT64
                 self._sizes[size.feed] = self.add_argument(ir.INDEX, [feed])
