@@ -91,9 +91,9 @@ FAULTS = [
     ),
     Fault(
         "a merge takes the right one of equal items first",
-        "lib/Lowering/Loops/RowSort.cpp",
-        "rankAt(next[0]) <= rankAt(next[1])",
-        "rankAt(next[0]) < rankAt(next[1])",
+        "lib/Lowering/Loops/Merge.cpp",
+        "rankAt(first) <= rankAt(second)",
+        "rankAt(first) < rankAt(second)",
         "jagged.sort",
     ),
     Fault(
