@@ -9,6 +9,7 @@
 #include <cstring>
 #include <pthread.h>
 #include <sched.h>
+#include <xmmintrin.h>
 
 namespace jagged::runtime {
 namespace {
@@ -58,40 +59,48 @@ struct Job {
       : count(count), task(task), data(data) {}
 
   void work() {
+    unsigned ownMode = _mm_getcsr();
+    _mm_setcsr(floatMode);
     int64_t done = 0;
     for (int64_t number = next++; number < count; number = next++, ++done)
       task(data, number);
+    _mm_setcsr(ownMode);
     finished += done;
   }
 
   const int64_t count;
   void (*const task)(void *, int64_t);
   void *const data;
+  /// The caller's. If it flushes subnormal numbers, a result must not depend on who takes a task.
+  const unsigned floatMode = _mm_getcsr();
   std::atomic<int64_t> next = 0, finished = 0;
 };
 
-/// Gives false if they are not to be had, or are not as many as the environment asks for.
-bool runOnSharedThreads(Job job) {
+/// Those of a shared OpenMP, or 0 if there is none or the environment asks for another number.
+int countSharedThreads() {
   int threads = countOpenMpThreads();
   if (threads == 0)
-    return false;
-  if (static const int wanted = readThreadCount(); wanted != 0 && wanted != threads)
-    return false;
-  if (threads > 1)
-    return runOnOpenMp([](void *own) { static_cast<Job *>(own)->work(); }, &job);
-  job.work();
-  return true;
+    return 0;
+  static const int kWanted = readThreadCount();
+  return kWanted == 0 || kWanted == threads ? threads : 0;
 }
 
 } // namespace
 
 void runOnPool(int64_t count, void (*task)(void *, int64_t), void *data) {
-  if (runOnSharedThreads({count, task, data}))
-    return;
+  int64_t workers = count;
+  if (int threads = countSharedThreads()) {
+    Job own(count, task, data);
+    if (threads == 1)
+      return own.work();
+    if (runOnOpenMp([](void *job) { static_cast<Job *>(job)->work(); }, &own))
+      return;
+    workers = std::min<int64_t>(workers, threads);
+  }
   Helpers &helpers = getHelpers();
   // The caller waits for tasks, never for a helper to wake, so a late helper must find the job.
   auto job = std::make_shared<Job>(count, task, data);
-  std::vector<std::function<void()>> invitations(std::min<int64_t>(helpers.count, count - 1),
+  std::vector<std::function<void()>> invitations(std::min<int64_t>(helpers.count, workers - 1),
                                                  [job] { job->work(); });
   for (std::function<void()> &invitation : invitations)
     helpers.pool->Schedule(std::move(invitation));

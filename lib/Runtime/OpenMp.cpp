@@ -35,11 +35,12 @@ bool findSymbol(void *library, const char *name, Function &function) {
 
 } // namespace
 
-void shareOpenMp(const char *path) {
+void shareOpenMp(const char *path, const char *countSymbol, bool mayBeForked) {
   static OpenMp found;
+  isForkedChild = isForkedChild || mayBeForked;
   void *library = sharedOpenMp == nullptr ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
   if (library != nullptr && findSymbol(library, "GOMP_parallel", found.parallel) &&
-      findSymbol(library, "omp_get_max_threads", found.getMaxThreads) &&
+      findSymbol(library, countSymbol, found.getMaxThreads) &&
       findSymbol(library, "omp_pause_resource_all", found.pauseAll) &&
       pthread_atfork(endTeam, nullptr, [] { isForkedChild = true; }) == 0)
     sharedOpenMp = &found;

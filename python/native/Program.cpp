@@ -367,7 +367,9 @@ void bindProgram(nb::module_ &module) {
            nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("__call__", &Run::operator());
   module.def("lend_allocator", lendAllocator, nb::arg().none());
-  module.def("share_openmp", [](const nb::bytes &path) { runtime::shareOpenMp(path.c_str()); });
+  module.def("share_openmp", [](const nb::bytes &path, const char *countSymbol, bool mayBeForked) {
+    runtime::shareOpenMp(path.c_str(), countSymbol, mayBeForked);
+  });
   module.def("bytes_allocated", [] { return bytesAllocated.load(); });
   module.def("launches", jaggedCountLaunches);
   module.def("host_reads", jaggedCountHostReads);

@@ -13,7 +13,9 @@ void setInterruption(JaggedContext *context, bool (*isInterrupted)());
 
 /// From now on, the default executor uses the OpenMP of the loaded library at `path`, if it has
 /// one.
-void shareOpenMp(const char *path);
+/// `countSymbol` is its `int()` that gives the number of threads. A process that `mayBeForked` only
+/// follows that number, since the threads may be gone.
+void shareOpenMp(const char *path, const char *countSymbol, bool mayBeForked);
 
 /// The part of `jaggedReleaseMemory` that concerns GPUs.
 void trimDevicePools();

@@ -13,6 +13,7 @@ from ._operator import compile, jit
 from ._ops import OPS, Op, apply
 from ._plain import from_plain, to_plain
 from ._tensor import JaggedTensor
+from ._threads import share_threads as _share_threads
 
 __all__ = [
     "JaggedTensor",
@@ -32,6 +33,7 @@ __all__ = [
 ]
 __all__ += OPS
 globals().update(OPS)
+_share_threads()
 
 if TYPE_CHECKING:
 

@@ -1,14 +1,12 @@
 """The ops under `torch.ops.jagged`. They differ only in name, as a recipe says what each does."""
 
 import functools
-import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from .. import _native
 from .._core.program_cache import MOST_PROGRAMS
 from ._arrays import Integer, size_tensor
 from ._dispatch import is_recorded, is_unobserved, wants_gradient
@@ -25,9 +23,6 @@ _INPUTS = "str recipe, Tensor[] tensors, SymInt[]? integers, float[] reals"
 _ALIGNMENT = 16
 # A result of these may be an input, and so they stay in compiled code even if nothing uses them.
 _KEPT = ("assume", "from_lengths", "from_offsets", "from_row_ids", "fused", "regroup")
-
-# The ops run on PyTorch's threads, as its own do.
-_native.share_openmp(os.fsencode(torch._C.__file__))
 
 
 class CustomOp(NamedTuple):

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -12,13 +13,25 @@ def count_threads():
     return len(os.listdir("/proc/self/task"))
 
 
+def fork_and_wait():
+    """Only the child comes back."""
+    if child := os.fork():
+        sys.exit(os.waitpid(child, 0)[1] != 0)
+    signal.alarm(60)
+
+
 def main(case):
-    import jagged.torch as jt
     import numpy as np
     import torch
 
+    if case == "late import":
+        torch.set_num_threads(3)
+        torch.ones(1 << 20).sum()
+        fork_and_wait()
+    import jagged.torch as jt
+
     torch.set_num_threads(1 if case == "one" else 3)
-    before = count_threads()
+    before, counts = count_threads(), []
     x = jt.from_lengths(torch.from_numpy(np.ones(400_000, "f4")), np.full(200_000, 2))
 
     def use_jagged():
@@ -28,6 +41,19 @@ def main(case):
         assert torch.ones(1 << 20).sum() == 1 << 20
 
     use_jagged()
+    if case == "late import":
+        # PyTorch's own ops would wait for the parent's threads.
+        return print("done")
+    if case == "one":
+        (
+            other := threading.Thread(target=lambda: (use_jagged(), counts.append(count_threads())))
+        ).start()
+        other.join()
+        assert counts.pop() == before + 1
+    if case == "three":
+        tiny = x.with_values(torch.from_numpy(np.full(400_000, 1e-40, "f4")))
+        torch.set_flush_denormal(True)
+        assert not any((tiny * 2.0).values.numpy().view("i4").any() for _ in range(50))
     if case == "fork":
         if (child := os.fork()) == 0:
             signal.alarm(60)
@@ -42,10 +68,18 @@ def main(case):
 
 @pytest.mark.parametrize(
     ("case", "setting", "started"),
-    [("one", "", "0 0"), ("three", "3", "2 2"), ("three", "2", "1 3"), ("fork", "", "2 2")],
+    [
+        ("one", "", "0 0"),
+        ("three", "3", "2 2"),
+        ("three", "2", "1 3"),
+        ("fork", "", "2 2"),
+        ("late import", "", "done"),
+    ],
 )
 def test_the_threads_that_jagged_and_then_pytorch_start(case, setting, started):
-    variables = {**os.environ, "JAGGED_NUM_THREADS": setting, "OMP_NUM_THREADS": "1"}
+    variables = {**os.environ, "JAGGED_NUM_THREADS": setting, "OMP_NUM_THREADS": "2"}
+    # NumPy would start threads too, and end them at a fork.
+    variables["OPENBLAS_NUM_THREADS"] = "1"
     found = subprocess.check_output([sys.executable, __file__, case], env=variables, text=True)
     assert found.strip() == started
 
