@@ -32,7 +32,7 @@ def test_on_the_docs(demo, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     for part in ("padded form", "length-1 form", "uniform form", "linalg.generic", "vector<"):
         assert part in done.stdout
-    for part in ("call @jaggedRuntimeParallelFor", ".entry", "equals NumPy's"):
+    for part in ("call @jaggedRuntimeParallelFor", ".entry", "equal NumPy's"):
         assert part in done.stdout
     start, padded, unpadded, code, gain, *_ = re.split(r"\n\d+\. ", done.stdout)
     width, words = re.search(r"padded to (\d+) words, so (\S+) of", start).groups()

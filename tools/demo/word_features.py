@@ -114,7 +114,5 @@ def show_features(lines: Any, words: list[list[str]]) -> float:
     if not np.array_equal(result, numpy()):
         sys.exit("demo: the result differs from NumPy's")
     own, theirs = map(best_milliseconds, (ours, numpy))
-    print(
-        f"  The result equals NumPy's. Best of 30 calls: jagged {own:.3f} ms, NumPy {theirs:.3f} ms."
-    )
+    print(f"  All rows equal NumPy's. Best of 30: jagged {own:.3f} ms, NumPy {theirs:.3f} ms.")
     return theirs / own

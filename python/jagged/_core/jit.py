@@ -151,10 +151,14 @@ def _line_number(remark: str) -> int:
     return int(found[1]) if found else 0
 
 
+def _has_equality(kind: Any) -> bool:
+    return kind.__eq__ is not object.__eq__
+
+
 def _exact(value: Any) -> object:
     """What tells equal values apart, as 0, 0.0 and -0.0, or an hour and 60 minutes."""
     kind = type(value)
-    if dataclasses.is_dataclass(kind) and kind.__eq__ is not object.__eq__:
+    if dataclasses.is_dataclass(kind) and _has_equality(kind):
         compared = {field.name: field.compare for field in dataclasses.fields(kind)}
         # The others may lead back to it.
         return kind, *[
@@ -172,7 +176,7 @@ def _identify(value: Any) -> object:
         return value, zone_of(value)
     if not (is_constant(value) or isinstance(value, (*_TOLD_BY_REPR, types.MethodType))):
         return id(value)
-    if type(value).__eq__ is not object.__eq__ and object.__getstate__(value):
+    if _has_equality(type(value)) and object.__getstate__(value):
         return id(value)
     return type(value), repr(value) if isinstance(value, _TOLD_BY_REPR) else value
 
