@@ -95,6 +95,7 @@ FAULTS = [
         "rankAt(first) <= rankAt(second)",
         "rankAt(first) < rankAt(second)",
         "jagged.sort",
+        pipeline="gpu",
     ),
     Fault(
         "a piece of a long row starts its running sum one piece early",

@@ -1,7 +1,9 @@
 """Random padded programs give what PyTorch gives, with and without their padding."""
 
+import functools
 import os
 
+import pytest
 import torch
 from jagged.torch._import.backend import replace_regions
 from padded_programs import Program, draw_arguments
@@ -9,6 +11,7 @@ from padded_programs import Program, draw_arguments
 COUNT = int(os.environ.get("JAGGED_TEST_PROGRAMS", "12"))
 
 
+@functools.cache
 def check(seed):
     """Gives whether some padding was removed, and gradients were compared."""
     torch.compiler.reset()
@@ -42,6 +45,11 @@ def check(seed):
     return has_gradients and "ops.jagged." in graphs[0].code
 
 
-def test_results_and_gradients():
+@pytest.mark.parametrize("seed", range(COUNT))
+def test_results_and_gradients(seed):
+    check(seed)
+
+
+def test_some_lose_their_padding():
     # Many are near misses, which must stay padded.
     assert sum(map(check, range(COUNT))) >= COUNT / 4
