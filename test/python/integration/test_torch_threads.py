@@ -5,11 +5,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
 
 def count_threads():
+    # A thread that has been joined is listed until it has had a core again.
+    time.sleep(0.5)
     return len(os.listdir("/proc/self/task"))
 
 
