@@ -96,19 +96,21 @@ Real emitExp(Real x) {
   return Exponential(x.unless(isZero, 0.0)).get().unless(isZero, 0.0);
 }
 
-Real emitNormalExp(Real x) {
+/// `exp(x) * 2^lift`, which must be a normal number.
+static Real emitLiftedExp(Real x, int64_t lift) {
   Exponential power(x, /*isNormal=*/true);
-  Real scale = power.getPowerOfTwo(power.exponent);
+  Real scale = power.getPowerOfTwo(power.exponent + lift);
   return scale.timesPlus(power.fraction, scale);
 }
 
+Real emitNormalExp(Real x) { return emitLiftedExp(x, 0); }
+
 Real emitDecay(Real x) {
   constexpr int64_t kLift = 64;
-  // An unused lane may have any number.
   Expr isZero = x < Format(x).least;
-  Exponential power(x.unless(x > 0.0, 0.0).unless(isZero, 0.0), /*isNormal=*/true);
-  Real scale = power.getPowerOfTwo(power.exponent + kLift);
-  return (scale.timesPlus(power.fraction, scale) * std::exp2(-kLift)).unless(isZero, 0.0);
+  // An unused lane may have any number.
+  Real lifted = emitLiftedExp(x.unless(x > 0.0, 0.0).unless(isZero, 0.0), kLift);
+  return (lifted * std::exp2(-kLift)).unless(isZero, 0.0);
 }
 
 Real emitExp2(Real x) {

@@ -129,7 +129,7 @@ private:
     Expr origin = isWide ? order.toRank(sort.read(row, run.start)) : emit.constant(word, 0);
     // The two ends of the integers are not near each other.
     Expr reach = emit.constant(word, 1) << (getDigitBits() - 1), least = reach + INT64_MIN;
-    origin = origin.max(least).min(~least);
+    origin = origin.clamp(least, ~least);
     auto set = [&](Expr place, Expr digit) { network.set(place, toEntry(digit, place)); };
     auto list = [&](Expr place) {
       Expr rank = order.toRank(sort.read(row, run.start + place));
