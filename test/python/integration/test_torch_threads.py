@@ -17,10 +17,12 @@ def count_threads():
 
 
 def fork_and_wait():
-    """Only the child comes back."""
+    """Gives whether this is the child. The parent goes on once that has ended well."""
     if child := os.fork():
-        sys.exit(os.waitpid(child, 0)[1] != 0)
+        assert os.waitpid(child, 0)[1] == 0
+        return False
     signal.alarm(60)
+    return True
 
 
 def main(case):
@@ -30,7 +32,8 @@ def main(case):
     if case == "late import":
         torch.set_num_threads(3)
         torch.ones(1 << 20).sum()
-        fork_and_wait()
+        if not fork_and_wait():
+            return
     import jagged.torch as jt
 
     torch.set_num_threads(1 if case == "one" else 3)
@@ -48,9 +51,8 @@ def main(case):
         # PyTorch's own ops would wait for the parent's threads.
         return print("done")
     if case == "one":
-        (
-            other := threading.Thread(target=lambda: (use_jagged(), counts.append(count_threads())))
-        ).start()
+        other = threading.Thread(target=lambda: (use_jagged(), counts.append(count_threads())))
+        other.start()
         other.join()
         assert counts.pop() == before + 1
     if case == "three":
@@ -58,11 +60,9 @@ def main(case):
         torch.set_flush_denormal(True)
         assert not any((tiny * 2.0).values.numpy().view("i4").any() for _ in range(50))
     if case == "fork":
-        if (child := os.fork()) == 0:
-            signal.alarm(60)
+        if fork_and_wait():
             use_torch(), use_jagged()
             os._exit(0)
-        assert os.waitpid(child, 0)[1] == 0
         use_jagged()
     print(count_threads() - before, end=" ")
     use_torch()
